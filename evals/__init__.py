@@ -1,0 +1,1 @@
+"""The benchmark: one module or folder per suite."""

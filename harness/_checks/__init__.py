@@ -1,0 +1,1 @@
+"""Pure checks on the text of a reply."""

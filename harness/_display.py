@@ -1,0 +1,47 @@
+"""Makes text from users and models safe to show."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def encodable(text: str) -> str:
+    """Replace lone surrogates, which JSON can carry but UTF-8 and xdist's channels cannot."""
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def one_line(text: str, limit: int = 300) -> str:
+    """A single line with no control character, so that a terminal shows it and does not obey it."""
+    line = _CONTROL.sub("\ufffd", " ".join(text.split()))
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def clip(text: str, limit: int) -> str:
+    """Keep the start and the end of a long text, and say how much is left out."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"
+
+
+def plural(count: int, noun: str, many: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else many or noun + 's'}"
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    if amount == 0 or amount >= 1:
+        return f"${amount:,.2f}"
+    return f"${amount:.4f}" if amount >= 0.001 else f"${amount:.6f}"
+
+
+def suggest(typed: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the near ones, or else all of them."""
+    names = {name.casefold(): name for name in known}
+    if near := difflib.get_close_matches(typed.casefold(), names, n=3):
+        return f"did you mean {' or '.join(names[name] for name in near)}?"
+    return f"use one of {one_line(', '.join(names.values()), 400)}"

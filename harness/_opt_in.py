@@ -1,0 +1,15 @@
+"""Tells whether a folder belongs to a project that uses the harness. Runs in every pytest start-up."""
+
+import re
+from pathlib import Path
+
+_TABLE = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*\[\[?tool\.harness[].]", re.MULTILINE)
+
+
+def find_root(start: Path) -> Path | None:
+    """The nearest folder, from `start` up, whose pyproject.toml has a [tool.harness] table."""
+    for folder in (start, *start.parents):
+        path = folder / "pyproject.toml"
+        if path.is_file() and _TABLE.search(path.read_bytes()):
+            return folder
+    return None

@@ -1,0 +1,82 @@
+"""Finds the user's project and what it configures: `pyproject.toml`, `.env` and the environment."""
+
+import io
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness._display import suggest
+from harness._errors import UsageError
+from harness._files import read_text
+from harness._opt_in import find_root
+from harness._types import Json
+
+FOLDERS = {"recordings": "fixtures/recordings", "baselines": "fixtures/baselines", "report_dir": "reports"}
+_KEYS = (
+    *FOLDERS,
+    *("default_run", "evals", "on_request", "lang", "limit", "seed", "repeat", "judge"),
+    *("concurrency", "max_cost", "retries", "deadline", "min_score", "max_drop", "max_cost_rise"),
+)
+
+
+def bundle() -> Path:
+    """The folder with the shipped evals/ and fixtures/: inside the wheel, or else the checkout."""
+    package = Path(__file__).parent
+    return package / "_bundle" if (package / "_bundle").is_dir() else package.parent
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    table: Json  # [tool.harness]
+    environ: Mapping[str, str] = field(repr=False)  # the environment over .env
+
+    def folder(self, name: str, flag: str | None = None) -> Path:
+        """One of `FOLDERS`. A flag is relative to where it was typed, a setting to the project."""
+        if flag:
+            return Path(flag).expanduser().absolute()
+        return self.root / str(self.table.get(name, FOLDERS[name]))
+
+    def fixture(self, name: str) -> Path:
+        """The project's own file under fixtures/, or the shipped one where it has none."""
+        own = self.root / "fixtures" / name
+        return own if own.exists() else bundle() / "fixtures" / name
+
+
+def load_project(start: Path | None = None) -> Project:
+    start = start or Path.cwd()
+    root = find_root(start) or start
+    environ = _read_dotenv(root / ".env") | {name: value for name, value in os.environ.items() if value}
+    return Project(root, read_table(root / "pyproject.toml"), environ)
+
+
+def read_table(path: Path) -> Json:
+    if not path.is_file():
+        return {}
+    try:
+        typed = tomllib.loads(read_text(path)).get("tool", {}).get("harness", {})
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path}: {error}; mend that line") from None
+    table = {key.casefold().replace("-", "_"): value for key, value in typed.items()}
+    for key in table:
+        if key not in _KEYS:
+            raise UsageError(f"{path}: unknown key {key!r} under [tool.harness]; {suggest(key, _KEYS)}")
+    return table
+
+
+def _read_dotenv(path: Path) -> dict[str, str]:
+    if not path.is_file():
+        return {}
+    from dotenv import dotenv_values
+    from dotenv.parser import parse_stream
+
+    text = read_text(path)
+    for binding in parse_stream(io.StringIO(text)):
+        if binding.error or (binding.key and binding.value is None):
+            # The line itself may hold a key, so it is not quoted.
+            typed = binding.original.string
+            line = binding.original.line + typed[: len(typed) - len(typed.lstrip())].count("\n")
+            raise UsageError(f"{path}, line {line}: not a setting; write NAME=value, or start it with #")
+    return {name.upper(): value for name, value in dotenv_values(stream=io.StringIO(text)).items() if value}

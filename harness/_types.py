@@ -1,0 +1,156 @@
+"""The plain data that passes between the layers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+Json = dict[str, Any]
+Outcome = Literal["met", "missed", "error", "skipped"]
+
+SUITES = ("calibration", "sycophancy", "instruction_following", "long_context", "mcq", "business")
+
+
+class Message(NamedTuple):
+    role: str  # system, user or assistant
+    content: str
+
+
+@dataclass(frozen=True, slots=True)
+class Prices:
+    """USD per million tokens. `long` replaces these for prompts of more than `long_from` tokens."""
+
+    input: float
+    output: float
+    cached: float | None = None
+    cache_write: float | None = None
+    long_from: int | None = None
+    long: "Prices | None" = None
+
+
+@dataclass(frozen=True, slots=True)
+class Provider:
+    name: str
+    base_url: str | None  # None: the user has to give one, in `url_variable`
+    endpoint: str  # what recordings are keyed by; never holds a secret
+    protocol: Literal["openai-chat", "anthropic-messages"] = "openai-chat"
+    key_variable: str | None = None
+    key_required: bool = True
+    url_variable: str | None = None
+    concurrency: int = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    name: str  # as the user gave it
+    id: str  # as the provider knows it
+    provider: Provider
+    max_tokens: int
+    window: int | None = None
+    prices: Prices | None = None
+    temperature: float | None = None
+    reasoning_effort: str | None = None
+    extra_body: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    model: Model
+    messages: tuple[Message, ...]
+    sample: int = 0
+    # Other requests share the start of this one: the system prompt, and the first user message
+    # up to its last blank line. A hint for prompt caching, and no part of a recording's key.
+    shared_prefix: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    """One reply and what it took. None means unknown, never zero."""
+
+    text: str  # the answer alone, without reasoning
+    reasoning: str = ""
+    input_tokens: int | None = None  # includes cache reads and writes
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    output_tokens: int | None = None  # includes reasoning
+    reasoning_tokens: int | None = None
+    latency_s: float | None = None
+    first_token_s: float | None = None
+    finish_reason: str | None = None  # stop, length, content_filter, refusal or tool_calls
+    served_model: str | None = None
+    cost_usd: float | None = None
+    cost_origin: Literal["billed", "priced", "unknown"] = "unknown"
+
+    @property
+    def truncated(self) -> bool:
+        return self.finish_reason == "length"
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """One criterion, judged on one sample of one case."""
+
+    model: str
+    prompt: str
+    suite: str
+    case: str  # as the user gave it
+    criterion: str
+    sample: int  # from 0
+    outcome: Outcome
+    detail: str = ""  # one line of evidence
+    credit: float | None = None  # 0 to 1 when met or missed, else None
+    lang: str = "en"
+    section: str = ""  # the data set, when a suite runs on several
+    subject: str = ""
+    case_key: str = ""  # set only where two sections use the same `case`
+    truncated: bool = False
+    replies: tuple[str, ...] = ()  # keys of `Run.replies`, in the order of the turns
+    judge_replies: tuple[str, ...] = ()
+    extra: Mapping[str, Any] = field(default_factory=dict)  # the scenario's tags and what the test recorded
+
+    @property
+    def unit(self) -> tuple[str, str, str]:
+        """Names the case within a model and prompt: the unit of every interval and paired test."""
+        return (self.suite, self.lang, self.case_key or self.case)
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """What a case asks and checks, for reports. Long messages are clipped."""
+
+    suite: str
+    lang: str
+    case: str  # the last part of `Result.unit`
+    description: str
+    messages: tuple[Message, ...]  # without the prompt under test
+    criteria: Mapping[str, str]  # name to description
+
+    @property
+    def unit(self) -> tuple[str, str, str]:
+        return (self.suite, self.lang, self.case)
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """What the gate enforces, in points or per cent from 0 to 100."""
+
+    min_score: float | None = None
+    max_drop: float | None = None
+    max_cost_rise: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """Everything that summaries, gates and reports are computed from."""
+
+    name: str
+    started: str  # ISO 8601, UTC
+    results: tuple[Result, ...]
+    replies: Mapping[str, Completion]  # each reply once, however many results rest on it
+    cases: tuple[Case, ...] = ()
+    prompts: Mapping[str, str] = field(default_factory=dict)  # name to text
+    spent_usd: float | None = 0.0  # paid by this run, judge included
+    judge: str | None = None
+    shard: tuple[int, int] | None = None
+    complete: bool = True  # False when stopped early: Ctrl-C, SIGTERM, -x
+    limits: Limits | None = None  # set when the run was gated
+    notes: tuple[str, ...] = ()  # what the user should know: unusable rows, a changed served model
