@@ -1,0 +1,1 @@
+"""Shows a run: in the terminal, as Markdown and as a page."""
