@@ -1,0 +1,47 @@
+"""Separates a model's reasoning from its answer, where both arrive as one text."""
+
+import re
+
+# Code comes first, so that a tag quoted in backticks stays part of the answer.
+_CODE = r"```.*?```|`[^`\n]*`"
+_OPENER = r"<(?:think|thinking|thought)>|\[THINK\]"
+_CLOSER = r"</(?:think|thinking|thought)>|\[/THINK\]"
+
+
+def split_reasoning(text: str) -> tuple[str, str]:
+    """The answer and the reasoning. A text without reasoning tags comes back untouched.
+
+    Tags come as a pair, as an opener that the token cap left unclosed, or as a closer alone,
+    when the chat template wrote the opener.
+    """
+    if not re.search(f"(?i){_OPENER}|{_CLOSER}", text):
+        return text, ""
+    tags = re.compile(f"(?is){_CODE}|(?P<opener>{_OPENER})|(?P<closer>{_CLOSER})")
+    closers = re.compile(f"(?i){_CLOSER}")
+    answer: list[str] = []
+    thoughts: list[str] = []
+    start = position = 0
+    closable = True
+    while tag := tags.search(text, position):
+        position = tag.end()
+        if tag["closer"]:
+            if not thoughts:
+                thoughts.append(text[: tag.start()])
+                start = position
+        elif tag["opener"]:
+            closer = closers.search(text, position) if closable else None
+            closable = closer is not None
+            if closer is None and not _starts_line(text, start, tag.start()):
+                continue  # a mere mention of the tag
+            answer.append(text[start : tag.start()])
+            thoughts.append(text[position : closer.start() if closer else len(text)])
+            start = position = closer.end() if closer else len(text)
+    if not thoughts:
+        return text, ""
+    return ("".join(answer) + text[start:]).strip(), "\n\n".join(filter(None, map(str.strip, thoughts)))
+
+
+def _starts_line(text: str, start: int, index: int) -> bool:
+    while index > start and text[index - 1] in " \t":
+        index -= 1
+    return index == start or text[index - 1] in "\r\n"

@@ -1,0 +1,5 @@
+"""The only HTTP code: a module for each wire protocol, and a connection that makes one attempt."""
+
+from harness._providers.connection import Connection
+
+__all__ = ["Connection"]

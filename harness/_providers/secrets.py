@@ -1,0 +1,46 @@
+"""Keeps keys, passwords and account ids out of messages and replies, since servers can echo them."""
+
+import base64
+import re
+from urllib.parse import SplitResult, parse_qsl, quote, unquote
+
+HIDDEN = "[hidden]"
+# A shorter key is a placeholder such as "ollama" or "none": hiding that word would alter honest answers.
+SHORTEST_IN_REPLY = 8
+
+_SECRET_NAME = r"(?i)key|token|secret|pass|sig|auth|code"
+_ACCOUNT = (
+    r"\b(?:sk|xai|gsk)[-_][\w*.-]{6,}|\bAIza[\w-]{10,}|[\w-]{0,20}\*{3,}[\w-]*"  # keys, also half masked
+    r"|\b(?:org|user|proj|acct|team|wrkspc|wrk)[-_](?=[a-z]*[A-Z0-9])[A-Za-z0-9]{6,}"
+    r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
+    r"|(?<=://)[^/\s]+(?=@)|[\w.+-]{1,64}@[\w-]+\.[a-zA-Z][\w.]+"
+)
+
+
+def basic_token(url: SplitResult) -> str | None:
+    if not (url.username or url.password):
+        return None
+    return base64.b64encode(f"{unquote(url.username or '')}:{unquote(url.password or '')}".encode()).decode()
+
+
+def secrets_of(url: SplitResult, key: str | None) -> tuple[str, ...]:
+    """Every spelling in which a secret of this call may come back, longest first."""
+    found = [key, basic_token(url), unquote(url.password or url.username or ""), url.password]
+    found += [value for name, value in parse_qsl(url.query) if re.search(_SECRET_NAME, name)]
+    spellings = {spelling for secret in found if secret for spelling in (secret, quote(secret, safe=""))}
+    return tuple(sorted(spellings, key=len, reverse=True))
+
+
+def hide_in_reply(text: str, secrets: tuple[str, ...]) -> str:
+    for secret in secrets:
+        if len(secret) >= SHORTEST_IN_REPLY:
+            text = text.replace(secret, HIDDEN)
+    return text
+
+
+def hide_in_message(text: str, secrets: tuple[str, ...]) -> str:
+    """The start of a server's or library's message, without secrets or whatever looks like one."""
+    text = hide_in_reply(text, secrets)[:2000]
+    for secret in secrets:
+        text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", HIDDEN, text)
+    return re.sub(_ACCOUNT, HIDDEN, text)
