@@ -1,0 +1,75 @@
+"""A prompt under trial and what it has scored so far."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+
+from harness._optimizer.bench import Unit
+from harness._summary.cases import credit_of
+from harness._types import Completion, Result, Run
+
+Status = Literal["scored", "left early", "below floor", "too long", "unfinished"]
+_Number = TypeVar("_Number", int, float)
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """The sums over one case or many. None is unknown."""
+
+    credit: float
+    criteria: int
+    tokens: int | None  # input and output, which includes reasoning
+    cost_usd: float | None
+
+    @property
+    def accuracy(self) -> float:
+        return self.credit / self.criteria if self.criteria else 0.0
+
+
+def add_up(tallies: Iterable[Tally]) -> Tally:
+    parts = list(tallies)
+    return Tally(
+        sum(part.credit for part in parts),
+        sum(part.criteria for part in parts),
+        _known_sum([part.tokens for part in parts]),
+        _known_sum([part.cost_usd for part in parts]),
+    )
+
+
+def _known_sum(values: list[_Number | None]) -> _Number | None:
+    known = [value for value in values if value is not None]
+    return sum(known) if len(known) == len(values) else None
+
+
+@dataclass(eq=False)
+class Candidate:
+    id: str
+    wave: int
+    parent: str | None
+    prompt: str
+    status: Status = "unfinished"
+    results: list[Result] = field(default_factory=list)
+    replies: dict[str, Completion] = field(default_factory=dict)
+    tallies: dict[Unit, Tally] = field(default_factory=dict)  # only cases scored without an error
+
+    def take(self, run: Run) -> None:
+        self.results += run.results
+        self.replies |= run.replies
+        by_unit: dict[Unit, list[Result]] = {}
+        for result in run.results:
+            by_unit.setdefault(result.unit, []).append(result)
+        for unit, results in by_unit.items():
+            scored = [result for result in results if result.outcome in ("met", "missed")]
+            if not scored or any(result.outcome == "error" for result in results):
+                continue
+            used = [run.replies[key] for key in sorted({key for result in scored for key in result.replies})]
+            self.tallies[unit] = Tally(
+                sum(credit_of(result) or 0.0 for result in scored),
+                len(scored),
+                _known_sum([count for reply in used for count in (reply.input_tokens, reply.output_tokens)]),
+                _known_sum([reply.cost_usd for reply in used]),
+            )
+
+    def total(self, units: Iterable[Unit] | None = None) -> Tally:
+        # Sorted, since the order of a float sum could break a tie differently on a replay.
+        return add_up(self.tallies[unit] for unit in sorted(self.tallies if units is None else units))

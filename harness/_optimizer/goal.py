@@ -1,0 +1,74 @@
+"""What makes one prompt better than another: the objective and the accuracy floor."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from harness._optimizer.bench import Stopped, Unit
+from harness._optimizer.candidate import Candidate, Tally
+from harness._statistics import ALPHA, TIE, Paired, paired, sign_flip
+
+Objective = Literal["efficiency", "accuracy", "cost"]
+OBJECTIVES: tuple[Objective, ...] = ("efficiency", "accuracy", "cost")
+
+
+def efficiency(tally: Tally) -> float | None:
+    return tally.accuracy * 10_000 / tally.tokens if tally.tokens else None
+
+
+def accuracy_change(new: Candidate, old: Candidate, units: Sequence[Unit]) -> Paired:
+    return paired(*_differences(new, old, units))
+
+
+@dataclass(frozen=True)
+class Goal:
+    objective: Objective = "efficiency"
+    min_score: float | None = None  # from 0 to 1; None: not significantly below the starting prompt
+
+    def merit(self, tally: Tally) -> tuple[float, float]:
+        """Sorts tallies of the same cases, worst first. The second number breaks ties."""
+        if self.objective == "accuracy":
+            return tally.accuracy, -(tally.tokens or 0)
+        if self.objective == "cost":
+            return -self._outlay(tally), tally.accuracy
+        return tally.accuracy / self._outlay(tally), tally.accuracy
+
+    def holds_floor(self, candidate: Candidate, start: Candidate, units: Sequence[Unit]) -> bool:
+        if self.min_score is not None:
+            return candidate.total(units).accuracy >= self.min_score - TIE
+        gains = _credit_gains(candidate, start, units)
+        return sum(gains) >= 0 or sign_flip(gains)[0] > ALPHA
+
+    def gains(self, new: Candidate, old: Candidate, units: Sequence[Unit]) -> list[float]:
+        """A paired difference for each case. Their sum is positive when `new` is the better one."""
+        if self.objective == "accuracy":
+            return _credit_gains(new, old, units)
+        saved = [self._outlay(old.tallies[unit]) - self._outlay(new.tallies[unit]) for unit in units]
+        if self.objective == "cost":
+            return saved
+        # Efficiency is a ratio, so tokens are valued in credit at the rate of both prompts pooled.
+        # Swapping the two sides of a case leaves that rate alone, which keeps the paired test exact.
+        both = (new.total(units), old.total(units))
+        rate = sum(tally.credit for tally in both) / sum(map(self._outlay, both))
+        return [
+            gain + rate * tokens for gain, tokens in zip(_credit_gains(new, old, units), saved, strict=True)
+        ]
+
+    def _outlay(self, tally: Tally) -> float:
+        if self.objective == "cost":
+            if tally.cost_usd is None:
+                raise Stopped("the cost of some replies is unknown; use --objective efficiency or accuracy")
+            return tally.cost_usd
+        if not tally.tokens:
+            raise Stopped("the server gave no token counts for some replies; use --objective accuracy")
+        return tally.tokens
+
+
+def _credit_gains(new: Candidate, old: Candidate, units: Sequence[Unit]) -> list[float]:
+    return [change * weight for change, weight in zip(*_differences(new, old, units), strict=True)]
+
+
+def _differences(new: Candidate, old: Candidate, units: Sequence[Unit]) -> tuple[list[float], list[float]]:
+    """Each case's change of score, and its weight: the criteria scored."""
+    pairs = [(new.tallies[unit], old.tallies[unit]) for unit in units]
+    return [a.accuracy - b.accuracy for a, b in pairs], [min(a.criteria, b.criteria) for a, b in pairs]

@@ -1,0 +1,69 @@
+"""Scores a wave's candidates on shared batches of cases, and lets the weak ones leave early."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from harness._optimizer.bench import Unit
+from harness._optimizer.candidate import Candidate
+from harness._optimizer.goal import Goal
+
+# The share of the candidates that is still in, and the share of the cases that it has then been asked.
+ROUNDS = ((1.0, 0.2), (0.5, 0.35), (0.3, 0.6), (0.2, 0.8), (0.1, 1.0))
+SMALLEST_BATCH = 4
+
+Score = Callable[[Sequence[Candidate], Sequence[Unit]], None]
+
+
+def rounds(candidates: int, cases: int, racing: bool = True) -> list[tuple[int, int]]:
+    """For each round, how many candidates are in and how many cases they have been asked at its end."""
+    if not racing:
+        return [(candidates, cases)]
+    return [
+        (math.ceil(round(kept * candidates, 6)), min(cases, max(SMALLEST_BATCH, int(asked * cases + 1e-9))))
+        for kept, asked in ROUNDS
+    ]
+
+
+def requests_needed(candidates: int, cases: int, racing: bool) -> int:
+    """Cases asked in a wave whose front runner holds the floor."""
+    total = done = 0
+    for kept, asked in rounds(candidates, cases, racing):
+        total, done = total + kept * (asked - done), asked
+    return total
+
+
+def race(
+    field: Sequence[Candidate],
+    units: Sequence[Unit],
+    score: Score,
+    goal: Goal,
+    start: Candidate,
+    racing: bool,
+) -> None:
+    """Set the status of each candidate. Those that end as `scored` were asked every case."""
+
+    def standing(candidate: Candidate, asked: Sequence[Unit]) -> tuple[bool, tuple[float, float]]:
+        return goal.holds_floor(candidate, start, asked), goal.merit(candidate.total(asked))
+
+    waiting = list(field)
+    while waiting:
+        running = waiting
+        for kept, count in rounds(len(waiting), len(units), racing):
+            for candidate in running[kept:]:
+                if candidate.status == "unfinished":
+                    candidate.status = "left early"
+            running, asked = running[:kept], units[:count]
+            score(running, asked)
+            running = [candidate for candidate in running if candidate.status != "too long"]
+            running.sort(key=lambda candidate: standing(candidate, asked), reverse=True)
+            for candidate in running if count == len(units) else ():
+                candidate.status = "scored" if goal.holds_floor(candidate, start, units) else "below floor"
+        if any(candidate.status == "scored" for candidate in field):
+            return
+        # Terse guessers lead on efficiency and fail the floor only late. Those they pushed out come back.
+        waiting = [
+            candidate
+            for candidate in field
+            if candidate.status == "left early"
+            and goal.holds_floor(candidate, start, sorted(candidate.tallies))
+        ]
