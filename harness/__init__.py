@@ -17,12 +17,13 @@ if TYPE_CHECKING:
     from harness._checks.verdict import Verdict
     from harness._errors import UsageError
     from harness._notes import Notes
-    from harness._questions import Question, load_questions
+    from harness._questions import Grades, Question, load_questions
     from harness._scenario import Options, Scenario
 
 __all__ = [
     "Check",
     "Client",
+    "Grades",
     "Instruction",
     "Notes",
     "Options",
@@ -50,7 +51,7 @@ _HOMES = {
     "_checks.verdict": ("Verdict",),
     "_errors": ("UsageError",),
     "_notes": ("Notes",),
-    "_questions": ("Question", "load_questions"),
+    "_questions": ("Grades", "Question", "load_questions"),
     "_scenario": ("Options", "Scenario"),
 }
 

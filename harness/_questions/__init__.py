@@ -1,6 +1,7 @@
-"""Multiple-choice questions from files, folders and the Hugging Face hub."""
+"""Multiple-choice questions from files, folders and the Hugging Face hub, and people's grades for them."""
 
+from harness._questions.grades import Grades
+from harness._questions.loading import load_questions
 from harness._questions.question import Question
-from harness._questions.sources import load_questions
 
-__all__ = ["Question", "load_questions"]
+__all__ = ["Grades", "Question", "load_questions"]

@@ -17,5 +17,9 @@ class Question:
 
     def __str__(self) -> str:
         """The question with its lettered options, as a model sees it."""
-        options = "\n".join([f"{LETTERS[at]}. {choice}" for at, choice in enumerate(self.choices)])
-        return f"{self.text}\n\n{options}"
+        # A block of code starts on a line of its own, so that its indentation lines up.
+        options = [
+            f"{letter}.\n{choice}" if "\n" in choice else f"{letter}. {choice}"
+            for letter, choice in zip(LETTERS, self.choices, strict=False)
+        ]
+        return f"{self.text}\n\n" + "\n".join(options)
