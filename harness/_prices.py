@@ -38,7 +38,7 @@ def prices_for(model: Model) -> Prices | None:
 def cost_of(
     prices: Prices, input_tokens: int, output_tokens: int, cached: int = 0, cache_write: int = 0
 ) -> float:
-    """In USD. `input_tokens` includes the cache reads and writes; a long prompt is all at the higher rates."""
+    """In USD. `input_tokens` includes the cache reads and writes; a long prompt pays more for all."""
     if prices.long and prices.long_from is not None and input_tokens > prices.long_from:
         prices = prices.long
     cached = min(cached, input_tokens)

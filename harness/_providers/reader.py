@@ -10,13 +10,13 @@ from harness._errors import Fault
 from harness._providers import anthropic_messages, openai_chat
 from harness._providers.faults import AGAIN, fault, from_error
 from harness._providers.secrets import hide_in_reply
-from harness._providers.wire import Draft, load
+from harness._providers.wire import Draft, Wire, load
 from harness._types import Completion, Model
 
 MAX_BODY_MB = 16
 MAX_STREAM_MB = 64  # a stream wraps each token in some 300 bytes
 
-PROTOCOLS = {"openai-chat": openai_chat, "anthropic-messages": anthropic_messages}
+PROTOCOLS: dict[str, Wire] = {"openai-chat": openai_chat, "anthropic-messages": anthropic_messages}
 
 _FINISH = {
     **dict.fromkeys(("stop", "end_turn", "stop_sequence", "eos", "eos_token"), "stop"),

@@ -2,9 +2,9 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
-from harness._types import Json, Request
+from harness._types import Completion, Json, Request
 
 
 @dataclass(slots=True)
@@ -29,6 +29,17 @@ class Draft:
     def count(self, usage: Any) -> None:
         """Counts in a stream are running totals, so a later one replaces an earlier one."""
         self.usage.update((key, value) for key, value in as_object(usage).items() if value is not None)
+
+
+class Wire(Protocol):
+    """What the module of a protocol offers."""
+
+    PATH: str
+
+    def headers(self, request: Request, key: str | None) -> dict[str, str]: ...
+    def build(self, request: Request, *, stream: bool) -> Json: ...
+    def read(self, draft: Draft, body: Json) -> None: ...
+    def usage(self, counts: Json) -> Completion: ...
 
 
 def load(data: bytes) -> Any:

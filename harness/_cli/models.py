@@ -1,0 +1,56 @@
+"""`harness models`: lists the catalogue, and which keys are set."""
+
+import argparse
+from collections.abc import Mapping
+
+from harness._catalogue import load_catalogue
+from harness._display import one_line
+from harness._presets import CUSTOM, PRESETS
+from harness._prices import prices_for
+from harness._project import load_project
+from harness._types import Model
+
+_HEAD = ("Alias", "Provider", "Id", "Window", "Cap", "$/M in", "$/M out", "Needs")
+_NUMBERS = range(3, 7)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("names", nargs="*", metavar="NAME", help="show what these --model names mean")
+
+
+def run(args: argparse.Namespace) -> int:
+    project = load_project()
+    path = project.fixture("models.yaml")
+    catalogue = load_catalogue(path)
+    names = args.names or catalogue.aliases
+    models = [catalogue.resolve(name, base_url=None, environ=project.environ) for name in names]
+    # Padded by hand: a table fitted to the terminal would cut the ids, which people copy.
+    rows = [_HEAD, *(tuple(map(one_line, _row(model, project.environ))) for model in models)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = ((str.rjust if i in _NUMBERS else str.ljust)(cell, widths[i]) for i, cell in enumerate(row))
+        print("  ".join(cells).rstrip())
+    print(f"\nAdd a model in {one_line(str(path))}, or give --model an OpenRouter id or PROVIDER:ID.")
+    print(f"Providers: {', '.join(PRESETS)}.")
+    return 0
+
+
+def _row(model: Model, environ: Mapping[str, str]) -> tuple[str, ...]:
+    provider, prices = model.provider, prices_for(model)
+    if provider.base_url is None:
+        needs = f"{provider.url_variable} (not set)"
+    elif provider.key_required:
+        needs = (
+            f"{provider.key_variable} ({'set' if environ.get(provider.key_variable or '') else 'not set'})"
+        )
+    else:
+        needs = "no key"
+    return (
+        model.name,
+        provider.endpoint if provider.name == CUSTOM else provider.name,
+        model.id,
+        f"{model.window:,}" if model.window else "unknown",
+        f"{model.max_tokens:,}",
+        *((f"{prices.input:g}", f"{prices.output:g}") if prices else ("unknown", "unknown")),
+        needs,
+    )
