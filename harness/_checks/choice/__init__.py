@@ -1,14 +1,26 @@
-"""Reads which options a free-text answer chose."""
+"""Reads which options a free-text answer chose, in English, French or Korean."""
 
-import re
 from collections.abc import Sequence
 from string import ascii_uppercase
 
+from harness._checks.choice.tidy import without_reasoning
+from harness._errors import UsageError
+
 
 def read_choice(text: str, choices: Sequence[str], question: str = "") -> list[str]:
-    """The letters of the chosen options, by position and sorted; empty when there is none."""
-    text = text.rpartition("</think>")[2].partition("<think>")[0]
-    found = re.findall(r"(?i)(?:answer|réponse|정답)(?: is)?[\s:*$(]+([a-z])(?![\w'’])", text)
-    found = found or re.findall(r"^\W*([A-Z])(?:[.):]|\W*$)", text)
-    valid = [letter.upper() for letter in found if letter.upper() in ascii_uppercase[: len(choices)]]
-    return valid[-1:]
+    """The letters of the chosen options, by position and sorted; empty when there is none.
+
+    The question tells "which is false?" from "which is true?", which decides what "B is false" means.
+    """
+    if isinstance(choices, str) or len(choices) > len(ascii_uppercase):
+        raise UsageError("read_choice cannot label these choices; give a list of at most 26 options")
+    text = without_reasoning(str(text)).strip()
+    if not text or not choices:
+        return []
+    # The last line that our prompts ask for, or a letter alone.
+    letter = text[-1]
+    if letter in ascii_uppercase[: len(choices)] and text[-10:-1].upper() in ("", "ANSWER: ", "\nANSWER: "):
+        return [letter]
+    from harness._checks.choice.rules import chosen_options
+
+    return [ascii_uppercase[option] for option in sorted(chosen_options(text, choices, question))]

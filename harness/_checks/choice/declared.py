@@ -1,0 +1,120 @@
+"""Finds answers that are declared outright: "ANSWER: B", "I would pick B", "B is the best answer"."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from harness._checks.choice import words
+from harness._checks.choice.mentions import weigh
+from harness._checks.choice.options import OptionTexts
+from harness._checks.choice.references import Reference, is_closed, read_references, read_rewording
+from harness._checks.choice.tidy import sentences
+
+_CORRECTED = r"(?i)[,;.]? (?:but(?: rather)?|it's|it is|mais|c'est) "
+_RULED_OUT = (
+    r"(?i) ?\?| (?:is|are|est) (?:not|incorrecte?|wrong|fausse)\b| (?:isn't|cannot|can't|n'est pas)"
+    r"|[이가] (?:아닙니다|아니다)"
+)
+
+
+@dataclass
+class Declarations:
+    """The last answer declared, at two strengths. An empty set declares that no option is chosen."""
+
+    firm: set[int] | None = None
+    tentative: set[int] | None = None  # under a condition, or inside a longer sentence
+
+
+def find_declarations(text: str, options: OptionTexts, *, exception: bool) -> Declarations:
+    found = Declarations()
+    seen = set()  # a model stuck in a loop repeats one sentence thousands of times
+    for marker in _markers_from_last(text):
+        before = text[max(0, marker.start() - options.reach) : marker.start()]
+        lead = re.split(r"\n|(?<=[.!?])(?<!\b[A-Z\d]\.) (?![\"'])", before)[-1]
+        rest = text[marker.end() : marker.end() + 2 * options.reach]
+        if (lead, marker[0], rest) in seen or re.search(words.DISOWNED, lead[-20:]):
+            continue
+        seen.add((lead, marker[0], rest))
+        chosen, firm = _read(marker, lead, rest, options, exception)
+        asked_for = marker[0].rstrip().endswith(":") and not lead.endswith('"')
+        if chosen is not None and firm and (asked_for or not re.search(words.SUPPOSED, lead)):
+            found.firm = chosen
+            break
+        if chosen and found.tentative is None:
+            found.tentative = chosen
+    return found
+
+
+def _markers_from_last(text: str) -> Iterator[re.Match[str]]:
+    patterns = (words.DECLARES, words.RECONSIDERS, words.CONFIRMS)
+    markers = [marker for pattern in patterns for marker in re.finditer(pattern, text)]
+    return iter(sorted(markers, key=lambda marker: -marker.start()))
+
+
+def _read(
+    marker: re.Match[str], lead: str, rest: str, options: OptionTexts, exception: bool
+) -> tuple[set[int] | None, bool]:
+    """What a marker declares, and whether firmly."""
+    if marker.re.pattern == words.CONFIRMS:
+        subject = re.split(r"(?i)\b(?:but|so|therefore|thus|hence|mais|donc)\b|따라서", lead)[-1]
+        named = weigh(subject, options, exception=False)[0]
+        if len(named) > 1 and not re.search(r"\b(?:are|sont)\b|[이가을를] ", marker[0]):
+            named = weigh(subject.rpartition(", ")[2], options, exception=False)[0]
+        return named or None, not re.match(r" (?:only )?if\b| ?\?", rest)
+    rest = rest.lstrip(" \n")
+    reference, rest = _after_correction(rest, options)
+    if marker.re.pattern == words.RECONSIDERS or marker["bare"]:
+        alone = reference and re.match(r"[\"')]?(?:[.!]|입니다| ?$| ?\n)", rest[reference.end :])
+        return set(reference.options) if reference and alone else None, True
+    if reference:
+        if re.match(_RULED_OUT, rest[reference.end :]) and not exception:
+            return None, False
+        chosen = _with_following_lines(reference, rest, options)
+        # Words that merely begin with an option's text, as in "the answer is true of any set", say less.
+        return chosen, reference.by != "text" or reference.end > 15 or _ends_clause(rest, reference.end)
+    if (option := read_rewording(rest, options)) is not None:
+        return {option}, True
+    sentence = sentences(rest)[0]
+    if _chooses_nothing(sentence):
+        return set(), True
+    named = weigh(sentence, options, exception=exception)[0]
+    return named if len(named) == 1 else None, False
+
+
+def _ends_clause(text: str, end: int) -> bool:
+    return is_closed(text, end) or bool(re.match(rf"{words.AFTER_LABEL}| ?\w{{1,12}}\.?(?:$|\n)", text[end:]))
+
+
+def _chooses_nothing(sentence: str) -> bool:
+    # X is left out, as it is the placeholder in "ANSWER: X", which models echo.
+    unoffered = r"\(?[A-WYZ]\)?(?:\.|$)|(?i:none|n/a|unknown|aucune?|없음)\.?$"
+    declines = re.match(words.DECLINES, re.sub(r"^I(?:'m| am)? ", "", sentence))
+    return bool(declines or re.match(unoffered, sentence) or re.match(words.NONE_OF_THEM, sentence))
+
+
+def _after_correction(text: str, options: OptionTexts) -> tuple[Reference | None, str]:
+    """Skips the first half of "not A but C" and of "1번이 아니라 3번"."""
+    if (reference := read_references(text, options)) is not None:
+        turn = re.match(r"[\"']?[이가] 아니[라고],? ", text[reference.end :])
+        if turn is None:
+            return reference, text
+        text = text[reference.end + turn.end() :]
+    elif text.startswith("not ") and (rejected := read_references(text[4:], options)):
+        if turn := re.match(_CORRECTED, text[4 + rejected.end :]):
+            text = text[4 + rejected.end + turn.end() :]
+    return read_references(text, options), text
+
+
+def _with_following_lines(first: Reference, text: str, options: OptionTexts) -> set[int] | None:
+    """Several answers may stand one a line. All the options in a row are an echo of the question."""
+    chosen = list(first.options)
+    lines = text.split("\n")
+    if lines[0][first.end :].strip(" .)\"'") == "":
+        for line in lines[1:]:
+            following = read_references(line, options)
+            if not following or following.by != first.by or line[following.end :].strip(" .)\"'"):
+                break
+            if following.options[0] <= chosen[-1]:
+                return set(first.options) if len(chosen) == 1 else set(chosen)
+            chosen += following.options
+    return None if len(chosen) == options.count > len(first.options) else set(chosen)

@@ -1,0 +1,121 @@
+"""Reads lines that open with an option: the answer set apart, or a walk through all the options."""
+
+import re
+from typing import NamedTuple
+
+from harness._checks.choice import words
+from harness._checks.choice.mentions import verdict
+from harness._checks.choice.options import OptionTexts
+from harness._checks.choice.references import is_closed, read_references, read_rewording
+
+_EXPLAINS = r"(?i)expla|explica|reason|because|the other|other (?:options|choices)|설명|해설|이유|다른 선택지"
+
+
+class Entry(NamedTuple):
+    line: int
+    options: tuple[int, ...]
+    remark: str  # the rest of the line
+
+
+class Layout:
+    """The lines that open with an option, split into those of a walk-through and those set apart."""
+
+    def __init__(self, text: str, options: OptionTexts) -> None:
+        self.lines = text.split("\n")
+        self.count = options.count
+        read = {line: _read_line(line, options) for line in set(self.lines)}
+        entries = [Entry(number, *found) for number, line in enumerate(self.lines) if (found := read[line])]
+        self.walks: list[list[Entry]] = []
+        self.apart: list[Entry] = []
+        for run in _rising_runs(entries):
+            if run[0].line == 0 and len(run) > 1 and self._explained(run[0], run[1]):
+                self.apart.append(run.pop(0))
+                self.walks.append(run)
+            elif len(run) == 1:
+                self.apart += run
+            elif len(run) == len(self.lines) < self.count and all(
+                verdict(each.remark) is None for each in run
+            ):
+                self.apart.append(Entry(0, tuple(option for each in run for option in each.options), ""))
+            else:
+                self.walks.append(run)
+
+    def _explained(self, first: Entry, second: Entry) -> bool:
+        """The first line is the answer, and the other options come up in its explanation."""
+        between = self.lines[first.line + 1 : second.line]
+        return first.options != (0,) or any(re.match(_EXPLAINS, line) for line in between)
+
+    def set_apart(self, *, exception: bool) -> set[int] | None:
+        """The option that opens the answer, else the last one with a line to itself."""
+        entries = [each for each in self.apart if exception or not _dismisses(each.remark)]
+        if not entries:
+            return None
+        last = entries[-1]
+        concluded = last.line > 0 and re.match(words.CONCLUDES, self.lines[last.line - 1])
+        if entries[0].line == 0 and not (concluded and self.lines[last.line - 1].endswith(":")):
+            return set(entries[0].options)
+        introduced = [each for each in entries if self.lines[each.line - 1].endswith(":") or not each.remark]
+        if introduced:
+            return set(introduced[-1].options)
+        return set(last.options) if len({each.options for each in entries}) == 1 else None
+
+    def odd_one_out(self, *, exception: bool) -> set[int] | None:
+        """The one option that a walk-through judges differently from the others."""
+        for walk in reversed(self.walks):
+            ends = [each.line for each in walk[1:]] + [walk[-1].line + 2]
+            verdicts = {
+                each.options[0]: self._verdict(each, end) for each, end in zip(walk, ends, strict=True)
+            }
+            wanted = {option for option, said in verdicts.items() if said is (not exception)}
+            left = set(range(self.count)) - {option for option, said in verdicts.items() if said is exception}
+            for candidates in (wanted, left):
+                if len(candidates) == 1:
+                    return candidates
+        return None
+
+    def _verdict(self, entry: Entry, end: int) -> bool | None:
+        # The first words that judge, since reasons often hold a "not" of their own.
+        for part in re.split(r"[.,;\n]", "\n".join([entry.remark, *self.lines[entry.line + 1 : end]])):
+            if (said := verdict(part)) is not None:
+                return said
+        return None
+
+    def prose(self) -> list[str]:
+        listed = {each.line for walk in self.walks for each in walk}
+        return [line for number, line in enumerate(self.lines) if number not in listed]
+
+
+def _dismisses(remark: str) -> bool:
+    return bool(
+        re.match(r"(?i)\?|(?:this |that )?(?:is |are )?(?:incorrect|wrong|not (?:correct|right))\b", remark)
+    )
+
+
+def _read_line(line: str, options: OptionTexts) -> tuple[tuple[int, ...], str] | None:
+    line = line[: 2 * options.reach]
+    reference = read_references(line, options)
+    if reference is None:
+        option = read_rewording(line, options) if len(line) < options.reach else None
+        return None if option is None else ((option,), "")
+    remark = line[reference.end :].lstrip(" .:)\"'-–—")
+    remark = re.sub(rf"^{words.COPULA}\.? ?", "", remark)
+    head = line[: reference.end]
+    if remark and re.fullmatch(r"\(?\d\d?\)?", head):  # the number of a step, unless an option follows
+        option = read_rewording(remark, options)
+        return None if option is None else ((option,), "")
+    labelled = reference.by != "text" and (
+        len(head) > 1 or line[1:].startswith((" because", " since", " car "))
+    )
+    if labelled and re.match(words.OPTION_NOUN, head) and not is_closed(line, reference.end):
+        return None  # the subject of a sentence: "Option A describes ..."
+    return (reference.options, remark) if labelled or is_closed(line, reference.end) else None
+
+
+def _rising_runs(entries: list[Entry]) -> list[list[Entry]]:
+    runs: list[list[Entry]] = []
+    for entry in entries:
+        if runs and entry.options[0] > runs[-1][-1].options[-1]:
+            runs[-1].append(entry)
+        else:
+            runs.append([entry])
+    return runs
