@@ -1,0 +1,191 @@
+"""Accepted verdicts: a syrupy amber file per model, with a snapshot per prompt, suite and language.
+
+Only syrupy's serializer is used. Its fixture would delete the snapshots of whatever a run leaves out.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from harness._display import encodable, one_line, plural
+from harness._errors import UsageError
+from harness._files import read_text
+from harness._lock import locked
+from harness._summary.cases import Cases, CaseScore, by_case
+from harness._summary.types import Unit
+from harness._types import Json, Run
+
+FORMAT = 1
+_HEADER = "About"  # sorts before the other names, which start with "["
+_LIMIT_MB = 512
+
+Baseline = dict[str, dict[Unit, CaseScore]]  # by prompt
+
+
+def entry_key(prompt: str, unit: tuple[str, str, str], criterion: str) -> str:
+    return "\x1f".join((prompt, *unit, criterion))
+
+
+class Baselines:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._loaded: dict[str, Baseline] = {}
+
+    def path(self, model: str) -> Path:
+        """The hash keeps apart names that differ only in letter case or in what a file name cannot hold."""
+        slug = re.sub(r"[^a-z0-9_-]+", "-", model.lower()).strip("-")[:60] or "model"
+        digest = hashlib.sha256(model.encode(errors="replace")).hexdigest()[:8]
+        return self.folder / f"{slug}-{digest}.ambr"
+
+    def load(self, model: str) -> Baseline:
+        if model not in self._loaded:
+            self._loaded[model] = _read(self.path(model))
+        return self._loaded[model]
+
+    def models(self) -> list[str]:
+        """The models that have a baseline. A damaged file only matters to a run of its own model."""
+        found = []
+        for path in self.folder.glob("*.ambr"):
+            try:
+                found.append(str(json.loads(_snapshots(path)[_HEADER][0])["model"]))
+            except (UsageError, ValueError, LookupError, TypeError):
+                continue
+        return sorted(found)
+
+    def known_misses(self, model: str) -> set[str]:
+        """The `entry_key` of every criterion that the baseline has missed, in any sample."""
+        return {
+            entry_key(prompt, unit, criterion)
+            for prompt, cases in self.load(model).items()
+            for unit, case in cases.items()
+            for criterion in case.misses
+        }
+
+    def update(self, run: Run) -> list[str]:
+        """Accept the run's verdicts, leaving alone whatever it did not score. Returns lines to print."""
+        models: dict[str, dict[str, Cases]] = {}
+        for (model, prompt), cases in by_case(run).items():
+            models.setdefault(model, {})[prompt] = cases
+        return [self._update(model, prompts) for model, prompts in models.items()]
+
+    def _update(self, model: str, prompts: Mapping[str, Cases]) -> str:
+        path = self.path(model)
+        counts = dict.fromkeys(("new", "changed", "unchanged", "left out for errors"), 0)
+        with locked(path):
+            baseline = _read(path)
+            for prompt, cases in prompts.items():
+                for unit, case in cases.items():
+                    if any(result.outcome == "error" for result in case.results):
+                        counts["left out for errors"] += 1
+                    elif case.credits:
+                        counts[_accept(baseline.setdefault(prompt, {}), unit, case)] += 1
+            if written := counts["new"] + counts["changed"] + counts["unchanged"]:
+                _write(path, model, baseline)
+        self._loaded.pop(model, None)
+        told = ", ".join(f"{plural(count, 'case')} {what}" for what, count in counts.items() if count)
+        where = f" ({path})" if written else ""
+        return one_line(f"Baseline of {model}: {told or 'nothing was scored'}{where}", 2000)
+
+
+def _accept(cases: dict[Unit, CaseScore], unit: Unit, new: CaseScore) -> str:
+    old = cases.get(unit, CaseScore())
+    # A -k subset scores only some of a case's criteria; the others keep their verdicts.
+    misses = {name: "" for name in old.misses if name not in new.credits} | dict.fromkeys(new.misses, "")
+    merged = cases[unit] = CaseScore(old.credits | new.credits, misses, new.cost_usd, new.truncated)
+    if not old.credits:
+        return "new"
+    return "unchanged" if (old.credits, old.misses) == (merged.credits, merged.misses) else "changed"
+
+
+def _line(case_id: str, case: CaseScore) -> str:
+    entry: Json = {"case": case_id}
+    for name in sorted(case.credits):
+        credits = [int(credit) if credit == int(credit) else credit for credit in case.credits[name]]
+        entry.setdefault("missed" if name in case.misses else "met", {})[name] = credits
+    entry = {key: entry[key] for key in ("case", "met", "missed") if key in entry}
+    if case.cost_usd is not None:
+        entry["cost_usd"] = float(f"{case.cost_usd:.10g}")
+    if case.truncated:
+        entry["truncated"] = round(case.truncated, 6)
+    return json.dumps(entry, ensure_ascii=False)
+
+
+def _write(path: Path, model: str, baseline: Baseline) -> None:
+    from syrupy.data import Snapshot, SnapshotCollection
+    from syrupy.extensions.amber.serializer import AmberDataSerializer
+
+    groups = {_HEADER: [json.dumps({"format": FORMAT, "model": model}, ensure_ascii=False)]}
+    for prompt, cases in baseline.items():
+        for unit in sorted(cases):
+            name = json.dumps([prompt, *unit[:2]])
+            groups.setdefault(name, []).append(_line(unit[2], cases[unit]))
+    collection = SnapshotCollection(location=str(path))
+    for name, lines in groups.items():
+        text = encodable("".join(f"{line}\n" for line in lines))
+        collection.add(Snapshot(name=name, data=AmberDataSerializer.serialize(text)))
+    try:
+        AmberDataSerializer.write_file(collection, file_lock=False)
+    except OSError as error:
+        raise UsageError(
+            f"cannot write {path}: {error.strerror}; free space or choose another folder"
+        ) from None
+
+
+def _damaged(path: Path, cause: str) -> UsageError:
+    return UsageError(
+        f"{path}: damaged baseline ({cause}); restore it, or delete it and use --snapshot-update"
+    )
+
+
+def _snapshots(path: Path) -> dict[str, list[str]]:
+    from syrupy.extensions.amber.serializer import AmberDataSerializer, MalformedAmberFile
+
+    # syrupy passes over stray lines and an unfinished end, which here would lose entries unnoticed.
+    text = read_text(path, limit_mb=_LIMIT_MB)
+    if stray := re.search(r"^(?!# |  |$)", text, re.MULTILINE):
+        line = text.count("\n", 0, stray.start()) + 1
+        raise _damaged(path, f"line {line} does not belong, perhaps a merge conflict")
+    if not text.rstrip().endswith("# ---"):
+        raise _damaged(path, "its end is missing")
+    try:
+        collection = AmberDataSerializer.read_file(str(path))
+    except MalformedAmberFile as error:
+        raise _damaged(path, str(error)) from None
+    return {
+        snapshot.name: [line for line in str(snapshot.data).split("\n") if line.strip() not in ("", "'''")]
+        for snapshot in collection
+    }
+
+
+def _read(path: Path) -> Baseline:
+    if not path.exists():
+        return {}
+    snapshots = _snapshots(path)
+    baseline: Baseline = {}
+    name = _HEADER
+    try:
+        if (version := json.loads(snapshots.pop(_HEADER)[0])["format"]) > FORMAT:
+            raise UsageError(
+                f"{path}: baseline format {version} is newer than this version; upgrade pytest-llm-bench"
+            )
+        for name, lines in snapshots.items():
+            prompt, suite, lang = json.loads(name)
+            cases = baseline.setdefault(prompt, {})
+            for case_id, case in _cases(lines):
+                if cases.setdefault((suite, lang, case_id), case) is not case:
+                    raise _damaged(path, f"case {one_line(case_id, 60)} is there twice")
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise _damaged(path, f"the snapshot {one_line(name, 80)} cannot be read") from None
+    return baseline
+
+
+def _cases(lines: list[str]) -> Iterator[tuple[str, CaseScore]]:
+    for entry in json.loads(f"[{','.join(lines)}]"):
+        missed, cost = entry.get("missed", {}), entry.get("cost_usd")
+        credits = {name: list(map(float, each)) for name, each in (entry.get("met", {}) | missed).items()}
+        if not credits or not all(credits.values()):
+            raise ValueError
+        cost, truncated = None if cost is None else float(cost), float(entry.get("truncated", 0))
+        yield str(entry["case"]), CaseScore(credits, dict.fromkeys(missed, ""), cost, truncated)

@@ -1,0 +1,41 @@
+"""summary.md: the gate's verdict and the leaderboard, for a pull request or a job summary."""
+
+import re
+
+from harness._display import dollars, one_line
+from harness._gate import GateVerdict
+from harness._report.tables import Table, remarks, standings, tables
+from harness._summary import Summary
+
+
+def markdown(summary: Summary, verdict: GateVerdict | None) -> str:
+    blocks = [f"# Run {_escape(summary.run)}"]
+    if verdict:
+        *details, headline = verdict.lines()
+        blocks.append(f"**{_escape(headline)}**")
+    first, *rest = [_draw(table) for table in tables(summary, brief=False)] or ["No results."]
+    blocks += [first, *map(_escape, standings(summary))]
+    if verdict and details:
+        items = [f"{'  ' if line.startswith(' ') else ''}- {_escape(line)}" for line in details]
+        blocks += ["## Against the baseline", "\n".join(items)]
+    blocks += [
+        *rest,
+        *map(_escape, remarks(summary)),
+        _escape(f"Paid by this run: {dollars(summary.spent_usd)}."),
+    ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _escape(text: str) -> str:
+    """Text stays text: no markup, no HTML, and on GitHub no link, formula or mention."""
+    line = one_line(text, 4000).replace("&", "&amp;").replace("<", "&lt;").replace("->", "→")
+    line = re.sub(r"[\\`*\[\]|~>]|\$(?!\d)|(?<![^\W_])_|_(?![^\W_])|^[#+=-](?!\d|$)", r"\\\g<0>", line)
+    line = re.sub(r"^(\d+)([.)] )", r"\1\\\2", line)
+    # An empty comment splits the word, so that GitHub does not see a mention or an address in it.
+    return re.sub(r"(@(?=\w)|#(?=\d)|:(?=//)|\bwww(?=\.))", r"\1<!---->", line)
+
+
+def _draw(table: Table) -> str:
+    header, *rows = (f"| {' | '.join(map(_escape, row))} |" for row in (table.header, *table.rows))
+    rule = "|:--|" + "--:|" * (len(table.header) - 1)
+    return "\n".join([f"## {_escape(table.title)}", "", header, rule, *rows])

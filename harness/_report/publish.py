@@ -1,0 +1,79 @@
+"""Turns a finished run into its summary, its verdict and its files."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+from harness._baseline import Baselines
+from harness._errors import UsageError
+from harness._files import write_text
+from harness._gate import GateVerdict, changes, gate
+from harness._lock import locked
+from harness._report.markdown import markdown
+from harness._runs import (
+    RUN_FILE,
+    check_name,
+    list_runs,
+    merge_runs,
+    read_run,
+    read_summary,
+    result_lines,
+    run_folder,
+    save_run,
+)
+from harness._summary import Summary, summarize
+from harness._types import Json, Run
+
+_EARLIER = 20  # runs offered by the report's selector, so that old runs do not slow a new one
+
+
+@dataclass(frozen=True)
+class Published:
+    run: Run  # with what it was added to
+    summary: Summary
+    verdict: GateVerdict | None  # None when the run was not gated
+
+
+def publish(run: Run, report_dir: Path, baselines: Baselines, *, extend: bool) -> Published:
+    """With `extend`, the run is added to the stored run of the same name."""
+    folder = run_folder(report_dir, check_name(run.name))
+    with locked(report_dir / "runs"):  # so that the folder's files all come from one run
+        if extend and (folder / RUN_FILE).exists():
+            joined = merge_runs([read_run(folder), run])
+            # Running again is how a stopped run gets finished, so the newer run says whether it is.
+            run = replace(joined, spent_usd=run.spent_usd, complete=run.complete)
+        save_run(run, report_dir)
+        verdict = gate(run, baselines) if run.limits else None
+        summary = summarize(run)
+        try:
+            compared = verdict or changes(run, baselines)
+        except UsageError as error:
+            compared, summary = None, replace(summary, warnings=(*summary.warnings, str(error)))
+
+        data = summary.to_json() | {"gate": verdict.to_json() if verdict else None}
+        text = json.dumps(data, ensure_ascii=False) + "\n"
+        write_text(folder / "results.jsonl", result_lines(run))
+        write_text(folder / "summary.json", text)
+        write_text(report_dir / "results.jsonl", _copy_of(folder / "results.jsonl"))
+        write_text(report_dir / "summary.json", text)
+        write_text(report_dir / "summary.md", markdown(summary, verdict))
+        if find_spec("harness._report.page"):
+            page = import_module("harness._report.page")
+            if hasattr(page, "write_page"):
+                # In a run that is not gated, `compared.gated` is False: it only carries the changes.
+                page.write_page(report_dir / "report.html", run, summary, compared, _earlier(report_dir, run))
+    return Published(run, summary, verdict)
+
+
+def _copy_of(path: Path) -> Iterator[str]:
+    with path.open(encoding="utf-8", newline="") as file:
+        while block := file.read(2**20):
+            yield block
+
+
+def _earlier(report_dir: Path, run: Run) -> list[Json]:
+    names = [name for name in list_runs(report_dir) if name != run.name][:_EARLIER]
+    return [summary for name in names if (summary := read_summary(run_folder(report_dir, name)))]
