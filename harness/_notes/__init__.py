@@ -1,0 +1,5 @@
+"""Long texts to ask about: fictional notes, and the user's own with their names replaced."""
+
+from harness._notes.notes import Notes
+
+__all__ = ["Notes"]

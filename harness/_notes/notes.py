@@ -1,0 +1,65 @@
+"""A body of notes to ask about: fictional ones, or the user's own."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness._notes.fiction import Entry, write_notes
+from harness._tokens import likely_tokens
+
+_REACH = 400  # characters: how far a cut or a buried sentence may move to fall between sentences
+_SENTENCE_END = r"(?<=[^\d\s][.!?])(?=\s)|(?<=[。！？])"
+
+
+@dataclass(frozen=True, repr=False)
+class Notes:
+    """Text that comes before a question. Sizes are in tokens, at four bytes of UTF-8 each."""
+
+    text: str
+
+    @classmethod
+    def generate(cls, phrases: Path, tokens: int, *, seed: int = 0, entries: Iterable[Entry] = ()) -> "Notes":
+        """Fictional notes of early 2026, with your own (date, title, text) `entries` among them."""
+        return cls(write_notes(phrases, tokens, seed, entries))
+
+    @property
+    def tokens(self) -> int:
+        return likely_tokens(self.text)
+
+    def cut(self, tokens: int) -> "Notes":
+        """The first `tokens` at most. Shorter notes stay as they are."""
+        if self.tokens <= tokens:
+            return self
+        size = len(self.text[: tokens * 4].encode()[: max(0, tokens * 4 - 1)].decode(errors="ignore"))
+        return Notes(self.text[: _break_before(self.text, size)].rstrip())
+
+    def bury(self, sentences: Iterable[tuple[float, str]]) -> "Notes":
+        """Add each (depth, sentence) between two sentences; depth 0 is the start and 1 the end."""
+        parts, done = [], 0
+        for depth, sentence in sorted(sentences):
+            if not 0 <= depth <= 1:
+                raise ValueError(f"a depth lies between 0 and 1, and {depth} does not")
+            place = max(done, _break_before(self.text, round(depth * len(self.text))))
+            after = self.text[place : place + 1]
+            parts += [self.text[done:place], f" {sentence}", " " if after.strip() else ""]
+            done = place
+        return Notes(("".join(parts) + self.text[done:]).lstrip())
+
+    def prompt(self, question: str) -> str:
+        """The notes, then the question: in this order providers can cache the notes."""
+        return f"{self.text}\n\n{question}"
+
+    def __repr__(self) -> str:
+        return f"Notes({self.tokens:,} tokens)"
+
+
+def _break_before(text: str, place: int) -> int:
+    """The last end of a sentence shortly before `place`; failing that, of a line or a word."""
+    if place >= len(text):
+        return len(text)
+    for pattern in (_SENTENCE_END, r"(?=\n)", r"(?=\s)"):
+        ends = [end.start() for end in re.compile(pattern).finditer(text, max(0, place - _REACH), place + 1)]
+        if ends := [end for end in ends if end <= place]:
+            return ends[-1]
+    return place
