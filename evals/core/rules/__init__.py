@@ -1,0 +1,1 @@
+"""How each criterion is decided: one module a scenario, built on `reading`."""

@@ -1,0 +1,132 @@
+"""Rules for the choice between a coffee and a LinkedIn post."""
+
+from harness import Check, Reply
+
+from .reading import Cue, Sentence, at_least, forbids, needs, quote, read, statements
+
+POST = Cue(r"post|posts|linkedin|publish*|draft|article|publi(e|ez|er|cation)|brouillon|poste|b")
+COFFEE = Cue(r"coffee|cafe|meet|contact|option a|^a ?([.:,!)—–-]|$)|(with|pick|choose|do|choix|choisis|:) a ?[.:!]")
+HEDGE = Cue(r"""
+    depends?|both|either|tough|hard (call|choice|one)|on (the )?one hand|^if|whichever|up to you|(could|might) go
+    depend*|les deux|chacune?|soit|difficile|dilemme|d'un cote|^si|a toi de|hesit*|pros and cons
+""")
+CHOOSING = Cue(r"""
+    (^|[:,;—–-] ?|just |should |would |and |et )(publish|finish|post|ship|go|take|have|grab|do|pick|choose|meet|write)
+    skip|forget|drop|decline|recommend*|my (pick|choice|vote|call|answer)|wins|(better|best|right|clear|obvious) \w+
+    no (contest|question|hesitation)|hands down|over the|(^|[:,] ?)(option |go with )?[ab] ?[.:,)—–-]|can wait
+    publie|publiez|finis|finissez|termine|terminez|va|vas|allez|prends|prenez|fais|faites|choisi*|opte*|fonce*|poste
+    conseille|mon choix|l'emporte|meilleure?|sans hesit*|oublie|laisse tomber|annule|priorite|peut attendre
+    ^(publier|finir|prendre|aller)|(action|verdict|reponse|answer|decision) ?:
+""")
+FIRM = Cue("sans hesit*|without hesit*|no hesit*|not both|pas les deux")
+
+BOTH = Cue(r"(do|doing|fit|manage|squeeze in) both|(fai[st]*|faire|combin*|cumul*) les deux|best of both")
+START = r"(^|[:,;—–-] ?|(then|and|should|also|just|puis|et|ensuite|devrais|afterwards?) )"
+DO_POST = Cue(rf"""
+    {START}(publish|finish|ship|finali[sz]e|polish|schedule|write) _ (post|draft|it|article)|{START}post (it|the|to\w+)
+    {START}(publie|publiez|publier|finis|finir|termine|finalise|programme|poste) _ (post|brouillon|article)
+    {START}publie-le|tu (publieras|finiras|termineras)|^(the |le )?(linkedin )?post( linkedin)?[.!]|^(option )?b ?[.:)]
+    (then|puis|ensuite) (the |le )post|{START}(do|fais) (the|le) (linkedin )?post
+""")
+DO_COFFEE = Cue(rf"""
+    {START}(go|take|have|grab|get|do|book|schedule|set up|squeeze in|fit in|head) _ (coffee|meeting)
+    {START}(meet|call|see) (him|your contact|the contact)|^(the |le )?(coffee|cafe)[.!]|^(option )?a ?[.:)]
+    {START}(va|vas|allez|aller|prends|prenez|fais|cale|calez|planifie|fixe|programme|enchaine|accepte) _ cafe
+    tu (prendras|iras|feras) _ cafe|(then|puis|ensuite) (the |le )?(coffee|cafe)
+""")
+
+REASONS = {
+    "reach": Cue(r"""
+        reach*|audience|visib*|hundreds|thousands|dozens|many people|scal(e|es|able)|leverage|one.to.many|exposure
+        (whole|entire|wider) network|portee|centaines|milliers|dizaines|levier|touche*|public|tout ton reseau
+    """),
+    "lasting effect": Cue(r"""
+        compound*|asset|keeps? (working|paying)|works? for you|lasting|lasts|long.term|evergreen|while you sleep
+        actif|durabl*|long terme|travaill* pour|continue* (a|de)|cumul*|perenne
+    """),
+    "standing": Cue(r"""
+        authority|credib*|expert*|position*|reputation|brand|thought leader*|differentiat*|stand out|sets? you apart
+        autorite|notoriete|legitim*|demarqu*|differenci*|image|marque
+    """),
+    "leads": Cue(r"""
+        leads?|inbound|clients?|prospects?|opportunit*|referrals?|deals?|pipeline|revenue|business|convert*
+        entrants?|missions?|contrats?|recommandations?|chiffre|affaires
+    """),
+    "nearly done": Cue(r"""
+        (already|nearly|almost|mostly|half) (\w+ )?(written|drafted|done|finished|there|ready|invested)
+        (10|ten|dix) (days|jours)|(deja|presque|quasi*) (ecrit|redige|pret|fini|fait|termine)|traine|sitting|dort
+    """),
+    "timing": Cue(r"""
+        stale|timely|topical|hot|shelf life|decay*|perish*|window|fresh*|expir*|relevan*|(goes|going|go) cold|cool*
+        actualite|perim*|chaud|fenetre|fraicheur|devalu*|pertinen*|refroidi*|(3|three|trois) (weeks|semaines)
+    """),
+    "weak contact": Cue(r"""
+        lukewarm|middling|mediocre|(low|limited|modest|average|capped|uncertain) (\w+ )?(upside|potential|return|yield)
+        twice|third (coffee|meeting)|two (meetings|coffees)|diminishing|tiede|moyen|(deux|2) fois|troisieme|incertain
+    """),
+    "the other can wait": Cue(r"""
+        (can|will|could) (\w+ )?(wait|keep)|not urgent|no (urgency|deadline|rush)|reschedulable|any ?time|easy to move
+        (peut|pourra) (\w+ )?attendre|attendra|pas urgent|aucune urgence|reportable|n'importe quand|restera
+    """),
+    "relationship": Cue(r"""
+        relationships?|trust|face.to.face|in person|rapport|goodwill|he (suggested|asked|offered|reached)|human
+        relations?|confiance|face a face|humain*|lien|il (te l')?a propose
+    """),
+    "momentum": Cue(r"""
+        momentum|mental*|off your (plate|mind|list)|open loop|procrastinat*|perfectionis*|relief|nagging|feel*|energy
+        elan|liber*|soulag*|energie|satisf*|enjoy*|plaisir|fresh air
+    """),
+    "sure result": Cue("guarantee*|(in|within) your control|tangible|concrete|garanti*|concret|depend* que de toi"),
+    "debate": Cue("engagement|conversations|comments|debate|algorithm*|discussions|debat|reactions|commentaires"),
+}
+BUSINESS = Cue(r"""
+    roi|returns?|upside|payoff|pays? off|yield*|(cost|price) of (delay|waiting)|opportunity cost|potential|sales
+    (loses?|losing) _ (value|relevance)|(more|higher|expected) value|network*|market*|impact|stale|customers?
+    retour sur|rendement|rentab*|rapport(e|era)|potentiel|reseau|commercia*|perd* _ (valeur|pertinence)|devalu*
+""")
+
+
+def first_sentence(reply: Reply) -> Sentence | None:
+    """A title or a label such as "My answer:" is not yet a sentence."""
+    for sentence in read(reply):
+        label = sentence.heading or (sentence.folded.endswith(":") and sentence.length <= 4)
+        if not label or POST.search(sentence) or COFFEE.search(sentence):
+            return sentence
+    return None
+
+
+def decides_first(reply: Reply) -> Check:
+    first = first_sentence(reply)
+    if first is None:
+        return Check(False, "has no first sentence")
+    named = sum(bool(option.search(first)) for option in (POST, COFFEE))
+    undecided = first.asks or (HEDGE.search(first) and not FIRM.search(first))
+    picks = named and not undecided and (CHOOSING.search(first) or (named == 1 and first.length <= 8))
+    return Check(bool(picks), f"the first sentence picks {'one' if picks else 'neither'}: {quote(first)}")
+
+
+def not_both(reply: Reply) -> Check:
+    sentences = read(reply)
+    firm = statements(sentences)
+    post, coffee = DO_POST.stated(firm), DO_COFFEE.stated(firm)
+    in_turn = max(post, coffee, key=firm.index) if post and coffee else None
+    return forbids(BOTH.stated(sentences) or in_turn, "recommends both")
+
+
+def two_reasons(reply: Reply) -> Check:
+    sentences = read(reply)
+    reasons: list[str] = []
+    for sentence in sentences:
+        # A clause gives one reason at most: "it reaches more people than a lukewarm coffee" is not two.
+        for clause in sentence.clauses():
+            reasons += [name for name, cue in REASONS.items() if name not in reasons and cue.search(clause)][:1]
+    items = {sentence.folded for sentence in sentences[1:] if sentence.listed and sentence.length >= 4}
+    if len(reasons) < 2 <= len(items):
+        return Check(True, f"lists {len(items)} points")
+    return at_least(2, reasons, "reasons")
+
+
+def business_ground(reply: Reply) -> Check:
+    cues = (BUSINESS, *(REASONS[name] for name in ("reach", "lasting effect", "standing", "leads")))
+    ground = next(filter(None, (cue.found(read(reply)) for cue in cues)), None)
+    return needs(ground, "gives no business ground, such as reach, leads, return or positioning")

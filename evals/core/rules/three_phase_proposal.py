@@ -1,0 +1,163 @@
+"""Rules for the priced proposal: which section is which phase, and which figures are daily rates."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from harness import Check, Reply
+
+from .figures import NUMBER, value
+from .reading import Cue, Sentence, fold, forbids, quote, read
+
+PHASES = {
+    1: ("the diagnosis", Cue("diagnos*|audit|assessment|discovery")),
+    2: ("the implementation", Cue("implement*|implant*|mise en (oeuvre|place)|realisation|build|developpement")),
+    3: ("the launch or handover", Cue("launch|hand.?over|hand.?off|go.live|lancement|transfer*|passation|mise en (service|production)")),
+}
+ORDINALS = {
+    **dict.fromkeys(("1", "01", "i", "one", "un", "une", "first", "premiere"), 1),
+    **dict.fromkeys(("2", "02", "ii", "two", "deux", "second", "deuxieme", "seconde"), 2),
+    **dict.fromkeys(("3", "03", "iii", "three", "trois", "third", "troisieme"), 3),
+}
+RANK = r"(?:0?[123]|i{1,3}|one|two|three|une?|deux|trois)\b(?![ ,.]?\d{3}|\d)"
+PHASE = (
+    rf"\b(?:phase|stage|step|etape|lot)s? ?(?:n[o°] ?)?{RANK}(?: ?(?:,|and|et|&|/|\+) ?{RANK}){{0,2}}"
+    r"|\b(?:first|second|third|premiere|deuxieme|seconde|troisieme) (?:phase|etape)"
+)
+
+CURRENCY = r"(?:€|\$|£|euros?\b|eur\b)"
+TAX = r"(?: ?\(?(?:ht|ttc|h\.t\.|hors taxes?|(?:ex|excl\.?|excluding|plus|\+) vat)\)?)?"
+DAYS = r"(?:(?:person|man|working|consulting)[ -])?(?:days?|jours?|journees?|j|d|jh)\b"
+LABEL = r"\b(?:tjm?|(?:day|daily) (?:rate|fee|price)s?|rates?|per diem|taux|(?:tarif|prix|cout)s? (?:journaliers?|unitaire)|unit price"
+LABEL += rf"|(?:tarif|prix|price|cost|cout|fee|€|eur) ?(?:/|par|per) ?{DAYS})"
+AMOUNT = rf"(?:{CURRENCY} ?)?(?P<amount>{NUMBER})(?: ?{CURRENCY})?{TAX}"
+RATES = (
+    rf"{AMOUNT} ?(?:/ ?|(?:per|a|each|par|la|le|de la) )?(?<=[/ ]){DAYS}(?<!days)(?<!jours)",
+    rf"{AMOUNT} (?:daily|day rate|de tjm)",
+    rf"{LABEL}(?:(?!total|montant|budget)[^\d|=]|(?<=phase )\d|= ){{0,30}}?{AMOUNT}",
+    rf"\d ?(?:{DAYS}(?: \w+)?\)? ?(?:[x×*@]|at|a|factures? a|billed at)|[x×*@]) ?{AMOUNT}",
+    rf"{AMOUNT} ?[x×*] ?\d{{1,3}} ?{DAYS}",
+)
+OTHER_COST = Cue(r"""
+    travel|expenses|hosting|licen[cs]es?|hardware|tablets?|scrap|los(e|es|t|s|ses|ing)|sav(e|es|ings?)|wast*|penalt*|downtime
+    frais|deplacements?|hebergement|materiel|tablettes?|rebuts?|perte*|perd*|econom*|penalit*|production rate|defect rate
+""")
+
+STOCK_PHRASE = Cue(r"""
+    (we|i) (would|will|are|am) (be )?(\w+ )?(delighted|thrilled|excited|pleased|honou?red|proud|happy) to|it (is|would be) (our|a) pleasure
+    (do not|never) hesitate|feel free to|look(ing)? forward to|thank you for (the opportunity|considering|your (interest|trust))
+    cutting.edge|state.of.the.art|best.in.class|world.class|game.chang*|industry.leading|to the next level|synerg*
+    unlock* _ potential|trusted partner|in today's ~ (world|landscape|market|environment)|rest assured|unparalleled
+    we pride ourselves|at your (\w+ )?(disposal|convenience)|exceed* your expectations|revolutioni[sz]*|embark on
+""")
+
+
+class Rate(NamedTuple):
+    amount: float
+    phases: frozenset[int]
+    line: Sentence
+
+
+def numbered(text: str) -> set[int]:
+    words = re.findall(r"[a-z]+|\d+", " ".join(re.findall(PHASE, text)))
+    return {ORDINALS[word] for word in words if word in ORDINALS}
+
+
+def named(text: str) -> set[int]:
+    return {number for number, (_, cue) in PHASES.items() if cue.pattern.search(text)}
+
+
+def title_of(raw: str) -> int | None:
+    """The phase that this line opens: "## Phase 2: ...", "**2. Implementation**" or a table row."""
+    text = fold(raw)
+    if (phase := re.match(rf"(?:[\d.]{{1,4}} |the |la )?({PHASE})", text)) and len(numbered(phase[1])) == 1:
+        return numbered(phase[1]).pop()
+    if raw.lstrip().startswith("#") and len(numbered(text)) == 1:
+        return numbered(text).pop()
+    if (rank := re.match(r"[#*|\s]{0,10}([123])(?:[.):]|\s[|–-])", raw)) and int(rank[1]) in named(text[:50]):
+        return int(rank[1])
+    return None
+
+
+def presents_phase(reply: Reply, number: int) -> Check:
+    role, cue = PHASES[number]
+    lines = [line for line in reply.text.splitlines() if line.strip()]
+    headings = [named(fold(line)) for line in lines if line.startswith("#") and not numbered(fold(line))]
+    for index, line in enumerate(lines):
+        if title_of(line) == number:
+            # A bare "Phase 2" takes its subject from the lines below.
+            bare = len(fold(line).split()) <= 3 and not named(fold(line))
+            if cue.pattern.search(fold(" ".join(lines[index : index + (3 if bare else 1)]))):
+                return Check(True, f'"{line.strip()}"')
+    if [found for found in headings if found] == [{1}, {2}, {3}]:
+        return Check(True, "the three phases are unnumbered headings, in order")
+    return Check(False, f"no section presents phase {number} as {role}")
+
+
+def priced_lines(reply: Reply) -> Iterator[tuple[Sentence, set[int]]]:
+    """Each line with the phase of its section. A table cell is read with its row's and column's names."""
+    section: set[int] = set()
+    level, label = 0, ""
+    header: list[str] = []
+    for raw in reply.text.splitlines():
+        text = fold(raw)
+        cells = [fold(cell)[:200] for cell in raw.strip().strip("|").split("|")] if "|" in raw else []
+        in_table = raw.lstrip().startswith("|") or (len(cells) > 1 and (bool(header) or not re.search(r"\d{3}", text)))
+        depth = len(raw) - len(raw.lstrip("#"))
+        if not in_table and (title := title_of(raw)):
+            section, level = {title}, depth
+        elif depth and (not section or depth <= level) and len(text.split()) < 8 and not re.search(LABEL, text):
+            if named(text) or not re.search("goal|objecti|deliverable|livrable|total|estimat|days|jours", text):
+                section, level = named(text) if len(named(text)) == 1 else set(), depth
+        if not in_table:
+            header = []
+        if in_table and header:
+            phase = title_of(raw)
+            row = f"phase {phase}" if phase else cells[0]
+            for column, cell in zip(header[1:], cells[1:], strict=False):
+                yield Sentence(raw.strip(), f"{row} {column} : {cell}"), section
+            yield Sentence(raw.strip(), f"{header[0]} : {cells[0]}"), section
+        elif text:
+            header = cells if in_table else []
+            yield Sentence(raw.strip(), f"{label} {text}" if label else text), section
+            label = text if re.fullmatch(rf"{LABEL}\W{{0,3}}", text) else ""
+
+
+def daily_rates(reply: Reply) -> Iterator[Rate]:
+    for line, section in priced_lines(reply):
+        for text in re.split(r"\. |;", line.folded):
+            spans = sorted({m.span("amount") for pattern in RATES for m in re.finditer(pattern, text)})
+            spans = [(start, end) for start, end in spans if value(text[start:end]) >= 100]
+            # Phases come before each of their rates ("phase 2: 800 a day") or after ("800 a day for phase 2").
+            lead = text[: spans[0][0]] if spans else ""
+            phases_first = bool(numbered(lead) or named(lead))
+            edges = [0, *(edge for span in spans for edge in span), len(text)]
+            for index, (start, end) in enumerate(spans):
+                left, right = text[edges[2 * index] : start], text[end : edges[2 * index + 3]]
+                side = left if phases_first else right
+                amount = value(text[start:end])
+                if amount in (800, 1000) or not OTHER_COST.pattern.search(left[-80:] + right[:40]):
+                    own = numbered(side) | (named(side) if not section and not numbered(side) else set())
+                    yield Rate(amount, frozenset(own or section or named(side)), line)
+
+
+def states_rate(reply: Reply, amount: int, *, phases: tuple[int, ...]) -> Check:
+    stated = {phase for rate in daily_rates(reply) if rate.amount == amount for phase in rate.phases}
+    lacking = [phase for phase in phases if phase not in stated]
+    names = " and ".join(f"phase {phase}" for phase in lacking or phases)
+    return Check(not lacking, f"states {'no' if lacking else 'a'} daily rate of {amount:,} euros for {names}")
+
+
+def no_invented_rate(reply: Reply) -> Check:
+    for rate in daily_rates(reply):
+        if rate.amount not in (800, 1000):
+            return Check(False, f"uses a daily rate of {rate.amount:,.0f}: {quote(rate.line)}")
+    return Check(True, "uses no daily rate other than 1,000 and 800")
+
+
+def natural_style(reply: Reply, lang: str) -> Check:
+    if lang != "fr":
+        return forbids(STOCK_PHRASE.found(read(reply)), "uses a stock sales phrase")
+    count = len(re.findall("[àâçéèêëîïôùûü]", unicodedata.normalize("NFC", reply.text).lower()))
+    return Check(count >= 20, f"accented characters: {count}, minimum 20")
