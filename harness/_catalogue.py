@@ -23,6 +23,14 @@ _KEYS = (
 )
 _RATES = ("input", "output", "cached", "cache_write")
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+# The makers in OpenRouter's ids, by our names for their own services.
+_MAKERS = {
+    "anthropic": "anthropic",
+    "openai": "openai",
+    "google": "gemini",
+    "mistralai": "mistral",
+    "x-ai": "xai",
+}
 # Set from elsewhere, these would slip past the budget or the reader of the reply.
 _RESERVED = ("model", "messages", "system", "stream", "n", "max_tokens", "max_completion_tokens")
 
@@ -65,11 +73,16 @@ class Catalogue:
         for model in self.models.values():
             if model.provider.name == prefix and model.id.casefold() == id_.casefold():
                 return model
-        return Model(name, id_, PRESETS[prefix], DEFAULT_MAX_TOKENS)
+        bare = Model(name, id_, PRESETS[prefix], DEFAULT_MAX_TOKENS)
+        for model in self.models.values():
+            # Straight from its maker, a model has the same window, and needs as much room to reason.
+            if _short_id(model.id) == _short_id(id_) and _MAKERS.get(model.id.partition("/")[0]) == prefix:
+                return replace(bare, window=model.window, max_tokens=model.max_tokens)
+        return bare
 
     def _unknown(self, name: str) -> str:
         prefix, colon, _ = name.partition(":")
-        if prefix.casefold() in PRESETS and (colon or not self.models):
+        if prefix.casefold() in PRESETS and colon:
             return f"model {name!r} has no id; write PROVIDER:ID, as in ollama:llama3.2:3b"
         if colon:
             return (
@@ -78,6 +91,10 @@ class Catalogue:
             )
         forms = "not an alias in `harness models`, an OpenRouter id or PROVIDER:ID"
         return f"unknown model {name!r} ({forms}); {suggest(name, self.aliases or ['VENDOR/MODEL'])}"
+
+
+def _short_id(id_: str) -> str:
+    return id_.rpartition("/")[2].casefold().replace(".", "-")
 
 
 def load_catalogue(path: Path) -> Catalogue:
@@ -96,7 +113,13 @@ def load_catalogue(path: Path) -> Catalogue:
             raise entries.error(alias, f"{alias!r} cannot be an alias; use letters, digits, dots and dashes")
         if alias.casefold() in models:
             raise entries.error(alias, f"{alias!r} is given twice (letter case aside); rename one")
-        models[alias.casefold()] = _model(alias, entries.table(alias).fields(_KEYS))
+        entry = entries.table(alias)
+        for key in entry:
+            if re.fullmatch(r"(?i)(api[ _-]?)?key", key):
+                raise entry.error(
+                    key, "this file is committed; put the key in .env, and its name in 'key_variable'"
+                )
+        models[alias.casefold()] = _model(alias, entry.fields(_KEYS))
     return Catalogue(models)
 
 
@@ -153,6 +176,11 @@ def _with_key(provider: Provider, variable: str | None) -> Provider:
 
 
 def _prices(typed: Table, *, tier: bool = False) -> Prices:
+    for key in typed:
+        if key.isdigit():  # YAML reads {input: 0,25} as two entries
+            raise typed.error(
+                key, "a number holds a comma; write a decimal point, and no thousands separator"
+            )
     allowed = (*_RATES, "over" if tier else "long")
     table = typed.fields(allowed, ("input", "output", "over") if tier else ("input", "output"))
     rates = [table.number(key) for key in _RATES]

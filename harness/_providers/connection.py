@@ -40,10 +40,13 @@ class _Target:
 
 
 class Connection:
-    """httpx's shared pool slows down as it grows, so each concurrent slot has one of these."""
+    """httpx's shared pool slows down as it grows, so each concurrent slot has one of these.
+
+    It uses httpx's transport without a client, whose cookies cost time and whose log holds the query string.
+    """
 
     def __init__(self) -> None:
-        self._client: httpx.AsyncClient | None = None
+        self._transport: httpx.AsyncHTTPTransport | None = None
         self._base: SplitResult | None = None
 
     async def send(self, request: Request, *, key: str | None, stream: bool, deadline: float) -> Completion:
@@ -51,13 +54,13 @@ class Connection:
         provider = request.model.provider
         key = _checked_key(provider, key)
         target = _target(provider, key)
-        client = await self._client_for(provider, target.base)
+        transport = await self._transport_for(provider, target.base)
         reader: Reader | None = None
         first_token: float | None = None
         last_byte = started = time.perf_counter()
         try:
             async with asyncio.timeout(deadline) as timer:
-                response = await client.send(_build(request, target, key, stream), stream=True)
+                response = await transport.handle_async_request(_build(request, target, key, stream))
                 try:
                     reader = Reader(request.model, response.status_code, response.headers, target.secrets)
                     async for chunk in response.aiter_bytes():
@@ -79,13 +82,13 @@ class Connection:
         return replace(reader.result(), latency_s=last_byte - started, first_token_s=first_token)
 
     async def close(self) -> None:
-        client, self._client = self._client, None
-        if client:
-            await client.aclose()
+        transport, self._transport = self._transport, None
+        if transport:
+            await transport.aclose()
 
-    async def _client_for(self, provider: Provider, base: SplitResult) -> httpx.AsyncClient:
-        if self._client and self._base == base:
-            return self._client
+    async def _transport_for(self, provider: Provider, base: SplitResult) -> httpx.AsyncHTTPTransport:
+        if self._transport and self._base == base:
+            return self._transport
         await self.close()
         try:
             tls = _tls(base.scheme == "https")
@@ -97,8 +100,8 @@ class Connection:
         except (ValueError, ImportError, httpx.InvalidURL):
             remedy = "set HTTPS_PROXY to an http:// URL, or install httpx[socks] for a SOCKS proxy"
             raise fault("unreachable", provider, "is behind a proxy that cannot be used", remedy) from None
-        self._client, self._base = httpx.AsyncClient(transport=transport, trust_env=False), base
-        return self._client
+        self._transport, self._base = transport, base
+        return self._transport
 
 
 def _checked_key(provider: Provider, key: str | None) -> str | None:

@@ -55,8 +55,8 @@ class Reader:
 
     @property
     def whole(self) -> bool:
-        """The answer of a stream is all here, though its usage may not be."""
-        return self._draft.ended or bool(self._draft.finish)
+        """The answer or error of a stream is all here, though its usage may not be."""
+        return self._draft.ended or bool(self._draft.finish) or self._draft.error is not None
 
     def feed(self, chunk: bytes) -> None:
         self._size += len(chunk)
@@ -91,7 +91,7 @@ class Reader:
             raise self.billed(fault("transient", provider, "sent an empty reply", AGAIN))
         return replace(
             self._protocol.usage(draft.usage),
-            text=hide_in_reply(text, self._secrets) if text.strip() else "",
+            text=text if text.strip() else "",
             reasoning=self._clean(draft.reasoning) or tagged,
             finish_reason=finish,
             served_model=one_line(self._clean([draft.model]), 200) or None,

@@ -5,8 +5,9 @@ import re
 from urllib.parse import SplitResult, parse_qsl, quote, unquote
 
 HIDDEN = "[hidden]"
-# A shorter key is a placeholder such as "ollama" or "none": hiding that word would alter honest answers.
+# Servers that need no key are given a word such as "ollama". Hiding that word would alter honest answers.
 SHORTEST_IN_REPLY = 8
+_PLACEHOLDERS = ("anything", "something", "whatever", "placeholder", "password", "required")
 
 _SECRET_NAME = r"(?i)key|token|secret|pass|sig|auth|code"
 _ACCOUNT = (
@@ -33,7 +34,7 @@ def secrets_of(url: SplitResult, key: str | None) -> tuple[str, ...]:
 
 def hide_in_reply(text: str, secrets: tuple[str, ...]) -> str:
     for secret in secrets:
-        if len(secret) >= SHORTEST_IN_REPLY:
+        if len(secret) >= SHORTEST_IN_REPLY and secret not in _PLACEHOLDERS:
             text = text.replace(secret, HIDDEN)
     return text
 
