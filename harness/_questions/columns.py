@@ -51,7 +51,10 @@ def first_of(known: Iterable[str], typed: dict[str, str]) -> str | None:
 
 def is_header(cells: list[str]) -> bool:
     columns = find_columns(tuple(cells))
-    # One name is not enough: "A", "B" and "C" may well be the options of a file with no header.
+    # In a file with no header, options may well be words such as "id", "key" or "B".
+    first = next(filter(str.strip, cells), "")
+    if first.endswith("?") or len(first.split()) > 3:
+        return False
     named = (columns.id, columns.question, columns.choices or columns.options, columns.answer)
     return sum(map(bool, named)) >= 2
 

@@ -34,6 +34,7 @@ class Grades:
     def __init__(self, path: Path) -> None:
         self._sheet = read_sheet(path, _is_header, _no_header)
         self._grades: dict[tuple[str, str], list[_Grade]] = {}
+        self._blank: list[int] = []
         for number, row in self._sheet.rows:
             try:
                 self._add(number, _cells(row))
@@ -44,11 +45,14 @@ class Grades:
 
     def credit(self, question: Question, model: str, prompt: str, sample: int) -> float | None:
         """The grade of one reply, from the row that names it most exactly, or None."""
-        reply = (question.section, prompt, str(sample))
+        reply = (question.section, prompt.casefold(), str(sample))
         fitting = [
             grade
-            for grade in self._grades.get((model, question.id), ())
-            if all(part in ("", actual) for part, actual in zip(grade.scope, reply, strict=True))
+            for grade in self._grades.get((model.casefold(), question.id), ())
+            if all(
+                part == actual or "" in (part, actual)
+                for part, actual in zip(grade.scope, reply, strict=True)
+            )
         ]
         return max(fitting, key=lambda grade: [*map(bool, grade.scope)]).credit if fitting else None
 
@@ -66,13 +70,17 @@ class Grades:
                 elif not found:
                     hint = suggest(case, list(sections)[:5000])
                     raise self._sheet.error(grade.row, f"no question has the id {case!r}; {hint}")
-                elif found == {""}:  # a section run alone has no name
-                    grades[grades.index(grade)] = grade._replace(scope=("", *grade.scope[1:]))
+                elif found == {""}:  # a data set that is run alone has no section
+                    if section and any(other.scope[0] not in ("", section) for other in grades):
+                        problem = f"{case!r} is graded for several sections, and this run has one data set"
+                        raise self._sheet.error(grade.row, f"{problem}; keep only its rows")
                 elif section not in found and (section or len(found) > 1):
                     among = " and ".join(sorted(found))
                     raise self._sheet.error(grade.row, f"{case!r} is in {among}; say which under `section`")
         if outside:
-            self._note(options, outside, "for questions outside --subject")
+            self._note(options, outside, "not applied, being for questions outside --subject")
+        if self._blank:
+            self._note(options, self._blank, "left blank")
 
     def _note(self, options: Options, rows: list[int], why: str) -> None:
         listed = one_line(", ".join(map(str, sorted(rows))), 200)
@@ -80,6 +88,7 @@ class Grades:
 
     def _add(self, number: int, cells: dict[str, str]) -> None:
         if not cells["credit"]:  # a sheet of all the results, of which some were graded
+            self._blank.append(number)
             return
         for name in ("model", "case"):
             if not cells[name]:
@@ -87,8 +96,9 @@ class Grades:
         sample = cells["sample"].removesuffix(".0")
         if sample and not sample.isdecimal():
             raise Unusable(f"the sample is {sample!r}; write a whole number from 0, as in results.jsonl")
-        grade = _Grade(number, _credit(cells["credit"]), (cells["section"], cells["prompt"], sample))
-        grades = self._grades.setdefault((cells["model"], cells["case"]), [])
+        scope = (cells["section"], cells["prompt"].casefold(), sample)
+        grade = _Grade(number, _credit(cells["credit"]), scope)
+        grades = self._grades.setdefault((cells["model"].casefold(), cells["case"]), [])
         for other in grades:
             if other.scope == grade.scope and other.credit != grade.credit:
                 raise Unusable(f"{self._sheet.unit} {other.row} gives this reply another credit; remove one")

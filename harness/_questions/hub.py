@@ -10,7 +10,7 @@ import logging
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -130,23 +130,44 @@ def _load(hub: HubSet, config: str) -> list[Json]:
 def _loading(hub: HubSet) -> Iterator[None]:
     """Keeps `datasets` quiet, and turns whatever it raises into one line."""
     import datasets
+    import huggingface_hub
 
-    bars = datasets.is_progress_bar_enabled()
-    datasets.disable_progress_bars()
-    loggers = {logger: logger.level for logger in map(logging.getLogger, ("datasets", "huggingface_hub"))}
-    for logger in loggers:
-        logger.setLevel(logging.CRITICAL)
+    with ExitStack() as undo:
+
+        def switch(module: object, name: str, value: bool) -> None:
+            undo.callback(setattr, module, name, getattr(module, name))
+            setattr(module, name, value)
+
+        if datasets.is_progress_bar_enabled():
+            datasets.disable_progress_bars()
+            undo.callback(datasets.enable_progress_bars)
+        for logger in map(logging.getLogger, ("datasets", "huggingface_hub")):
+            undo.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
+        # Both call other hosts than HF_ENDPOINT, for a download counter and for statistics.
+        switch(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
+        switch(datasets.config, "USE_PARQUET_EXPORT", False)
+        offline = hub.is_local or datasets.config.HF_HUB_OFFLINE
+        if outage := None if offline else _outage():  # `datasets` may still have a copy of its own
+            switch(datasets.config, "HF_HUB_OFFLINE", True)
+            switch(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+        try:
+            yield
+        except UsageError:
+            raise
+        except Exception as error:  # datasets, the hub client, fsspec, Arrow and YAML each have their own
+            raise _explain(hub, outage or error, offline=offline) from None
+
+
+def _outage() -> Exception | None:
+    """One try, since the hub client retries a dead network for half a minute."""
+    import huggingface_hub
+
     try:
-        yield
-    except UsageError:
-        raise
-    except Exception as error:  # datasets, the hub client, fsspec, Arrow and YAML each have their own
-        raise _explain(hub, error) from None
-    finally:
-        for logger, level in loggers.items():
-            logger.setLevel(level)
-        if bars:
-            datasets.enable_progress_bars()
+        huggingface_hub.get_session().head(huggingface_hub.constants.ENDPOINT, timeout=10)
+    except Exception as error:  # the HTTP library differs between versions of the client
+        return error
+    return None
 
 
 def script_error(label: object) -> SourceUnavailable:
@@ -154,7 +175,7 @@ def script_error(label: object) -> SourceUnavailable:
     return SourceUnavailable(one_line(f"{label}: {problem}", 1000))
 
 
-def _explain(hub: HubSet, error: Exception) -> UsageError:
+def _explain(hub: HubSet, error: Exception, *, offline: bool) -> UsageError:
     import datasets
 
     cause = one_line(str(error.__cause__ or error) or type(error).__name__, 200)
@@ -164,7 +185,7 @@ def _explain(hub: HubSet, error: Exception) -> UsageError:
         return refusal(hub.label, f"cannot be loaded ({cause}); check its data files and its README.md")
     if isinstance(error, datasets.exceptions.DatasetNotFoundError):
         return refusal(hub.label, "not on the hub, or private or gated; check the name, or set HF_TOKEN")
-    if datasets.config.HF_HUB_OFFLINE:
+    if offline:
         problem = (
             "not downloaded yet, and this run is offline; run it once without --replay or HF_HUB_OFFLINE"
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness._display import one_line, suggest
 from harness._questions.question import Question
-from harness._questions.rows import assign_ids, read_drafts
+from harness._questions.rows import Draft, assign_ids, read_drafts
 from harness._questions.sheet import refusal
 from harness._questions.sources import DataSet, find_data_sets, subject_key
 from harness._scenario import Options
@@ -32,6 +32,7 @@ def load_questions(
     for name, data_set in _named(list(data_sets.values())).items():
         drafts = [draft for sheet in data_set.sheets for draft in read_drafts(sheet, options, alone=alone)]
         assign_ids(name, drafts, options)
+        _unify_subjects(drafts)
         section = "" if alone else name
         if wanted:
             subjects = {draft.subject for draft in drafts}
@@ -54,6 +55,18 @@ def _named(data_sets: list[DataSet]) -> dict[str, DataSet]:
         next((name for name in data_set.names if uses[name] == 1), data_set.names[-1]): data_set
         for data_set in data_sets
     }
+
+
+def _unify_subjects(drafts: list[Draft]) -> None:
+    """A subject typed in two ways, as "SQL" and "sql", is one subject under its usual spelling."""
+    uses = Counter(draft.subject for draft in drafts)
+    usual: dict[str, str] = {}
+    spelling = {
+        subject: usual.setdefault(subject_key(subject), subject)
+        for subject in sorted(uses, key=lambda subject: (-uses[subject], subject))
+    }
+    for draft in drafts:
+        draft.subject = spelling[draft.subject]
 
 
 def _refuse_unknown(wanted: dict[str, str], offered: list[str]) -> None:
