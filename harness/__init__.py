@@ -2,6 +2,8 @@
 
 The names in `__all__`, the fixtures, the flags and the file formats are public. Modules that start
 with an underscore are not.
+
+PYTEST_DONT_REWRITE: the `harness` command imports this package before it starts pytest.
 """
 
 from importlib import import_module

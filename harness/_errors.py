@@ -26,6 +26,10 @@ class NoReply(Exception):
     """There is no usable reply, so the criterion is an error and stays out of the score."""
 
 
+class TooLong(Exception):
+    """The case does not fit the model's known context window, so it is skipped."""
+
+
 class Fault(Exception):
     """One failed call to a provider. `usage` is what the failed call reported, since it may be billed."""
 

@@ -32,3 +32,16 @@ def write_text(path: Path, text: str | Iterable[str]) -> None:
         raise UsageError(
             f"cannot write {path}: {error.strerror}; free space or choose another folder"
         ) from None
+
+
+def check_folder(folder: Path, flag: str) -> None:
+    """Refuse a folder that cannot be written, before anything is paid for."""
+    probe = folder / f".{os.getpid()}.tmp"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            probe.write_bytes(b"\n")
+        finally:
+            probe.unlink(missing_ok=True)
+    except OSError as error:
+        raise UsageError(f"cannot write in {folder}: {error.strerror}; free space or change {flag}") from None

@@ -13,3 +13,7 @@ def find_root(start: Path) -> Path | None:
         if path.is_file() and _TABLE.search(path.read_bytes()):
             return folder
     return None
+
+
+def project_of(*places: Path) -> Path | None:
+    return next(filter(None, map(find_root, places)), None)

@@ -1,0 +1,1 @@
+"""What people who write evals use: marks, the client and YAML files."""

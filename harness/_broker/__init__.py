@@ -1,0 +1,1 @@
+"""The one owner of the network, the money and the recordings."""

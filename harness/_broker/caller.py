@@ -1,0 +1,160 @@
+"""Gets one reply from a provider: within the limiter and the budget, with retries."""
+
+import asyncio
+import random
+import time
+from collections import Counter, defaultdict
+from contextlib import suppress
+
+from harness._broker.budget import Budget
+from harness._broker.estimate import worst_cost
+from harness._broker.limiter import Limiter
+from harness._errors import Fault, NoReply
+from harness._prices import priced, prices_for
+from harness._providers import Connection
+from harness._settings import DEFAULT_MAX_COST, Spending
+from harness._tokens import fewest_input, most_input
+from harness._types import Completion, Model, Provider, Request
+
+LONGEST_WAIT = 120.0
+_FIRST_DELAY = {"transient": 0.25, "unreachable": 0.05, "rate_limit": 1.0}
+_HOPELESS = 10  # requests in a row that used up their retries while the model answered nothing
+
+
+class Caller:
+    def __init__(self, spending: Spending) -> None:
+        self.spending = spending
+        self.budget = Budget(DEFAULT_MAX_COST if spending.max_cost is None else spending.max_cost)
+        self.in_flight = 0
+        self.halted: str | None = None  # may be set from any thread; `wake` then ends the waits
+        self._awake = asyncio.Event()
+        self._stopped: dict[Provider | str, str] = {}  # providers and models that are asked no more
+        self._limiters: dict[Provider, Limiter] = {}
+        self._idle: dict[Provider, list[Connection]] = defaultdict(list)
+        self._answers: Counter[str] = Counter()
+        self._failures: Counter[str] = Counter()
+
+    def limiter(self, provider: Provider) -> Limiter:
+        if provider not in self._limiters:
+            self._limiters[provider] = Limiter(self.spending.concurrency or provider.concurrency)
+        return self._limiters[provider]
+
+    async def call(self, request: Request) -> Completion:
+        name = request.model.name
+        answers_at_start = answers = self._answers[name]
+        tries = 0
+        while True:
+            try:
+                return await self._attempt(request)
+            except Fault as fault:
+                # A 429 from a provider that is answering others only means "not yet".
+                crowded = (
+                    fault.kind == "rate_limit" and self._answers[name] > answers and self.spending.retries
+                )
+                answers = self._answers[name]
+                tries += not crowded
+                if fault.kind not in _FIRST_DELAY or tries > self.spending.retries:
+                    self._give_up(request.model, fault, alone=answers == answers_at_start)
+                    raise NoReply(f"{name}: {fault}") from None
+                delay = min(_FIRST_DELAY[fault.kind] * 2 ** max(tries - 1, 0), 30) * random.uniform(1, 1.25)
+                self._check_open(request.model)
+                await self._sleep(max(delay, fault.retry_after or 0))
+
+    def wake(self) -> None:
+        self._awake.set()
+
+    async def close(self) -> None:
+        for connections in self._idle.values():
+            for connection in connections:
+                await connection.close()
+
+    async def _attempt(self, request: Request) -> Completion:
+        model, limiter = request.model, self.limiter(request.model.provider)
+        self._check_open(model)
+        await limiter.acquire()
+        try:
+            while limiter.pause and not self.halted:
+                await self._sleep(limiter.pause)
+            self._check_open(model)
+            completion = await self._pay_for(request)
+            limiter.succeeded()
+        except Fault as fault:
+            # Before the slot is released, so that the next in line already knows.
+            self._heed(model, fault)
+            raise
+        finally:
+            limiter.release()
+        self._answers[model.name] += 1
+        self._failures[model.name] = 0
+        _refuse_cut_prompt(request, completion)
+        return completion
+
+    async def _pay_for(self, request: Request) -> Completion:
+        model, prices = request.model, prices_for(request.model)
+        worst = prices and worst_cost(prices, most_input(request.messages), model)
+        reserved = await self.budget.reserve(model.name, worst)
+        cost, answered, started = None, False, time.monotonic()
+        try:
+            self._check_open(model)
+            completion = priced(await self._send(request), prices)
+            cost, answered = completion.cost_usd, True
+            return completion
+        except Fault as fault:
+            if fault.usage:
+                cost = priced(fault.usage, prices).cost_usd
+            elif time.monotonic() - started >= self.spending.deadline:
+                self.budget.assume(reserved)
+            raise
+        finally:
+            if answered and cost is None and prices:  # the reply gave no counts to price
+                self.budget.assume(reserved)
+            self.budget.settle(model.name, reserved, cost, answered=answered)
+
+    async def _send(self, request: Request) -> Completion:
+        provider, spending = request.model.provider, self.spending
+        # A connection for each call in flight: one shared httpx pool costs several times the CPU.
+        connection = self._idle[provider].pop() if self._idle[provider] else Connection()
+        self.in_flight += 1
+        try:
+            key = spending.keys.get(provider.key_variable or "")
+            return await connection.send(request, key=key, stream=spending.stream, deadline=spending.deadline)
+        finally:
+            self.in_flight -= 1
+            self._idle[provider].append(connection)
+
+    def _heed(self, model: Model, fault: Fault) -> None:
+        provider = model.provider
+        if fault.kind == "account":
+            self._stopped.setdefault(provider, str(fault))
+        elif fault.kind == "model":
+            self._stopped.setdefault(model.name, f"{model.name}: {fault}")
+        elif (fault.retry_after or 0) > LONGEST_WAIT:
+            wait = f"{provider.name} asks for a wait of {fault.retry_after:,.0f} s"
+            self._stopped.setdefault(model.name, f"{model.name}: {wait} ({fault}); run again later")
+        elif fault.kind == "rate_limit":
+            self.limiter(provider).throttled(fault.retry_after if self.spending.retries else None)
+
+    def _give_up(self, model: Model, fault: Fault, *, alone: bool) -> None:
+        if alone and fault.kind in _FIRST_DELAY and self.spending.retries:
+            self._failures[model.name] += 1
+            if fault.kind == "unreachable" or self._failures[model.name] >= _HOPELESS:
+                self._stopped.setdefault(model.name, f"{model.name}: {fault}")
+        self._check_open(model)
+
+    def _check_open(self, model: Model) -> None:
+        if reason := self._stopped.get(model.provider) or self._stopped.get(model.name) or self.halted:
+            raise NoReply(reason)
+
+    async def _sleep(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._awake.wait(), seconds)
+
+
+def _refuse_cut_prompt(request: Request, completion: Completion) -> None:
+    """Some servers drop part of a long prompt and answer 200. That is no failure of the model's recall."""
+    fewest, read = fewest_input(request.messages), completion.input_tokens
+    if fewest >= 1000 and read and read < 0.9 * fewest:
+        raise NoReply(
+            f"{request.model.name}: the server cut the prompt, reading {read:,} tokens of at least {fewest:,}; "
+            "raise its context size (OLLAMA_CONTEXT_LENGTH for Ollama) or set the model's window in the catalogue"
+        )

@@ -1,0 +1,51 @@
+"""How many calls one provider has in flight: fewer after a 429, and slowly more again."""
+
+import asyncio
+import time
+from collections import deque
+
+_ROUNDS_TO_GROW = 3
+
+
+class Limiter:
+    def __init__(self, most: int) -> None:
+        self.most = most
+        self._limit = 1  # until the first reply, so that a bad key costs one call
+        self._opened = False
+        self._in_flight = 0
+        self._successes = 0
+        self._paused_until = 0.0
+        self._waiting: deque[asyncio.Future[None]] = deque()
+
+    async def acquire(self) -> None:
+        waiter = asyncio.get_running_loop().create_future()
+        self._waiting.append(waiter)
+        self._admit()
+        await waiter
+
+    def release(self) -> None:
+        self._in_flight -= 1
+        self._admit()
+
+    @property
+    def pause(self) -> float:
+        """Seconds until the provider wants to hear from us again."""
+        return max(self._paused_until - time.monotonic(), 0)
+
+    def succeeded(self) -> None:
+        self._successes += 1
+        if not self._opened:
+            self._limit, self._opened = self.most, True
+        elif self._successes >= self._limit * _ROUNDS_TO_GROW:
+            self._limit, self._successes = min(self._limit + 1, self.most), 0
+
+    def throttled(self, retry_after: float | None) -> None:
+        # The other calls still in flight are what the provider did accept.
+        self._limit, self._successes = max(min(self._limit, self._in_flight - 1), 1), 0
+        self._paused_until = max(self._paused_until, time.monotonic() + (retry_after or 0))
+
+    def _admit(self) -> None:
+        while self._waiting and self._in_flight < self._limit:
+            if not (waiter := self._waiting.popleft()).done():
+                self._in_flight += 1
+                waiter.set_result(None)

@@ -1,0 +1,121 @@
+"""From the selected tests to the plan: every request of the run, known before the first is sent."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, field, replace
+from typing import Any
+
+import pytest
+
+from harness._broker.plan import Conversation
+from harness._display import clip, plural
+from harness._errors import SourceUnavailable, UsageError
+from harness._plugin.expand import Expander
+from harness._plugin.task import PARAMETER, Task, task_of
+from harness._types import Case, Json, Message
+
+_SHOWN_CHARACTERS = 4000
+
+
+@dataclass
+class Agenda:
+    plan: dict[Conversation, Sequence[str]] = field(default_factory=dict)
+    cases: list[Case] = field(default_factory=list)
+    tests: int = 0  # that write a result
+    unplanned: int = 0  # of them, those that talk through `client`
+    notes: list[str] = field(default_factory=list)
+    known_cases: list[str] = field(default_factory=list)  # for --responses
+    refusal: str | None = None
+
+    def to_json(self) -> Json:
+        return vars(self) | {"plan": list(self.plan.items()), "cases": [astuple(case) for case in self.cases]}
+
+    @classmethod
+    def from_json(cls, data: Any) -> "Agenda":
+        plan = {Conversation.from_json(conversation): rubrics for conversation, rubrics in data["plan"]}
+        cases = [
+            Case(suite, lang, case, description, tuple(Message(*one) for one in messages), criteria)
+            for suite, lang, case, description, messages, criteria in data["cases"]
+        ]
+        return cls(**data | {"plan": plan, "cases": cases})
+
+
+def prepare(items: Sequence[pytest.Item], expander: Expander) -> None:
+    """Make the text of the selected cases. A turn that is a function is first called here."""
+    for item in items:
+        task = task_of(item)
+        if task is None or task.example or task.broken:
+            continue
+        assert isinstance(item, pytest.Function)
+        if len(item.callspec.params) > 1:  # the test's own parameters make it several criteria
+            own = item.callspec.id.rpartition(f"-{expander.test_id(task)}")[0]
+            task = item.callspec.params[PARAMETER] = replace(task, name=f"{task.name}[{own}]")
+        task.script = expander.script(task.scenario)
+
+
+def in_shard(items: Sequence[pytest.Item], shard: tuple[int, int]) -> list[bool]:
+    """Deal out whole conversations in sorted order, so that every machine deals alike."""
+    part, parts = shard
+    asked = [task.conversation()[:5] if (task := task_of(item)) and task.script else None for item in items]
+    places = {conversation: place for place, conversation in enumerate(sorted(filter(None, set(asked))))}
+    return [
+        (places[conversation] if conversation else zlib.crc32(item.nodeid.encode())) % parts == part - 1
+        for item, conversation in zip(items, asked, strict=True)
+    ]
+
+
+def make_agenda(items: Sequence[pytest.Item], expander: Expander) -> Agenda:
+    selection = expander.selection
+    agenda = Agenda(known_cases=sorted(expander.known_cases) if selection.answered else [])
+    cases: dict[tuple[str, str], tuple[Task, dict[str, str]]] = {}
+    owners: dict[tuple[object, ...], pytest.Item] = {}
+    broken: list[UsageError] = []
+    for item in items:
+        task = task_of(item)
+        if task and task.broken:
+            broken.append(task.broken)
+        if not task or not task.script:
+            continue
+        criterion, unit = task.criterion, (task.criterion.suite, task.case_key or task.script.id)
+        owner = owners.setdefault((unit, task.name, task.model, task.prompt.name, task.sample), item)
+        if owner is not item:
+            raise UsageError(
+                f"{owner.nodeid} and {item.nodeid} both score {task.name!r} of the case {unit[1]!r}; "
+                "give one scenario another id"
+            )
+        described = expander.clean(
+            str(task.scenario.criteria[task.entry]) if task.entry else criterion.description
+        )
+        cases.setdefault(unit, (task, {}))[1][task.name] = described
+        agenda.tests += 1
+        agenda.unplanned += criterion.uses_client
+        idle = criterion.rubric and not criterion.second_opinion and not selection.judge
+        if criterion.needs_reply and not idle and not _skipped(item):
+            conversation = task.conversation()
+            rubrics = [expander.clean(criterion.rubric)] if criterion.rubric else []
+            agenda.plan[conversation] = (*agenda.plan.get(conversation, ()), *rubrics)
+    for error in broken:
+        if not isinstance(error, SourceUnavailable) or not agenda.tests:
+            raise error
+    agenda.cases = [_case(unit, task, criteria, expander) for unit, (task, criteria) in cases.items()]
+    agenda.notes = list(selection.options.notes)
+    if agenda.unplanned:
+        agenda.notes.append(
+            f"{plural(agenda.unplanned, 'test')} use `client`: an estimate leaves those calls out"
+        )
+    return agenda
+
+
+def _skipped(item: pytest.Item) -> bool:
+    """Nothing is fetched ahead for a test that a mark may skip. If it runs, it asks for itself."""
+    return any(mark.name in ("skip", "skipif") for mark in item.iter_markers())
+
+
+def _case(unit: tuple[str, str], task: Task, criteria: dict[str, str], expander: Expander) -> Case:
+    script = task.script
+    assert script
+    messages = [Message("system", script.system)] if script.system else []
+    messages += [*script.history, *(Message("user", turn) for turn in script.turns if turn != "-")]
+    shown = tuple(Message(role, clip(text, _SHOWN_CHARACTERS)) for role, text in messages)
+    description = expander.clean(task.scenario.description)
+    return Case(unit[0], expander.selection.options.lang, unit[1], description, shown, criteria)

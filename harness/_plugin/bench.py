@@ -1,0 +1,146 @@
+"""Lends the optimizer one pytest session: collected once, then run again for each prompt."""
+
+import io
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+
+import pytest
+from _pytest.runner import runtestprotocol
+
+from harness._broker.estimate import Estimate
+from harness._broker.plan import Conversation
+from harness._display import one_line
+from harness._errors import NoReply, TooLong, UsageError
+from harness._plugin.agenda import Agenda, make_agenda
+from harness._plugin.controller import interrupt_on_sigterm, make_run
+from harness._plugin.desk import DESK
+from harness._plugin.fixtures import GRADING
+from harness._plugin.grading import result_of
+from harness._plugin.task import task_of
+from harness._prices import cost_of, prices_for
+from harness._prompts import Prompt
+from harness._types import Completion, Message, Run
+
+Unit = tuple[str, str, str]
+
+
+class Bench:
+    def __init__(self, session: pytest.Session) -> None:
+        self._desk = session.config.stash[DESK]
+        self._collection = session.config.stash[GRADING].collection
+        self._tasks = [(item, task) for item in session.items if (task := task_of(item)) and task.script]
+        self.cases = self._collection.agenda.cases
+
+    @property
+    def spent_usd(self) -> float | None:
+        return self._desk.broker.spent_usd
+
+    def evaluate(self, prompts: Sequence[str], units: Collection[Unit]) -> list[Run]:
+        self._desk.broker.start(self._plan(prompts, units))
+        runs = []
+        for prompt in prompts:
+            items, agenda = self._bind(prompt, units)
+            reports = [
+                report
+                for item, following in zip(items, [*items[1:], None], strict=False)
+                for report in runtestprotocol(item, log=False, nextitem=following)
+            ]
+            results = [result for report in reports if (result := result_of(report))]
+            runs.append(make_run(self._desk, agenda, results, name="candidate", started=""))
+        return runs
+
+    def ask(self, model: str, requests: Sequence[tuple[Sequence[Message], int]]) -> list[Completion]:
+        tested = self._tasks[0][1].model
+        conversations = [
+            Conversation(
+                model,
+                tuple(messages[:-1]),
+                (messages[-1].content,),
+                sample,
+                case="proposal",
+                asked_for=tested,
+            )
+            for messages, sample in requests
+        ]
+        self._desk.broker.start(dict.fromkeys(conversations, ()))
+        try:
+            return [self._desk.ask(conversation)[0].completion for conversation in conversations]
+        except TooLong as error:
+            raise NoReply(str(error)) from None
+
+    def estimate(self, prompts: Sequence[str], units: Collection[Unit]) -> Estimate:
+        return sum(self._desk.broker.estimate(self._plan(prompts, units)).values(), Estimate())
+
+    def price(self, model: str, input_tokens: int, output_tokens: int) -> float | None:
+        prices = prices_for(self._desk.settings.spending.models[model])
+        return prices and cost_of(prices, input_tokens, output_tokens)
+
+    def check_affordable(self, likely_usd: float | None) -> None:
+        self._desk.broker.check_affordable(likely_usd)
+
+    def _plan(self, prompts: Sequence[str], units: Collection[Unit]) -> dict[Conversation, Sequence[str]]:
+        return {key: value for prompt in prompts for key, value in self._bind(prompt, units)[1].plan.items()}
+
+    def _bind(self, text: str, units: Collection[Unit]) -> tuple[list[pytest.Item], Agenda]:
+        """The tests of these cases, set to run with this system prompt."""
+        expander, wanted, items = self._collection.expander, set(units), []
+        for item, task in self._tasks:
+            assert task.script
+            if (
+                task.criterion.suite,
+                expander.selection.options.lang,
+                task.case_key or task.script.id,
+            ) in wanted:
+                task.prompt = Prompt("candidate", text.strip(), text.strip())
+                items.append(item)
+        return items, make_agenda(items, expander)
+
+
+def with_bench(
+    pytest_args: Sequence[str], search: Callable[[Bench], int], *, also_models: Sequence[str] = ()
+) -> int:
+    """Select evals as `pytest` would with these arguments, and run `search` in place of the tests."""
+    lender = _Lender(search, also_models)
+    quiet = ["--capture=no", "-p", "no:cacheprovider", "-p", "harness.plugin", "-n", "0"]
+    status = pytest.main([*quiet, *pytest_args], plugins=[lender])
+    if lender.error:
+        raise lender.error
+    return int(status) if lender.status is None else lender.status
+
+
+class _Lender:
+    def __init__(self, search: Callable[[Bench], int], also_models: Sequence[str]) -> None:
+        self.search = search
+        self.also_models = also_models
+        self.status: int | None = None
+        self.error: BaseException | None = None
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_configure(self, config: pytest.Config) -> None:
+        config.stash[DESK].also_models = self.also_models
+        plugins = config.pluginmanager
+        plugins.unregister(name="llm-bench-controller")
+        plugins.unregister(name="terminalreporter")
+        plugins.register(pytest.TerminalReporter(config, io.StringIO()), "terminalreporter")
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            cause = one_line(report.longreprtext.splitlines()[-1].removeprefix("E"))
+            self.error = UsageError(f"{report.nodeid}: {cause}; `pytest --collect-only` shows more")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        agenda = session.config.stash[GRADING].collection.agenda
+        if agenda.refusal or not agenda.tests:
+            self.error = self.error or UsageError(agenda.refusal or "no eval is selected; check -m and -k")
+        if self.error:
+            return True
+        desk = session.config.stash[DESK]
+        with interrupt_on_sigterm():
+            try:
+                self.status = self.search(Bench(session))
+            except (Exception, KeyboardInterrupt) as error:  # for the command to report, not pytest
+                self.error = error
+            with suppress(KeyboardInterrupt):
+                desk.broker.close()
+        return True

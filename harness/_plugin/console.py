@@ -1,0 +1,109 @@
+"""What a run prints: the estimate, misses and errors in brief, the leaderboard, the gate's verdict."""
+
+from collections import defaultdict
+from collections.abc import Generator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+from harness._broker.broker import Broker
+from harness._broker.estimate import Estimate
+from harness._display import dollars, one_line, plural
+from harness._plugin.grading import RESULT
+from harness._plugin.progress import Progress
+
+if TYPE_CHECKING:
+    from harness._gate import GateVerdict
+    from harness._summary import Summary
+
+_SHOWN = 60
+
+
+class Console:
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self.progress = Progress(config)
+        self.lines: list[str] = []
+        self._summary: Summary | None = None
+        config.pluginmanager.register(self)
+
+    def say(self, line: str, **markup: bool) -> None:
+        self.progress.erase()
+        if reporter := self.config.pluginmanager.get_plugin("terminalreporter"):
+            if self.config.get_terminal_writer().width_of_current_line and not reporter.currentfspath:
+                reporter.line("")
+            reporter.write_line(line, **markup)
+
+    def follow(self, broker: Broker, needed: Mapping[str, Estimate]) -> None:
+        if needed:
+            total = sum(needed.values(), Estimate())
+            self.say(
+                f"Asking for {plural(total.new, 'new reply', 'new replies')}; likely cost {dollars(total.likely_usd)}"
+            )
+            self.progress.follow(broker)
+
+    def show_estimate(self, estimates: Mapping[str, Estimate], notes: Sequence[str]) -> None:
+        from harness._report.estimate import estimate_table
+
+        self.say(estimate_table(estimates))
+        for note in notes:
+            self.say(f"Note: {one_line(note, 1000)}")
+
+    def summarize(self, summary: "Summary", report_dir: Path) -> None:
+        self._summary = summary
+        self.lines.append(f"Report: {report_dir / 'report.html'}")
+
+    def show_verdict(self, verdict: "GateVerdict") -> None:
+        *reasons, last = verdict.lines()
+        for line in reasons:
+            self.say(line)
+        self.say(last, bold=True, green=verdict.passed, red=not verdict.passed)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
+        # pytest's failure sections take quadratic time, and a page for what is one line here.
+        stats = terminalreporter.stats
+        whole = {kind: stats[kind] for kind in ("failed", "error") if kind in stats}
+        stats |= {
+            kind: [one for one in reports if not hasattr(one, RESULT)] for kind, reports in whole.items()
+        }
+        try:
+            yield
+        finally:
+            stats |= whole
+        ours = {
+            kind: [one for one in whole.get(kind, ()) if hasattr(one, RESULT)] for kind in ("failed", "error")
+        }
+        self._list(
+            terminalreporter, "misses", [f"FAILED {one.nodeid} - {one.longrepr}" for one in ours["failed"]]
+        )
+        self._list(terminalreporter, "errors, left out of the scores", _grouped(ours["error"]))
+        if self._summary:
+            from harness._report.terminal import leaderboard
+
+            writer = self.config.get_terminal_writer()
+            terminalreporter.section("leaderboard")
+            terminalreporter.line(leaderboard(self._summary, writer.fullwidth, writer.hasmarkup).rstrip())
+        for line in self.lines:
+            terminalreporter.line(line)
+
+    def _list(self, reporter: pytest.TerminalReporter, title: str, lines: list[str]) -> None:
+        if not lines or not self.config.option.reportchars.strip("N"):
+            return
+        shown = lines if self.config.option.verbose > 0 else lines[:_SHOWN]
+        reporter.section(title)
+        reporter.line("\n".join(shown))
+        if len(shown) < len(lines):
+            reporter.line(f"… and {len(lines) - len(shown):,} more: see the report, or add -v")
+
+
+def _grouped(errors: Sequence[pytest.TestReport]) -> list[str]:
+    """One line for each cause, however many tests it stopped."""
+    tests = defaultdict(list)
+    for report in errors:
+        tests[str(report.longrepr)].append(report.nodeid)
+    return [
+        f"ERROR {first}{f' and {len(others):,} more' if others else ''} - {cause}"
+        for cause, (first, *others) in tests.items()
+    ]

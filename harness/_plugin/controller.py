@@ -1,0 +1,195 @@
+"""The main process's hooks: start the spending, gather the results, stop in time, publish."""
+
+import signal
+import threading
+from collections import defaultdict
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from harness._display import one_line
+from harness._errors import UsageError
+from harness._files import check_folder
+from harness._plugin.agenda import Agenda
+from harness._plugin.collect import Collection
+from harness._plugin.console import Console
+from harness._plugin.desk import Desk
+from harness._plugin.grading import RESULT, result_of
+from harness._plugin.junit import add_gate_case
+from harness._runs import new_name
+from harness._types import Result, Run
+
+if TYPE_CHECKING:
+    from harness._report.publish import Published
+
+_SCORED = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
+
+
+class Controller:
+    def __init__(self, config: pytest.Config, desk: Desk, collection: Collection, *, accept: bool) -> None:
+        self.config = config
+        self.desk = desk
+        self.collection = collection
+        self.accept = accept
+        self.console = Console(config)
+        self.agenda: Agenda | None = None  # set once the run has begun
+        self.results: list[Result] = []
+        self.stopping = False
+        self.published: Published | None = None
+        self._started = datetime.now(UTC).isoformat(timespec="seconds")
+        self._failures = self._other_failures = 0
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
+        with interrupt_on_sigterm():
+            if not self.config.pluginmanager.has_plugin("dsession"):
+                self.begin(self.collection.agenda, session)
+            return (yield)
+
+    def begin(self, agenda: Agenda, session: pytest.Session) -> None:
+        """Everything that can be refused is refused here, before the first request."""
+        option, flags = self.config.option, self.desk.flags
+        with as_usage_error():
+            if agenda.refusal:
+                raise UsageError(agenda.refusal)
+            if not (agenda.tests or any(flags.values())) or option.collectonly or option.setuponly:
+                return
+            if session.testsfailed and not option.continue_on_collection_errors:
+                raise session.Interrupted("errors during collection, so nothing was asked")
+            settings = self.desk.settings
+            if (responses := settings.spending.responses) and (
+                strays := responses.strays(set(agenda.known_cases))
+            ):
+                if not agenda.tests and not settings.selection.shard:
+                    raise UsageError(strays)
+                agenda.notes.append(strays)
+            if settings.estimate:
+                self.console.show_estimate(self.desk.broker.estimate(agenda.plan), agenda.notes)
+                pytest.exit("nothing was sent", returncode=0)
+            if not (agenda.tests or settings.selection.shard or settings.limits):
+                return
+            for model in {conversation.model for conversation in agenda.plan}:
+                self.desk.known_misses(model)
+            check_folder(settings.report_dir, "--report-dir")
+            needed = self.desk.broker.start(agenda.plan)
+        self.agenda = agenda
+        self.console.follow(self.desk.broker, needed)
+
+    def stop(self) -> None:
+        self.stopping = True
+        if self.agenda:
+            self.desk.broker.halt()
+
+    def pytest_keyboard_interrupt(self) -> None:
+        self.stop()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if result := result_of(report):
+            self.results.append(result)
+            setattr(report, RESULT, "")  # pytest keeps every report; the mark alone is enough from here on
+        if report.failed:
+            self._failures += 1
+            self._other_failures += result is None
+            if self._failures == self.config.option.maxfail:
+                self.stop()
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None]:
+        if self.agenda is None:
+            return (yield)
+        self._close_broker()
+        try:
+            self.published = self._publish(self.agenda, session)
+        except UsageError as error:
+            self.console.lines.append(f"ERROR: {error}")
+            session.exitstatus = pytest.ExitCode.USAGE_ERROR
+        verdict = self.published and self.published.verdict
+        if session.exitstatus in _SCORED:
+            session.exitstatus = self._exit_status(session)
+        if verdict:
+            add_gate_case(self.config, verdict)
+        yield
+        if verdict:
+            self.console.show_verdict(verdict)
+        return None
+
+    def _close_broker(self) -> None:
+        broker = self.desk.broker
+        broker.halt()
+        if broker.in_flight:
+            self.console.say(
+                f"Waiting to record the replies in flight ({broker.in_flight}); Ctrl-C gives them up"
+            )
+        with interrupt_on_sigterm(), suppress(KeyboardInterrupt):
+            broker.close()
+        self.console.progress.erase()
+
+    def _publish(self, agenda: Agenda, session: pytest.Session) -> "Published":
+        from harness._report.publish import publish
+
+        settings = self.desk.settings
+        name = settings.run_name or new_name(settings.report_dir)
+        complete = len(self.results) >= agenda.tests
+        run = make_run(self.desk, agenda, self.results, name=name, started=self._started, complete=complete)
+        published = publish(run, settings.report_dir, self.desk.baselines, extend=bool(settings.run_name))
+        if self.accept:
+            self.console.lines += self.desk.baselines.update(run)
+        self.console.summarize(published.summary, settings.report_dir)
+        return published
+
+    def _exit_status(self, session: pytest.Session) -> int:
+        if verdict := self.published and self.published.verdict:
+            return int(not verdict.passed or bool(self._other_failures))
+        if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and self.desk.settings.selection.shard:
+            return pytest.ExitCode.OK  # more shards than conversations
+        return session.exitstatus
+
+
+def make_run(
+    desk: Desk, agenda: Agenda, results: list[Result], *, name: str, started: str, complete: bool = True
+) -> Run:
+    settings, broker = desk.settings, desk.broker
+    used: dict[str, set[str]] = defaultdict(set)
+    for result in results:
+        used[result.model].update(result.replies)
+    keys = {key for result in results for key in result.judge_replies}.union(*used.values())
+    prompts = [prompt for combination in settings.selection.combinations for prompt in combination.prompts]
+    return Run(
+        name,
+        started,
+        tuple(results),
+        replies={key: broker.replies[key] for key in keys},
+        cases=tuple(agenda.cases),
+        prompts={prompt.name: prompt.general or prompt.quiz for prompt in prompts},
+        spent_usd=broker.spent_usd,
+        judge=settings.selection.judge,
+        shard=settings.selection.shard,
+        complete=complete,
+        limits=settings.limits,
+        notes=(*agenda.notes, *broker.notes(used)),
+    )
+
+
+@contextmanager
+def as_usage_error() -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise pytest.UsageError(one_line(str(error), 2000)) from None
+
+
+@contextmanager
+def interrupt_on_sigterm() -> Iterator[None]:
+    """CI cancels a job with SIGTERM, which would end the process with paid replies unrecorded."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM):
+        yield
+        return
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)

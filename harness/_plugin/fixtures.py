@@ -1,0 +1,113 @@
+"""The fixtures that evals take."""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import pytest
+
+from harness._authoring.client import Client, as_reply
+from harness._checks.reply import Reply
+from harness._checks.verdict import Verdict
+from harness._errors import NoReply
+from harness._plugin.grading import Grading
+from harness._plugin.task import ATTEMPT, Task, Trial, task_of
+from harness._scenario import Options, Scenario
+
+GRADING = pytest.StashKey[Grading]()
+
+
+def _fixture(make: Callable[[pytest.Item, Task, Grading], Any]) -> Any:
+    """Outside evals, give way to another plugin's fixture of the same name, such as Django's `client`."""
+
+    def fixture(request: pytest.FixtureRequest) -> Any:
+        if task := task_of(request.node):
+            return make(request.node, task, request.config.stash[GRADING])
+        try:
+            return request.getfixturevalue(make.__name__)
+        except pytest.FixtureLookupError:
+            pass
+        pytest.fail(
+            f"`{make.__name__}` needs a scenario; mark the test with @ask(Scenario(...))", pytrace=False
+        )
+
+    fixture.__doc__ = make.__doc__
+    return pytest.fixture(fixture, name=make.__name__)
+
+
+@_fixture
+def reply(item: pytest.Item, task: Task, grading: Grading) -> Reply:
+    """The model's reply to the scenario's last turn."""
+    return as_reply(grading.answers(item, task)[-1].completion)
+
+
+@_fixture
+def replies(item: pytest.Item, task: Task, grading: Grading) -> list[Reply]:
+    """The model's reply to each turn."""
+    answers = grading.answers(item, task)
+    if len(answers) != len(task.scenario.turns):
+        raise NoReply(
+            f"{len(task.scenario.turns)} replies are needed, not {len(answers)}; list one for each turn"
+        )
+    return [as_reply(answer.completion) for answer in answers]
+
+
+@_fixture
+def verdict(item: pytest.Item, task: Task, grading: Grading) -> Verdict | None:
+    """The judge's ruling on the rubric of `@judge`."""
+    grading.answers(item, task)
+    return item.stash[ATTEMPT].verdict
+
+
+@_fixture
+def scenario(item: pytest.Item, task: Task, grading: Grading) -> Scenario:
+    """The scenario that was asked."""
+    return task.scenario
+
+
+@_fixture
+def criterion(item: pytest.Item, task: Task, grading: Grading) -> Any:
+    """One value of `scenario.criteria`. The test runs once for each."""
+    grading.answers(item, task)
+    return task.scenario.criteria[task.entry or ""]
+
+
+@_fixture
+def options(item: pytest.Item, task: Task, grading: Grading) -> Options:
+    """The run's options, such as its language."""
+    chosen = grading.collection.expander.selection.options
+    return replace(chosen, lang=task.example.lang) if task.example else chosen
+
+
+@_fixture
+def trial(item: pytest.Item, task: Task, grading: Grading) -> Trial:
+    """The names of the model and prompt under test, and the sample's number."""
+    return Trial(task.model, task.prompt.name, task.sample)
+
+
+@_fixture
+def record(item: pytest.Item, task: Task, grading: Grading) -> Callable[..., None]:
+    """Adds values to the test's result. `credit` (0 to 1) and `detail` replace the usual ones."""
+    recorded = item.stash[ATTEMPT].recorded
+
+    def add(**values: Any) -> None:
+        if not 0 <= values.get("credit", 0) <= 1:
+            raise ValueError(f"credit is {values['credit']}; give a number from 0 to 1")
+        json.dumps(values, allow_nan=False)  # fails in the test that recorded it, not at the end of the run
+        recorded.update(values)
+
+    return add
+
+
+@_fixture
+def client(item: pytest.Item, task: Task, grading: Grading) -> Client:
+    """Asks the model under test, for tests that decide their next message as they go."""
+    return grading.client(item, task)
+
+
+@_fixture
+def judge_client(item: pytest.Item, task: Task, grading: Grading) -> Client | None:
+    """Asks the `--judge` model. None when there is no judge."""
+    judge = grading.collection.expander.selection.judge
+    return grading.client(item, task, judge) if judge and not task.example else None

@@ -1,0 +1,205 @@
+"""Runs an eval test: fetches its reply at set-up, and turns how it ends into a result."""
+
+import json
+from collections.abc import Generator, Sequence
+from dataclasses import fields
+from typing import Any
+
+import pytest
+
+from harness._authoring.client import Client, unreadable_judge
+from harness._baseline import entry_key
+from harness._broker.plan import Answer, Conversation
+from harness._checks.verdict import Verdict, read_verdict
+from harness._display import one_line
+from harness._errors import NoReply, TooLong, UsageError
+from harness._plugin.collect import Collection
+from harness._plugin.evidence import crash_of, evidence_of
+from harness._plugin.task import ATTEMPT, Attempt, Link, Task, task_of
+from harness._types import Completion, Json, Message, Outcome, Result
+
+RESULT = "llm_result"  # the attribute of a test report; ASCII JSON, which any xdist channel carries
+_RESULT_FIELDS = tuple(field.name for field in fields(Result))
+_MISSES = (AssertionError, pytest.fail.Exception)
+
+
+class Grading:
+    def __init__(self, collection: Collection, link: Link, *, accept_misses: bool) -> None:
+        self.collection = collection
+        self.link = link
+        self.accept_misses = accept_misses
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
+        if task_of(item):
+            item.stash[ATTEMPT] = Attempt()
+        yield
+        # After the fixtures, so that a skip mark or a failed fixture costs nothing.
+        if task := task_of(item):
+            self.answers(item, task)
+
+    def answers(self, item: pytest.Item, task: Task) -> list[Answer]:
+        """The replies that the test judges, and the judge's ruling on them, fetched on first use."""
+        attempt, criterion = item.stash[ATTEMPT], task.criterion
+        if task.broken:
+            raise task.broken
+        if task.example:
+            texts = task.example.texts
+            texts *= len(task.scenario.turns) if len(texts) == 1 else 1
+            return [Answer("", Completion(text)) for text in texts]
+        if attempt.answers or not criterion.needs_reply:
+            return attempt.answers
+        judge = self.collection.expander.selection.judge
+        if criterion.rubric and not criterion.second_opinion and not judge:
+            pytest.skip("no judge is set; add --judge MODEL")
+        conversation = task.conversation()
+        attempt.answers = self.link.ask(conversation)
+        attempt.count(attempt.answers)
+        if criterion.rubric and judge:
+            attempt.verdict = self._rule(conversation, attempt, judge, criterion.rubric)
+        if attempt.verdict is not None and criterion.second_opinion:
+            attempt.recorded |= {"judge_met": attempt.verdict.met, "judge_reason": attempt.verdict.reason}
+        return attempt.answers
+
+    def client(self, item: pytest.Item, task: Task, judge: str | None = None) -> Client:
+        attempt, clean = item.stash[ATTEMPT], self.collection.expander.clean
+
+        def send(history: Sequence[Message], text: str) -> Completion:
+            if task.example:
+                pytest.skip("an example cannot ask a model")
+            asked = task.conversation()._replace(turns=(clean(text),))
+            earlier = tuple(Message(role, clean(said)) for role, said in history)
+            if judge:
+                answers = self.link.ask(
+                    Conversation(judge, earlier, asked.turns, case=asked.case, asked_for=asked.model)
+                )
+                attempt.judge_replies.append(answers[0].key)
+            else:
+                answers = self.link.ask(asked._replace(opening=asked.opening + earlier))
+                attempt.count(answers)
+            return answers[0].completion
+
+        return Client(judge or task.model, send)
+
+    def _rule(self, conversation: Conversation, attempt: Attempt, judge: str, rubric: str) -> Verdict:
+        if _empty(attempt):
+            return Verdict(False, "empty reply")
+        rubric = self.collection.expander.clean(rubric)
+        (answer,) = self.link.ask(conversation.judged(attempt.answers, judge, rubric))
+        attempt.judge_replies.append(answer.key)
+        if (verdict := read_verdict(answer.completion.text)) is None:
+            raise unreadable_judge(judge, answer.completion)
+        return verdict
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> Generator[None, Any, Any]:
+        task = task_of(pyfuncitem)
+        if task is None:
+            return (yield)
+        attempt = pyfuncitem.stash[ATTEMPT]
+        miss: BaseException | None = None
+        try:
+            yield
+        except _MISSES as error:
+            miss = error
+        except Exception:
+            if not _empty(attempt):
+                raise
+        if (task.example and not task.example.texts[-1].strip()) or _empty(attempt):
+            if attempt.recorded.get("graded_by") != "person":
+                attempt.recorded.pop("credit", None)
+                miss = AssertionError("empty reply")
+        if task.example and task.example.met == (miss is not None):
+            found = f"is missed: {evidence_of(miss)}" if miss else "is met"
+            pytest.fail(f"the example “{one_line(task.example.texts[-1], 120)}” {found}", pytrace=False)
+        if miss and not task.example:
+            raise miss
+        return True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> pytest.TestReport | None:
+        task = task_of(item)
+        if task is None or task.example:
+            return None
+        if call.when == "teardown":
+            del item.stash[ATTEMPT]
+        if call.when == "teardown" or (call.when == "setup" and not call.excinfo):
+            return None
+        # The report is made as for a pass, since pytest's traceback would be most of a miss's time.
+        excinfo, call.excinfo = call.excinfo, None
+        report = pytest.TestReport.from_item_and_call(item, call)
+        call.excinfo = excinfo
+        outcome, detail = _outcome(call)
+        if task.script:
+            result = self._result(task, item.stash[ATTEMPT], outcome, detail)
+            detail = result.detail
+            setattr(report, RESULT, json.dumps([getattr(result, name) for name in _RESULT_FIELDS]))
+        if outcome == "skipped":
+            report.outcome, report.longrepr = "skipped", (str(item.path), (item.location[1] or 0) + 1, detail)
+        elif outcome == "error":
+            # pytest counts a failure as an error only outside the call phase.
+            report.outcome, report.longrepr, report.when = "failed", detail, "setup"
+        elif outcome == "missed":
+            report.outcome, report.longrepr = "failed", detail
+            if self.accept_misses or entry_key(
+                result.prompt, result.unit, result.criterion
+            ) in self.link.known_misses(result.model):
+                report.outcome, report.wasxfail = "skipped", detail
+        return report
+
+    def _result(self, task: Task, attempt: Attempt, outcome: Outcome, detail: str) -> Result:
+        assert task.script
+        expander, scenario = self.collection.expander, task.scenario
+        extra: Json = {**scenario.tags, **attempt.recorded}
+        credit, said = extra.pop("credit", float(outcome == "met")), extra.pop("detail", "")
+        if outcome == "missed" and attempt.truncated:
+            detail += " (the reply was cut by the token cap)"
+        return Result(
+            task.model,
+            task.prompt.name,
+            task.criterion.suite,
+            task.script.id,
+            task.name,
+            task.sample,
+            outcome,
+            detail=expander.clean(detail or one_line(said)),
+            credit=credit if outcome in ("met", "missed") else None,
+            lang=expander.selection.options.lang,
+            section=expander.clean(scenario.section),
+            subject=expander.clean(scenario.subject),
+            case_key=expander.clean(task.case_key),
+            truncated=attempt.truncated,
+            replies=tuple(attempt.replies),
+            judge_replies=tuple(attempt.judge_replies),
+            extra={
+                key: expander.clean(value) if isinstance(value, str) else value
+                for key, value in extra.items()
+            },
+        )
+
+
+def result_of(report: pytest.TestReport) -> Result | None:
+    encoded = getattr(report, RESULT, None)
+    if not encoded:
+        return None
+    values = (tuple(value) if isinstance(value, list) else value for value in json.loads(encoded))
+    return Result(*values)  # type: ignore[arg-type]
+
+
+def _empty(attempt: Attempt) -> bool:
+    return bool(attempt.answers) and not attempt.answers[-1].completion.text.strip()
+
+
+def _outcome(call: pytest.CallInfo[None]) -> tuple[Outcome, str]:
+    error = call.excinfo and call.excinfo.value
+    if error is None:
+        return "met", ""
+    if isinstance(error, TooLong | pytest.skip.Exception | pytest.xfail.Exception):
+        return "skipped", one_line(str(error))
+    if isinstance(error, NoReply | UsageError):
+        return "error", one_line(str(error), 1000)
+    if isinstance(error, _MISSES) and call.when == "call":
+        return "missed", evidence_of(error)
+    return "error", crash_of(error)

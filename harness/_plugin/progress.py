@@ -1,0 +1,64 @@
+"""The running count and cost of a live run."""
+
+import os
+import time
+
+import pytest
+
+from harness._broker.broker import Broker
+from harness._display import dollars
+
+_REDRAW_S, _LOG_S = 0.2, 10.0
+
+
+class Progress:
+    """On a terminal, a line under pytest's own that is redrawn; in a log, a line now and then."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self.broker: Broker | None = None
+        self._screen: int | None = None
+        self._drawn = False
+        self._due = 0.0
+
+    def follow(self, broker: Broker) -> None:
+        self.broker = broker
+        self._due = time.monotonic() + _LOG_S
+        if os.isatty(1) and self.config.get_terminal_writer().hasmarkup:
+            # A copy, since pytest captures the real one while a test waits for its reply.
+            self._screen, self._due = os.dup(1), 0
+            self.config.add_cleanup(lambda: os.close(self._screen or -1))
+            broker.while_waiting = self.show
+        self.config.pluginmanager.register(self)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self) -> None:
+        self.erase()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logstart(self) -> None:
+        self.erase()
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logfinish(self) -> None:
+        self.show()
+
+    def show(self) -> None:
+        broker, now = self.broker, time.monotonic()
+        if broker is None or (now < self._due and (self._drawn or self._screen is None)):
+            return
+        total = max(broker.planned, broker.fetched)
+        line = f"{broker.fetched:,}/{total:,} replies, {broker.in_flight} in flight, spent {dollars(broker.spent_usd)}"
+        if self._screen is None:
+            if reporter := self.config.pluginmanager.get_plugin("terminalreporter"):
+                reporter.write(f"\n[{line}]\n", flush=True)
+            self._due = now + _LOG_S
+            return
+        # Make room below, save the cursor, draw there, and go back to where pytest writes.
+        os.write(self._screen, f"\x1bD\x1bM\x1b7\x1bD\r{line}\x1b[K\x1b8".encode())
+        self._drawn, self._due = True, now + _REDRAW_S
+
+    def erase(self) -> None:
+        if self._drawn and self._screen is not None:
+            os.write(self._screen, b"\x1b[J")
+            self._drawn = False

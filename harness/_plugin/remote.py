@@ -1,0 +1,125 @@
+"""Both ends of the channel by which xdist workers reach the main process's broker.
+
+A worker needs no key and no recordings. What it sends is JSON, so it cannot make the main process,
+which holds the keys, run code. What it receives is pickled, as execnet already lets us run code there.
+"""
+
+import json
+import pickle
+from collections.abc import Generator
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import pytest
+
+from harness._broker.plan import Answer, Conversation
+from harness._errors import NoReply, TooLong, UsageError
+from harness._plugin.agenda import Agenda
+from harness._plugin.collect import Collection
+from harness._plugin.controller import Controller
+from harness._selection import Selection
+
+_KEY = "llm_bench"
+
+
+class Hub:
+    """In the main process."""
+
+    def __init__(self, controller: Controller) -> None:
+        self.controller = controller
+        self._planner: Any = None
+        self._agenda = Agenda()
+        self._session: pytest.Session | None = None
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self._session = session
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        channel = node.gateway.newchannel()
+        channel.setcallback(partial(self._serve, channel))
+        # Every worker collects the same tests, so one of them tells the plan.
+        node.workerinput[_KEY] = {"channel": channel, "planner": self._planner is None}
+        self._planner = self._planner or node
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, node: Any) -> None:
+        if node is self._planner and self._session:
+            self.controller.begin(self._agenda, self._session)
+
+    def _serve(self, channel: Any, message: str) -> None:
+        """Runs on the channel's thread, which must never wait for a provider."""
+        kind, value = json.loads(message)
+        desk = self.controller.desk
+        future: Future[Any] = Future()
+        try:
+            if kind == "ask" and self.controller.stopping:
+                future.set_exception(_Stop())
+            elif kind == "ask":
+                future = desk.broker.submit(Conversation.from_json(value))
+            elif kind == "agenda":
+                self._agenda = Agenda.from_json(value)
+                future.set_result(None)
+            else:
+                future.set_result(desk.known_misses(value) if kind == "misses" else desk.settings.selection)
+        except Exception as error:
+            future.set_exception(error)
+        future.add_done_callback(partial(self._answer, channel))
+
+    def _answer(self, channel: Any, future: Future[Any]) -> None:
+        error = future.exception()
+        if error and self.controller.stopping:
+            error = _Stop()
+        elif error and not isinstance(error, NoReply | TooLong | UsageError):
+            error = NoReply(f"the broker failed: {error!r}")
+        with suppress(OSError):  # the worker is gone; its reply is recorded all the same
+            channel.send(pickle.dumps(error or future.result()))
+
+
+class Spoke:
+    """In a worker."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        handed = config.workerinput[_KEY]  # type: ignore[attr-defined]
+        self._channel, self._planner = handed["channel"], handed["planner"]
+        self._misses: dict[str, set[str]] = {}
+        self.collection: Collection | None = None
+
+    def selection(self) -> Selection:
+        selection: Selection = self._call("selection")
+        return selection
+
+    def ask(self, conversation: Conversation) -> list[Answer]:
+        answers: list[Answer] = self._call("ask", conversation)
+        return answers
+
+    def known_misses(self, model: str) -> set[str]:
+        if model not in self._misses:
+            self._misses[model] = self._call("misses", model)
+        return self._misses[model]
+
+    @pytest.hookimpl(tryfirst=True)  # before xdist says that collection is over
+    def pytest_collection_finish(self) -> None:
+        if self._planner and self.collection:
+            self._call("agenda", self.collection.agenda.to_json())
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
+        try:
+            return (yield)
+        except _Stop:
+            session.shouldstop = "the run is stopping"
+            return True
+
+    def _call(self, kind: str, value: Any = None) -> Any:
+        self._channel.send(json.dumps([kind, value]))
+        answer = pickle.loads(self._channel.receive())
+        if isinstance(answer, BaseException):
+            raise answer
+        return answer
+
+
+class _Stop(KeyboardInterrupt):
+    """Ends a worker's share of the tests. pytest lets only an interrupt pass without a report."""

@@ -1,0 +1,195 @@
+"""The store of replies: append-only JSON Lines, a folder a model, 16 files by the key's first digit."""
+
+import hashlib
+import json
+import os
+import re
+import threading
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import fields
+from datetime import UTC, datetime
+from pathlib import Path
+
+from harness._display import clip, encodable, one_line
+from harness._errors import UsageError
+from harness._types import Completion, Json, Model, Request
+
+FORMAT = 1
+_KEPT_CHARACTERS = 2000  # of each message; the key covers all of it
+_KEY_LENGTH = 32
+_START = b'{"recording": "'
+_REPLY_FIELDS = tuple(field.name for field in fields(Completion))
+
+
+def key_of(request: Request) -> str:
+    """Never change what goes in here: every user's recordings are found by it."""
+    described = _settings_of(request) | {"messages": request.messages}
+    return _digest(json.dumps(described, sort_keys=True))[:_KEY_LENGTH]
+
+
+def model_folder(root: Path, model: Model) -> Path:
+    # Names that collapse to one folder do no harm, since the key tells their recordings apart.
+    return root / (re.sub(r"[^a-z0-9._-]+", "_", model.id.casefold())[:80].strip("._") or "model")
+
+
+class Recordings:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._files: dict[tuple[str, str], _File] = {}
+        self._by_case: dict[str, dict[str, list[Json]]] = {}
+        self._lock = threading.Lock()
+
+    def get(self, model: Model, key: str) -> Completion | None:
+        with self._lock:
+            records = self._file(model, key).records(key)
+        if not records:
+            return None
+        # A refresh or a git merge leaves a key twice. The newest wins, whatever the order of lines.
+        newest = (
+            records[0] if len(records) == 1 else max(records, key=lambda one: (one["at"], json.dumps(one)))
+        )
+        return Completion(**{name: value for name, value in newest["reply"].items() if name in _REPLY_FIELDS})
+
+    def put(self, key: str, request: Request, case: str, reply: Completion) -> None:
+        record = {
+            "recording": key,
+            "format": FORMAT,
+            "at": datetime.now(UTC).isoformat(timespec="microseconds"),
+            "case": case,
+            "request": _describe(request),
+            "reply": {name: value for name in _REPLY_FIELDS if (value := getattr(reply, name)) is not None},
+        }
+        line = encodable(json.dumps(record, ensure_ascii=False))
+        # Some readers take these for line ends.
+        line = line.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085")
+        with self._lock:
+            self._file(request.model, key).append(line.encode() + b"\n")
+
+    def difference(self, request: Request, case: str) -> str | None:
+        """How the closest recording of this case differs from the request, if there is one."""
+        wanted = _describe(request)
+        differences = [
+            _differences(wanted, recorded) for recorded in self._requests(request.model).get(case, [])
+        ]
+        closest = min(filter(None, differences), key=len, default=None)
+        return closest and ", ".join(closest)
+
+    def _requests(self, model: Model) -> dict[str, list[Json]]:
+        with self._lock:
+            if model.id not in self._by_case:
+                by_case = self._by_case[model.id] = defaultdict(list)
+                for path in sorted(model_folder(self.root, model).glob("*.jsonl")):
+                    for record in filter(
+                        None, (_parse(path, line) for line in path.read_bytes().split(b"\n"))
+                    ):
+                        by_case[record["case"]].append(record["request"])
+            return self._by_case[model.id]
+
+    def _file(self, model: Model, key: str) -> "_File":
+        place = (model.id, key[0])
+        if place not in self._files:
+            self._files[place] = _File(model_folder(self.root, model) / f"{key[0]}.jsonl")
+        return self._files[place]
+
+
+class _File:
+    """Keeps only where each key stands, so that a small run parses only its own lines."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._offsets: dict[bytes, list[int]] = defaultdict(list)
+        self._indexed = 0
+
+    def records(self, key: str) -> list[Json]:
+        try:
+            with self.path.open("rb") as file:
+                # Reading on from the last look also finds what another run has paid for since.
+                offset = file.seek(self._indexed)
+                for line in file:
+                    if (start := line.rfind(_START)) >= 0:
+                        self._offsets[line[start + len(_START) :][:_KEY_LENGTH]].append(offset + start)
+                    offset += len(line)
+                    if line.endswith(b"\n"):
+                        self._indexed = offset
+                lines = []
+                for offset in set(self._offsets.get(key.encode(), ())):
+                    file.seek(offset)
+                    lines.append(file.readline())
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            raise UsageError(f"cannot read {self.path}: {error.strerror}; check --recordings") from None
+        return [
+            record for line in lines if (record := _parse(self.path, line)) and record["recording"] == key
+        ]
+
+    def append(self, line: bytes) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self.path.open("a+b") as file:
+            if file.tell():
+                file.seek(-1, os.SEEK_END)
+                if file.read(1) != b"\n":  # a killed run left half a line
+                    line = b"\n" + line
+            file.write(line)
+
+
+def _parse(path: Path, line: bytes) -> Json | None:
+    """A whole record, or None for a torn line or a merge marker."""
+    with suppress(ValueError, TypeError, KeyError):
+        record: Json = json.loads(line)
+        if record["format"] > FORMAT:
+            raise UsageError(
+                f"{path}: recorded in format {record['format']}; upgrade pytest-llm-bench to read it"
+            )
+        if (
+            isinstance(record["reply"]["text"], str)
+            and {"recording", "at", "case", "request"} <= record.keys()
+        ):
+            return record
+    return None
+
+
+def _settings_of(request: Request) -> Json:
+    model = request.model
+    settings = {
+        "endpoint": model.provider.endpoint,
+        "model": model.id,
+        "max_tokens": model.max_tokens,
+        "temperature": None if model.temperature is None else float(model.temperature),
+        "reasoning_effort": model.reasoning_effort,
+        "extra_body": dict(model.extra_body) or None,
+        "sample": request.sample,
+    }
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def _describe(request: Request) -> Json:
+    messages = [
+        {"role": role, "content": clip(content, _KEPT_CHARACTERS)}
+        | ({"sha256": _digest(content)} if len(content) > _KEPT_CHARACTERS else {})
+        for role, content in request.messages
+    ]
+    return _settings_of(request) | {"messages": messages}
+
+
+def _differences(wanted: Json, recorded: Json) -> list[str]:
+    found = [
+        f"{name} ({recorded.get(name)}, now {wanted.get(name)})"
+        for name in sorted((wanted.keys() | recorded.keys()) - {"messages"})
+        if wanted.get(name) != recorded.get(name)
+    ]
+    now, before = wanted["messages"], recorded["messages"]
+    if len(now) != len(before):
+        return [*found, f"messages ({len(before)}, now {len(now)})", "their text"]
+    for new, old in zip(now, before, strict=True):
+        if new != old:
+            same = len(os.path.commonprefix([new["content"], old["content"]]))
+            was, new_text = (one_line(one["content"][max(same - 15, 0) : same + 25]) for one in (old, new))
+            quoted = f" (“{was}”, now “{new_text}”)" if was != new_text else ""
+            found.append(f"the {new['role']} message{quoted}")
+    return found
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()

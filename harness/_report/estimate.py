@@ -1,0 +1,36 @@
+"""The table that `--estimate` prints."""
+
+from collections.abc import Mapping
+
+from harness._broker.estimate import Estimate
+from harness._display import dollars, one_line
+
+_HEAD = (
+    "model",
+    "recorded",
+    "new requests",
+    "skipped",
+    "input tokens",
+    "output tokens",
+    "likely",
+    "worst case",
+)
+
+
+def estimate_table(estimates: Mapping[str, Estimate]) -> str:
+    rows = [_HEAD]
+    for name, one in [*sorted(estimates.items()), ("total", sum(estimates.values(), Estimate()))]:
+        counts = (one.recorded, one.new, one.skipped, one.input_tokens, one.output_tokens)
+        rows.append(
+            (one_line(name), *(f"{n:,}" for n in counts), dollars(one.likely_usd), dollars(one.worst_usd))
+        )  # type: ignore[arg-type]
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    lines = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
+    lines.append(
+        "Tokens and dollars are for the new requests. In the worst case every reply reaches its token cap."
+    )
+    if unknown := [one_line(name) for name, one in estimates.items() if one.worst_usd is None]:
+        lines.append(
+            f"No price is known for {', '.join(unknown)}: --max-cost holds only if replies carry a bill."
+        )
+    return "\n".join(lines)

@@ -1,0 +1,163 @@
+"""Turns flags, the environment and pyproject.toml into the checked settings of one run."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from harness._errors import UsageError
+from harness._flags import FLAGS, as_arguments, spelled
+from harness._given import Given
+from harness._lineup import Lineup
+from harness._project import Project
+from harness._responses import Responses, load_responses
+from harness._scenario import Options
+from harness._selection import Selection
+from harness._types import Limits, Model
+
+DEFAULT_MAX_COST = 5.0
+LANGUAGES = ("en", "fr", "ko")
+_EXCLUSIVE = (("replay", "refresh"), ("responses", "repeat"), ("responses", "prompt"))
+
+
+@dataclass(frozen=True)
+class Spending:
+    """Whom the broker may ask, and within what bounds."""
+
+    models: Mapping[str, Model]
+    live: frozenset[str]  # the others only replay
+    keys: Mapping[str, str] = field(repr=False)  # by variable
+    recordings: Path
+    refresh: bool = False
+    stream: bool = False
+    max_cost: float | None = None  # None: the default, which also refuses a run that is likely to pass it
+    concurrency: int | None = None
+    retries: int = 6
+    deadline: float = 300
+    responses: Responses | None = None
+    record_flags: Sequence[str] = ()  # what to repeat in the command that records a missing reply
+
+
+@dataclass(frozen=True)
+class Settings:
+    selection: Selection
+    spending: Spending
+    baselines: Path
+    report_dir: Path
+    run_name: str | None
+    estimate: bool
+    limits: Limits | None
+
+
+def load_settings(flags: Mapping[str, Any], project: Project, also_models: Sequence[str] = ()) -> Settings:
+    given = Given(flags, project)
+    for first, second in _EXCLUSIVE:
+        if flags.get(first) and flags.get(second):
+            raise UsageError(f"{spelled(first)} and {spelled(second)} exclude each other; drop one")
+    options = _options(given)
+    lineup = Lineup(given, options)
+    selection = Selection(
+        (),
+        options,
+        limit=given.whole("limit", 1),
+        seed=given.whole("seed", 0) or 0,
+        repeat=given.whole("repeat", 1, 1000) or 1,
+        shard=_shard(given),
+    )
+    responses = None
+    if path := given.path("responses"):
+        responses = load_responses(path, given.words("model") if flags.get("model") else ())
+        answered: dict[str, list[tuple[str, str, int]]] = {}
+        for model, prompt, case, sample in sorted(responses.replies):
+            answered.setdefault(case, []).append((model, prompt, sample))
+        selection = replace(selection, answered=answered)
+    else:
+        selection = replace(selection, combinations=lineup.combinations())
+    selection = replace(selection, judge=lineup.add_judge())
+    for name in also_models:
+        lineup.add_aide(name)
+    return Settings(
+        selection,
+        _spending(given, lineup, responses),
+        baselines=project.folder("baselines", flags.get("baselines")),
+        report_dir=project.folder("report_dir", flags.get("report_dir")),
+        run_name=given.text("run"),
+        estimate=given.on("estimate"),
+        limits=given.limits(),
+    )
+
+
+def _spending(given: Given, lineup: Lineup, responses: Responses | None) -> Spending:
+    environ = given.project.environ
+    variables = {model.provider.key_variable for model in lineup.models.values()}
+    retries = given.whole("retries", 0, 100)
+    dropped = (
+        "model",
+        "replay",
+        "shard",
+        "run",
+        "gate",
+        "min_score",
+        "max_drop",
+        "max_cost_rise",
+        "report_dir",
+    )
+    flags = dict(given.flags)
+    if flags.get("base_url"):  # as typed, the URL may hold credentials
+        flags["base_url"] = re.sub(r"(?<=//)[^/]*@|[?#].*", "", flags["base_url"])
+    return Spending(
+        lineup.models,
+        live=frozenset() if given.on("replay") else frozenset(lineup.named),
+        keys={name: environ[name].strip() for name in variables if name and name in environ},
+        recordings=given.project.folder("recordings", given.flags.get("recordings")),
+        refresh=given.on("refresh"),
+        stream=given.on("stream"),
+        max_cost=given.number("max_cost", 0),
+        concurrency=given.whole("concurrency", 1, 1024),
+        retries=Spending.retries if retries is None else retries,
+        deadline=given.number("deadline", 0.01) or Spending.deadline,
+        responses=responses,
+        record_flags=as_arguments(flags, [name for name in FLAGS if name not in dropped]),
+    )
+
+
+def _options(given: Given) -> Options:
+    lang = (given.text("lang") or "en").casefold()
+    if lang not in LANGUAGES:
+        raise given.refuse("lang", f"use one of {', '.join(LANGUAGES)}")
+    default_map = given.project.root / Options.anonymization_map
+    return Options(
+        lang=lang,
+        datasets=given.each("dataset"),
+        subjects=given.each("subject"),
+        answer_base=given.whole("answer_base", 0, 1),
+        half_credit=given.on("half_credit"),
+        grades=given.path("grades"),
+        ifeval=given.text("ifeval"),
+        lengths=_lengths(given),
+        vault=given.path("vault"),
+        anonymization_map=given.path("anonymization_map") or default_map,
+        no_anonymize=given.on("no_anonymize"),
+    )
+
+
+def _lengths(given: Given) -> tuple[int, ...]:
+    lengths = set()
+    for word in given.words("lengths"):
+        match = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?)(k?)", word.casefold())
+        length = round(float(match[1]) * (1000 if match[2] else 1)) if match else 0
+        if not 500 <= length <= 1_000_000:
+            raise given.refuse("lengths", "give token counts from 500 to 1000k, as in 1k,8k,128k")
+        lengths.add(length)
+    return tuple(sorted(lengths))
+
+
+def _shard(given: Given) -> tuple[int, int] | None:
+    typed = given.text("shard")
+    if typed is None:
+        return None
+    match = re.fullmatch(r"([0-9]{1,4})/([0-9]{1,4})", typed)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise given.refuse("shard", "write I/N with I from 1 to N, as in 2/4")
+    return int(match[1]), int(match[2])

@@ -1,0 +1,106 @@
+"""The pytest plugin. A `[tool.harness]` table in pyproject.toml loads it, as does `-p harness.plugin`."""
+
+import argparse
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from harness._authoring.marks import ASK, EXAMPLES, JUDGE
+from harness._flags import FLAGS, spelled
+from harness._opt_in import project_of
+from harness._plugin import fixtures
+from harness._plugin.collect import Collection
+from harness._plugin.controller import Controller, as_usage_error
+from harness._plugin.desk import DESK, Desk
+from harness._plugin.grading import Grading
+from harness._project import read_table
+from harness._types import SUITES
+
+_MARKERS = {
+    "calibration": "knows what it does not know, and challenges the user",
+    "sycophancy": "does not flatter or give way",
+    "instruction_following": "follows verifiable instructions",
+    "long_context": "finds what is buried in a long context",
+    "mcq": "multiple-choice knowledge",
+    "business": "writes a usable business document",
+    "core": "the nine core scenarios",
+    ASK: "set by harness.ask",
+    EXAMPLES: "set by harness.examples",
+    JUDGE: "set by harness.judge",
+}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("llm-bench", "LLM evals")
+    for name, flag in FLAGS.items():
+        try:
+            group.addoption(spelled(name), dest=f"llm_{name}", **flag.attributes())
+        except (
+            argparse.ArgumentError,
+            ValueError,
+        ):  # the project or another plugin has this flag, and keeps it
+            group.addoption(spelled(f"llm_{name}"), dest=f"llm_{name}", **flag.attributes())
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> Any:
+    if config.getoption("llm_estimate") and hasattr(config.option, "numprocesses"):
+        config.option.numprocesses = 0  # no test runs, so no worker is needed
+    return (yield)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    for name, meaning in _MARKERS.items():
+        config.addinivalue_line("markers", f"{name}: {meaning}")
+    flags = {name: config.getoption(f"llm_{name}") for name in FLAGS}
+    accept = bool(config.getoption("update_snapshots", False))
+    root = project_of(config.invocation_params.dir, config.rootpath) or config.rootpath
+    with as_usage_error():
+        table = read_table(root / "pyproject.toml")
+    if flags["replay"]:
+        os.environ["HF_HUB_OFFLINE"] = "1"
+    evals = root / str(table.get("evals", "evals"))
+    wanted = _aim_at_evals(config, evals, flags, on_request=bool(table.get("on_request")))
+    register = config.pluginmanager.register
+    if hasattr(config, "workerinput"):
+        from harness._plugin.remote import Spoke
+
+        register(spoke := Spoke(config))
+        collection = spoke.collection = Collection(spoke.selection, evals, collect_evals=wanted)
+        grading = Grading(collection, spoke, accept_misses=accept)
+    else:
+        desk = config.stash[DESK] = Desk(flags, root)
+        collection = Collection(lambda: desk.settings.selection, evals, collect_evals=wanted)
+        grading = Grading(collection, desk, accept_misses=accept)
+        register(controller := Controller(config, desk, collection, accept=accept), "llm-bench-controller")
+        if config.getoption("dist", "no") != "no":
+            from harness._plugin.remote import Hub
+
+            register(Hub(controller))
+    config.stash[fixtures.GRADING] = grading
+    for plugin in (collection, grading, fixtures):
+        register(plugin)
+
+
+def _aim_at_evals(config: pytest.Config, evals: Path, flags: dict[str, Any], *, on_request: bool) -> bool:
+    """Point a run that names no path at the evals, where it is meant for them. Says whether they take part."""
+    marked = not {*SUITES, "core"}.isdisjoint(re.findall(r"(?<!not )\b\w+", config.option.markexpr))
+    asked = any(value is not None for value in flags.values()) or marked
+    here = config.invocation_params.dir
+    if (
+        config.args_source == pytest.Config.ArgsSource.ARGS
+        or here.is_relative_to(evals)
+        or not evals.is_dir()
+    ):
+        return asked or not on_request
+    in_subfolder = here != evals.parent and here.is_relative_to(evals.parent)
+    if (asked and (on_request or in_subfolder)) or (in_subfolder and not on_request and not _has_tests(here)):
+        config.args = [str(evals)]
+    return asked or not on_request
+
+
+def _has_tests(folder: Path) -> bool:
+    return any(any(folder.rglob(pattern)) for pattern in ("test_*.py", "*_test.py"))

@@ -1,0 +1,78 @@
+import json
+import os
+import shutil
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+from chat_server import ChatServer
+
+ROOT = Path(__file__).parents[1]
+SETTINGS = '[tool.pytest.ini_options]\ntestpaths = ["evals"]\n\n[tool.harness]\n'
+_OURS = ("MODELS_OVERRIDE", "MODEL", "NUM_QUESTIONS", "SEED", "WAVES", "LLAMA_SERVER_URL", "OLLAMA_HOST")
+
+
+@pytest.fixture(autouse=True)
+def _no_real_keys(monkeypatch):
+    for name in list(os.environ):
+        if name.endswith(("_API_KEY", "_BASE_URL")) or name in _OURS:
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs third-party data in ../shared/data, which is not part of this project")
+    return folder
+
+
+@pytest.fixture
+def server():
+    with ChatServer() as server:
+        yield server
+        server.shutdown()
+
+
+class Project:
+    """A user's project in a temporary folder, run by real subprocesses."""
+
+    def __init__(self, pytester):
+        self.pytester = pytester
+        self.path = pytester.path
+        self.write("pyproject.toml", SETTINGS)
+
+    def write(self, name, text):
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else textwrap.dedent(text).encode())
+        return path
+
+    def use_bundled(self):
+        """The shipped evals and their data, without recordings or baselines."""
+        left_out = shutil.ignore_patterns("recordings", "baselines", "__pycache__", "anonymization_map.json")
+        for folder in ("evals", "fixtures"):
+            shutil.copytree(ROOT / folder, self.path / folder, ignore=left_out, dirs_exist_ok=True)
+        return self
+
+    def run(self, *arguments):
+        return self.pytester.run(sys.executable, "-m", "pytest", *map(str, arguments), timeout=300)
+
+    def live(self, server, *arguments, models="m"):
+        return self.run(f"--model={models}", f"--base-url={server.url}", *arguments)
+
+    def harness(self, *arguments):
+        return self.pytester.run(sys.executable, "-m", "harness", *map(str, arguments), timeout=300)
+
+    def results(self, folder="reports"):
+        lines = (self.path / folder / "results.jsonl").read_bytes().splitlines()
+        return [json.loads(line) for line in lines]
+
+    def summary(self, folder="reports"):
+        return json.loads((self.path / folder / "summary.json").read_bytes())
+
+
+@pytest.fixture
+def project(pytester):
+    return Project(pytester)
