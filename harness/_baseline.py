@@ -6,6 +6,7 @@ Only syrupy's serializer is used. Its fixture would delete the snapshots of what
 import hashlib
 import json
 import re
+import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -36,8 +37,7 @@ class Baselines:
     def path(self, model: str) -> Path:
         """The hash keeps apart names that differ only in letter case or in what a file name cannot hold."""
         slug = re.sub(r"[^a-z0-9_-]+", "-", model.lower()).strip("-")[:60] or "model"
-        digest = hashlib.sha256(model.encode(errors="replace")).hexdigest()[:8]
-        return self.folder / f"{slug}-{digest}.ambr"
+        return self.folder / f"{slug}-{_digest(model)}.ambr"
 
     def load(self, model: str) -> Baseline:
         if model not in self._loaded:
@@ -49,7 +49,7 @@ class Baselines:
         found = []
         for path in self.folder.glob("*.ambr"):
             try:
-                found.append(str(json.loads(_snapshots(path)[_HEADER][0])["model"]))
+                found.append(str(json.loads(_snapshots(path)[_HEADER])["model"]))
             except (UsageError, ValueError, LookupError, TypeError):
                 continue
         return sorted(found)
@@ -73,7 +73,8 @@ class Baselines:
     def _update(self, model: str, prompts: Mapping[str, Cases]) -> str:
         path = self.path(model)
         counts = dict.fromkeys(("new", "changed", "unchanged", "left out for errors"), 0)
-        with locked(path):
+        # The lock file stays behind, so it is kept out of a folder that users commit.
+        with locked(Path(tempfile.gettempdir(), f"baselines-{_digest(str(self.folder.resolve()))}")):
             baseline = _read(path)
             for prompt, cases in prompts.items():
                 for unit, case in cases.items():
@@ -87,6 +88,10 @@ class Baselines:
         told = ", ".join(f"{plural(count, 'case')} {what}" for what, count in counts.items() if count)
         where = f" ({path})" if written else ""
         return one_line(f"Baseline of {model}: {told or 'nothing was scored'}{where}", 2000)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
 
 
 def _accept(cases: dict[Unit, CaseScore], unit: Unit, new: CaseScore) -> str:
@@ -116,16 +121,18 @@ def _write(path: Path, model: str, baseline: Baseline) -> None:
     from syrupy.data import Snapshot, SnapshotCollection
     from syrupy.extensions.amber.serializer import AmberDataSerializer
 
-    groups = {_HEADER: [json.dumps({"format": FORMAT, "model": model}, ensure_ascii=False)]}
+    groups: dict[str, list[str]] = {}
     for prompt, cases in baseline.items():
         for unit in sorted(cases):
             name = json.dumps([prompt, *unit[:2]])
             groups.setdefault(name, []).append(_line(unit[2], cases[unit]))
+    texts = {name: "[\n" + ",\n".join(lines) + "\n]" for name, lines in groups.items()}
+    texts[_HEADER] = json.dumps({"format": FORMAT, "model": model}, ensure_ascii=False, indent=0)
     collection = SnapshotCollection(location=str(path))
-    for name, lines in groups.items():
-        text = encodable("".join(f"{line}\n" for line in lines))
-        collection.add(Snapshot(name=name, data=AmberDataSerializer.serialize(text)))
+    for name, text in texts.items():
+        collection.add(Snapshot(name=name, data=AmberDataSerializer.serialize(encodable(text))))
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         AmberDataSerializer.write_file(collection, file_lock=False)
     except OSError as error:
         raise UsageError(
@@ -139,7 +146,7 @@ def _damaged(path: Path, cause: str) -> UsageError:
     )
 
 
-def _snapshots(path: Path) -> dict[str, list[str]]:
+def _snapshots(path: Path) -> dict[str, str]:
     from syrupy.extensions.amber.serializer import AmberDataSerializer, MalformedAmberFile
 
     # syrupy passes over stray lines and an unfinished end, which here would lose entries unnoticed.
@@ -153,27 +160,26 @@ def _snapshots(path: Path) -> dict[str, list[str]]:
         collection = AmberDataSerializer.read_file(str(path))
     except MalformedAmberFile as error:
         raise _damaged(path, str(error)) from None
-    return {
-        snapshot.name: [line for line in str(snapshot.data).split("\n") if line.strip() not in ("", "'''")]
-        for snapshot in collection
-    }
+    return {snapshot.name: str(snapshot.data).strip().strip("'") for snapshot in collection}
 
 
 def _read(path: Path) -> Baseline:
+    if path.parent.is_file():
+        raise UsageError(f"{path.parent}: a file, not a folder of baselines; give --baselines a folder")
     if not path.exists():
         return {}
     snapshots = _snapshots(path)
     baseline: Baseline = {}
     name = _HEADER
     try:
-        if (version := json.loads(snapshots.pop(_HEADER)[0])["format"]) > FORMAT:
+        if (version := json.loads(snapshots.pop(_HEADER))["format"]) > FORMAT:
             raise UsageError(
                 f"{path}: baseline format {version} is newer than this version; upgrade pytest-llm-bench"
             )
-        for name, lines in snapshots.items():
+        for name, text in snapshots.items():
             prompt, suite, lang = json.loads(name)
             cases = baseline.setdefault(prompt, {})
-            for case_id, case in _cases(lines):
+            for case_id, case in _cases(text):
                 if cases.setdefault((suite, lang, case_id), case) is not case:
                     raise _damaged(path, f"case {one_line(case_id, 60)} is there twice")
     except (ValueError, LookupError, TypeError, AttributeError):
@@ -181,8 +187,8 @@ def _read(path: Path) -> Baseline:
     return baseline
 
 
-def _cases(lines: list[str]) -> Iterator[tuple[str, CaseScore]]:
-    for entry in json.loads(f"[{','.join(lines)}]"):
+def _cases(text: str) -> Iterator[tuple[str, CaseScore]]:
+    for entry in json.loads(text):
         missed, cost = entry.get("missed", {}), entry.get("cost_usd")
         credits = {name: list(map(float, each)) for name, each in (entry.get("met", {}) | missed).items()}
         if not credits or not all(credits.values()):

@@ -8,7 +8,7 @@ from harness._baseline import Baselines
 from harness._display import dollars, one_line, plural
 from harness._errors import UsageError
 from harness._statistics import ALPHA, TIE, cases_needed, holm
-from harness._summary.cases import Cases, Change, Comparison, Pair, by_case, by_suite, compare, label
+from harness._summary.cases import Cases, Change, Comparison, Pair, by_case, by_suite, compare, label, mean
 from harness._summary.scores import tally
 from harness._summary.types import LISTED, plain
 from harness._summary.wording import SHOWN, case_name, describe_change, p_value, some
@@ -26,6 +26,7 @@ class Group:
     suite: str | None
     label: str
     score: float  # on all that the run scored, whether or not the baseline has it
+    truncated: float  # the share of cases that the token cap cut
     comparison: Comparison | None
     status: Status = "no baseline"
     p: float | None = None  # of a drop: one-sided, corrected for the other groups
@@ -37,7 +38,7 @@ class Group:
 
     @property
     def improved(self) -> list[Change]:
-        return [change for change in reversed(self._changes) if change.gained]
+        return [change for change in sorted(self._changes, key=lambda c: c.before - c.after) if change.gained]
 
     @property
     def _changes(self) -> list[Change]:
@@ -135,7 +136,7 @@ def changes(run: Run, baselines: Baselines) -> GateVerdict | None:
 
 
 def _groups(entries: Mapping[Pair, Cases], baselines: Baselines) -> tuple[Group, ...]:
-    groups = []
+    groups: list[Group] = []
     for pair, cases in entries.items():
         before = baselines.load(pair[0]).get(pair[1], {})
         found = [_group(pair, suite, entries, before, part) for suite, part in by_suite(cases).items()]
@@ -151,7 +152,10 @@ def _group(
 ) -> Group | None:
     score = tally(result for case in after.values() for result in case.results).score
     name = f"{label(pair, pairs)}, {suite or 'all suites'}"
-    return None if score is None else Group(*pair, suite, name, score, compare(before, after))
+    if score is None:
+        return None
+    truncated = mean([case.truncated for case in after.values() if case.credits])
+    return Group(*pair, suite, name, score, truncated, compare(before, after))
 
 
 def _judged(groups: list[Group]) -> tuple[Group, ...]:
@@ -239,20 +243,23 @@ def _lacked(entries: Mapping[Pair, Cases], baselines: Baselines) -> Iterator[str
 def _describe(group: Group) -> Iterator[str]:
     if (found := group.comparison) is None:
         yield one_line(f"{group.label}: {group.score:.1%}, with no baseline")
+        if group.truncated:
+            yield f"  truncated by the token cap: {group.truncated:.1%}"
         return
     scores = f"{found.before:.1%} -> {found.after:.1%} on {plural(found.test.cases, 'case')}"
     yield one_line(f"{group.label}: {scores}, {_meaning(group, found)}", 1000)
     if group.suite is None:
         return
     if found.truncated_after:
-        yield f"  truncated by the token cap: {found.truncated_after:.1%} (baseline {found.truncated_before:.1%})"
+        rates = f"{found.truncated_after:.1%} (baseline {found.truncated_before:.1%})"
+        yield f"  truncated by the token cap: {rates}"
     if found.uneven:
         yield "  the baseline has another --repeat, so the test pairs only as many samples as both have"
-    regressed = group.regressed
-    for change in regressed[:SHOWN]:
+    regressed, shown = group.regressed, SHOWN if found.after < found.before else 3
+    for change in regressed[:shown]:
         yield "  " + one_line(f"regressed {describe_change(change, change.lost)}", 600)
-    if len(regressed) > SHOWN:
-        yield f"  and {len(regressed) - SHOWN:,} more: {some([case_name(c.unit) for c in regressed[SHOWN:]])}"
+    if len(regressed) > shown:
+        yield f"  and {len(regressed) - shown:,} more: {some([case_name(c.unit) for c in regressed[shown:]])}"
     if improved := [case_name(change.unit) for change in group.improved]:
         yield f"  improved on {plural(len(improved), 'case')}: {some(improved)}"
 

@@ -40,8 +40,8 @@ def check_name(name: str) -> str:
         or not re.fullmatch(r"\w([\w .+@=,-]*[\w+-])?", name)
     ):
         raise UsageError(
-            f"--run {one_line(name, 60)!r}: cannot name a folder; use up to 120 letters, digits, dots and dashes, "
-            "such as nightly-1.2"
+            f"--run {one_line(name, 60)!r}: cannot name a folder; "
+            "use up to 120 letters, digits, dots and dashes, such as nightly-1.2"
         )
     return name
 
@@ -76,6 +76,10 @@ def load_run(report_dir: Path, name: str | None = None) -> Run:
     elif name not in names:
         raise UsageError(f"{report_dir}: no run named {name!r}; {suggest(name, names)}")
     return _read(run_folder(report_dir, str(name)) / RUN_FILE)
+
+
+def holds_run(folder: Path) -> bool:
+    return (folder / RUN_FILE).is_file() or bool(list_runs(folder))
 
 
 def read_run(path: Path) -> Run:
@@ -131,7 +135,7 @@ def _read(path: Path) -> Run:
             header = json.loads(file.readline())
             if header["format"] > FORMAT:
                 raise UsageError(
-                    f"{path}: run format {header['format']} is newer than this version; upgrade pytest-llm-bench"
+                    f"{path}: run format {header['format']} is too new to read; upgrade pytest-llm-bench"
                 )
             return _run(header, map(json.loads, file))
     except OSError as error:
@@ -144,10 +148,9 @@ def _run(header: Json, lines: Iterable[Json]) -> Run:
     results, replies, cases = [], {}, []
     for line in lines:
         for row in line.get("results", ()):
-            values = dict(zip(header["columns"]["results"], row, strict=True))
-            results.append(
-                Result(**values | {name: tuple(values[name]) for name in ("replies", "judge_replies")})
-            )
+            values: Json = dict(zip(header["columns"]["results"], row, strict=True))
+            values |= {name: tuple(values[name]) for name in ("replies", "judge_replies")}
+            results.append(Result(**values))
         for key, *row in line.get("replies", ()):
             replies[key] = Completion(**dict(zip(header["columns"]["replies"][1:], row, strict=True)))
         for suite, lang, case, description, messages, criteria in line.get("cases", ()):
@@ -194,7 +197,7 @@ def _usage(replies: list[Completion | None]) -> Json:
 
 
 def merge_runs(runs: Sequence[Run]) -> Run:
-    """Join runs under the last one's name. A later run replaces all samples of a criterion that it has too."""
+    """Join runs under the last one's name. A later run replaces all samples of a criterion."""
     results: dict[tuple[object, ...], list[Result]] = {}
     replies: dict[str, Completion] = {}
     cases: dict[tuple[str, str, str], Case] = {}

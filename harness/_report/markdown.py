@@ -9,7 +9,7 @@ from harness._summary import Summary
 
 
 def markdown(summary: Summary, verdict: GateVerdict | None) -> str:
-    blocks = [f"# Run {_escape(summary.run)}"]
+    blocks = [f"# Results of {_escape(summary.run)}"]
     if verdict:
         *details, headline = verdict.lines()
         blocks.append(f"**{_escape(headline)}**")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from importlib import import_module
 from importlib.util import find_spec
+from operator import attrgetter
 from pathlib import Path
 
 from harness._baseline import Baselines
@@ -42,9 +43,7 @@ def publish(run: Run, report_dir: Path, baselines: Baselines, *, extend: bool) -
     folder = run_folder(report_dir, check_name(run.name))
     with locked(report_dir / "runs"):  # so that the folder's files all come from one run
         if extend and (folder / RUN_FILE).exists():
-            joined = merge_runs([read_run(folder), run])
-            # Running again is how a stopped run gets finished, so the newer run says whether it is.
-            run = replace(joined, spent_usd=run.spent_usd, complete=run.complete)
+            run = _added(read_run(folder), run)
         save_run(run, report_dir)
         verdict = gate(run, baselines) if run.limits else None
         summary = summarize(run)
@@ -66,6 +65,13 @@ def publish(run: Run, report_dir: Path, baselines: Baselines, *, extend: bool) -
                 # In a run that is not gated, `compared.gated` is False: it only carries the changes.
                 page.write_page(report_dir / "report.html", run, summary, compared, _earlier(report_dir, run))
     return Published(run, summary, verdict)
+
+
+def _added(stored: Run, run: Run) -> Run:
+    """A stopped run is complete again once the same models, prompts and suites have been run to the end."""
+    parts = attrgetter("model", "prompt", "suite")
+    mended = stored.complete or set(map(parts, stored.results)) <= set(map(parts, run.results))
+    return replace(merge_runs([stored, run]), spent_usd=run.spent_usd, complete=run.complete and mended)
 
 
 def _copy_of(path: Path) -> Iterator[str]:

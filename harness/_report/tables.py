@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from harness._display import dollars, plural
 from harness._summary.types import Entry, Score, Strategies, SuiteScore, Summary, Tally
-from harness._summary.wording import case_name, percent, points, some
+from harness._summary.wording import case_name, p_value, percent, points, some
 
 _MOST_COLUMNS = 30  # subjects or sections; the report has them all
 _STANDINGS = {
@@ -71,6 +71,9 @@ def _leaderboard(summary: Summary, brief: bool) -> Table:
             test = entry.standing.difference
             cells["standing"] = _STANDINGS[entry.standing.verdict]
             cells["points from the leader"] = points(test) if test else "-"
+            cells["corrected p"] = (
+                "-" if entry.standing.p is None else p_value(entry.standing.p).lstrip("p= ")
+            )
         rows.append((entry, cells))
     return _table(f"Leaderboard: {summary.suites[0]}" if len(summary.suites) == 1 else "Leaderboard", rows)
 
@@ -181,16 +184,17 @@ def _grid(name: str, scored: Sequence[tuple[Entry, SuiteScore]]) -> Iterator[Tab
 
 
 def _strategies(table: Strategies) -> Table:
+    tried = {model: row for model, row in table.scores.items() if len(row) > 1} or table.scores
     rows = [
         [
             model,
             *(percent(row.get(prompt)) for prompt in table.prompts),
             percent(table.model_averages.get(model)),
         ]
-        for model, row in table.scores.items()
+        for model, row in tried.items()
     ]
-    if averages := list(table.prompt_averages.values()):
-        name = "average" if len(table.model_averages) == len(table.scores) else "average (full rows)"
+    if len(tried) > 1 and (averages := list(table.prompt_averages.values())):
+        name = "average" if len(table.model_averages) == len(tried) else "average (full rows)"
         rows.append([name, *map(percent, averages), percent(sum(averages) / len(averages))])
     return Table(f"{table.suite} by prompt", ["model", *table.prompts, "average"], rows)
 

@@ -55,7 +55,11 @@ def _draw(table: Table, width: int, colour: bool) -> Iterator[str]:
         parts[-1].append(column)
     yield _paint(one_line(table.title), _BOLD, colour)
     for part in parts:
+        if part is not parts[0]:
+            yield ""
         for position, row in enumerate(rows):
+            if len(parts) > 1 and all(row[c] == "-" for c in part):
+                continue
             name = row[0]
             if _width(name) > name_width:
                 yield name

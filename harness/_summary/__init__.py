@@ -1,10 +1,12 @@
 """Turns a run into everything that is reported about it."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 
 from harness._display import plural
+from harness._statistics import ALPHA
 from harness._summary.cases import Cases, Pair, by_case, by_suite, label, mean
 from harness._summary.ranking import Ranking, rank
 from harness._summary.scores import judge_cost, score
@@ -137,6 +139,13 @@ def _warnings(run: Run, ranking: Ranking) -> Iterator[str]:
         yield "The run is incomplete, so these scores cover only part of it."
     if run.shard:
         yield f"This is shard {run.shard[0]}/{run.shard[1]} alone; `harness merge` joins the shards."
+    tests = [each.difference for each in ranking.standings.values() if each.difference]
+    most = max((test.cases for test in tests), default=0)
+    if tests and 2 * 0.5**most * math.comb(len(tests) + 1, 2) > ALPHA:
+        yield (
+            f"With {plural(most, 'case')}, no gap among {len(tests) + 1} entries can be shown to be real, "
+            "however large; add cases."
+        )
     if not ranking.same_cases:
         yield (
             "The models answered different cases, so their overall scores and costs are not comparable. "

@@ -177,5 +177,6 @@ def by_suite(cases: Cases) -> dict[str, dict[Unit, CaseScore]]:
 
 
 def label(pair: Pair, pairs: Iterable[Pair]) -> str:
-    """The model, with its prompt when the run has several."""
-    return pair[0] if all(prompt == pair[1] for _, prompt in pairs) else f"{pair[0]}+{pair[1]}"
+    """The model, and its prompt unless that is the default or the only one."""
+    model, prompt = pair
+    return model if prompt == "baseline" or all(each == prompt for _, each in pairs) else f"{model}+{prompt}"

@@ -1,5 +1,6 @@
 """Orders the leaderboard. Two entries are only ever compared on the criteria that both scored."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -95,7 +96,10 @@ def _strength(pair: Pair, pairs: list[Pair], shared: _Shared) -> tuple[float, ..
 def _against_leader(order: list[Pair], entries: Mapping[Pair, Cases]) -> dict[Pair, Standing]:
     leader, *others = order
     compared = {pair: found for pair in others if (found := compare(entries[leader], entries[pair]))}
-    corrected = dict(zip(compared, holm([each.test.p for each in compared.values()]), strict=True))
+    # The scores picked the leader, so any pair could have been tested: all pairs count in the correction.
+    untested = [1.0] * math.comb(len(others), 2)
+    p_values = holm([each.test.p for each in compared.values()] + untested)
+    corrected = dict(zip(compared, p_values, strict=False))
     standings = {leader: Standing("leader")} | {pair: Standing("unknown") for pair in others}
     for pair, comparison in compared.items():
         standing = Standing("tied", comparison.test, corrected[pair], comparison.cost_ratio)

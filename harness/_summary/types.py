@@ -133,7 +133,7 @@ class Entry(Score):
 
     model: str
     prompt: str
-    label: str  # the model, and the prompt too when the run has several
+    label: str  # the model, and the prompt unless it is the default or the only one
     suites: Mapping[str, SuiteScore]
     standing: Standing
 

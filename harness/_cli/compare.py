@@ -1,0 +1,106 @@
+"""`harness compare A B`: the paired difference on the cases that both answered."""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import replace
+
+from harness._cli._sides import Shelf, Side, sides
+from harness._display import dollars, one_line, plural, suggest
+from harness._errors import UsageError
+from harness._project import load_project
+from harness._statistics import ALPHA, cases_needed, holm
+from harness._summary.cases import Comparison, by_suite, compare
+from harness._summary.wording import SHOWN, describe_change, p_value
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "a",
+        metavar="A",
+        help="a model, prompt, MODEL+PROMPT, run or report folder; NAME@RUN picks the run",
+    )
+    add("b", metavar="B", help="the same; the difference is B minus A")
+    add(
+        "--run",
+        metavar="NAME",
+        help="look for models and prompts in this run (default: the latest with them)",
+    )
+    add("--model", metavar="NAME", help="compare two prompts or runs on this model only")
+    add("--prompt", metavar="NAME", help="compare two models or runs on this prompt only")
+    add("-m", "--suite", metavar="NAME", help="compare on this suite only")
+    add("--all-cases", action="store_true", help=f"list every case that flipped, not just {SHOWN} each way")
+    add("--report-dir", metavar="DIR", help="default: reports")
+
+
+def run(args: argparse.Namespace) -> int:
+    shelf = Shelf(load_project().folder("report_dir", args.report_dir), args.run)
+    pairs = sides(shelf, args.a, args.b, args.model, args.prompt)
+    if args.suite:
+        known = {unit[0] for pair in pairs for side in pair for unit in side.cases}
+        if args.suite not in known:
+            raise UsageError(f"no results of the suite {args.suite!r}; {suggest(args.suite, sorted(known))}")
+        pairs = [(_only(args.suite, a), _only(args.suite, b)) for a, b in pairs]
+    compared = [(a, b, found) for a, b in pairs if (found := compare(a.cases, b.cases))]
+    if not compared:
+        raise UsageError(f"{args.a} and {args.b} have no scored case in common; run both on the same cases")
+    corrected = holm([found.test.p for _, _, found in compared])
+    blocks = [
+        _describe(a, b, found, p, len(compared), None if args.all_cases else SHOWN)
+        for (a, b, found), p in zip(compared, corrected, strict=True)
+    ]
+    print("\n\n".join("\n".join(block) for block in blocks))
+    return 0
+
+
+def _only(suite: str, side: Side) -> Side:
+    return replace(side, cases=by_suite(side.cases).get(suite, {}))
+
+
+def _describe(a: Side, b: Side, found: Comparison, p: float, tests: int, shown: int | None) -> Iterator[str]:
+    test = found.test
+    first, second = one_line(a.label), one_line(b.label)
+    yield f"A  {found.before:6.1%}  {first}"
+    yield f"B  {found.after:6.1%}  {second}"
+    yield f"Paired on {plural(test.cases, 'case')} that both answered."
+    extra = [sum(bool(case.credits) for case in side.cases.values()) - test.cases for side in (a, b)]
+    if any(extra):
+        yield f"Warning: they answered different cases; left out {extra[0]:,} of A, {extra[1]:,} of B."
+    if found.uneven:
+        yield "They differ in their number of samples, so the test pairs only as many as both have."
+    correction = f" ({p_value(p)} corrected for {tests} comparisons)" if tests > 1 else ""
+    interval = f"95% interval {test.low * 100:+.1f} to {test.high * 100:+.1f}"
+    yield f"Difference, B - A: {test.mean * 100:+.1f} points ({interval}), {p_value(test.p)}{correction}"
+    yield f"Cost ratio, B / A: {_cost(found)}"
+    suites = by_suite(b.cases)
+    parts = {suite: part for suite, cases in suites.items() if (part := compare(a.cases, cases))}
+    for suite, part in parts.items() if len(parts) > 1 else ():
+        yield f"  {one_line(suite)}: {part.before:.1%} -> {part.after:.1%} on {plural(part.test.cases, 'case')}"
+
+    worse = [describe_change(change, change.lost) for change in found.changes if change.lost]
+    best_first = sorted(found.changes, key=lambda change: change.before - change.after)
+    better = [describe_change(change, change.gained) for change in best_first if change.gained]
+    for way, lines in (("B did worse", worse), ("B did better", better)):
+        if lines:
+            yield f"{plural(len(lines), 'case')} flipped where {way}:"
+            yield from ("  " + one_line(line, 600) for line in lines[:shown])
+            if shown and len(lines) > shown:
+                yield f"  and {len(lines) - shown:,} more; --all-cases lists them"
+
+    if p <= ALPHA:
+        better_one, worse_one = (second, first) if test.mean > 0 else (first, second)
+        yield f"Verdict: {better_one} is better than {worse_one}; the difference is significant."
+    elif needed := cases_needed(found.differences, found.weights):
+        count = needed if needed > test.cases else 2 * test.cases  # only the correction stood in the way
+        yield f"Verdict: cannot be told apart. About {count:,} cases in all would settle it."
+    else:
+        yield "Verdict: cannot be told apart. They score the same; more cases would narrow the interval."
+
+
+def _cost(found: Comparison) -> str:
+    if found.cost_before is None or found.cost_after is None:
+        return "unknown"
+    ratio = "none, as A cost nothing" if found.cost_ratio is None else f"{found.cost_ratio:.2f}x"
+    if found.cost_ratio and found.cost_ratio < 0.1:
+        ratio = f"{found.cost_ratio:.2g}x"
+    return f"{ratio} (A {dollars(found.cost_before)}, B {dollars(found.cost_after)})"
