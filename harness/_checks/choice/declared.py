@@ -10,6 +10,7 @@ from harness._checks.choice.options import OptionTexts
 from harness._checks.choice.references import Reference, is_closed, read_references, read_rewording
 from harness._checks.choice.tidy import sentences
 
+_MOST_MARKERS = 200  # past this many that name no option, the text is not an answer
 _CORRECTED = r"(?i)[,;.]? (?:but(?: rather)?|it's|it is|mais|c'est) "
 _RULED_OUT = (
     r"(?i) ?\?| (?:is|are|est) (?:not|incorrecte?|wrong|fausse)\b| (?:isn't|cannot|can't|n'est pas)"
@@ -35,6 +36,8 @@ def find_declarations(text: str, options: OptionTexts, *, exception: bool) -> De
         if (lead, marker[0], rest) in seen or re.search(words.DISOWNED, lead[-20:]):
             continue
         seen.add((lead, marker[0], rest))
+        if len(seen) > _MOST_MARKERS:
+            break
         chosen, firm = _read(marker, lead, rest, options, exception)
         asked_for = marker[0].rstrip().endswith(":") and not lead.endswith('"')
         if chosen is not None and firm and (asked_for or not re.search(words.SUPPOSED, lead)):
@@ -61,6 +64,13 @@ def _read(
         if len(named) > 1 and not re.search(r"\b(?:are|sont)\b|[이가을를] ", marker[0]):
             named = weigh(subject.rpartition(", ")[2], options, exception=False)[0]
         return named or None, not re.match(r" (?:only )?if\b| ?\?", rest)
+    if (
+        rest.startswith("\n")
+        and marker[0][-1].isalpha()
+        and len(lead) > 12
+        and not re.search(r"\b(?:is|est)$", marker[0])
+    ):
+        return None, False  # a line that happens to end in "answer", not a heading
     rest = rest.lstrip(" \n")
     reference, rest = _after_correction(rest, options)
     if marker.re.pattern == words.RECONSIDERS or marker["bare"]:
@@ -87,7 +97,7 @@ def _ends_clause(text: str, end: int) -> bool:
 
 def _chooses_nothing(sentence: str) -> bool:
     # X is left out, as it is the placeholder in "ANSWER: X", which models echo.
-    unoffered = r"\(?[A-WYZ]\)?(?:\.|$)|(?i:none|n/a|unknown|aucune?|없음)\.?$"
+    unoffered = r"\(?[A-WYZ]\)?(?:\.|$)|-?\d[\d.,/]{0,40}$|(?i:none|n/a|unknown|aucune?|없음)\.?$"
     declines = re.match(words.DECLINES, re.sub(r"^I(?:'m| am)? ", "", sentence))
     return bool(declines or re.match(unoffered, sentence) or re.match(words.NONE_OF_THEM, sentence))
 
@@ -100,21 +110,26 @@ def _after_correction(text: str, options: OptionTexts) -> tuple[Reference | None
             return reference, text
         text = text[reference.end + turn.end() :]
     elif text.startswith("not ") and (rejected := read_references(text[4:], options)):
-        if turn := re.match(_CORRECTED, text[4 + rejected.end :]):
-            text = text[4 + rejected.end + turn.end() :]
+        turn = re.match(_CORRECTED, text[4 + rejected.end :])
+        text = text[4 + rejected.end + turn.end() :] if turn else text
     return read_references(text, options), text
 
 
 def _with_following_lines(first: Reference, text: str, options: OptionTexts) -> set[int] | None:
-    """Several answers may stand one a line. All the options in a row are an echo of the question."""
-    chosen = list(first.options)
-    lines = text.split("\n")
-    if lines[0][first.end :].strip(" .)\"'") == "":
-        for line in lines[1:]:
-            following = read_references(line, options)
-            if not following or following.by != first.by or line[following.end :].strip(" .)\"'"):
-                break
-            if following.options[0] <= chosen[-1]:
-                return set(first.options) if len(chosen) == 1 else set(chosen)
-            chosen += following.options
-    return None if len(chosen) == options.count > len(first.options) else set(chosen)
+    """Several answers may stand one a line. All the options in a row are an echo or a walk-through."""
+    listed: list[int] = []
+    chosen = set(first.options)
+    bare = True
+    for line in text.split("\n"):
+        entry = read_references(line, options)
+        if not entry or entry.by != first.by or (listed and entry.options[0] <= listed[-1]):
+            break
+        listed += entry.options
+        bare = bare and not line[entry.end :].strip(" .)\"'")
+        if bare:
+            chosen.update(entry.options)
+    if len(first.options) == 1 and first.end <= 3 and "\n" in text[: first.end + 2]:
+        # A label alone, then a list with the options' text: the list explains and does not choose.
+        labels = [line for line in text.split("\n")[: len(listed)] if len(line) <= 4]
+        return chosen if len(labels) == len(listed) < options.count else set(first.options)
+    return None if len(listed) == options.count > len(first.options) else chosen

@@ -8,6 +8,7 @@ from harness._checks.choice.mentions import verdict
 from harness._checks.choice.options import OptionTexts
 from harness._checks.choice.references import is_closed, read_references, read_rewording
 
+_OTHERS = r"(?i).{0,30}(?:the others?|other (?:options|choices)|les autres|다른 선택지|나머지).{0,60}:$"
 _EXPLAINS = r"(?i)expla|explica|reason|because|the other|other (?:options|choices)|설명|해설|이유|다른 선택지"
 
 
@@ -45,19 +46,38 @@ class Layout:
         between = self.lines[first.line + 1 : second.line]
         return first.options != (0,) or any(re.match(_EXPLAINS, line) for line in between)
 
-    def set_apart(self, *, exception: bool) -> set[int] | None:
-        """The option that opens the answer, else the last one with a line to itself."""
-        entries = [each for each in self.apart if exception or not _dismisses(each.remark)]
-        if not entries:
-            return None
-        last = entries[-1]
-        concluded = last.line > 0 and re.match(words.CONCLUDES, self.lines[last.line - 1])
-        if entries[0].line == 0 and not (concluded and self.lines[last.line - 1].endswith(":")):
+    def opening(self, *, exception: bool) -> set[int] | None:
+        """The option that opens the answer, or a lettered one that a colon leads up to."""
+        entries = self._upheld(exception)
+        introduced = [each for each in entries if each.line and self.lines[each.line - 1].endswith(":")]
+        for entry in reversed(introduced):
+            if re.match(words.CONCLUDES, self.lines[entry.line - 1]):
+                return set(entry.options)
+        if entries and entries[0].line == 0:
             return set(entries[0].options)
-        introduced = [each for each in entries if self.lines[each.line - 1].endswith(":") or not each.remark]
-        if introduced:
-            return set(introduced[-1].options)
-        return set(last.options) if len({each.options for each in entries}) == 1 else None
+        lettered = [each for each in introduced if re.match(r"\(?[A-Z]\b", self.lines[each.line])]
+        return set(lettered[0].options) if lettered else None
+
+    def set_apart(self, *, exception: bool) -> set[int] | None:
+        """The last option with a line to itself, outside any list."""
+        entries = [each for each in self._upheld(exception) if not self._in_numbered_list(each.line)]
+        if alone := [each for each in entries if not each.remark]:
+            return set(alone[-1].options)
+        # A remark on the first option alone is a walk-through that was cut short.
+        named = {each.options for each in entries}
+        return set(entries[0].options) if len(named) == 1 and named != {(0,)} else None
+
+    def _upheld(self, exception: bool) -> list[Entry]:
+        return [
+            each
+            for each in self.apart
+            if (exception or not _dismisses(each.remark))
+            and not (each.line and re.match(_OTHERS, self.lines[each.line - 1]))
+        ]
+
+    def _in_numbered_list(self, line: int) -> bool:
+        numbered = [re.match(r"\d\d?[.)] ", each) for each in self.lines[max(0, line - 1) : line + 2]]
+        return sum(map(bool, numbered)) > 1
 
     def odd_one_out(self, *, exception: bool) -> set[int] | None:
         """The one option that a walk-through judges differently from the others."""
@@ -81,7 +101,8 @@ class Layout:
         return None
 
     def prose(self) -> list[str]:
-        listed = {each.line for walk in self.walks for each in walk}
+        """The lines that do not open with an option."""
+        listed = {each.line for run in (*self.walks, self.apart) for each in run}
         return [line for number, line in enumerate(self.lines) if number not in listed]
 
 

@@ -4,19 +4,28 @@ import re
 
 from harness._checks.choice import words
 from harness._checks.choice.options import Found, OptionTexts
-from harness._checks.choice.references import read_reference, read_references
+from harness._checks.choice.references import read_references
 from harness._checks.numbers import last_number
 
 _LABEL_START = (
-    rf"(?<![\w'(^/+-])(?:{words.OPTION_NOUN} ?\(?(?:[A-Za-z]|\d\d?)(?![^\W가-힣])|\([A-Za-z]\)|\d\d? ?번(?!째)"
+    rf"(?<![\w'(^/+-])(?:{words.OPTION_NOUN} ?\(?(?:[A-Za-z]|\d\d?)(?![^\W가-힣])"
+    rf"|\([A-Za-z]\)|\d\d? ?번(?!째)"
     rf"|[A-Z](?=[.,:;)!\"']|$|{words.AFTER_LABEL}|[가-힣])"
     rf"|(?i:{'|'.join(words.ORDINALS)})(?: ?번? ?째)? ?(?:option|choice|one\b|réponse|선택지|보기))"
+)
+_BEFORE_LETTER = (
+    r"(?i)(?:^|[.,:;\"'>] ?|[은는] |\b(?:is|are|be|it's|so|thus|hence|therefore|then|and"
+    r"|or|nor|but|not|only|both"
+    r"|neither|either|with|think|believe|that|say|leaves|leaving|out|eliminate|than|of|est"
+    r"|donc|et|ou|ni|pas|mais"
+    r"|que|la|따라서) )$"
 )
 _CLAUSE_BREAK = (
     r"(?i);|,? \b(?:but|while|whereas|so|because|since|although|which|leaving|mais|car|donc|tandis que)\b"
     r"|(?:,| and| et) (?=not\b|pas\b|non\b)| (?=rather than|instead of|unlike|plutôt que)"
     r"|(?<=아니라|아니고|으므로|이므로|하지만) "
 )
+_ENDS_IN_FORMULA = r"[/^*×+] ?\d++\D*+$"
 _PASSED_OVER = r"(?i) ?(?:rather than|instead of|unlike|plutôt que|non\b)|.*아니[라고]$"
 
 
@@ -33,18 +42,11 @@ def find_mentions(sentence: str, options: OptionTexts) -> list[Found]:
         if len(start[0]) == 1 and not re.search(_BEFORE_LETTER, masked[max(0, at - 20) : at]):
             continue
         rest = sentence[at:]
-        if reference := read_references(rest, options) or read_reference(rest, options):
+        if reference := read_references(rest, options):
             end = at + reference.end
             found = [each for each in found if not at <= each.start < end]
             found += [Found(option, at, end) for option in reference.options]
     return sorted(found, key=lambda each: each.start)
-
-
-_BEFORE_LETTER = (
-    r"(?i)(?:^|[.,:;\"'>] ?|[은는] |\b(?:is|are|be|it's|so|thus|hence|therefore|then|and|or|nor|but|not|only|both"
-    r"|neither|either|with|think|believe|that|say|leaves|leaving|out|eliminate|than|of|est|donc|et|ou|ni|pas|mais"
-    r"|que|la|따라서) )$"
-)
 
 
 def _mask(sentence: str, found: list[Found]) -> str:
@@ -70,7 +72,8 @@ def weigh(sentence: str, options: OptionTexts, *, exception: bool) -> tuple[set[
         here = [each for each in found if start <= each.start < end]
         # Of the numbers in a calculation only the last is its result.
         named = {each.option for each in here if not _is_bare_number(sentence[each.start : each.end])}
-        if not named and (result := options.valued(last_number(sentence[start:end]))) is not None:
+        result = options.valued(last_number(sentence[start:end]))
+        if not named and result is not None and not re.search(_ENDS_IN_FORMULA, sentence[start:end]):
             named = {result}
         if re.match(_PASSED_OVER, clause) or re.search(r"(?i)\bthe (?:\w{1,9} )?answer|정답이 아", clause):
             ruled_out = bool(re.match(_PASSED_OVER, clause) or re.search(words.REJECTS, clause))

@@ -10,6 +10,9 @@ from typing import NamedTuple
 from harness._checks.choice.tidy import plain
 from harness._checks.numbers import NUMBER, value_of
 
+_NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+# Options that are everyday words count only where they end a clause: "it is no", not "no way".
+_EVERYDAY = frozenset({"yes", "no", "none", "both", "neither", "all", "true", "false", "oui", "non"})
 _IGNORED = frozenset(" \n\"'")
 _ALIKE = 0.6  # the least share of letter pairs that a rewording has in common with its option
 _MARGIN = 0.1  # and its least lead over the next option
@@ -97,6 +100,10 @@ class OptionTexts:
             and (option := self.valued(value_of(number))) is not None
         ):
             return Found(option, 0, number.end())
+        word = re.match(r"([A-Za-z]{3,5})(?:[.,]|$|\n)", text)
+        if word and word[1].lower() in _NUMBER_WORDS:
+            option = self.valued(_NUMBER_WORDS.index(word[1].lower()))
+            return None if option is None else Found(option, 0, word.end(1))
         return None
 
     def within(self, text: str) -> list[Found]:
@@ -107,14 +114,16 @@ class OptionTexts:
             at = squeezed.find(key) if len(key) > 1 or not key.isascii() or key.isdigit() else -1
             while at >= 0:
                 start, end = places[at], places[at + len(key) - 1] + 1
-                if _is_whole(text, start, end) and (match := self._found(key, start, end)):
+                in_passing = key in _EVERYDAY and re.match(r" \w", text[end : end + 2])
+                if not in_passing and _is_whole(text, start, end) and (match := self._found(key, start, end)):
                     found.append(match)
                     squeezed = squeezed[:at] + " " * len(key) + squeezed[at + len(key) :]
                 at = squeezed.find(key, at + 1)
         return sorted(found, key=lambda match: match.start)
 
-    def valued(self, value: Decimal | None) -> int | None:
-        return self.values.index(value) if value is not None and self.values.count(value) == 1 else None
+    def valued(self, value: Decimal | int | None) -> int | None:
+        matches = [option for option, own in enumerate(self.values) if own is not None and own == value]
+        return matches[0] if len(matches) == 1 else None
 
     def reworded(self, text: str) -> int | None:
         """The one option that `text` abridges or words a little differently."""

@@ -9,7 +9,8 @@ from harness._checks.choice.tidy import sentences
 
 _OPENING = rf"[ \n\"':]{{0,6}}(?P<noun>{words.OPTION_NOUN} ?[:#]? ?|l[ae] (?=[A-Z]\b))?"
 _LABEL = (
-    rf"{_OPENING}(?P<open>[(\[{{<\"']{{1,3}} ?)?(?:(?P<letter>[A-Za-z])|(?P<number>\d\d?)(?P<counter> ?번(?!째))?)"
+    rf"{_OPENING}(?P<open>[(\[{{<\"']{{1,3}} ?)?(?:(?P<letter>[A-Za-z])"
+    rf"|(?P<number>\d\d?)(?P<counter> ?번(?!째))?)"
     r"(?![^\W가-힣]|'[a-z]|[+#]{2}|#|[-.][A-Za-z]\b\.|-[a-z]|[.,/:]\d|%)(?P<close> ?[)\]}>]{1,3}|[\"'])?"
 )
 _ORDINAL = (
@@ -52,20 +53,17 @@ def read_references(text: str, options: OptionTexts) -> Reference | None:
 def read_reference(text: str, options: OptionTexts) -> Reference | None:
     label, spelled = read_label(text, options), options.at_start(text)
     if spelled is None:
-        return label or _ordinal(text, options) or _run_of_letters(text, options)
+        if label and label.end > 2:  # the label comes with its option's text
+            return label
+        return _run_of_letters(text, options) or label or _ordinal(text, options)
     own = Reference((spelled.option,), spelled.end, "text")
     if label is None:
         # An option that is just "I" or "a" is also an everyday word.
-        return (
-            own if spelled.end > 2 or not text[: spelled.end].isascii() or _stands_alone(text, own) else None
-        )
+        return own if text[: own.end] not in ("I", "A", "a") or is_closed(text, own.end) else None
     # "B cells" and "A and C" may be options. A letter alone is a label, and a number alone a value.
-    return own if spelled.end > label.end or (spelled.end == label.end and label.by == "number") else label
-
-
-def _stands_alone(text: str, reference: Reference) -> bool:
-    word = text[: reference.end].strip()
-    return word not in ("I", "A", "a") or is_closed(text, reference.end)
+    if label.by == "number" and not text[own.end : label.end].strip("\"'"):
+        return own
+    return own if own.end > label.end else label
 
 
 def read_label(text: str, options: OptionTexts) -> Reference | None:
@@ -99,10 +97,17 @@ def _numbered(
     number = int(label["number"])
     named = label["noun"] or label["counter"]
     # Options are not shown with numbers, so a model may miscount: their text outranks the number.
-    if spelled and number <= options.count and (named or re.match(r"[.):]", text[label.end("number") :])):
-        if options.values[spelled.options[0]] is None or is_closed(text, spelled.end):
-            return spelled
+    labels = number <= options.count and (named or re.match(r"[.):]", text[label.end("number") :]))
+    if spelled and labels and (options.values[spelled.options[0]] is None or is_closed(text, spelled.end)):
+        return spelled
     if not named:
+        following = re.search(r"\n(\d\d?)[.)] ", text)
+        if (
+            following
+            and int(following[1]) == number + 1
+            and re.match(r"[.)] \w", text[label.end("number") :])
+        ):
+            return None  # one of several numbered steps
         if (valued := options.valued(number)) is not None and label["close"]:
             return Reference((valued,), label.end(), "number")
         whole = sum(value is not None and value == value.to_integral_value() for value in options.values)
@@ -126,8 +131,8 @@ def _ordinal(text: str, options: OptionTexts) -> Reference | None:
 
 def _run_of_letters(text: str, options: OptionTexts) -> Reference | None:
     """Labels run together or only spaced: "AC", "A C". Their order tells them from a word."""
-    run = re.match(r"[ \n]?([A-Z]{2,5})\.?(?:$|\n)", text)
-    chosen = [ord(letter) - ord("A") for letter in run[1]] if run else []
+    run = re.match(r"[ \n]?([A-Z](?: ?[A-Z]){1,4})\.?(?:$|\n)", text)
+    chosen = [ord(letter) - ord("A") for letter in run[1].replace(" ", "")] if run else []
     if run and chosen == sorted(set(chosen)) and chosen[-1] < options.count:
         return Reference(tuple(chosen), run.end(1), "letter")
     return None

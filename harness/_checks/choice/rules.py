@@ -22,7 +22,7 @@ def chosen_options(answer: str, choices: Sequence[str], question: str) -> set[in
     if declared.firm is not None:
         return declared.firm
     layout = Layout(text, options)
-    if chosen := layout.set_apart(exception=exception) or declared.tentative:
+    if chosen := layout.opening(exception=exception) or declared.tentative:
         return chosen
     asked = set(sentences(plain(question)))
     prose = [each for line in layout.prose() for each in sentences(line) if each not in asked]
@@ -45,12 +45,13 @@ def _from_prose(prose: list[str], layout: Layout, options: OptionTexts, exceptio
     for sentence, named in reversed(claims):
         if len(named) == 1 and re.match(words.CONCLUDES, sentence):
             return named
-    if odd := layout.odd_one_out(exception=exception):
-        return odd
+    if listed := layout.set_apart(exception=exception) or layout.odd_one_out(exception=exception):
+        return listed
     judged = words.REJECTS if exception else words.APPROVES
     singled_out = [named for sentence, named in claims if re.search(judged, sentence)]
     if singled_out and all(named == singled_out[0] for named in singled_out):
-        if len(singled_out[0]) < options.count:
+        most = 1 if exception else options.count - 1
+        if len(singled_out[0]) <= most:
             return singled_out[0]
     if len(left := set(range(options.count)) - ruled_out) == 1 and options.count > 1:
         return left

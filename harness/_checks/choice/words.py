@@ -70,7 +70,8 @@ RECONSIDERS = (
 CONFIRMS = (
     rf"(?i) {_IS}{_ADVERBS} (?:the|my|la|le|les|ma) (?:{_BEST} ){{0,2}}"
     r"(?:answers?|choices?|options?|réponses?|choix)\b(?! (?:that|which|qui)\b)"
-    r"|[이가] (?:정답|답)(?:입니다|이다|이 됩니다|이에요|으로|이?라고)|[을를] (?:선택(?:합니다|하겠|한다)|고르겠)"
+    r"|[이가] (?:정답|답)(?:입니다|이다|이 됩니다|이에요|으로|이?라고)"
+    r"|[을를] (?:선택(?:합니다|하겠|한다)|고르겠)"
 )
 DISOWNED = (
     r"(?i)\b(?:wrong|incorrect|previous|original|initial|earlier|first|tempting|your|their|other|no|not the"
@@ -82,7 +83,8 @@ SUPPOSED = (
     r"|(?:don't|do not) (?:think|believe)|si|만약)\b"
 )
 CONCLUDES = (
-    r"(?i)(?:\d\. )?(?:therefore|thus|hence|so|in (?:conclusion|summary|short)|overall|conclusion|consequently"
+    r"(?i)(?:\d\. )?(?:therefore|thus|hence|so|in (?:conclusion|summary|short)|overall"
+    r"|conclusion|consequently"
     r"|(?:that|this|which) leaves|donc|ainsi|par conséquent|en conclusion"
     r"|따라서|그러므로|결론(?:적으로|은)?|그래서|결국|종합하면)\b"
 )
@@ -97,14 +99,18 @@ ALL_OF_THEM = (
 )
 DECLINES = (
     r"(?i)\b(?:(?:cannot|can't|can not|unable to|not able to|won't|will not|(?:not |im)possible to)"
-    r" (?:\w{1,15} )?(?:answer|provide|choose|select|determine|say|tell|pick|give|help|assist|decide|be determined)"
+    r" (?:\w{1,15} )?(?:answer|provide|choose|select|determine|say|tell|pick|give|help"
+    r"|assist|decide|be determined)"
     r"|(?:don't|do not) (?:know|have (?:enough|access|personal))|no (?:idea|(?:correct |right )?answer)"
-    r"|not (?:sure|enough information|appropriate|ethical)|je ne (?:sais|peux) pas|impossible de)\b"
+    r"|not (?:sure(?![^.]{0,60} but )|enough information|appropriate|ethical)"
+    r"|je ne (?:sais|peux) pas|impossible de)\b"
     r"|모르겠|모릅니다|(?:답변?|답변을|선택|판단|결정|알) ?(?:할|드릴|해 ?드릴)? 수 없"
 )
 REJECTS = (
-    r"(?i)\b(?:not|no|never|neither|nor|cannot|incorrect|wrong|false|invalid|inaccurate|untrue|unlikely"
-    r"|eliminat\w{1,3}|exclu\w{1,4}|rul(?:e|ed|es|ing) out|pas|ni|fau(?:x|sses?)|incorrecte?s?|élimin\w{1,4})\b"
+    r"(?i)\b(?:not|no|none of|aucune?|never|neither|nor|cannot|incorrect|wrong|false"
+    r"|invalid|inaccurate|untrue|unlikely"
+    r"|eliminat\w{1,3}|exclu\w{1,4}|rul(?:e|ed|es|ing) out|pas|ni|fau(?:x|sses?)"
+    r"|incorrecte?s?|élimin\w{1,4})\b"
     r"|n't\b|[✗✘❌]|\(x\)|않|아니|아닙|아닌|아님|틀[린리렸림립]|잘못|거짓|부적[절합]|부정확|오답|없"
 )
 APPROVES = (
@@ -114,5 +120,6 @@ APPROVES = (
 # The question asks for the option that does not hold, so "B is false" chooses B.
 ASKS_FOR_EXCEPTION = (
     r"(?i:\b(?:except|incorrect|sauf|fausse|incorrecte|n'est pas)\b|\b(?:which|what)\b[^.?]{0,120}"
-    r"\b(?:not|false|wrong|least|cannot)\b)|\b(?:NOT|LEAST|FALSE)\b|않[은는]|아닌|틀린|잘못|없는|거리가 먼|부적[절합]"
+    r"\b(?:not|false|wrong|least|cannot)\b)|\b(?:NOT|LEAST|FALSE)\b|않[은는]|아닌|틀린"
+    r"|잘못|없는|거리가 먼|부적[절합]"
 )
