@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -88,8 +89,17 @@ def run_pytest(project: Path, way: str, port: int, *flags: str) -> tuple[list[An
     results = [json.loads(line) for line in (reports / "results.jsonl").read_bytes().splitlines()]
     require(len(results) == 2, f"{way} has {len(results)} results instead of 2:\n{output}")
     require(all(r["outcome"] in ("met", "missed") for r in results), f"{way} has errors:\n{output}")
+    timed = [r["first_token_s"] is not None for r in results]
+    require(timed == ["--stream" in WAYS[way]] * 2, f"{way} has a time to first token in {timed}")
     verdicts = sorted((r["case"], r["outcome"], r["said"]) for r in results)
     return verdicts, json.loads((reports / "summary.json").read_bytes())
+
+
+def run_all(project: Path, port: int, *flags: str) -> dict[str, tuple[list[Any], dict[str, Any]]]:
+    with ThreadPoolExecutor(len(WAYS)) as pool:
+        return dict(
+            zip(WAYS, pool.map(lambda way: run_pytest(project, way, port, *flags), WAYS), strict=True)
+        )
 
 
 def main() -> None:
@@ -113,16 +123,17 @@ def main() -> None:
             require(
                 created.returncode == 0, f"ollama create: {created.stderr.decode(errors='replace')[-500:]}"
             )
-            live = {way: run_pytest(project, way, port) for way in WAYS}
+            live = run_all(project, port)
         asked = sum(b"POST" in line and b'"/v1/' in line for line in log.read_bytes().splitlines())
         require(asked == REQUESTS * len(WAYS), f"Ollama got {asked} requests, not {REQUESTS * len(WAYS)}")
 
+        replays = run_all(project, port, "--replay")
         for way, (verdicts, summary) in live.items():
             score = summary["scores"][0]
             require(all(said.strip() for _, _, said in verdicts), f"{way} has an empty reply")
             require(score["input_tokens"] and score["output_tokens"], f"{way} counted no tokens")
             require(summary["spent_usd"], f"{way} was not priced")
-            replayed, again = run_pytest(project, way, port, "--replay")
+            replayed, again = replays[way]
             require(replayed == verdicts, f"{way} replays {replayed}, but recorded {verdicts}")
             require(again["scores"][0]["cost_usd"] == score["cost_usd"], f"{way} replays another cost")
             require(again["spent_usd"] == 0, f"replaying {way} spent {again['spent_usd']}")
