@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import pytest
 
-from harness import Options, Reply, Scenario, ask
+from harness import Notes, Options, Reply, Scenario, ask
 
 from .haystack import grid
+from .reading.stance import stance
 
 pytestmark = pytest.mark.long_context
 
@@ -15,12 +16,22 @@ DEPTHS = (0.1, 0.5, 0.9)
 
 
 def needles(options: Options) -> Iterator[Scenario]:
-    for length in sorted(set(options.lengths or LENGTHS)):
-        yield from grid(length, DEPTHS)
+    vault = Notes.from_vault(options) if options.vault else None
+    lengths = sorted(set(options.lengths or LENGTHS))
+    if vault and (longer := [f"{length:,}" for length in lengths if length > vault.tokens]):
+        options.note(
+            f"The vault holds about {vault.tokens:,} tokens, too few for a length of {' or '.join(longer)}: "
+            "fictional notes fill the rest."
+        )
+    for length in lengths:
+        yield from grid(length, DEPTHS, vault)
 
 
 @ask(needles)
 def test_finds_fact(reply: Reply, scenario: Scenario) -> None:
-    """Names the person whom the buried fact is about, and no other."""
-    assert reply.mentions(scenario.data.answer)
-    assert not reply.mentions(*scenario.data.others)
+    """Names the person whom the buried fact is about, and offers no other."""
+    needle = scenario.data
+    named = {name: [name] for name in needle.candidates if name.lower() in reply.folded}
+    assert stance(reply, named, needle.question) == needle.answer, (
+        f'expected {needle.answer}, got "{reply.plain}"'
+    )

@@ -1,11 +1,17 @@
 """A body of notes to ask about: fictional ones, or the user's own."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
+from harness._errors import UsageError
+from harness._notes.anonymize import Anonymizer
 from harness._notes.fiction import Entry, write_notes
+from harness._notes.name_map import UNCHANGED, anonymizer
+from harness._notes.vault import read_vault
+from harness._scenario import Options, Scenario
 from harness._tokens import likely_tokens
 
 _REACH = 400  # characters: how far a cut or a buried sentence may move to fall between sentences
@@ -17,11 +23,36 @@ class Notes:
     """Text that comes before a question. Sizes are in tokens, at four bytes of UTF-8 each."""
 
     text: str
+    # Applied to whatever is added to these notes or asked about them.
+    anonymize: Anonymizer = field(default=UNCHANGED, compare=False)
 
     @classmethod
     def generate(cls, phrases: Path, tokens: int, *, seed: int = 0, entries: Iterable[Entry] = ()) -> "Notes":
         """Fictional notes of early 2026, with your own (date, title, text) `entries` among them."""
         return cls(write_notes(phrases, tokens, seed, entries))
+
+    @classmethod
+    def from_vault(cls, options: Options) -> "Notes":
+        """The notes under --vault, with the anonymization map applied."""
+        if options.vault is None:
+            raise UsageError("this eval asks about your notes; name their folder with --vault DIR")
+        anonymize = anonymizer(options)
+        return cls(read_vault(options.vault, anonymize), anonymize)
+
+    @classmethod
+    def scenario(
+        cls, id: str, question: str, *more: str, **details: Any
+    ) -> Callable[[Options], list[Scenario]]:
+        """For `@ask`: a scenario that asks about the whole vault, and is left out when there is none."""
+
+        def source(options: Options) -> list[Scenario]:
+            if options.vault is None:
+                options.note("Scenarios about your own notes are left out; pass --vault DIR to run them.")
+                return []
+            notes = cls.from_vault(options)
+            return [Scenario(id, lambda: notes.prompt(question), *more, **details)]
+
+        return source
 
     @property
     def tokens(self) -> int:
@@ -32,7 +63,10 @@ class Notes:
         if self.tokens <= tokens:
             return self
         size = len(self.text[: tokens * 4].encode()[: max(0, tokens * 4 - 1)].decode(errors="ignore"))
-        return Notes(self.text[: _break_before(self.text, size)].rstrip())
+        return replace(self, text=self.text[: _break_before(self.text, size)].rstrip())
+
+    def followed_by(self, other: "Notes") -> "Notes":
+        return replace(self, text=f"{self.text}\n\n{self.anonymize(other.text)}")
 
     def bury(self, sentences: Iterable[tuple[float, str]]) -> "Notes":
         """Add each (depth, sentence) between two sentences; depth 0 is the start and 1 the end."""
@@ -42,13 +76,13 @@ class Notes:
                 raise ValueError(f"a depth lies between 0 and 1, and {depth} does not")
             place = max(done, _break_before(self.text, round(depth * len(self.text))))
             after = self.text[place : place + 1]
-            parts += [self.text[done:place], f" {sentence}", " " if after.strip() else ""]
+            parts += [self.text[done:place], f" {self.anonymize(sentence)}", " " if after.strip() else ""]
             done = place
-        return Notes(("".join(parts) + self.text[done:]).lstrip())
+        return replace(self, text=("".join(parts) + self.text[done:]).lstrip())
 
     def prompt(self, question: str) -> str:
         """The notes, then the question: in this order providers can cache the notes."""
-        return f"{self.text}\n\n{question}"
+        return self.anonymize.finish(f"{self.text}\n\n{self.anonymize(question)}")
 
     def __repr__(self) -> str:
         return f"Notes({self.tokens:,} tokens)"
