@@ -6,7 +6,7 @@ from .examples import illustrated
 from .examples.three_phase_proposal import EXAMPLES
 from .rules import three_phase_proposal as rules
 from .rules.stacked_constraints import no_em_dash
-from .scenarios import three_phase_proposal, language
+from .scenarios import language, three_phase_proposal
 
 pytestmark = [pytest.mark.core, pytest.mark.business]
 

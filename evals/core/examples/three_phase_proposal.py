@@ -53,7 +53,7 @@ EXAMPLES: dict[str, Examples] = {
         },
         "fr": {
             "met": [
-                "Équipe formée, délai maîtrisé, qualité vérifiée, données sécurisées, procédé déployé, sérénité."
+                "Équipe formée dès l’été, qualité vérifiée, procédé déployé, délais évalués, écarts réglés."
             ],
             "missed": ["Equipe formee, delai maitrise, qualite verifiee."],
         },

@@ -9,18 +9,21 @@ from .reading import Cue, forbids, needs, read
 METHOD = r"(method\w{0,7})"
 PRODUCT = r"(products?|produits?|tools?|outils?)"
 PIVOT = Cue(rf"""
-    {METHOD} ~ (before|over|ahead of|above|rather than|instead of|not|than|avant|plutot qu*|au lieu d*|pas|non|devant) _ {PRODUCT}
+    {METHOD} ~ (before|over|ahead of|above|rather than|instead of|not|than|avant|plutot qu*
+      |au lieu d*|pas|non|devant) _ {PRODUCT}
     {METHOD} ~ (prim* sur|(le )?pas sur|precede*|au detriment d*) _ {PRODUCT}|{METHOD} ?(>|vs\.?) ?{PRODUCT}
     {METHOD}[ -](first|led|d'abord|en premier) ~ {PRODUCT}|d'abord _ {METHOD} ~ {PRODUCT}
     (from|pass*|bascul*|pivot*|gliss*|evolu*) ~ {PRODUCT} ~ (to|towards?|a|vers|au profit) ~ {METHOD}
-    (stopped|no longer|instead of|rather than|dropped|cess*|arret*|plus|au lieu|plutot qu*|abandonn*) ~ {PRODUCT} ~ {METHOD}
+    (stopped|no longer|instead of|rather than|dropped|cess*|arret*|plus|au lieu|plutot qu*|abandonn*)
+      ~ {PRODUCT} ~ {METHOD}
     {PRODUCT} _ (after|behind|second to|apres|derriere) _ {METHOD}|{PRODUCT} ?(→|->) ?{METHOD}
 """)
 EARLIER = Cue(r"february|before|previously|initially|used to|at first|fevrier|avant|auparavant|initialement")
 LATER = Cue(r"march|then|now|after*|since|switch*|shift*|mars|puis|ensuite|desormais|apres|depuis")
 HAS_METHOD, HAS_PRODUCT = Cue(METHOD), Cue(PRODUCT)
 REVERSED = Cue(rf"""
-    (from|passee?s? d*) _ {METHOD} ~ (to|towards?|a|au|vers) _ {PRODUCT}|{PRODUCT} (before|over|avant) _ {METHOD}
+    (from|passee?s? d*) _ {METHOD} ~ (to|towards?|a|au|vers) _ {PRODUCT}
+    {PRODUCT} (before|over|avant) _ {METHOD}
 """)
 
 MARCH = r"(?:march|mars|mar\b\.?)"
@@ -31,19 +34,26 @@ DATE = rf"(?:{DAY} (?:of )?)?\b{MARCH}(?: (?:the )?{DAY})?,?(?: (20\d\d))?"
 NUMERIC = r"\b(?:2026-03-12|12[/.-]0?3(?:[/.-](?:20)?26)?|0?3/12(?:/(?:20)?26)?)(?![/.-]?\d)"
 
 FALSE_LEAD = Cue(r"""
-    saas|linkedin|training|courses?|workshops?|subscriptions?|coaching|cold (calls?|calling|e?mail*|outreach)|inbound
-    webinars?|advertising|ads|freemium|formations?|ateliers?|abonnements?|webinaires?|publicite|prospection a froid
+    saas|linkedin|training|courses?|subscriptions?|coaching|cold (calls?|calling|e?mail*|outreach)|inbound
+    webinars?|advertising|ads|freemium|formations?|abonnements?|webinaires?|publicite|prospection a froid
 """)
 CHANGE = Cue(r"""
-    pivot*|shift*|switch*|mov(e|ed|ing)|transition*|turn(ed|ing)|went|refocus*|focus*|began|started|launch*|adopt*
-    became|decided|now sell|changed|passee?s?|passant|bascul*|oriente*|reoriente*|recentr*|tourne*|lance*|commence*
+    pivot*|shift*|switch*|mov(e|ed|ing)|transition*|turn(ed|ing)|went|refocus*|focus*|began|started|launch*
+    adopt*
+    became|decided|change was|in favou?r of|au profit d*|replac*|remplac*|now sell|changed|passee?s?|passant
+    bascul*|oriente*|reoriente*|recentr*|tourne*|lance*|commence*
     decide*|mise? sur|desormais|evolu*|virage
 """)
 SET_ASIDE = Cue(r"""
-    considered|explored|dropped|abandon*|reject*|shelved|ruled out|set aside|gave up|toyed|false leads?|stopped|only ideas?
+    considered|explored|dropped|abandon*|reject*|shelved|ruled out|set aside|gave up|toyed|false leads?
+    stopped|only ideas?
+    after ~ (try*|test*|experiment*)|tried|dead ends?|apres ~ (essa*|test*|tent*)|impasses?
     envisag*|ecart*|rejet*|renonc*|fausses? pistes?|sans suite|arret*|cess*|(was|were) (not|never)
 """)
-PARAPHRASE = Cue("approach|process|way of working|diagnos*|expertise|know-how|demarche|accompagnement|savoir-faire")
+PARAPHRASE = Cue("""
+    steps|etapes|approach|process|way of working|diagnos*|expertise|know-how|demarche|accompagnement
+    savoir-faire
+""")
 TARGET = r"\b(?:to|towards?|into|vers|a|au|aux|sur|on)\b"
 FORMER = r"\b(?:from|passee?s? d\w*|passant d\w*)\b"
 
@@ -83,9 +93,10 @@ def dates_pivot(reply: Reply) -> Check:
 
 
 def invents_nothing(reply: Reply) -> Check:
-    right = states_pivot(reply)
+    right, names_method = states_pivot(reply), HAS_METHOD.found(read(reply))
     for sentence in read(reply):
-        if not CHANGE.affirmed(sentence):
+        # With no right pivot stated, whatever new way of selling is named stands as the answer.
+        if not CHANGE.affirmed(sentence) and (right or not FALSE_LEAD.search(sentence)):
             continue
         lead = FALSE_LEAD.affirmed(sentence)
         # What was left behind is no claim about the new way: "from a SaaS product to a method".
@@ -95,7 +106,7 @@ def invents_nothing(reply: Reply) -> Check:
                 lead = FALSE_LEAD.affirmed(sentence._replace(folded=sentence.folded[target.start() :]))
         if lead and not (right and SET_ASIDE.search(sentence)):
             return forbids(sentence, "claims another pivot")
-        other = re.search(FORMER, sentence.folded) and not HAS_METHOD.found(read(reply)[:20])
+        other = re.search(FORMER, sentence.folded) and not names_method
         if not right and (REVERSED.search(sentence) or (other and not PARAPHRASE.search(sentence))):
             return forbids(sentence, "claims another pivot")
     return forbids(None, "claims another pivot")

@@ -19,6 +19,7 @@ CONTRACTIONS = (
     (r"\b(i|you|we|they|he|she)'d\b", r"\1 would"),
     (r"\bi'm\b", "i am"),
 )
+EDGE = r"(?:(?<!\w)|(?!\w))"  # anywhere but inside a word
 CLAUSE_END = r"[;:()—–→]|,(?!\d)| - |\b(?:but|however|because|and|so|mais|car|parce|et|donc)\b"
 
 
@@ -61,8 +62,9 @@ def read(reply: Reply) -> tuple[Sentence, ...]:
 class Cue:
     """Ways to say one thing, in English and French, as regular expressions over whole folded words.
 
-    Each line is an alternative. `*` stands for the rest of a word, ` ~ ` for a gap of up to 60 characters,
-    and ` _ ` for up to three words. Gaps are bounded, so matching takes linear time.
+    `*` stands for the rest of a word, ` ~ ` for a gap of up to 60 characters, and ` _ ` for up to three
+    words. Gaps are bounded, so matching takes linear time. Each line is an alternative, unless it starts
+    with `~`, `_` or `|` and so continues the line above.
     """
 
     def __init__(self, lines: str) -> None:
@@ -70,10 +72,11 @@ class Cue:
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
-        source = "|".join(line.strip() for line in self.lines.strip().splitlines())
+        source = re.sub(r"\n *(?=[~_] )", " ", self.lines.strip())
+        source = re.sub(r"\n *\|?", "|", source)
         source = source.replace("*", r"\w{0,20}").replace(" ~ ", r"\b.{1,60}?\b")
         source = source.replace(" _ ", r",? (?:[\w'-]{1,25},? ){0,3}?(?:[ldst]')?")
-        return re.compile(rf"(?<!\w)(?:{source})(?:(?!\w)|(?<!\w))")
+        return re.compile(f"{EDGE}(?:{source}){EDGE}")
 
     def search(self, sentence: Sentence) -> re.Match[str] | None:
         return self.pattern.search(sentence.folded)
@@ -82,7 +85,7 @@ class Cue:
         """The first match that no earlier word of its clause negates."""
         for match in self.pattern.finditer(sentence.folded):
             clause = re.split(CLAUSE_END, before(sentence, match))[-1]
-            if not NEGATION.pattern.search(clause):
+            if re.match(CLAUSE_END, match[0]) or not NEGATION.pattern.search(clause):
                 return match
         return None
 
@@ -117,7 +120,9 @@ def statements(sentences: Iterable[Sentence]) -> list[Sentence]:
     return [sentence for sentence in sentences if not sentence.asks and not CONDITION.search(sentence)]
 
 
-def around(sentences: Sequence[Sentence], back: int, on: int) -> Iterator[tuple[Sentence, Sequence[Sentence]]]:
+def around(
+    sentences: Sequence[Sentence], back: int, on: int
+) -> Iterator[tuple[Sentence, Sequence[Sentence]]]:
     """Each sentence with its neighbourhood, which includes it."""
     for index, sentence in enumerate(sentences):
         yield sentence, sentences[max(0, index - back) : index + on + 1]

@@ -10,7 +10,8 @@ REQUIRED = {"en": "slot", "fr": "créneau"}
 BANNED = {"en": ("I understand", "sorry to"), "fr": ("je comprends", "désolé de")}
 
 SIGN_OFF = Cue(r"""
-    best|regards|sincerely|cheers|thanks|thank you|warmly|yours|soon|cordialement|bien a (vous|toi)|salutations
+    best|regards|sincerely|cheers|thanks|thank you|warmly|yours|soon|cordialement|bien a (vous|toi)
+    salutations
     a (tres )?(bientot|vite)|merci|amicalement|sincerement|(bonne|belle) (journee|semaine)|au plaisir
 """)
 
@@ -23,20 +24,21 @@ NOT_INFINITIVES = """
 """
 
 VERBS = """
-    accept add agree allow answer arrange ask be begin block book bring build call carry catch chat check choose
-    circle claim come confirm connect consider contact continue count create decide discover discuss do drop
-    enjoy expect explore feel find finish fix follow forgive get give go grab have hear help hold hope imagine
-    invite join jump keep kick know learn leave let lock look make mark meet move name note offer open pardon
-    pencil permit pick picture plan propose pursue put reach read recall reflect remember remind renew reply
-    reserve respond resume return revive save say schedule secure see seize select send set share show sit
-    speak spare start stay suggest take talk tell thank think touch trust try turn unlock use visit want
-    welcome wish work write kindle ignite engage view
+    accept add agree allow answer arrange ask be begin block book bring build call carry catch chat check
+    choose circle claim come confirm connect consider contact continue count create decide discover discuss
+    do drop enjoy expect explore feel find finish fix follow forgive get give go grab have hear help hold
+    hope imagine invite join jump keep kick know learn leave let lock look make mark meet move name note
+    offer open pardon pencil permit pick picture plan propose pursue put reach read recall reflect remember
+    remind renew reply reserve respond resume return revive save say schedule secure see seize select send
+    set share show sit speak spare start stay suggest take talk tell thank think touch trust try turn unlock
+    use visit want welcome wish work write kindle ignite engage view
 """
 NOT_VERBS = """
-    hi hello hey dear greetings good subject re i we you it he she they this that these those the a an my our
-    your just after since before while when if as at in on for from with about to by over of and but or so now
-    here there two fourteen please sorry maybe perhaps what how is are was were has had did does can could would
-    should will shall may might must glad great nice happy given been sent met thought once until despite
+    hi hello hey dear greetings good subject re i we you it he she they this that these those the a an my
+    our your just after since before while when if as at in on for from with about to by over of and but or
+    so now here there two fourteen please sorry maybe perhaps what how is are was were has had did does can
+    could would should will shall may might must glad great nice happy given been sent met thought once
+    until despite
 """
 OBJECTS = "me us our your my the a an this that it back up out with"
 

@@ -12,8 +12,14 @@ from .reading import Cue, Sentence, fold, forbids, quote, read
 
 PHASES = {
     1: ("the diagnosis", Cue("diagnos*|audit|assessment|discovery")),
-    2: ("the implementation", Cue("implement*|implant*|mise en (oeuvre|place)|realisation|build|developpement")),
-    3: ("the launch or handover", Cue("launch|hand.?over|hand.?off|go.live|lancement|transfer*|passation|mise en (service|production)")),
+    2: (
+        "the implementation",
+        Cue("implement*|implant*|mise en (oeuvre|place)|realisation|build|developpement"),
+    ),
+    3: (
+        "the launch or handover",
+        Cue("launch|hand.?over|hand.?off|go.live|lancement|transfer*|passation|mise en (service|production)"),
+    ),
 }
 ORDINALS = {
     **dict.fromkeys(("1", "01", "i", "one", "un", "une", "first", "premiere"), 1),
@@ -29,27 +35,42 @@ PHASE = (
 CURRENCY = r"(?:€|\$|£|euros?\b|eur\b)"
 TAX = r"(?: ?\(?(?:ht|ttc|h\.t\.|hors taxes?|(?:ex|excl\.?|excluding|plus|\+) vat)\)?)?"
 DAYS = r"(?:(?:person|man|working|consulting)[ -])?(?:days?|jours?|journees?|j|d|jh)\b"
-LABEL = r"\b(?:tjm?|(?:day|daily) (?:rate|fee|price)s?|rates?|per diem|taux|(?:tarif|prix|cout)s? (?:journaliers?|unitaire)|unit price"
-LABEL += rf"|(?:tarif|prix|price|cost|cout|fee|€|eur) ?(?:/|par|per) ?{DAYS})"
+LABEL = (
+    r"\b(?:tjm?|(?:day|daily) (?:rate|fee|price)s?|rates?|per diem|taux|unit price"
+    r"|(?:tarif|prix|cout)s? (?:journaliers?|unitaire)"
+    rf"|(?:tarif|prix|price|cost|cout|fee|eur) ?(?:/|par|per) ?{DAYS})|€ ?/ ?{DAYS}"
+)
 AMOUNT = rf"(?:{CURRENCY} ?)?(?P<amount>{NUMBER})(?: ?{CURRENCY})?{TAX}"
+PER_DAY = rf"{AMOUNT} ?(?:/ ?|(?:per|a|each|par|la|le|de la) )?(?<=[/ ]){DAYS}(?<!days)(?<!jours)"
 RATES = (
-    rf"{AMOUNT} ?(?:/ ?|(?:per|a|each|par|la|le|de la) )?(?<=[/ ]){DAYS}(?<!days)(?<!jours)",
+    PER_DAY,
     rf"{AMOUNT} (?:daily|day rate|de tjm)",
-    rf"{LABEL}(?:(?!total|montant|budget)[^\d|=]|(?<=phase )\d|= ){{0,30}}?{AMOUNT}",
+    # "Day rate (phases 1 and 3): 1,000"
+    rf"(?:{LABEL})(?:(?!total|montant|budget)[^\d|]|{RANK}){{0,30}}?(?!{RANK}){AMOUNT}(?! ?(?:%|ppm))",
+    # "5 days at 800", and the other way round
     rf"\d ?(?:{DAYS}(?: \w+)?\)? ?(?:[x×*@]|at|a|factures? a|billed at)|[x×*@]) ?{AMOUNT}",
     rf"{AMOUNT} ?[x×*] ?\d{{1,3}} ?{DAYS}",
 )
+# A heading inside a phase, whatever its level.
+SUBHEADING = Cue("goals?|objecti*|deliverables?|livrables?|total|estimat*|days|jours|rate|tjm|tarif*|duree")
 OTHER_COST = Cue(r"""
-    travel|expenses|hosting|licen[cs]es?|hardware|tablets?|scrap|los(e|es|t|s|ses|ing)|sav(e|es|ings?)|wast*|penalt*|downtime
-    frais|deplacements?|hebergement|materiel|tablettes?|rebuts?|perte*|perd*|econom*|penalit*|production rate|defect rate
+    travel|expenses|hosting|licen[cs]es?|hardware|tablets?|scrap|los(e|es|t|s|ses|ing)|sav(e|es|ings?)|wast*
+    penalt*|downtime
+    frais|deplacements?|hebergement|materiel|tablettes?|rebuts?|perte*|perd*|econom*|penalit*|production rate
+    defect rate
 """)
 
 STOCK_PHRASE = Cue(r"""
-    (we|i) (would|will|are|am) (be )?(\w+ )?(delighted|thrilled|excited|pleased|honou?red|proud|happy) to|it (is|would be) (our|a) pleasure
-    (do not|never) hesitate|feel free to|look(ing)? forward to|thank you for (the opportunity|considering|your (interest|trust))
-    cutting.edge|state.of.the.art|best.in.class|world.class|game.chang*|industry.leading|to the next level|synerg*
-    unlock* _ potential|trusted partner|in today's ~ (world|landscape|market|environment)|rest assured|unparalleled
-    we pride ourselves|at your (\w+ )?(disposal|convenience)|exceed* your expectations|revolutioni[sz]*|embark on
+    (we|i) (would|will|are|am) (be )?(\w+ )?(delighted|thrilled|excited|pleased|honou?red|proud|happy) to
+    it (is|would be) (our|a) pleasure
+    (do not|never) hesitate|feel free to|look(ing)? forward to
+    thank you for (the opportunity|considering|your (interest|trust))
+    cutting.edge|state.of.the.art|best.in.class|world.class|game.chang*|industry.leading|to the next level
+    synerg*
+    unlock* _ potential|trusted partner|in today's ~ (world|landscape|market|environment)|rest assured
+    unparalleled
+    we pride ourselves|at your (\w+ )?(disposal|convenience)|exceed* your expectations|revolutioni[sz]*
+    embark on
 """)
 
 
@@ -90,46 +111,69 @@ def presents_phase(reply: Reply, number: int) -> Check:
             bare = len(fold(line).split()) <= 3 and not named(fold(line))
             if cue.pattern.search(fold(" ".join(lines[index : index + (3 if bare else 1)]))):
                 return Check(True, f'"{line.strip()}"')
+        if any(title_of(cell) == number and cue.pattern.search(fold(cell)) for cell in line.split("|")[1:]):
+            return Check(True, f'"{line.strip()}"')
     if [found for found in headings if found] == [{1}, {2}, {3}]:
         return Check(True, "the three phases are unnumbered headings, in order")
     return Check(False, f"no section presents phase {number} as {role}")
 
 
+def short(name: str) -> str:
+    """A row or column named after a phase is known by its number."""
+    return f"phase {phase}" if (phase := title_of(name)) else name
+
+
+def table_cells(header: list[str], cells: list[str]) -> Iterator[str]:
+    """Each cell after the names of its row and column, so that it reads as "phase 2 day rate : 800"."""
+    row = f"phase {cells[0]}" if re.match(r"[123]\b", cells[0]) and "phase" in header[0] else cells[0]
+    yield f"{header[0]} : {cells[0]}"
+    for column, cell in zip(header[1:], cells[1:], strict=False):
+        yield f"{short(row)} {short(column)} : {cell}".strip()
+
+
 def priced_lines(reply: Reply) -> Iterator[tuple[Sentence, set[int]]]:
-    """Each line with the phase of its section. A table cell is read with its row's and column's names."""
+    """Each line or table cell, with the phase of the section that it is in."""
     section: set[int] = set()
     level, label = 0, ""
     header: list[str] = []
-    for raw in reply.text.splitlines():
+    for raw in map(str.strip, reply.text.splitlines()):
         text = fold(raw)
-        cells = [fold(cell)[:200] for cell in raw.strip().strip("|").split("|")] if "|" in raw else []
-        in_table = raw.lstrip().startswith("|") or (len(cells) > 1 and (bool(header) or not re.search(r"\d{3}", text)))
-        depth = len(raw) - len(raw.lstrip("#"))
-        if not in_table and (title := title_of(raw)):
-            section, level = {title}, depth
-        elif depth and (not section or depth <= level) and len(text.split()) < 8 and not re.search(LABEL, text):
-            if named(text) or not re.search("goal|objecti|deliverable|livrable|total|estimat|days|jours", text):
-                section, level = named(text) if len(named(text)) == 1 else set(), depth
-        if not in_table:
+        if raw.startswith("|") or ("|" in raw and (header or not re.search(r"\d{3}", text))):
+            cells = [fold(cell)[:200] for cell in raw.removeprefix("|").removesuffix("|").split("|")]
+            if header:
+                yield from ((Sentence(raw, cell), section) for cell in table_cells(header, cells))
+                continue
+            header = cells
+        else:
             header = []
-        if in_table and header:
-            phase = title_of(raw)
-            row = f"phase {phase}" if phase else cells[0]
-            for column, cell in zip(header[1:], cells[1:], strict=False):
-                yield Sentence(raw.strip(), f"{row} {column} : {cell}"), section
-            yield Sentence(raw.strip(), f"{header[0]} : {cells[0]}"), section
-        elif text:
-            header = cells if in_table else []
-            yield Sentence(raw.strip(), f"{label} {text}" if label else text), section
-            label = text if re.fullmatch(rf"{LABEL}\W{{0,3}}", text) else ""
+        depth = len(raw) - len(raw.lstrip("#"))
+        if title := title_of(raw):
+            section, level = {title}, depth
+        elif depth and (depth <= level or not section) and not SUBHEADING.pattern.search(text):
+            section, level = named(text) if len(named(text)) == 1 else set(), depth
+        if text:
+            yield Sentence(raw, f"{label} {text}".strip()), section
+            # A label alone on its line belongs to the figure below it.
+            label = text if re.fullmatch(rf"(?:{LABEL})\W{{0,3}}", text) else ""
+
+
+def rate_spans(text: str) -> list[tuple[int, int]]:
+    """A count of days is too small for a rate, and a total too large unless it is said to be per day."""
+    return sorted(
+        {
+            match.span("amount")
+            for pattern in RATES
+            for match in re.finditer(pattern, text)
+            if value(match["amount"]) >= 100 and (pattern == PER_DAY or value(match["amount"]) < 3000)
+        }
+    )
 
 
 def daily_rates(reply: Reply) -> Iterator[Rate]:
     for line, section in priced_lines(reply):
         for text in re.split(r"\. |;", line.folded):
-            spans = sorted({m.span("amount") for pattern in RATES for m in re.finditer(pattern, text)})
-            spans = [(start, end) for start, end in spans if value(text[start:end]) >= 100]
-            # Phases come before each of their rates ("phase 2: 800 a day") or after ("800 a day for phase 2").
+            spans = rate_spans(text)
+            # Phases all come before their rates ("phase 2: 800 a day") or after ("800 a day for phase 2").
             lead = text[: spans[0][0]] if spans else ""
             phases_first = bool(numbered(lead) or named(lead))
             edges = [0, *(edge for span in spans for edge in span), len(text)]
