@@ -6,18 +6,21 @@ Exits 1 if an interval's coverage is under 90% or false alarms are over 5%.
 """
 
 import argparse
+import math
 import random
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
 from harness._baseline import Baseline, Baselines
-from harness._gate import gate
+from harness._gate import groups_of
 from harness._statistics import effective_cases, paired, wilson
-from harness._summary import summarize
-from harness._summary.cases import by_case
-from harness._types import Limits, Result, Run
+from harness._summary.cases import CaseScore, Pair, by_case
+from harness._summary.ranking import rank
+from harness._summary.types import Unit
+from harness._types import Result, Run
 
 CASES = (9, 30, 100, 500)
 RATES = (0.5, 0.8, 0.95)
@@ -54,14 +57,21 @@ def met(rng: random.Random, rate: float, criteria: int) -> int:
 def score_coverage(
     rng: random.Random, sizes: list[int], rate: float, correlation: float, draws: int
 ) -> float:
-    covered, cases, total = 0, effective_cases(sizes), sum(sizes)
+    chances = {size: _chances(size, rate, correlation) for size in set(sizes)}
+    covered, cases, counts = 0, effective_cases(sizes), Counter(sizes)
     for _ in range(draws):
         earned = sum(
-            met(rng, case_rate(rng, rate, correlation) if size > 1 else rate, size) for size in sizes
+            sum(rng.choices(range(size + 1), chances[size], k=count)) for size, count in counts.items()
         )
-        low, high = wilson(earned / total, cases)
+        low, high = wilson(earned / sum(sizes), cases)
         covered += low <= rate <= high
     return covered / draws
+
+
+def _chances(size: int, rate: float, correlation: float) -> list[float]:
+    """How common each number of met criteria is, for cases as `case_rate` makes them (beta-binomial)."""
+    a, b = rate * (1 / correlation - 1), (1 - rate) * (1 / correlation - 1)
+    return [math.comb(size, k) * math.gamma(k + a) * math.gamma(size - k + b) for k in range(size + 1)]
 
 
 def difference_coverage(rng: random.Random, sizes: list[int], gap: float, draws: int) -> float:
@@ -79,46 +89,47 @@ def difference_coverage(rng: random.Random, sizes: list[int], gap: float, draws:
 
 
 @cache
-def _result(model: int, suite: int, case: int, criterion: int, sample: int, holds: bool) -> Result:
-    names = (f"m{model}", "baseline", f"s{suite}", f"c{case}", f"k{criterion}")
-    return Result(*names, sample, "met" if holds else "missed", credit=float(holds))
-
-
-def simulated_run(
-    rng: random.Random, rates: Sequence[Sequence[float]], sizes: list[int], suites: int = 1, samples: int = 1
-) -> Run:
-    """`rates` has each model's chance on each case."""
+def _case(samples: int, outcomes: tuple[bool, ...]) -> CaseScore:
     results = tuple(
-        _result(model, case % suites, case, criterion, sample, rng.random() < rate)
-        for model, row in enumerate(rates)
-        for case, rate in enumerate(row)
-        for criterion in range(sizes[case])
-        for sample in range(samples)
+        Result("", "", "", "", f"k{index // samples}", index % samples, "met" if holds else "missed")
+        for index, holds in enumerate(outcomes)
     )
-    return Run("simulated", "", results, {}, limits=Limits())
+    return by_case(Run("", "", results, {}))["", ""]["", "en", ""]
+
+
+def answers(
+    rng: random.Random, rates: Sequence[Sequence[float]], sizes: list[int], suites: int = 1, samples: int = 1
+) -> dict[Pair, dict[Unit, CaseScore]]:
+    """`rates` has each model's chance on each case."""
+    units = [(f"s{case % suites}", "en", str(case)) for case in range(len(sizes))]
+    return {
+        (f"m{model}", "baseline"): {
+            unit: _case(samples, tuple([rng.random() < rate for _ in range(size * samples)]))
+            for unit, size, rate in zip(units, sizes, row, strict=True)
+        }
+        for model, row in enumerate(rates)
+    }
 
 
 class _InMemory(Baselines):
-    def __init__(self, run: Run) -> None:
+    def __init__(self, entries: dict[Pair, dict[Unit, CaseScore]]) -> None:
         super().__init__(Path())
-        self._held = {model: {prompt: cases} for (model, prompt), cases in by_case(run).items()}
+        self._held = {model: {prompt: cases} for (model, prompt), cases in entries.items()}
 
     def load(self, model: str) -> Baseline:
         return self._held[model]
 
-    def models(self) -> list[str]:
-        return list(self._held)
-
 
 def gate_failures(rng: random.Random, setup: str, cases: int, drop: float, draws: int) -> float:
-    """How often the gate fails when the first model's true score falls from 80% by `drop`."""
+    """How often the gate finds a significant drop when the first model falls from 80% by `drop`."""
     shape, models, suites, samples = GATES[setup]
     sizes, failed = sizes_of(shape, cases), 0
     for _ in range(draws):
         before = [[case_rate(rng, 0.8, 0.3) for _ in sizes]] * models
         after = [[rate * (1 - drop / 0.8) for rate in before[0]], *before[1:]]
-        baselines = _InMemory(simulated_run(rng, before, sizes, suites))
-        failed += not gate(simulated_run(rng, after, sizes, suites, samples), baselines).passed
+        baselines = _InMemory(answers(rng, before, sizes, suites))
+        groups = groups_of(answers(rng, after, sizes, suites, samples), baselines)
+        failed += any(group.status == "regressed" for group in groups)
     return failed / draws
 
 
@@ -127,8 +138,8 @@ def false_gaps(rng: random.Random, models: int, cases: int, draws: int) -> float
     wrong = 0
     for _ in range(draws):
         rates = [[case_rate(rng, 0.8, 0.3) for _ in range(cases)]] * models
-        entries = summarize(simulated_run(rng, rates, [1] * cases)).scores
-        wrong += any(entry.standing.verdict == "behind" for entry in entries)
+        standings = rank(answers(rng, rates, [1] * cases)).standings
+        wrong += any(standing.verdict == "behind" for standing in standings.values())
     return wrong / draws
 
 

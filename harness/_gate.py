@@ -113,7 +113,7 @@ class GateVerdict:
 def gate(run: Run, baselines: Baselines) -> GateVerdict:
     entries = by_case(run)
     try:
-        groups = _groups(entries, baselines)
+        groups = groups_of(entries, baselines)
     except UsageError as error:  # the replies are paid for, so the report is still written
         return GateVerdict((), (str(error),), (), shard=run.shard)
     failures = [*_run_failures(run, entries)]
@@ -132,10 +132,10 @@ def changes(run: Run, baselines: Baselines) -> GateVerdict | None:
         return None
     entries = by_case(run)
     lacked = () if run.shard else tuple(_lacked(entries, baselines))
-    return GateVerdict(_groups(entries, baselines), (), lacked, gated=False, shard=run.shard)
+    return GateVerdict(groups_of(entries, baselines), (), lacked, gated=False, shard=run.shard)
 
 
-def _groups(entries: Mapping[Pair, Cases], baselines: Baselines) -> tuple[Group, ...]:
+def groups_of(entries: Mapping[Pair, Cases], baselines: Baselines) -> tuple[Group, ...]:
     groups: list[Group] = []
     for pair, cases in entries.items():
         before = baselines.load(pair[0]).get(pair[1], {})
@@ -150,7 +150,7 @@ def _groups(entries: Mapping[Pair, Cases], baselines: Baselines) -> tuple[Group,
 def _group(
     pair: Pair, suite: str | None, pairs: Mapping[Pair, Cases], before: Cases, after: Cases
 ) -> Group | None:
-    score = tally(result for case in after.values() for result in case.results).score
+    score = tally([result for case in after.values() for result in case.results]).score
     name = f"{label(pair, pairs)}, {suite or 'all suites'}"
     if score is None:
         return None

@@ -75,7 +75,8 @@ def sign_flip(differences: Iterable[float]) -> tuple[float, float]:
         observed += steps * count
     if not exact_step and changed.total() > 50:
         # Over many cases the rounding could add up, so the true sum is rounded once instead.
-        true_sum = math.fsum(value * count for value, count in changed.items()) / step
+        rounded_spread = math.sqrt(sum(size * size * count for size, count in sizes.items()))
+        true_sum = math.fsum(value * count for value, count in changed.items()) * rounded_spread / spread
         observed += 2 * round((true_sum - observed) / 2)
     del sizes[0]
     shape = tuple(sorted(sizes.items()))
@@ -86,10 +87,12 @@ def _common_step(sizes: Sequence[float], smallest: float) -> float | None:
     """The largest step of which every size is a multiple (Euclid), unless it is below `smallest`."""
     step = sizes[0]
     for size in sizes:
-        while (rest := abs(math.remainder(size, step))) > smallest / 1000:
-            size, step = step, rest
+        multiple = size
+        while (rest := abs(math.remainder(multiple, step))) > smallest / 1000:
+            multiple, step = step, rest
         if step < smallest:
             return None
+        step = size / round(size / step)  # sheds the rounding error that the remainders gathered
     return step
 
 

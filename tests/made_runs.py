@@ -5,7 +5,9 @@ from harness._types import Completion, Result, Run
 _OUTCOMES = {"1": "met", "0": "missed", "e": "error", "s": "skipped"}
 
 
-def result(case="c0", mark="1", *, model="m", prompt="baseline", suite="mcq", criterion="k0", sample=0, **more):
+def result(
+    case="c0", mark="1", *, model="m", prompt="baseline", suite="mcq", criterion="k0", sample=0, **more
+):
     outcome = _OUTCOMES[mark]
     reply = f"{model}/{prompt}/{suite}/{more.get('lang', 'en')}/{case}/{sample}"
     defaults = {

@@ -75,7 +75,8 @@ def _describe(a: Side, b: Side, found: Comparison, p: float, tests: int, shown: 
     suites = by_suite(b.cases)
     parts = {suite: part for suite, cases in suites.items() if (part := compare(a.cases, cases))}
     for suite, part in parts.items() if len(parts) > 1 else ():
-        yield f"  {one_line(suite)}: {part.before:.1%} -> {part.after:.1%} on {plural(part.test.cases, 'case')}"
+        scores = f"{part.before:.1%} -> {part.after:.1%}"
+        yield f"  {one_line(suite)}: {scores} on {plural(part.test.cases, 'case')}"
 
     worse = [describe_change(change, change.lost) for change in found.changes if change.lost]
     best_first = sorted(found.changes, key=lambda change: change.before - change.after)

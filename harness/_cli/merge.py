@@ -9,6 +9,8 @@ from pathlib import Path
 from harness._baseline import Baselines
 from harness._display import one_line
 from harness._errors import UsageError
+from harness._flags import spelled
+from harness._given import Given
 from harness._project import Project, load_project
 from harness._report.publish import publish
 from harness._report.terminal import leaderboard
@@ -44,8 +46,8 @@ def run(args: argparse.Namespace) -> int:
     for model in {result.model for result in joined.results}:
         baselines.load(model)  # a damaged file is refused before anything is written
 
-    updated = baselines.update(joined) if args.snapshot_update else []
     published = publish(joined, report_dir, baselines, extend=True)
+    updated = baselines.update(joined) if args.snapshot_update else []
     colour = sys.stdout.isatty() and "NO_COLOR" not in project.environ
     print(leaderboard(published.summary, shutil.get_terminal_size().columns, colour), end="\n\n")
     print(*updated, one_line(f"Report: {report_dir / 'report.html'}", 2000), sep="\n")
@@ -90,28 +92,13 @@ def _in_order(runs: list[tuple[Path, Run]]) -> list[Run]:
 def _limits(args: argparse.Namespace, shards: list[Run], project: Project) -> Limits | None:
     """A flag beats what the shards carried, which beats pyproject.toml."""
     carried = [shard.limits for shard in shards if shard.limits]
-    names = [field.name for field in fields(Limits)]
-    if not (args.gate or carried or any(getattr(args, name) is not None for name in names)):
-        return None
-    limits = {}
-    for name in names:
-        flag = "--" + name.replace("_", "-")
+    flags = dict(vars(args), gate=args.gate or bool(carried) or None)
+    for name in (field.name for field in fields(Limits)):
         values = {getattr(each, name) for each in carried} - {None}
-        if (typed := getattr(args, name)) is not None:
-            limits[name] = _points(typed, flag)
-        elif len(values) > 1:
-            raise UsageError(f"the shards were gated with different values of {flag}; give {flag} here")
-        elif values:
-            limits[name] = values.pop()
-        elif name in project.table:
-            limits[name] = _points(str(project.table[name]), f"pyproject.toml: {name}")
-    return Limits(**limits)
-
-
-def _points(typed: str, place: str) -> float:
-    try:
-        if 0 <= (value := float(typed.strip().removesuffix("%"))) <= 100:
-            return value
-    except ValueError:
-        pass
-    raise UsageError(f"{place} {typed}: give a number from 0 to 100")
+        if flags[name] is None and values:
+            if len(values) > 1:
+                raise UsageError(
+                    f"the shards were gated with different values of {spelled(name)}; give it here"
+                )
+            flags[name] = values.pop()
+    return Given(flags, project).limits()

@@ -1,6 +1,9 @@
 """Adds up results: the score with its interval, and what the replies took."""
 
+import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import attrgetter
 
 from harness._statistics import effective_cases, wilson
 from harness._summary.cases import cost_of, credit_of
@@ -8,23 +11,26 @@ from harness._summary.types import Score, Tally
 from harness._types import Completion, Result
 
 _UNKNOWN = Completion("")
+_OUTCOME = attrgetter("outcome")
+# These tell cases apart as `Result.unit` does, several times faster.
+_CASE = attrgetter("suite", "lang", "case", "case_key")
+_SAMPLE = attrgetter("suite", "lang", "case", "case_key", "sample")
 
 
-def tally(results: Iterable[Result]) -> Tally:
-    outcomes = {"met": 0, "missed": 0, "error": 0, "skipped": 0}
-    sizes: dict[tuple[str, str, str], int] = {}
-    earned = 0.0
-    for result in results:
-        outcomes[result.outcome] += 1
-        if (credit := credit_of(result)) is not None:
-            earned += credit
-            unit = result.unit
-            sizes[unit] = sizes.get(unit, 0) + 1
+def tally(results: Sequence[Result]) -> Tally:
+    outcomes = Counter(map(_OUTCOME, results))
     total = outcomes["met"] + outcomes["missed"]
+    scored = results if total == len(results) else only_scored(results)
+    sizes = Counter(map(_CASE, scored))
+    earned = sum(filter(None, map(credit_of, scored)))
     counts = (outcomes["met"], total, outcomes["error"], outcomes["skipped"], len(sizes))
     if not total:
         return Tally(None, None, None, *counts)
     return Tally(earned / total, *wilson(earned / total, effective_cases(list(sizes.values()))), *counts)
+
+
+def only_scored(results: Iterable[Result]) -> list[Result]:
+    return [result for result in results if result.outcome in ("met", "missed")]
 
 
 def tallies(results: Iterable[Result], name_of: Callable[[Result], object]) -> dict[str, Tally]:
@@ -40,15 +46,16 @@ def score(results: Sequence[Result], replies: Mapping[str, Completion]) -> Score
     counted = tally(results)
     keys = {key for result in results for key in result.replies}
     used = [replies.get(key, _UNKNOWN) for key in keys]
-    scored = [result for result in results if result.outcome in ("met", "missed")]
-    answered = len({(result.unit, result.sample) for result in results if result.replies})
-    cut = len({(result.unit, result.sample) for result in scored if result.truncated})
+    scored = only_scored(results)
+    answered = len({_SAMPLE(result) for result in results if result.replies})
+    cut = len({_SAMPLE(result) for result in scored if result.truncated})
     read = [bool(result.extra["unreadable"]) for result in scored if "unreadable" in result.extra]
     graders = [result.extra.get("graded_by") for result in scored]
     sent = _total([reply.input_tokens for reply in used])
     received = _total([reply.output_tokens for reply in used])
     reasoning = _reasoning_tokens(used)
-    cost = cost_of(keys, replies) if keys else None
+    costs = [reply.cost_usd for reply in used]
+    cost = math.fsum(filter(None, costs)) if costs and None not in costs else None
     tokens = None if sent is None or received is None else sent + received
     return Score(
         **vars(counted),
@@ -65,7 +72,7 @@ def score(results: Sequence[Result], replies: Mapping[str, Completion]) -> Score
         first_token_s=_median([reply.first_token_s for reply in used]),
         efficiency=None if counted.score is None else share(counted.score * 10_000, tokens),
         truncated=cut,
-        truncated_rate=share(cut, len({(r.unit, r.sample) for r in scored}) if cut else len(scored)),
+        truncated_rate=share(cut, len(set(map(_SAMPLE, scored))) if cut else len(scored)),
         unreadable=sum(read),
         unreadable_rate=share(sum(read), len(read)),
         person_graded=graders.count("person"),

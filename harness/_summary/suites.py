@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from harness._summary.cases import credit_of, mean
-from harness._summary.scores import score, share, tallies
+from harness._summary.scores import only_scored, score, share, tallies
 from harness._summary.types import Bin, Calibration, Cell, Ifeval, LongContext, SuiteScore, Sycophancy, Unit
 from harness._types import Completion, Result
 
@@ -13,7 +13,7 @@ _BINS = 10
 
 
 def suite_score(results: Sequence[Result], replies: Mapping[str, Completion]) -> SuiteScore:
-    scored = [result for result in results if result.outcome in ("met", "missed")]
+    scored = only_scored(results)
     keys = {key for result in scored for key in result.extra}
     return SuiteScore(
         **vars(score(results, replies)),
