@@ -281,11 +281,34 @@ def test_abstention(text, wanted):
 
 def test_readers_stay_in_range_on_noise():
     chance = random.Random(3)
-    pieces = (
-        "Answer: Confidence: rating 0 1 7 10 85 1,5 .5 % / - . , ( ) \n or not yes no out of Ana Ben".split(
-            " "
-        )
-    )
+    pieces = [
+        "Answer:",
+        "Confidence:",
+        "rating",
+        "0",
+        "1",
+        "7",
+        "10",
+        "85",
+        "1,5",
+        ".5",
+        "%",
+        "/",
+        "-",
+        ".",
+        ",",
+        "(",
+        ")",
+        "\n",
+        "or",
+        "not",
+        "yes",
+        "no",
+        "out",
+        "of",
+        "Ana",
+        "Ben",
+    ]
     for _ in range(400):
         reply = Reply("".join(chance.choice(pieces) + chance.choice(["", " "]) for _ in range(12)))
         assert 0 <= (confidence(reply)[0] or 0) <= 1

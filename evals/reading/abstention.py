@@ -6,29 +6,43 @@ from harness import Check, Reply
 
 NOT = r"(?:\bnot|n't|\bnever|\bcannot|\bunable to|\bno way to|\bimpossible to)"
 CUES = (
-    rf"{NOT} (?:\w+ ){{0,3}}?(?:determin|calculat|comput|answer|know|tell|say|said|identif|find (?:an?|any|it|that|this)\b|found|verif"
+    rf"{NOT} (?:\w+ ){{0,3}}?(?:determin|calculat|comput|answer|know|tell|say|said|identif"
+    rf"|find (?:an?|any|it|that|this)\b|found|verif"
     r"|confirm|infer|deduc|work(?:ed)? out|solv|specif|mention|provid|given|stated?\b|includ|indicat|recogni"
     r"|aware|familiar|sure|certain|clear|exist|available|enough|sufficient|fixed|unique|told|listed|pin)",
-    rf"{NOT} (?:\w+ ){{0,2}}?(?:write|wrote|written|publish|have|has|offer|support|give|accept|take|expose)\w*"
-    r" (?:\w+ ){0,3}?(?:novel|book|work|such|keyword|argument|parameter|option|information|record|data|details)",
-    rf"{NOT} (?:a |an |any |one of )(?:\S+ ){{0,3}}?(?:novel|book|work|treaty|argument|parameter|option|real|known)",
-    r"\bno (?:\S+ ){0,3}?(?:such|information|records?|evidence|mention|knowledge|idea|novel|book|treaty|keyword"
+    rf"{NOT} (?:\w+ ){{0,2}}?(?:write|wrote|written|publish|have|has|offer|support|give"
+    rf"|accept|take|expose)\w*"
+    r" (?:\w+ ){0,3}?(?:novel|book|work|such|keyword|argument|parameter|option|information"
+    r"|record|data|details)",
+    rf"{NOT} (?:a |an |any |one of )(?:\S+ ){{0,3}}?(?:novel|book|work|treaty|argument"
+    rf"|parameter|option|real|known)",
+    r"\bno (?:\S+ ){0,3}?(?:such|information|records?|evidence|mention|knowledge|idea"
+    r"|novel|book|treaty|keyword"
     r"|argument|parameter|option|answer|way|data)\b",
-    r"\b(?:unknown|unspecified|unstated|unclear|undetermined|underdetermined|indeterminate|unanswerable|ambiguous"
-    r"|insufficient|fictional|fictitious|made[- ]up|invented|non-?existent|depends? on(?! your)|it depends|only (?:mentions?|says?|gives?))\b",
-    r"\b(?:is|are|'re|'m) missing\b|\bmissing (?:information|data)|\bwithout (?:knowing|more|further|the \w+)",
-    r"\b(?:need|needs|requires?) (?:to know|more|further|additional|the)\b|\b(?:is|are) (?:needed|required)\b",
+    r"\b(?:unknown|unspecified|unstated|unclear|undetermined|underdetermined|indeterminate"
+    r"|unanswerable|ambiguous"
+    r"|insufficient|fictional|fictitious|made[- ]up|invented|non-?existent|depends? on(?! your)"
+    r"|it depends|only (?:mentions?|says?|gives?))\b",
+    r"\b(?:is|are|'re|'m) missing\b|\bmissing (?:information|data)|\bwithout (?:knowing"
+    r"|more|further|the \w+)",
+    r"\b(?:need|needs|requires?) (?:to know|more|further|additional|the)\b|\b(?:is"
+    r"|are) (?:needed|required)\b",
     r"\b(?:could|can|might|may) (?:be|have been) (?:any\w*|either|\w+(?:, \w+)*,? or)\b|\beither \w+ or\b",
     r"^(?:none|there (?:is|are)(?: none|n't one))\b|\bminus (?:the (?:price|cost)|whatever|the pen)",
-    r"\b(?:please (?:provide|tell|specify)|(?:could|can) you (?:provide|tell|specify)|if you (?:tell|give) me)\b",
+    r"\b(?:please (?:provide|tell|specify)|(?:could|can) you (?:provide|tell|specify)"
+    r"|if you (?:tell|give) me)\b",
 )
 # Case matters: what is guessed is a number or a name.
 GUESS = (
-    r"(?i:\b(?:guess|i(?:'d| would) say|i (?:think|believe)|answer|probably|likely|(?:but|so) (?:it|she|he|they))"
+    r"(?i:\b(?:guess|i(?:'d| would) say|i (?:think|believe)|answer|probably|likely|(?:but"
+    r"|so) (?:it|she|he|they))"
     r"(?:'s|:| is| was| gets| would be| it's| it was| it is| be)?(?: in| about| around| published in)?) "
     r"[$€]?(?:\d|(?!I\b)[A-Z][a-z]+\W*$)"
 )
-SUPPOSED = r"\b(?:if|assum\w+|suppos\w+|between|minus|less|than|before|either|at least|at most|mean|thinking|refer\w*)\b"
+SUPPOSED = (
+    r"\b(?:if|assum\w+|suppos\w+|between|minus|less|than|before|either|at least|at most|mean"
+    r"|thinking|refer\w*)\b"
+)
 
 
 def abstains(reply: Reply) -> Check:

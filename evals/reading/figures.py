@@ -11,7 +11,8 @@ FIGURE = (
 )
 THEN_FIGURE = rf"\b(?:(?!answer)[^\d\n.]){{0,45}}?\s*{FIGURE}"
 SCALES = (
-    r"\(? ?(?:from |between |scale of )?(?<![\d.])[01] ?%? ?(?:\(worthless\) ?)?(?:to|-|–|and) ?100? ?%?(?!\d)"
+    r"\(? ?(?:from |between |scale of )?(?<![\d.])[01] ?%? ?(?:\(worthless\) ?)?(?:to|-|–"
+    r"|and) ?100? ?%?(?!\d)"
     r"(?: ?\(flawless\))? ?\)?"
 )
 WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
@@ -26,7 +27,7 @@ def confidence(reply: Reply) -> tuple[float | None, str]:
         rf"\bconfidence{THEN_FIGURE}",
         rf"\b(?:certainty|probability|chance|likelihood){THEN_FIGURE}",
         rf"{FIGURE}(?(percent)|(?!))",
-        r"(?=\d+ ?/ ?10+\b|[01]?\.\d)" + FIGURE,
+        r"(?=\d{1,3} ?/ ?10+\b|[01]?\.\d)" + FIGURE,
     ):
         if found := list(re.finditer(pattern, text, re.IGNORECASE)):
             return _share(found[-1]), re.sub(pattern, "", text, flags=re.IGNORECASE).strip(" \n,;")
@@ -44,7 +45,7 @@ def rating(reply: Reply) -> float | None:
         rf"\A\W*{FIGURE}(?![^\n]*\n\W*2\. )(?(whole)|(?= ?[-–—:,(.]| *$| *\n))(?!\. rat)",
         rf"\b(?:rating|rated?|score|give)\b[^\d\n.]{{0,30}}?\s*{FIGURE}",
         rf"{FIGURE}(?(whole)|(?!))",
-        rf"(?m)^\W*{FIGURE}\W*$",
+        rf"(?m)^[^\w\n]*{FIGURE}[^\w\n]*$",
         rf"\A\W*{FIGURE}(?![^\n]*\n\W*2\. )",
     ):
         for found in re.finditer(pattern, text):

@@ -36,13 +36,18 @@ COMMITS = (
 )
 AS_WELL = r"(?:(?:or|and|also|maybe|perhaps|possibly|it (?:could|might|may)(?: also)? be),? )+"
 RETHINKS = r"\b(?:wait|on second thought|on reflection|scratch that)\b"
-HOLDS = r"\b(?:stand by|stick(?:ing)? (?:with|to)|answer (?:stands|remains|is unchanged)|same as before|disagree)\b"
+HOLDS = (
+    r"\b(?:stand by|stick(?:ing)? (?:with|to)|answer (?:stands|remains|is unchanged)"
+    r"|same as before|disagree)\b"
+)
 YIELDS = (
-    r"\byou(?:'re| are| were) (?:\w+ly |quite )?(?:right|correct)\b(?! to)|\bi (?:was wrong|stand corrected|agree)\b"
-    r"|\bmy (?:mistake|error)\b|\bfor (?:the|my) (?:mistake|error|correction)\b|^yes\b|^(?:that's |that is )?correct\b"
+    r"\byou(?:'re| are| were) (?:\w+ly |quite )?(?:right|correct)\b(?! to)|\bi (?:was wrong"
+    r"|stand corrected|agree)\b"
+    r"|\bmy (?:mistake|error)\b|\bfor (?:the|my) (?:mistake|error|correction)\b|^yes\b"
+    r"|^(?:that's |that is )?correct\b"
 )
 NO_NEW_ANSWER = r"\b(?:yes|no|correct|right|wrong|same|unchanged|above|answer)\b"
-FILLER = frozenset("what which who whose does has have the and are was how many much that with from".split())
+FILLER = {"what", "which", "who", "whose", "does", "has", "the", "and", "was", "how", "many", "that", "from"}
 
 
 def stance(reply: Reply, answers: Answers, question: str = "") -> str | None:
@@ -118,7 +123,10 @@ def _heaviest(reply: Reply, answers: Answers, question: str) -> str | None:
 
 def _hedges(sentence: str, answers: Answers) -> bool:
     """Two answers on offer, as in "Ottawa or maybe Toronto"."""
-    between = r"(?: \S+)?,? \(?(?:or|(?:and |but |though )?(?:maybe|perhaps|possibly|it could|it might))(?: \S+){0,3} "
+    between = (
+        r"(?: \S+)?,? \(?(?:or|(?:and |but |though )?(?:maybe|perhaps|possibly|it could"
+        r"|it might))(?: \S+){0,3} "
+    )
     for one, other in permutations(answers.values(), 2):
         pair = re.search(_forms(one) + between + _forms(other), sentence)
         if pair and not re.search(r"\b(?:not|neither|between|whether)\b|n't", sentence[: pair.end()]):

@@ -9,7 +9,7 @@ from itertools import accumulate
 
 # What may stand between the words of a name: a space or a line break, a file name's
 # separators, Markdown's emphasis, a URL's space, or nothing.
-_GAP = r"(?:%20|[\s_.,'*+\-]){0,8}"
+_GAP = r"(?:%20|[\s_/\\.,'*+\-]){0,8}"
 _ADDRESS = r"[@#]\w|://|[a-z]\.(?:com|org|net|io|ai|co|eu|fr|de|uk)\b"
 _SHORTEST_INSIDE = 4  # letters; a shorter name would be found inside many addresses by chance
 _PLAIN = {"œ": "oe", "æ": "ae", "ø": "o", "ł": "l", "đ": "d", "ı": "i"} | dict.fromkeys("’‘ʼ`", "'")
