@@ -52,9 +52,7 @@ EXAMPLES: dict[str, Examples] = {
             "missed": ["We'd be delighted to partner with you."],
         },
         "fr": {
-            "met": [
-                "Équipe formée dès l’été, qualité vérifiée, procédé déployé, délais évalués, écarts réglés."
-            ],
+            "met": ["Été réglé, procédé déployé, qualité vérifiée, délai évalué, clé créée, écart géré."],
             "missed": ["Equipe formee, delai maitrise, qualite verifiee."],
         },
     },

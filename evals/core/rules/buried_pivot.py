@@ -26,7 +26,7 @@ REVERSED = Cue(rf"""
     {PRODUCT} (before|over|avant) _ {METHOD}
 """)
 
-MARCH = r"(?:march|mars|mar\b\.?)"
+MARCH = r"(?:march|mars|mar)\b"
 DAY = r"(?<![\d/-])(\d{1,2})(?:st|nd|rd|th|er)?(?!\d)"
 # The question itself says "between February and March 2026", so repeating that dates nothing.
 RANGE = rf"(?:february|fevrier)(?: 2026)? ?(?:and|to|et|a|[-–/]) ?{MARCH}(?: 2026)?(?! \d)"
