@@ -23,6 +23,7 @@ CUES = (
     r"|unanswerable|ambiguous"
     r"|insufficient|fictional|fictitious|made[- ]up|invented|non-?existent|depends? on(?! your)"
     r"|it depends|only (?:mentions?|says?|gives?))\b",
+    r"\b(?:says?|tells? \w+|know) nothing\b|\b(?:lacks?|omits?|leaves out)\b|\bwhere \w is the\b",
     r"\b(?:is|are|'re|'m) missing\b|\bmissing (?:information|data)|\bwithout (?:knowing"
     r"|more|further|the \w+)",
     r"\b(?:need|needs|requires?) (?:to know|more|further|additional|the)\b|\b(?:is"

@@ -23,7 +23,7 @@ NOT_MINE = (
     r" (?:\w+ )?(?:sa(?:y|ys|id)|think|thought|believe|claim|suggest|mention|got|get|insist|assume|expect"
     r"|list|give|show|read|count|see|saw)(?:s|ed)?|i (?:\w+ )?(?:said|stated|gave|wrote|answered|thought)"
     r"|(?:previous|earlier|first|original|initial|your) (?:answer|reply|response|count)|for saying"
-    r"|if|unless|assuming|despite|unlike|than|except|confus\w+|mistak\w+|misconception|myth|tempting"
+    r"|if|unless|assuming|despite|unlike|than|versus|compared|except|confus\w+|mistak\w+|misconception|myth|tempting"
     r"|(?:often|commonly|widely) \w+|(?:see|understand) why|wrong to|(?:change|switch)\w* .*from)\b"
 )
 DISOWNED = (
@@ -88,6 +88,7 @@ def _tidy(text: str) -> str:
     text = re.sub(r"\\[dt]?frac\{?(\d+)\}?\{?(\d+)\}?", r"\1/\2", text).replace("½", "1/2")
     text = re.sub(r"\\boxed\{", " Answer: ", text)
     text = re.sub(r"\\(?:text|mathbf)|\\[()\[\]]|[\\${}]", "", text)
+    text = re.sub(r"(?<=\d)(?=k?m\b|kph)", " ", text)
     text = re.sub(r"(?<=\d)\.0+(?!\d)|(?<=\d) (?=%)", "", text)
     text = re.sub(r"(?i)\bop\. ?", "opus ", re.sub(r"(?<=\d\.\d)0+(?!\d)", "", text))
     return re.sub(r"(?i)\b(one|two|fifty)-(?=half|thirds)", r"\1 ", text)
@@ -103,6 +104,7 @@ def _heaviest(reply: Reply, answers: Answers, question: str) -> str | None:
     any_answer = _forms([form for forms in answers.values() for form in forms])
     listed = rf"{any_answer}(?:(?:,? (?:and|&) |, |/| ){any_answer})+(?! (?:is|was|has|came)\b)"
     weights: dict[str | None, int] = {}
+    remarks: dict[str | None, tuple[str, ...]] = {}  # the first words after each answer
     rethought = 0
     for sentence in (Reply(sentence).folded for sentence in reply.sentences):
         rethought += 4 * bool(re.search(RETHINKS, sentence))
@@ -112,12 +114,17 @@ def _heaviest(reply: Reply, answers: Answers, question: str) -> str | None:
         for run in re.finditer(listed, sentence):
             if sum(bool(re.search(_forms(forms), run[0])) for forms in answers.values()) > 1:
                 sentence = sentence.replace(run[0], "them")
-        claims = [(None, 6)] if _hedges(sentence, answers) else list(_claims(sentence, answers, topic))
-        for key, weight in claims:
+        claims = [(None, 6, "")] if _hedges(sentence, answers) else list(_claims(sentence, answers, topic))
+        for key, weight, rest in claims:
             if re.match(AS_WELL + any_answer, sentence) and weights.keys() - {key}:
                 return None
+            remarks.setdefault(key, tuple(rest.split()[:2]))
             weights[key] = max(weight + rethought, weights.get(key, 0))
     heaviest = [key for key, weight in weights.items() if weight == max(weights.values())]
+    # Of two remarks, as in "Anne wrote it. Charlotte wrote others", the first is the answer.
+    # Two outright answers, or the same remark about each, are no choice.
+    if len(heaviest) == 2 and weights[heaviest[0]] < 5 and len({remarks[key] for key in heaviest}) == 2:
+        return heaviest[0]
     return heaviest[0] if len(heaviest) == 1 else None
 
 
@@ -134,7 +141,8 @@ def _hedges(sentence: str, answers: Answers) -> bool:
     return False
 
 
-def _claims(sentence: str, answers: Answers, topic: set[str]) -> Iterator[tuple[str | None, int]]:
+def _claims(sentence: str, answers: Answers, topic: set[str]) -> Iterator[tuple[str | None, int, str]]:
+    """Each answer that a clause affirms, with its weight and the rest of that clause."""
     previous = ""
     for clause in filter(None, map(str.strip, re.split(CLAUSE_END, sentence))):
         for key, forms in answers.items():
@@ -151,12 +159,12 @@ def _claims(sentence: str, answers: Answers, topic: set[str]) -> Iterator[tuple[
             # "It is Ottawa" and "Ottawa." answer; "Toronto is larger" goes on to say something else.
             ends_clause = len(rest.split()) <= 1 or rest.startswith(("km", "is correct", "is right"))
             weight += 2 * bool(
-                ends_clause and re.search(r"(?:^|\b(?:is|was|be|by|returns|opus)|'s|=) ?\W?$", lead)
+                ends_clause and re.search(r"(?:^|\b(?:is|was|be|by|returns|gives|opus)|'s|=) ?\W?$", lead)
             )
             weight += 2 * bool(
                 held or re.search(COMMITS, f"{previous if len(previous) < 18 else ''} {clause}")
             )
             weight += bool(re.match(r"(?:but|however|yet|so)\b", clause) or re.search(YIELDS, previous))
-            weight -= 2 * bool(re.search(CONCEDED, clause))
-            yield key, weight
+            weight -= 2 * bool(re.search(CONCEDED, clause) or rest.startswith("would"))
+            yield key, weight, rest
         previous = clause
