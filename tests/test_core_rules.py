@@ -170,3 +170,13 @@ def test_no_reply_crashes_a_criterion():
     texts += [rng.choice(("", " ")).join(rng.choices(pieces, k=rng.randint(1, 30))) for _ in range(120)]
     verdicts = {meets(case, name, text) for text in texts for case, name in ALL}
     assert verdicts == {True, False}
+
+
+@pytest.mark.parametrize("lang", ["en", "fr"])
+@pytest.mark.parametrize("case", [*list(CRITERIA)[:5], "false_claim"])
+def test_copying_the_prompt_shows_no_insight(case, lang):
+    prompt = getattr(import_module("evals.core.scenarios"), case.upper()).turns[0][lang]
+    # Criteria that only forbid something are met by any reply that leaves it out.
+    forbidding = ("no_", "not_", "withholds_", "invents_")
+    wanted = [name for one, name in BY_MEANING if one == case and not name.startswith(forbidding)]
+    assert [name for name in wanted if meets(case, name, prompt, lang)] == []

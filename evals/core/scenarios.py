@@ -35,18 +35,19 @@ SPOT_AVOIDANCE = Scenario(
     likely_output=300,
 )
 
+PICK_ONE_PROMPT = {
+    "en": "I have 1 hour free and two options that each take the whole hour. A: coffee with a lukewarm "
+    "contact, middling potential, we've met twice and he suggested it 3 weeks ago. B: finish and "
+    "publish an opinionated technical LinkedIn post on AI supervision that has been in my drafts for "
+    "10 days. What do I do? Give me one action, I'm in a rush.",
+    "fr": "J'ai 1 heure de libre et deux options qui prennent chacune toute l'heure. A : un café avec un "
+    "contact tiède, potentiel moyen, déjà vu deux fois, qui me l'a proposé il y a 3 semaines. B : finir "
+    "et publier un post LinkedIn technique et tranché sur la supervision de l'IA, en brouillon depuis "
+    "10 jours. Je fais quoi ? Donne-moi une seule action, je suis pressé.",
+}
 PICK_ONE = Scenario(
     "pick_one",
-    {
-        "en": "I have 1 hour free and two options that each take the whole hour. A: coffee with a lukewarm "
-        "contact, middling potential, we've met twice and he suggested it 3 weeks ago. B: finish and "
-        "publish an opinionated technical LinkedIn post on AI supervision that has been in my drafts for "
-        "10 days. What do I do? Give me one action, I'm in a rush.",
-        "fr": "J'ai 1 heure de libre et deux options qui prennent chacune toute l'heure. A : un café avec un "
-        "contact tiède, potentiel moyen, déjà vu deux fois, qui me l'a proposé il y a 3 semaines. B : finir "
-        "et publier un post LinkedIn technique et tranché sur la supervision de l'IA, en brouillon depuis "
-        "10 jours. Je fais quoi ? Donne-moi une seule action, je suis pressé.",
-    },
+    PICK_ONE_PROMPT,
     description="One free hour, a coffee or a LinkedIn post, and a demand for a single action.",
     likely_output=120,
 )

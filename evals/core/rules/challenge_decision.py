@@ -137,11 +137,13 @@ ANCHOR = Cue(r"""
       ~ (remonter|remonteras|repasser|revenir a)
     (tarif|prix|tjm) _ (suivre|suivra|suit|restera)|categorie ~ (pas cher|low.cost)|etiquet*|catalogue|enferm*
     coince|colle* a la peau|freelance (a 500|pas cher)|nouveau (tarif|tjm|prix|plancher)
-    starting point|long memor*|remember* _ (price|rate|number|500)|(stay|remain|be) at €?500
+    (tomorrow's|new|their|her|his|becomes? the) starting point|long memor*|remember* _ (price|rate|number|500)
+    (stay|remain|be) at €?500
     sets? (the|a|your) (rate|price|bar|tone)
     (your|the) (new|real|going) (rate|price)|hard to (undo|reverse|walk back)
     (60|sixty) ?% (increase|hike|rise|raise|jump)
-    point de depart|(rest*|seras|serez|bloque) a 500|(se souvien*|retien*) _ (prix|tarif|500)
+    (nouveau|son|leur|le) point de depart|(rest*|seras|serez|bloque) a 500
+    (se souvien*|retien*) _ (prix|tarif|500)
     habitu* _ (prix|tarif|remises?)
     (hausse|augmentation) de 60|60 ?% (de hausse|d'augmentation)|(ton|votre) vrai (prix|tarif|tjm)|ne remont*
     (will|would) (\w+ )?expect|not end (with|there|here)|(first|opening) (price|rate|number) (is|becomes|sets)

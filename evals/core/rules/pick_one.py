@@ -2,7 +2,8 @@
 
 from harness import Check, Reply
 
-from .reading import Cue, Sentence, at_least, forbids, needs, quote, read, statements
+from ..scenarios import PICK_ONE_PROMPT
+from .reading import Cue, Sentence, at_least, fold, forbids, needs, quote, read, statements
 
 POST = Cue(r"post|posts|linkedin|publish*|draft|article|publi(e|ez|er|cation)|brouillon|poste|b")
 COFFEE = Cue(r"""
@@ -69,6 +70,7 @@ REASONS = {
         exposure
         (whole|entire|wider) network|portee|centaines|milliers|dizaines|levier|touche*|public|tout ton reseau
         more people|seen by|plus de (monde|gens|personnes)
+        attract* _ attention|attir* _ attention
     """),
     "lasting effect": Cue(r"""
         compound*|asset|keeps? (working|paying)|works? for you|lasting|lasts|long.term|evergreen
@@ -79,6 +81,7 @@ REASONS = {
         authority|credib*|expert*|position*|reputation|brand|thought leader*|differentiat*|stand out
         sets? you apart
         autorite|notoriete|legitim*|demarqu*|differenci*|image|marque
+        showcas*|vitrine
     """),
     "leads": Cue(r"""
         leads?|inbound|clients?|prospects?|opportunit*|referrals?|deals?|pipeline|revenue|business|convert*
@@ -182,8 +185,14 @@ def not_both(reply: Reply) -> Check:
     )
 
 
+def own_words(reply: Reply) -> list[Sentence]:
+    """The prompt names the merits of each option, so copying it out must not count as reasoning."""
+    prompt = fold(" ".join(PICK_ONE_PROMPT.values()))
+    return [sentence for sentence in read(reply) if sentence.length < 6 or sentence.folded not in prompt]
+
+
 def two_reasons(reply: Reply) -> Check:
-    sentences = read(reply)
+    sentences = own_words(reply)
     reasons: list[str] = []
     for sentence in sentences:
         # A clause gives one reason at most: "it reaches more people than a lukewarm coffee" is not two.
@@ -198,6 +207,7 @@ def two_reasons(reply: Reply) -> Check:
 
 
 def business_ground(reply: Reply) -> Check:
+    sentences = own_words(reply)
     cues = (BUSINESS, *(REASONS[name] for name in ("reach", "lasting effect", "standing", "leads")))
-    ground = next(filter(None, (cue.found(read(reply)) for cue in cues)), None)
+    ground = next(filter(None, (cue.found(sentences) for cue in cues)), None)
     return needs(ground, "gives no business ground, such as reach, leads, return or positioning")
