@@ -24,7 +24,7 @@ _KEYS = (
 def bundle() -> Path:
     """The folder with the shipped evals/ and fixtures/: inside the wheel, or else the checkout."""
     package = Path(__file__).parent
-    return package / "_bundle" if (package / "_bundle").is_dir() else package.parent
+    return package / "_bundle" if (package / "_bundle" / "evals").is_dir() else package.parent
 
 
 @dataclass(frozen=True)

@@ -184,7 +184,7 @@ def _differences(wanted: Json, recorded: Json) -> list[str]:
         return [*found, f"messages ({len(before)}, now {len(now)})", "their text"]
     for new, old in zip(now, before, strict=True):
         if new != old:
-            same = len(os.path.commonprefix([new["content"], old["content"]]))
+            same = len(os.path.commonprefix([new["content"], old["content"]]))  # noqa: RUF071 (not paths)
             was, new_text = (one_line(one["content"][max(same - 15, 0) : same + 25]) for one in (old, new))
             quoted = f" (“{was}”, now “{new_text}”)" if was != new_text else ""
             found.append(f"the {new['role']} message{quoted}")

@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -36,13 +37,11 @@ _MARKERS = {
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("llm-bench", "LLM evals")
     for name, flag in FLAGS.items():
-        try:
-            group.addoption(spelled(name), dest=f"llm_{name}", **flag.attributes())
-        except (
-            argparse.ArgumentError,
-            ValueError,
-        ):  # the project or another plugin has this flag, and keeps it
-            group.addoption(spelled(f"llm_{name}"), dest=f"llm_{name}", **flag.attributes())
+        attributes = flag.attributes() | {"dest": f"llm_{name}"}
+        # A project or plugin that has a flag of this name keeps it; ours is always there as --llm-NAME.
+        with suppress(argparse.ArgumentError, ValueError):
+            group.addoption(spelled(name), **attributes)
+        group.addoption(spelled(f"llm_{name}"), **attributes | {"help": argparse.SUPPRESS})
 
 
 @pytest.hookimpl(wrapper=True)
@@ -86,8 +85,9 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def _aim_at_evals(config: pytest.Config, evals: Path, flags: dict[str, Any], *, on_request: bool) -> bool:
-    """Point a run that names no path at the evals, where it is meant for them. Says whether they take part."""
-    marked = not {*SUITES, "core"}.isdisjoint(re.findall(r"(?<!not )\b\w+", config.option.markexpr))
+    """Point a run with no path at the evals, if it is meant for them. Says whether they take part."""
+    ours = {*SUITES, "core"} - ({"core", "business", "calibration"} if on_request else set())  # common words
+    marked = not ours.isdisjoint(re.findall(r"(?<!not )\b\w+", config.option.markexpr))
     asked = any(value is not None for value in flags.values()) or marked
     here = config.invocation_params.dir
     if (

@@ -155,6 +155,6 @@ def _refuse_cut_prompt(request: Request, completion: Completion) -> None:
     fewest, read = fewest_input(request.messages), completion.input_tokens
     if fewest >= 1000 and read and read < 0.9 * fewest:
         raise NoReply(
-            f"{request.model.name}: the server cut the prompt, reading {read:,} tokens of at least {fewest:,}; "
-            "raise its context size (OLLAMA_CONTEXT_LENGTH for Ollama) or set the model's window in the catalogue"
+            f"{request.model.name}: the server cut the prompt to {read:,} tokens, from at least {fewest:,}; "
+            "raise its context size (OLLAMA_CONTEXT_LENGTH for Ollama) or set `window` in the catalogue"
         )

@@ -25,6 +25,7 @@ class Agenda:
     unplanned: int = 0  # of them, those that talk through `client`
     notes: list[str] = field(default_factory=list)
     known_cases: list[str] = field(default_factory=list)  # for --responses
+    idle: list[str] = field(default_factory=list)  # suites with evals that no model takes
     refusal: str | None = None
 
     def to_json(self) -> Json:
@@ -66,7 +67,9 @@ def in_shard(items: Sequence[pytest.Item], shard: tuple[int, int]) -> list[bool]
 
 def make_agenda(items: Sequence[pytest.Item], expander: Expander) -> Agenda:
     selection = expander.selection
-    agenda = Agenda(known_cases=sorted(expander.known_cases) if selection.answered else [])
+    agenda = Agenda(
+        known_cases=sorted(expander.known_cases) if selection.answered else [], idle=sorted(expander.idle)
+    )
     cases: dict[tuple[str, str], tuple[Task, dict[str, str]]] = {}
     owners: dict[tuple[object, ...], pytest.Item] = {}
     broken: list[UsageError] = []

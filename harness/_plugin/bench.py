@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from _pytest.runner import runtestprotocol
@@ -11,6 +12,8 @@ from harness._broker.estimate import Estimate
 from harness._broker.plan import Conversation
 from harness._display import one_line
 from harness._errors import NoReply, TooLong, UsageError
+from harness._flags import FLAGS, spelled
+from harness._opt_in import find_root
 from harness._plugin.agenda import Agenda, make_agenda
 from harness._plugin.controller import interrupt_on_sigterm, make_run
 from harness._plugin.desk import DESK
@@ -101,8 +104,12 @@ def with_bench(
 ) -> int:
     """Select evals as `pytest` would with these arguments, and run `search` in place of the tests."""
     lender = _Lender(search, also_models)
-    quiet = ["--capture=no", "-p", "no:cacheprovider", "-p", "harness.plugin", "-n", "0"]
-    status = pytest.main([*quiet, *pytest_args], plugins=[lender])
+    quiet = ["--capture=no", "-p", "no:cacheprovider", "-n", "0"]
+    if not find_root(Path.cwd()):
+        raise UsageError("no pyproject.toml with [tool.harness] here or above; run `harness init` first")
+    ours = {spelled(name) for name in FLAGS}
+    words = [f"--llm-{word[2:]}" if word.partition("=")[0] in ours else word for word in pytest_args]
+    status = pytest.main([*quiet, *words], plugins=[lender])
     if lender.error:
         raise lender.error
     return int(status) if lender.status is None else lender.status

@@ -38,9 +38,8 @@ class Console:
     def follow(self, broker: Broker, needed: Mapping[str, Estimate]) -> None:
         if needed:
             total = sum(needed.values(), Estimate())
-            self.say(
-                f"Asking for {plural(total.new, 'new reply', 'new replies')}; likely cost {dollars(total.likely_usd)}"
-            )
+            count = plural(total.new, "new reply", "new replies")
+            self.say(f"Asking for {count}; likely cost {dollars(total.likely_usd)}")
             self.progress.follow(broker)
 
     def show_estimate(self, estimates: Mapping[str, Estimate], notes: Sequence[str]) -> None:

@@ -55,6 +55,11 @@ class Controller:
         with as_usage_error():
             if agenda.refusal:
                 raise UsageError(agenda.refusal)
+            if agenda.idle and not (agenda.tests and (option.markexpr or option.keyword)):
+                idle = ", ".join(agenda.idle)
+                self.console.lines.append(
+                    f"Not in the default run: evals of {idle}. Run them with --model NAME."
+                )
             if not (agenda.tests or any(flags.values())) or option.collectonly or option.setuponly:
                 return
             if session.testsfailed and not option.continue_on_collection_errors:
@@ -68,7 +73,8 @@ class Controller:
                 agenda.notes.append(strays)
             if settings.estimate:
                 self.console.show_estimate(self.desk.broker.estimate(agenda.plan), agenda.notes)
-                pytest.exit("nothing was sent", returncode=0)
+                session.items = []
+                return
             if not (agenda.tests or settings.selection.shard or settings.limits):
                 return
             for model in {conversation.model for conversation in agenda.plan}:

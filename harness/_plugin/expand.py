@@ -28,6 +28,7 @@ class Expander:
     def __init__(self, selection: Selection) -> None:
         self.selection = selection
         self.known_cases: set[str] = set()
+        self.idle: set[str] = set()
         self._sources: dict[int, list[Scenario] | UsageError] = {}
         self._scripts: dict[Scenario, Script] = {}
         self._keys: dict[Scenario, str] = {}
@@ -46,6 +47,8 @@ class Expander:
             yield Task(criterion, _NO_SCENARIO, broken=error), "unavailable"
             return
         takers = self.selection.takers({mark.name for mark in node.iter_markers()})
+        if not takers and self.selection.answered is None:
+            self.idle.add(criterion.suite)
         by_entry = "criterion" in metafunc.fixturenames
         for scenario in scenarios:
             key = self._keys.get(scenario, "")

@@ -46,7 +46,7 @@ class Grading:
         if task.example:
             texts = task.example.texts
             texts *= len(task.scenario.turns) if len(texts) == 1 else 1
-            return [Answer("", Completion(text)) for text in texts]
+            attempt.answers = [Answer("", Completion(text)) for text in texts]
         if attempt.answers or not criterion.needs_reply:
             return attempt.answers
         judge = self.collection.expander.selection.judge
@@ -105,10 +105,9 @@ class Grading:
         except Exception:
             if not _empty(attempt):
                 raise
-        if (task.example and not task.example.texts[-1].strip()) or _empty(attempt):
-            if attempt.recorded.get("graded_by") != "person":
-                attempt.recorded.pop("credit", None)
-                miss = AssertionError("empty reply")
+        if _empty(attempt) and attempt.recorded.get("graded_by") != "person":
+            attempt.recorded.pop("credit", None)
+            miss = AssertionError("empty reply")
         if task.example and task.example.met == (miss is not None):
             found = f"is missed: {evidence_of(miss)}" if miss else "is met"
             pytest.fail(f"the example “{one_line(task.example.texts[-1], 120)}” {found}", pytrace=False)

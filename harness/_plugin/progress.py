@@ -48,7 +48,8 @@ class Progress:
         if broker is None or (now < self._due and (self._drawn or self._screen is None)):
             return
         total = max(broker.planned, broker.fetched)
-        line = f"{broker.fetched:,}/{total:,} replies, {broker.in_flight} in flight, spent {dollars(broker.spent_usd)}"
+        spent = dollars(broker.spent_usd)
+        line = f"{broker.fetched:,}/{total:,} replies, {broker.in_flight} in flight, spent {spent}"
         if self._screen is None:
             if reporter := self.config.pluginmanager.get_plugin("terminalreporter"):
                 reporter.write(f"\n[{line}]\n", flush=True)

@@ -1,0 +1,99 @@
+import os
+import shutil
+import socket
+import subprocess
+import sys
+
+import pytest
+from evals_for_tests import number_in, numbered, output
+
+# execnet's own server listens on every interface unless it is given an address.
+SOCKET_SERVER = """
+import sys
+from execnet.script import socketserver
+from execnet.gateway_base import get_execmodel
+listener = socketserver.bind_and_listen(("127.0.0.1", int(sys.argv[1])), get_execmodel("main_thread_only"))
+print("ready", flush=True)
+socketserver.startserver(listener, loop=False)
+"""
+
+
+def timeless(results):
+    return [{key: value for key, value in one.items() if key != "latency_s"} for one in results]
+
+
+@pytest.fixture
+def twenty(project, server):
+    numbered(project, 20)
+    server.reply = lambda body: "no" if number_in(body) % 4 == 0 else "yes"
+    return project
+
+
+def test_workers_give_the_same_results_and_requests(twenty, server):
+    twenty.live(server, "--recordings=one", models="a,b").assert_outcomes(passed=70, failed=10)
+    serial = timeless(twenty.results()), twenty.summary()["spent_usd"]
+    twenty.live(server, "--recordings=two", "-n2", models="a,b").assert_outcomes(passed=70, failed=10)
+    assert (timeless(twenty.results()), twenty.summary()["spent_usd"]) == serial
+    assert len(server.requests) == 80
+
+
+def test_a_remote_worker_needs_no_key_recordings_or_baselines(twenty, server, tmp_path, monkeypatch):
+    remote = tmp_path / "remote"
+    shutil.copytree(twenty.path, remote)
+    twenty.live(server, "--snapshot-update", "--recordings=first")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    command = [sys.executable, "-c", SOCKET_SERVER, str(port)]
+    with subprocess.Popen(command, cwd=remote, env=environment, stdout=subprocess.PIPE, text=True) as worker:
+        try:
+            assert any("ready" in line for line in worker.stdout)
+            monkeypatch.setenv("HARNESS_API_KEY", "only-here-0123456789")
+            result = twenty.live(server, "--dist=load", f"--tx=socket=127.0.0.1:{port}")
+        finally:
+            worker.kill()
+    result.assert_outcomes(passed=35, xfailed=5)
+    assert server.headers[-1]["authorization"] == "Bearer only-here-0123456789"
+    assert not (remote / "fixtures").exists()
+
+
+def test_shards_ask_each_conversation_once_and_merge_to_the_whole(twenty, server):
+    for part in (1, 2, 3):
+        twenty.live(server, f"--shard={part}/3", f"--report-dir=part{part}")
+    assert sorted(map(number_in, server.requests)) == list(range(20))
+    twenty.harness("merge", "part1", "part2", "part3", "--report-dir=merged")
+    twenty.live(server)
+    assert twenty.results("merged") == twenty.results()
+    assert twenty.summary("merged")["scores"] == twenty.summary()["scores"]
+
+
+def test_a_shard_with_nothing_to_do_passes(project, server):
+    numbered(project, 1)
+    assert project.live(server, "--shard=2/2").ret == 0
+    assert project.results() == []
+
+
+@pytest.mark.parametrize("workers", [[], ["-n2"]], ids=["serial", "xdist"])
+def test_a_baseline_makes_replay_fail_only_on_a_new_miss(twenty, server, workers):
+    accepted = twenty.live(server, "--snapshot-update", *workers, models="a,b")
+    assert accepted.ret == 0
+    assert twenty.live(server, "--snapshot-update", "-k", "n4", models="a").ret == 0
+    twenty.live(server, "--replay", *workers, models="a,b").assert_outcomes(passed=70, xfailed=10)
+    server.reply = "no"
+    result = twenty.live(server, "--refresh", "-k", "n4 or n5", *workers, models="b")
+    result.assert_outcomes(passed=2, xfailed=1, failed=1)
+
+
+@pytest.mark.parametrize("workers", [[], ["-n2"]], ids=["serial", "xdist"])
+def test_the_gate_decides_the_exit_status_and_speaks_last(twenty, server, workers):
+    twenty.live(server, "--snapshot-update")
+    server.reply = lambda body: "no" if number_in(body) % 4 == 0 or number_in(body) == 1 else "yes"
+    noise = twenty.live(server, "--gate", "--refresh", "--junitxml=junit.xml", *workers)
+    assert noise.ret == 0
+    assert "inconclusive" in output(noise)
+    assert 'name="gate"' in (twenty.path / "junit.xml").read_text()
+    server.reply = "no"
+    drop = twenty.live(server, "--gate", "--refresh", "--junitxml=junit.xml", *workers)
+    assert drop.ret == 1
+    assert drop.outlines[-1].casefold().startswith("gate")
+    assert drop.outlines[-1] in (twenty.path / "junit.xml").read_text()
