@@ -9,7 +9,7 @@ from harness._errors import UsageError
 from harness._scenario import Options, Scenario
 
 Source = Scenario | Sequence[Scenario] | Callable[[Options], Iterable[Scenario]]
-ASK, EXAMPLES, JUDGE = "llm_ask", "llm_examples", "llm_judge"
+ASK, EXAMPLES, JUDGE = "llm_ask", "llm_eg", "llm_judge"
 
 
 class Example(NamedTuple):
