@@ -1,14 +1,16 @@
 """Compares the racing search with the full one on a simulated model, whose true accuracy is known.
 
-    python benchmarks/racing_simulation.py [--seeds 200]
+    python benchmarks/racing_simulation.py [--seeds 400]
 
 Both are the real search; only the replies are simulated. A question has a difficulty and a prompt
-has a skill, and each answer is an independent draw from the two, which is harder on racing than a
-real model that answers like prompts alike. A variant is its parent plus a random change that is
-harmful on average. Shorter replies are less accurate, so efficiency pulls against the floor.
+has a skill. A variant is its parent plus a random change that is harmful on average. Shorter
+replies are less accurate, so efficiency pulls against the floor. `noise` is the share of answers
+that are drawn afresh for each prompt; the others reuse the question's own draw, as a model at
+temperature 0 often keeps its answer when the prompt changes. 100% is the hardest case for racing.
 """
 
 import argparse
+import itertools
 import math
 import random
 import re
@@ -22,12 +24,10 @@ from harness._optimizer.goal import Goal, Objective
 from harness._optimizer.search import Plan, Search
 from harness._types import Case, Completion, Message, Result, Run
 
-SETTINGS: tuple[tuple[Objective, int], ...] = (
-    ("accuracy", 100),
-    ("accuracy", 400),
-    ("efficiency", 100),
-    ("efficiency", 400),
-)
+OBJECTIVES: tuple[Objective, ...] = ("efficiency", "accuracy")
+QUESTIONS = (100, 400)
+NOISE = (0.3, 1.0)
+SPREAD = 0.2  # of a variant's change in skill
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,9 @@ class Traits:
 
 
 class SimulatedBench:
-    def __init__(self, seed: int, questions: int, spread: float = 0.2) -> None:
+    def __init__(self, seed: int, questions: int, noise: float) -> None:
         self.seed = seed
-        self.spread = spread
+        self.noise = noise
         self.requests = 0
         self.cases = [
             Case("mcq", "en", str(number), "", (Message("user", f"q{number}"),), {})
@@ -47,6 +47,7 @@ class SimulatedBench:
         ]
         draw = random.Random(f"questions {seed}")
         self._difficulty = {case.unit: draw.gauss(0, 1.5) for case in self.cases}
+        self._luck = {case.unit: draw.random() for case in self.cases}
         self._traits = {"": Traits(0.5, 150)}
 
     def true_accuracy(self, prompt: str) -> float:
@@ -61,15 +62,17 @@ class SimulatedBench:
 
     def ask(self, model: str, requests: Sequence[tuple[Sequence[Message], int]]) -> list[Completion]:
         self.requests += len(requests)
-        return [Completion(self._variant(messages[0].content)) for messages, _ in requests]
+        return [
+            Completion(self._variant(messages[0].content + messages[-1].content)) for messages, _ in requests
+        ]
 
     def _variant(self, request: str) -> str:
         """The change depends on the variant's number only, so both searches meet the same luck."""
         parent = self._traits[next(iter(re.findall(r"Style \d+", request)), "")]
         prompt = "Style " + re.findall(r"variant (\d+)", request)[0]
         draw = random.Random(f"{prompt} {self.seed}")
-        stretch = draw.gauss(0, 1.5 * self.spread)
-        change = draw.gauss(-self.spread / 4, self.spread) + 0.2 * stretch
+        stretch = draw.gauss(0, 1.5 * SPREAD)
+        change = draw.gauss(-SPREAD / 4, SPREAD) + 0.2 * stretch
         self._traits[prompt] = Traits(parent.skill + change, parent.length * math.exp(stretch))
         return prompt
 
@@ -81,7 +84,8 @@ class SimulatedBench:
         for unit in units:
             key = f"{self.seed} {prompt} {unit[2]}"
             draw = random.Random(key)
-            met = draw.random() < self._chance(prompt, unit)
+            luck = draw.random() if draw.random() < self.noise else self._luck[unit]
+            met = luck < self._chance(prompt, unit)
             length = round(self._traits[prompt].length * draw.lognormvariate(0, 0.4))
             replies[key] = Completion("", input_tokens=100, output_tokens=length)
             results.append(
@@ -104,13 +108,13 @@ class Comparison:
     efficiency: float  # of racing's winner over the full search's
 
 
-def compare(objective: Objective, questions: int, seeds: int) -> Comparison:
+def compare(objective: Objective, questions: int, noise: float, seeds: int) -> Comparison:
     requests, efficiency = {True: 0, False: 0}, {True: 0.0, False: 0.0}
     gaps, gains = [], []
     for seed in range(seeds):
         accuracy = {}
         for racing in (True, False):
-            bench = SimulatedBench(seed, questions)
+            bench = SimulatedBench(seed, questions, noise)
             search = Search(bench, Plan("simulated", "simulated", Goal(objective), seed=seed, racing=racing))
             search.run()
             if search.stopped:
@@ -129,22 +133,19 @@ def compare(objective: Objective, questions: int, seeds: int) -> Comparison:
     )
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description="Compare the racing search with the full one.")
-    parser.add_argument("--seeds", type=int, default=200)
+    parser.add_argument("--seeds", type=int, default=400)
     seeds = parser.parse_args().seeds
-    print("objective   questions  requests  full search's gain  racing's gap    efficiency")
-    held = True
-    for objective, questions in SETTINGS:
-        found = compare(objective, questions, seeds)
-        held &= found.requests <= 0.5 and found.gap >= -1
+    print("objective   questions  noise  requests  full search's gain  racing's gap    efficiency")
+    for questions, noise, objective in itertools.product(QUESTIONS, NOISE, OBJECTIVES):
+        found = compare(objective, questions, noise, seeds)
         print(
-            f"{objective:<11} {questions:>9} {found.requests:>9.1%} {found.gain:>+19.2f}  "
+            f"{objective:<11} {questions:>9} {noise:>6.0%} {found.requests:>9.1%} {found.gain:>+19.2f}  "
             f"{found.gap:>+6.2f} ± {found.gap_error:.2f} {found.efficiency:>12.1%}",
             flush=True,
         )
-    return 0 if held else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -21,3 +21,32 @@ class Bench(Protocol):
 
 class Stopped(Exception):
     """The search cannot go on. The message says why."""
+
+
+class Estimate(Protocol):
+    @property
+    def recorded(self) -> int: ...
+    @property
+    def new(self) -> int: ...
+    @property
+    def input_tokens(self) -> int: ...
+    @property
+    def output_tokens(self) -> int: ...
+    @property
+    def likely_usd(self) -> float | None: ...
+    @property
+    def worst_usd(self) -> float | None: ...
+
+
+class PaidBench(Bench, Protocol):
+    """A bench that also knows what things cost. None is unknown."""
+
+    @property
+    def spent_usd(self) -> float | None: ...
+
+    def estimate(self, prompts: Sequence[str], units: Collection[Unit]) -> Estimate: ...
+
+    def price(self, model: str, input_tokens: int, output_tokens: int) -> float | None: ...
+
+    def check_affordable(self, likely_usd: float | None) -> None:
+        """Raise `UsageError` when that is over the default cap."""

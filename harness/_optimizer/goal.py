@@ -6,7 +6,7 @@ from typing import Literal
 
 from harness._optimizer.bench import Stopped, Unit
 from harness._optimizer.candidate import Candidate, Tally
-from harness._statistics import ALPHA, TIE, Paired, paired, sign_flip
+from harness._statistics import ALPHA, TIE, Paired, paired, sign_flip, wilson
 
 Objective = Literal["efficiency", "accuracy", "cost"]
 OBJECTIVES: tuple[Objective, ...] = ("efficiency", "accuracy", "cost")
@@ -35,9 +35,18 @@ class Goal:
 
     def holds_floor(self, candidate: Candidate, start: Candidate, units: Sequence[Unit]) -> bool:
         if self.min_score is not None:
-            return candidate.total(units).accuracy >= self.min_score - TIE
+            return _projected(candidate, start, units) >= self.min_score - TIE
         gains = _credit_gains(candidate, start, units)
         return sum(gains) >= 0 or sign_flip(gains)[0] > ALPHA
+
+    def may_hold_floor(self, candidate: Candidate, start: Candidate) -> bool:
+        """Whether the cases that it has had so far leave that open."""
+        units = sorted(candidate.tallies)
+        if self.min_score is None:
+            return self.holds_floor(candidate, start, units)
+        return (
+            wilson(min(1.0, max(0.0, _projected(candidate, start, units))), len(units))[1] >= self.min_score
+        )
 
     def gains(self, new: Candidate, old: Candidate, units: Sequence[Unit]) -> list[float]:
         """A paired difference for each case. Their sum is positive when `new` is the better one."""
@@ -62,6 +71,11 @@ class Goal:
         if not tally.tokens:
             raise Stopped("the server gave no token counts for some replies; use --objective accuracy")
         return tally.tokens
+
+
+def _projected(candidate: Candidate, start: Candidate, units: Sequence[Unit]) -> float:
+    """The likely accuracy on all cases. These may be the hard ones, which the start's score on them shows."""
+    return start.total().accuracy + candidate.total(units).accuracy - start.total(units).accuracy
 
 
 def _credit_gains(new: Candidate, old: Candidate, units: Sequence[Unit]) -> list[float]:

@@ -17,6 +17,12 @@ from harness._types import Message, Result
 
 TRIES = 3
 FAILURES_SHOWN = 2
+_ROLE = (
+    "You improve the system prompt of an AI assistant. Keep what works and mend what fails. "
+    "Reply with the new prompt only, in one to three sentences. Never quote or answer a task."
+)
+_ASK = "Write {name} of a better system prompt, which tells the assistant to {angle}."
+_EXAMPLE = "You are a helpful assistant. Keep a friendly tone in every reply."
 _AIMS = {
     "efficiency": "more right answers with fewer tokens",
     "accuracy": "more right answers",
@@ -24,7 +30,7 @@ _AIMS = {
 }
 # A direction for each request, since a model at temperature 0 answers like requests alike.
 _ANGLES = (
-    "prevent mistakes like those above",
+    "avoid the kind of mistake that it made",
     "keep its reply as short as possible",
     "act as an expert in the field",
     "follow the requested format exactly",
@@ -53,7 +59,7 @@ class Proposer:
         self._objective = objective
         self._cases = {case.unit: case for case in bench.cases}
         self._leaks = Leaks(bench.cases)
-        self._seen = {tuple(words(start))}
+        self._seen = {tuple(words(start)), tuple(words(_EXAMPLE))}
         self._asked = 0
 
     def variants(self, parent: Candidate, count: int, rejected: list[Rejection]) -> list[str]:
@@ -92,12 +98,14 @@ class Proposer:
         ]
         for step in range(min(FAILURES_SHOWN, len(misses))):
             lines.append(self._failure(parent, misses[(number * FAILURES_SHOWN + step) % len(misses)]))
-        lines.append(
-            f"\nWrite variant {number + 1} of the system prompt, in one to three sentences. Keep what works, "
-            f"and tell the assistant to {_ANGLES[number % len(_ANGLES)]}. "
-            "Do not mention or answer the tasks above. Reply with the new system prompt only."
+        angle = _ANGLES[number % len(_ANGLES)]
+        # The facts go first and an example follows them: with the facts last, a small model copies them.
+        return (
+            Message("system", "\n".join([_ROLE, *lines])),
+            Message("user", _ASK.format(name="an example", angle="be polite")),
+            Message("assistant", _EXAMPLE),
+            Message("user", _ASK.format(name=f"variant {number + 1}", angle=angle)),
         )
-        return (Message("user", "You improve the system prompt of an AI assistant.\n\n" + "\n".join(lines)),)
 
     def _failure(self, parent: Candidate, miss: Result) -> str:
         case = self._cases[miss.unit]
@@ -105,7 +113,7 @@ class Proposer:
         said = parent.replies[miss.replies[-1]].text if miss.replies else ""
         wanted = case.criteria.get(miss.criterion) or miss.criterion
         return (
-            f"Failed task: {one_line(' / '.join(asked), 200)}\n"
+            f"Failed task: {one_line(' / '.join(asked), 180)}\n"
             f"  Reply: {one_line(said, 120)}\n"
             f"  Missed: {one_line(wanted, 120)} ({one_line(miss.detail, 160)})"
         )

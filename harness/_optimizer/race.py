@@ -32,6 +32,17 @@ def requests_needed(candidates: int, cases: int, racing: bool) -> int:
     return total
 
 
+def telling_first(units: Sequence[Unit], tried: Sequence[Candidate]) -> list[Unit]:
+    """Cases on which prompts have disagreed come first: one that all get right, or wrong, tells little."""
+
+    def variance(unit: Unit) -> float:
+        scores = [candidate.tallies[unit].accuracy for candidate in tried if unit in candidate.tallies]
+        met, asked = sum(scores) + 0.5, len(scores) + 1  # half a hit and half a miss, for cases seldom asked
+        return round(met * (asked - met) / (asked * (asked + 1)), 9)
+
+    return sorted(units, key=variance, reverse=True)
+
+
 def race(
     field: Sequence[Candidate],
     units: Sequence[Unit],
@@ -42,8 +53,8 @@ def race(
 ) -> None:
     """Set the status of each candidate. Those that end as `scored` were asked every case."""
 
-    def standing(candidate: Candidate, asked: Sequence[Unit]) -> tuple[bool, tuple[float, float]]:
-        return goal.holds_floor(candidate, start, asked), goal.merit(candidate.total(asked))
+    def standing(candidate: Candidate, asked: Sequence[Unit]) -> tuple[bool, float]:
+        return goal.holds_floor(candidate, start, asked), goal.merit(candidate.total(asked))[0]
 
     waiting = list(field)
     while waiting:
@@ -61,9 +72,4 @@ def race(
         if any(candidate.status == "scored" for candidate in field):
             return
         # Terse guessers lead on efficiency and fail the floor only late. Those they pushed out come back.
-        waiting = [
-            candidate
-            for candidate in field
-            if candidate.status == "left early"
-            and goal.holds_floor(candidate, start, sorted(candidate.tallies))
-        ]
+        waiting = [one for one in field if one.status == "left early" and goal.may_hold_floor(one, start)]

@@ -10,7 +10,7 @@ from harness._optimizer.bench import Bench, Stopped, Unit
 from harness._optimizer.candidate import Candidate
 from harness._optimizer.goal import Goal
 from harness._optimizer.proposer import Proposer, Rejection
-from harness._optimizer.race import race
+from harness._optimizer.race import race, telling_first
 
 FEWEST_TO_SPLIT = 20  # a paired test needs six changed cases, which a smaller half would seldom give
 INTERRUPTED = "interrupted"
@@ -103,8 +103,9 @@ class Search:
             for place, prompt in enumerate(prompts, 1)
         ]
         wave.candidates += entrants
-        # A new order for each wave, so that no few cases decide every first round.
+        # Shuffled anew for each wave, so that ties do not put the same cases first every time.
         order = shuffled(self.units, f"wave {wave.number} {self.plan.seed}")
+        order = telling_first(order, [candidate for each in self.waves for candidate in each.candidates])
         race(entrants, order, self._score, goal, self.start, self.plan.racing)
         eligible = [candidate for candidate in (self.best, *entrants) if candidate.status == "scored"]
         self.best = max(eligible, key=lambda candidate: goal.merit(candidate.total()), default=self.best)
