@@ -1,6 +1,6 @@
 """Compares the racing search with the full one on a simulated model, whose true accuracy is known.
 
-    python benchmarks/racing_simulation.py [--seeds 400]
+    python benchmarks/racing_simulation.py [--seeds 300]
 
 Both are the real search; only the replies are simulated. A question has a difficulty and a prompt
 has a skill. A variant is its parent plus a random change that is harmful on average. Shorter
@@ -135,7 +135,7 @@ def compare(objective: Objective, questions: int, noise: float, seeds: int) -> C
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Compare the racing search with the full one.")
-    parser.add_argument("--seeds", type=int, default=400)
+    parser.add_argument("--seeds", type=int, default=300)
     seeds = parser.parse_args().seeds
     print("objective   questions  noise  requests  full search's gain  racing's gap    efficiency")
     for questions, noise, objective in itertools.product(QUESTIONS, NOISE, OBJECTIVES):

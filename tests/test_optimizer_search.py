@@ -139,3 +139,9 @@ def test_racing_halves_the_requests_and_keeps_the_score():
     assert found.requests <= 0.5
     assert found.gain > 2
     assert found.gap > -1 - 2 * found.gap_error  # few seeds here; the benchmark has the precise figure
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_racing_finds_a_prompt_that_mends_the_few_misses_of_a_strong_model(seed):
+    bench = ScriptedBench(lambda prompt, n: ("met" if n % 8 or prompt == "Style 9" else "missed", 10))
+    assert searched(bench, waves=1, seed=seed).best.prompt == "Style 9"

@@ -3,6 +3,7 @@
 import argparse
 import re
 import shlex
+import sys
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -90,7 +91,7 @@ def _plan(args: argparse.Namespace, project: Project) -> Plan:
 def _search(args: argparse.Namespace, plan: Plan, folder: Path, bench: PaidBench) -> int:
     if not bench.cases:
         raise UsageError("no case is selected; check -m, -k and --dataset")
-    search = Search(bench, plan)
+    search = Search(bench, plan, _status)
     needs = None if args.replay and not args.estimate else forecast(bench, search)
     if needs and args.estimate:
         _say(progress.opening(search), *needs.lines())
@@ -141,5 +142,12 @@ def _shown(path: Path) -> str:
     return one_line(shlex.quote(near.as_posix()), 1000)
 
 
+def _status(step: str) -> None:
+    """One line that the next replaces, on a terminal only."""
+    if sys.stdout.isatty():
+        print(f"\r{step:<60}\r", end="", flush=True)
+
+
 def _say(*lines: str) -> None:
+    _status("")
     print(*lines, sep="\n", flush=True)

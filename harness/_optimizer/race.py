@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 
 from harness._optimizer.bench import Unit
 from harness._optimizer.candidate import Candidate
@@ -32,7 +33,7 @@ def requests_needed(candidates: int, cases: int, racing: bool) -> int:
     return total
 
 
-def telling_first(units: Sequence[Unit], tried: Sequence[Candidate]) -> list[Unit]:
+def telling_first(units: Sequence[Unit], start: Candidate, tried: Sequence[Candidate]) -> list[Unit]:
     """Cases on which prompts have disagreed come first: one that all get right, or wrong, tells little."""
 
     def variance(unit: Unit) -> float:
@@ -40,7 +41,11 @@ def telling_first(units: Sequence[Unit], tried: Sequence[Candidate]) -> list[Uni
         met, asked = sum(scores) + 0.5, len(scores) + 1  # half a hit and half a miss, for cases seldom asked
         return round(met * (asked - met) / (asked * (asked + 1)), 9)
 
-    return sorted(units, key=variance, reverse=True)
+    # Among equals, the start's misses and hits take turns: a batch of hits alone could show no gain.
+    misses = [unit for unit in units if start.tallies[unit].accuracy < 1]
+    hits = [unit for unit in units if start.tallies[unit].accuracy >= 1]
+    in_turns = [unit for pair in zip_longest(misses, hits) for unit in pair if unit]
+    return sorted(in_turns, key=variance, reverse=True)
 
 
 def race(

@@ -55,7 +55,8 @@ def split(units: Iterable[Unit], seed: int) -> tuple[list[Unit], list[Unit]]:
 class Search:
     """Holds the state of a search at every moment, so that a stopped one can still be written."""
 
-    def __init__(self, bench: Bench, plan: Plan) -> None:
+    def __init__(self, bench: Bench, plan: Plan, on_step: Callable[[str], None] = lambda step: None) -> None:
+        self._on_step = on_step
         self.bench = bench
         self.plan = plan
         self.units, self.held_out_units = split((case.unit for case in bench.cases), plan.seed)
@@ -97,6 +98,7 @@ class Search:
 
     def _run_wave(self, wave: Wave, proposer: Proposer) -> None:
         goal = self.plan.goal
+        self._on_step(f"Wave {wave.number}: asking for variants")
         prompts = proposer.variants(self.best, self.plan.new_in(wave.number), wave.rejected)
         entrants = [
             Candidate(f"w{wave.number}-{place}", wave.number, self.best.id, prompt)
@@ -105,7 +107,7 @@ class Search:
         wave.candidates += entrants
         # Shuffled anew for each wave, so that ties do not put the same cases first every time.
         order = shuffled(self.units, f"wave {wave.number} {self.plan.seed}")
-        order = telling_first(order, [candidate for each in self.waves for candidate in each.candidates])
+        order = telling_first(order, self.start, [one for each in self.waves for one in each.candidates])
         race(entrants, order, self._score, goal, self.start, self.plan.racing)
         eligible = [candidate for candidate in (self.best, *entrants) if candidate.status == "scored"]
         self.best = max(eligible, key=lambda candidate: goal.merit(candidate.total()), default=self.best)
@@ -134,6 +136,8 @@ class Search:
                 candidate.status = "scored"
 
     def _evaluate(self, candidates: Sequence[Candidate], units: Sequence[Unit]) -> None:
+        stage = "Held out" if self.held_out else f"Wave {self.waves[-1].number}"
+        self._on_step(f"{stage}: scoring {plural(len(candidates), 'prompt')} on {plural(len(units), 'case')}")
         runs = self.bench.evaluate([candidate.prompt for candidate in candidates], units)
         for candidate, run in zip(candidates, runs, strict=True):
             candidate.take(run)
