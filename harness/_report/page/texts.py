@@ -1,0 +1,55 @@
+"""Keeps the page's text within a number of bytes."""
+
+import json
+
+from harness._types import Json
+
+# Made once: json.dumps with options builds a new encoder for each call.
+_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
+
+
+def script_json(value: object) -> bytes:
+    """JSON that cannot end the script element that holds it."""
+    return _encode(value).encode(errors="replace").replace(b"<", b"\\u003c")
+
+
+class Texts(dict[str, int]):
+    """Numbers each distinct text, so that the page holds it once. The empty text is 0."""
+
+    LONGEST = 60_000
+    SHORTEST = 80  # below this a text says nothing, and it is better to show fewer results
+
+    def __init__(self) -> None:
+        super().__init__({"": 0})
+
+    def __missing__(self, text: str) -> int:
+        number = self[text] = len(self)
+        return number
+
+    def fitted(self, room: int) -> tuple[bytes, Json] | None:
+        """The texts as JSON, the longest ones clipped, and what was clipped. None if they cannot fit."""
+        lengths = sorted(map(len, self))
+        characters = room
+        while (limit := min(_level(lengths, characters), self.LONGEST)) >= self.SHORTEST:
+            data = script_json([text if len(text) <= limit else _ends(text, limit) for text in self])
+            if len(data) <= room:
+                return data, {"limit": limit, "texts": sum(length > limit for length in lengths)}
+            # A character takes from one to six bytes, which only encoding shows.
+            kept = sum(min(length, limit) for length in lengths)
+            characters = int(kept * 0.95 * room / len(data))
+        return None
+
+
+def _level(lengths: list[int], characters: int) -> int:
+    """The greatest length to which texts can be cut so that together they have that many characters."""
+    for index, length in enumerate(lengths):
+        if length > (share := characters // (len(lengths) - index)):
+            return share
+        characters -= length
+    return Texts.LONGEST
+
+
+def _ends(text: str, limit: int) -> tuple[str, int, str]:
+    """The start, the number of characters left out, and the end, where an answer usually stands."""
+    half = limit // 2
+    return text[:half], len(text) - 2 * half, text[-half:]
