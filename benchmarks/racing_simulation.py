@@ -69,7 +69,7 @@ class SimulatedBench:
     def _variant(self, request: str) -> str:
         """The change depends on the variant's number only, so both searches meet the same luck."""
         parent = self._traits[next(iter(re.findall(r"Style \d+", request)), "")]
-        prompt = "Style " + re.findall(r"variant (\d+)", request)[0]
+        prompt = "Style " + str(re.findall(r"variant (\d+)", request)[0])
         draw = random.Random(f"{prompt} {self.seed}")
         stretch = draw.gauss(0, 1.5 * SPREAD)
         change = draw.gauss(-SPREAD / 4, SPREAD) + 0.2 * stretch

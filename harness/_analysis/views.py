@@ -22,8 +22,8 @@ _MOST_PAIRED = 8  # more models and prompts than this are compared with the lead
 def overview(run: Run, full: bool) -> View:
     summary = summarize(run)
     yield f"pytest run {run.name}, started {run.started}, paid {dollars(run.spent_usd)}"
-    first, *rest = list(tables(summary, brief=not full)) or ["No results."]
-    yield first
+    rest = tables(summary, brief=not full)
+    yield next(rest, "No results.")
     yield from standings(summary)
     yield from rest
     yield from remarks(summary)

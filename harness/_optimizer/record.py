@@ -180,5 +180,5 @@ def _trials(candidates: Iterable[Json]) -> tuple[Trial, ...]:
 
 
 def _result(row: Json, prompt: str) -> Result:
-    keys = {name: tuple(row[name]) for name in ("replies", "judge_replies")}
-    return Result(**row | keys | {"prompt": prompt})
+    keys: Json = {name: tuple(row[name]) for name in ("replies", "judge_replies")}
+    return replace(Result(**row | keys), prompt=prompt)
