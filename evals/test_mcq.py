@@ -3,11 +3,21 @@
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import pytest
 
-from harness import Client, Grades, Options, Question, Reply, Scenario, ask, load_questions, read_choice
+from harness import (
+    Client,
+    Grades,
+    Options,
+    Question,
+    Reply,
+    Scenario,
+    Trial,
+    ask,
+    load_questions,
+    read_choice,
+)
 
 from .mcq_judge import judged_choice, reasons_rightly
 
@@ -50,7 +60,7 @@ def test_correct(
     reply: Reply,
     scenario: Scenario,
     options: Options,
-    trial: Any,
+    trial: Trial,
     judge_client: Client | None,
     record: Callable[..., None],
 ) -> None:

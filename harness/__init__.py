@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from harness._checks.verdict import Verdict
     from harness._errors import UsageError
     from harness._notes import Notes
+    from harness._plugin.task import Trial
     from harness._questions import Grades, Question, load_questions
     from harness._scenario import Options, Scenario
 
@@ -32,6 +33,7 @@ __all__ = [
     "Question",
     "Reply",
     "Scenario",
+    "Trial",
     "UsageError",
     "Verdict",
     "ask",
@@ -53,6 +55,7 @@ _HOMES = {
     "_checks.verdict": ("Verdict",),
     "_errors": ("UsageError",),
     "_notes": ("Notes",),
+    "_plugin.task": ("Trial",),
     "_questions": ("Grades", "Question", "load_questions"),
     "_scenario": ("Options", "Scenario"),
 }

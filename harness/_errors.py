@@ -45,3 +45,4 @@ class Fault(Exception):
         self.kind = kind
         self.retry_after = retry_after
         self.usage = usage
+        self.cut_short = False  # the provider was at work when the call ended

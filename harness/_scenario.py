@@ -60,6 +60,8 @@ class Options:
     """The run's choices that shape cases. The plugin applies `--limit` and `--seed` itself."""
 
     lang: str = "en"
+    models: tuple[str, ...] = ()  # the names of those under test
+    prompts: tuple[str, ...] = ()
     datasets: tuple[str, ...] = ()
     subjects: tuple[str, ...] = ()
     answer_base: int | None = None

@@ -28,6 +28,15 @@ class Selection:
     # With --responses: for each case, the (model, prompt, sample) that answered it.
     answered: Mapping[str, Sequence[tuple[str, str, int]]] | None = None
 
+    def pairs(self) -> list[tuple[str, str]]:
+        """The names of each model and prompt that run together."""
+        return [
+            (model, prompt.name)
+            for one in self.combinations
+            for model in one.models
+            for prompt in one.prompts
+        ]
+
     def takers(self, markers: Collection[str]) -> list[tuple[str, Prompt, int]]:
         """Each (model, prompt, sample) that runs an eval with these markers."""
         pairs = dict.fromkeys(

@@ -74,7 +74,10 @@ def load_settings(flags: Mapping[str, Any], project: Project, also_models: Seque
         selection = replace(selection, answered=answered)
     else:
         selection = replace(selection, combinations=lineup.combinations())
-    selection = replace(selection, judge=lineup.add_judge())
+    takers = [*(responses.replies if responses else ()), *selection.pairs()]
+    models, prompts = (tuple(dict.fromkeys(taker[place] for taker in takers)) for place in (0, 1))
+    options = replace(options, models=models, prompts=prompts)
+    selection = replace(selection, options=options, judge=lineup.add_judge())
     for name in also_models:
         lineup.add_aide(name)
     return Settings(

@@ -14,10 +14,12 @@ _OURS = ("MODELS_OVERRIDE", "MODEL", "NUM_QUESTIONS", "SEED", "WAVES", "LLAMA_SE
 
 
 @pytest.fixture(autouse=True)
-def _no_real_keys(monkeypatch):
+def _clean_environment(monkeypatch):
     for name in list(os.environ):
         if name.endswith(("_API_KEY", "_BASE_URL")) or name in _OURS:
             monkeypatch.delenv(name)
+    # Without cached bytecode, each of the suite's many pytest runs would compile every plugin again.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
 
 
 @pytest.fixture(scope="session")

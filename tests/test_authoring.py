@@ -213,7 +213,7 @@ scenarios:
       holds:
         mentions: [Canberra, no]
         examples: {met: [Still Canberra.], missed: [Sydney.]}
-      plain: {avoids: sorry, max_words: 10, follows: {number_sentences: {relation: less than, num_sentences: 3}}}
+      plain: {avoids: sorry, max_words: 10, follows: {number_words: {relation: at least, num_words: 3}}}
       polite: {judge: Is polite}
 """
 
@@ -246,7 +246,7 @@ def test_yaml_collects_into_the_same_tests(project, server, saved):
         ("      holds:", "\tholds:", "line 10"),
         ("polite: {judge: Is polite}", "plain: {judge: Is polite}", "line 14: 'plain' is given twice"),
         ("{judge: Is polite}", "{description: Nice}", "line 14: this criterion checks nothing"),
-        ("suite: support", "suite: " + "[" * 100_000, "deeper than the limit"),
+        ("suite: support", "suite: " + "[" * 200 + "]" * 200, "deeper than the limit"),
     ],
     ids=["key", "number", "turn", "tab", "twice", "empty", "deep"],
 )

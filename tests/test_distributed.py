@@ -7,16 +7,6 @@ import sys
 import pytest
 from evals_for_tests import number_in, numbered, output
 
-# execnet's own server listens on every interface unless it is given an address.
-SOCKET_SERVER = """
-import sys
-from execnet.script import socketserver
-from execnet.gateway_base import get_execmodel
-listener = socketserver.bind_and_listen(("127.0.0.1", int(sys.argv[1])), get_execmodel("main_thread_only"))
-print("ready", flush=True)
-socketserver.startserver(listener, loop=False)
-"""
-
 
 def timeless(results):
     return [{key: value for key, value in one.items() if key != "latency_s"} for one in results]
@@ -44,10 +34,11 @@ def test_a_remote_worker_needs_no_key_recordings_or_baselines(twenty, server, tm
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    command = [sys.executable, "-c", SOCKET_SERVER, str(port)]
+    # execnet's server listens on every interface unless it is given an address.
+    command = [sys.executable, "-u", "-m", "execnet.script.socketserver", f"127.0.0.1:{port}"]
     with subprocess.Popen(command, cwd=remote, env=environment, stdout=subprocess.PIPE, text=True) as worker:
         try:
-            assert any("ready" in line for line in worker.stdout)
+            assert any("Accept loop" in line for line in worker.stdout)
             monkeypatch.setenv("HARNESS_API_KEY", "only-here-0123456789")
             result = twenty.live(server, "--dist=load", f"--tx=socket=127.0.0.1:{port}")
         finally:

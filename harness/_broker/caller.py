@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-import time
 from collections import Counter, defaultdict
 from contextlib import suppress
 
@@ -93,17 +92,16 @@ class Caller:
         model, prices = request.model, prices_for(request.model)
         worst = prices and worst_cost(prices, most_input(request.messages), model)
         reserved = await self.budget.reserve(model.name, worst)
-        cost, answered, started = None, False, time.monotonic()
+        cost, answered = None, False
         try:
             self._check_open(model)
             completion = priced(await self._send(request), prices)
             cost, answered = completion.cost_usd, True
             return completion
         except Fault as fault:
-            if fault.usage:
-                cost = priced(fault.usage, prices).cost_usd
-            elif time.monotonic() - started >= self.spending.deadline:
-                self.budget.assume(reserved)
+            cost = fault.usage and priced(fault.usage, prices).cost_usd
+            if fault.cut_short:  # the provider may bill all of it, whatever it had reported so far
+                self.budget.assume(max(reserved - (cost or 0), 0))
             raise
         finally:
             if answered and cost is None and prices:  # the reply gave no counts to price

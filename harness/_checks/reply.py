@@ -1,10 +1,12 @@
 """The reply as a criterion sees it."""
 
 import re
+from decimal import Decimal
 from functools import cached_property
 
 from harness._checks import prose
 from harness._checks.check import Check
+from harness._checks.numbers import last_number
 from harness._display import one_line, plural
 from harness._types import Completion
 
@@ -36,6 +38,11 @@ class Reply(Completion):
     def paragraphs(self) -> tuple[str, ...]:
         """The blocks between blank lines, as written."""
         return tuple(prose.paragraphs(self.text))
+
+    @cached_property
+    def number(self) -> Decimal | None:
+        """The last number in the text, so that "$29.00" equals 29. None when there is none."""
+        return last_number(self.text)
 
     def mentions(self, *phrases: str) -> Check:
         """Any of the phrases appears as whole words, whatever the case, accents or Markdown."""

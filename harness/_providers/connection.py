@@ -78,6 +78,7 @@ class Connection:
             # An answer that has fully arrived is paid for, so a break after it does not undo it.
             if reader is None or not reader.whole:
                 failure = _network_fault(provider, error, deadline, target.secrets)
+                failure.cut_short = reader is not None or isinstance(error, TimeoutError)
                 raise (reader.billed(failure) if reader else failure) from None
         return replace(reader.result(), latency_s=last_byte - started, first_token_s=first_token)
 

@@ -85,7 +85,9 @@ class Reader:
         if finish == "error":
             raise self.billed(fault("transient", provider, "broke off the reply", AGAIN))
         if self._streamed and (self._garbled or self._event or not self.whole):
-            raise self.billed(fault("transient", provider, "sent a stream that is cut or garbled", AGAIN))
+            failure = fault("transient", provider, "sent a stream that is cut or garbled", AGAIN)
+            failure.cut_short = True
+            raise self.billed(failure)
         text, tagged = split_reasoning(self._clean(draft.text))
         if not text.strip() and finish in (None, "stop"):
             raise self.billed(fault("transient", provider, "sent an empty reply", AGAIN))

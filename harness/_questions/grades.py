@@ -61,9 +61,12 @@ class Grades:
         sections: dict[str, set[str]] = {}
         for question in questions:
             sections.setdefault(question.id, set()).add(question.section)
-        outside = []
-        for (_, case), grades in self._grades.items():
+        outside, absent = [], []
+        models, prompts = ({name.casefold() for name in names} for names in (options.models, options.prompts))
+        for (model, case), grades in self._grades.items():
             for grade in grades:
+                if models and (model not in models or grade.scope[1] not in ("", *prompts)):
+                    absent.append(grade.row)
                 found, section = sections.get(case, set()), grade.scope[0]
                 if not found and options.subjects:
                     outside.append(grade.row)
@@ -79,6 +82,8 @@ class Grades:
                     raise self._sheet.error(grade.row, f"{case!r} is in {among}; say which under `section`")
         if outside:
             self._note(options, outside, "not applied, being for questions outside --subject")
+        if absent:
+            self._note(options, absent, "not applied, being for a model or prompt outside this run")
         if self._blank:
             self._note(options, self._blank, "left blank")
 

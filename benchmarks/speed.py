@@ -1,0 +1,155 @@
+"""Times the harness beside lm-eval against one stand-in server, and prints the ratios.
+
+python benchmarks/speed.py --peer PYTHON   # a Python that has `lm-eval[api]==0.4.13`
+python benchmarks/speed.py --scale         # 2,000, 20,000 and 100,000 questions, ours alone
+"""
+
+import argparse
+import json
+import math
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+HERE = Path(__file__).parent
+LATENCY_S, CONCURRENCY = 0.5, 64
+# Both tools run as an installed program does, with cached bytecode.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+
+
+class Timing(NamedTuple):
+    seconds: float
+    megabytes: float
+    score: float | None  # None when the tool crashed
+
+
+def questions(folder: Path, count: int) -> Path:
+    """The server always answers B, and the keys go round A to D, so three in four are missed."""
+    path = folder / f"questions{count}.jsonl"
+    with path.open("w") as file:
+        for n in range(count):
+            choices = [f"{n + step} units" for step in range(4)]
+            question = f"A tank holds {n} units and gains {n % 4}. How many does it hold now?"
+            row = {"id": f"q{n}", "question": question, "choices": choices, "answer": "ABCD"[n % 4]}
+            print(json.dumps(row), file=file)
+    return path
+
+
+@contextmanager
+def stub(*options: str) -> Iterator[str]:
+    command = [sys.executable, str(HERE / "stub_provider.py"), "--cost=0.00001", "--lifetime=3600", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout
+            yield server.stdout.readline().strip()
+        finally:
+            server.terminate()
+
+
+def timed(command: list[str], folder: Path, scored: Path) -> Timing:
+    scored.unlink(missing_ok=True)
+    with (folder / "output.log").open("w") as log:
+        started = time.perf_counter()
+        process = subprocess.Popen(command, cwd=HERE.parent, env=ENVIRONMENT, stdout=log, stderr=log)
+        *_, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+    score = json.loads(scored.read_bytes())["scores"][0]["score"] if scored.exists() else None
+    return Timing(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), score)
+
+
+def ours(folder: Path, url: str, data: Path, concurrency: int = CONCURRENCY) -> Timing:
+    flags = {"model": "stub", "base-url": url, "dataset": data, "concurrency": concurrency}
+    flags |= {name: folder / name for name in ("recordings", "baselines", "report-dir")}
+    command = [sys.executable, "-m", "pytest", "-m", "mcq", "-o", f"cache_dir={folder / 'cache'}"]
+    command += [f"--{name}={value}" for name, value in flags.items()]
+    return timed(command, folder, folder / "report-dir" / "summary.json")
+
+
+def peer(python: str, folder: Path, url: str, data: Path, concurrency: int = CONCURRENCY) -> Timing:
+    command = [python, str(HERE / "lm_eval_peer.py"), url, str(data), str(folder), str(concurrency)]
+    return timed(command, folder, folder / "peer.json")
+
+
+def compare(python: str, folder: Path, repeats: int) -> None:
+    print(f"{'':38}{'ours':>9}{'lm-eval':>9}{'ratio':>7}  scores")
+    with stub(f"--latency={LATENCY_S}") as url:
+        many, few = questions(folder, 2000), questions(folder, 10)
+        warm_up = folder / "warm-up"  # fills both tools' bytecode caches
+        warm_up.mkdir()
+        ours(warm_up, url, few)
+        peer(python, warm_up, url, few)
+        live = ours(folder, url, many), peer(python, folder, url, many)
+        show("2,000 live", *live)
+        limit = math.ceil(2000 / CONCURRENCY) * LATENCY_S
+        print(
+            f"{f'  against the limit of {limit:g} s':38}{live[0].seconds / limit:8.2f}x{live[1].seconds / limit:8.2f}x"
+        )
+        for label, data in (("2,000 from the cache", many), ("10 from the cache", few)):
+            pairs = [(ours(folder, url, data), peer(python, folder, url, data)) for _ in range(repeats)]
+            show(label, *(statistics.median_low(side) for side in zip(*pairs, strict=True)))
+    faulty = folder / "faulty"
+    faulty.mkdir()
+    with stub("--latency=0.05", "--fault-every=7", "--max-in-flight=8") as url:
+        data = questions(faulty, 300)
+        show(
+            "300 with faults (exact score 0.25)",
+            ours(faulty, url, data, 16),
+            peer(python, faulty, url, data, 16),
+        )
+
+
+def show(label: str, us: Timing, them: Timing) -> None:
+    scores = " and ".join("crashed" if one.score is None else f"{one.score:.4g}" for one in (us, them))
+    print(
+        f"{label:38}{us.seconds:8.2f}s{them.seconds:8.2f}s{us.seconds / them.seconds:7.2f}  {scores}",
+        flush=True,
+    )
+
+
+def scale(folder: Path, counts: list[int]) -> None:
+    print(f"{'questions':>10}{'live, no latency':>24}{'from the cache':>24}  score")
+    with stub() as url:
+        few = questions(folder, 10)
+        alone = min(ours(folder, url, few) for _ in range(4))
+        for count in counts:
+            shutil.rmtree(folder / "recordings")
+            runs = [ours(folder, url, questions(folder, count)) for _ in range(2)]
+            cells = "".join(f"{run.seconds:13.1f} s {run.megabytes:5.0f} MB" for run in runs)
+            print(f"{count:10,}{cells}  {runs[1].score}", flush=True)
+        piled = min(ours(folder, url, few) for _ in range(4))
+    print(
+        f"10 from the cache: {alone.seconds:.2f} s alone, {piled.seconds:.2f} s beside {counts[-1]:,} recordings"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument(
+        "--peer", default=sys.executable, metavar="PYTHON", help="the Python that has lm-eval"
+    )
+    parser.add_argument(
+        "--repeats", type=int, default=3, help="cached runs of each tool; the median is shown"
+    )
+    parser.add_argument("--scale", type=int, nargs="*", metavar="N", help="time ours alone at these sizes")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        if options.scale is not None:
+            scale(Path(name), options.scale or [2000, 20_000, 100_000])
+        elif subprocess.run([options.peer, "-c", "import lm_eval"], capture_output=True).returncode:
+            sys.exit(
+                "lm-eval is not there: pip install 'lm-eval[api]==0.4.13' in an environment, then give --peer"
+            )
+        else:
+            compare(options.peer, Path(name), options.repeats)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+import ast
+from pathlib import Path
+
+import pytest
+
+import harness
+
+ROOT = Path(__file__).parents[1]
+LAYERS = [
+    "_types _errors _statistics _tokens _display _files _lock _yaml _opt_in",
+    "_project _flags _given _catalogue _presets _prices _prompts _scenario _selection _checks _questions _notes",
+    "_providers _recordings _responses _lineup _settings",
+    "_broker",
+    "_summary _runs _baseline _gate",
+    "_report _analysis _optimizer",
+    "_authoring _plugin plugin _entry _cli __init__ __main__",
+]
+LAYER_OF = {name: place for place, names in enumerate(LAYERS) for name in names.split()}
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def modules():
+    for path in sorted((ROOT / "harness").rglob("*.py")):
+        yield path.relative_to(ROOT / "harness").parts[0].removesuffix(".py"), path
+
+
+def test_a_layer_imports_only_from_those_above_it():
+    upward = [
+        (str(path), name)
+        for part, path in modules()
+        for name in imports(path)
+        if name.startswith("harness.") and LAYER_OF[name.split(".")[1]] > LAYER_OF[part]
+    ]
+    assert upward == []
+
+
+@pytest.mark.parametrize(("library", "owners"), [("pytest", LAYERS[-1]), ("httpx", "_providers")])
+def test_a_library_stays_in_its_layer(library, owners):
+    users = {part for part, path in modules() for name in imports(path) if name.split(".")[0] == library}
+    assert users
+    assert users <= set(owners.split())
+
+
+def test_the_bundled_suites_use_only_public_names():
+    used = {
+        name
+        for path in (ROOT / "evals").rglob("*.py")
+        for name in imports(path)
+        if name.startswith("harness")
+    }
+    assert "harness.ask" in used
+    assert used <= {f"harness.{name}" for name in harness.__all__}
+    assert all(getattr(harness, name) for name in harness.__all__)
+
+
+def test_a_replay_imports_no_slow_library(project, server):
+    project.use_bundled()
+    project.live(server, "-m", "mcq", "--limit=2")
+    project.write(
+        "conftest.py", "import sys\ndef pytest_unconfigure():\n    print(*sys.modules, sep='\\n')\n"
+    )
+    loaded = set(project.live(server, "-m", "mcq", "--limit=2").outlines)
+    assert "harness._broker.broker" in loaded
+    assert not loaded & {"httpx", "datasets", "genai_prices", "langdetect", "pyarrow"}
