@@ -39,6 +39,12 @@ function stroke(context, style, ...segments) {
   context.stroke();
 }
 
+/** Chart.js gives labels at most half of the chart, and cuts off what does not fit. */
+function widenForLabels(scale) {
+  scale.ctx.font = `12px ${Chart.defaults.font.family}`;
+  scale.width = Math.max(...scale.getLabels().map((label) => scale.ctx.measureText(label).width)) + 14;
+}
+
 const MOST_BARS = 40;
 
 /** A bar for each entry with its figure written beside it. Scores also get their interval, on a scale to 100%. */
@@ -65,7 +71,7 @@ function barChart(title, all, value, format, { scores = false } = {}) {
   const box = chartBox(description, entries.length * 25 + (scores ? 36 : 8), (width) => ({
     type: "bar",
     data: {
-      labels: entries.map((entry) => shorten(entry.name, Math.max(16, Math.floor(width / 13)))),
+      labels: entries.map((entry) => shorten(entry.name, Math.floor(width / 14))),
       datasets: [{ data: entries.map(value), backgroundColor: colour("heat"), borderRadius: 3, maxBarThickness: 15 }],
     },
     options: {
@@ -73,7 +79,7 @@ function barChart(title, all, value, format, { scores = false } = {}) {
       layout: { padding: { right: scores ? 52 : 66 } },
       scales: {
         x: scores ? { min: 0, max: 1, ticks: { ...percentTicks(), stepSize: 0.25 } } : { display: false, min: 0, bounds: "data" },
-        y: { grid: { display: false }, ticks: { autoSkip: false, color: colour("ink") } },
+        y: { grid: { display: false }, ticks: { autoSkip: false, color: colour("ink") }, afterFit: widenForLabels },
       },
       plugins: { tooltip: { callbacks: { title: ([item]) => entries[item.dataIndex].label, label: (item) => describe(entries[item.dataIndex]) } } },
     },

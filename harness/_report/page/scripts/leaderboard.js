@@ -24,7 +24,7 @@ function standingCell({ standing, total, label }) {
   const test = standing.difference;
   const title = test && `${difference(test)} points on ${plural(test.cases, "shared case")}; corrected p ${pValue(standing.p)}`;
   const cheapest = label === view.run.cheapest && standing.verdict !== "leader";
-  return h("span", { title }, cheapest ? badge("≈ Best value", "good") : badge(...STANDINGS[standing.verdict]));
+  return h("span", { title }, badge(...STANDINGS[standing.verdict]), cheapest && [" ", badge("Cheapest", "good")]);
 }
 
 function leaderboardCard(entries) {

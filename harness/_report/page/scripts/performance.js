@@ -2,7 +2,7 @@
 
 function performanceTab() {
   const entries = shownEntries();
-  return [answerCard(), leaderboardCard(entries), scatterCard(entries), h("div.columns", expenseCards(entries))];
+  return [answerCard(), leaderboardCard(entries), bySuiteCard(entries), scatterCard(entries), h("div.columns", expenseCards(entries))];
 }
 
 const tile = (title, value, detail) => h("div.tile", h("dt", title), h("dd.value", value), h("dd.muted.small", detail));
@@ -19,7 +19,7 @@ function answerCard() {
   const judged = run.judge_cost_usd === 0 ? "" : ` · judge ${dollars(run.judge_cost_usd)} more`;
   const tiles = [
     leader && tile(scored.length > 1 ? "Leader" : "Model", modelName(leader), figures(leader)),
-    value && tile("Best value", modelName(value), figures(value)),
+    value && tile("Cheapest with no clear gap", modelName(value), figures(value)),
     tile("Criteria scored", count(total("total")), `${count(total("met"))} met · ${plural(total("errors"), "error")} · ${count(total("skipped"))} skipped`),
     answered.length > 0 && tile("Cost of the replies", dollars(sumKnown(answered.map((entry) => entry.cost_usd))), `Paid by this run: ${dollars(run.spent_usd)}${judged}`),
   ];
@@ -38,6 +38,17 @@ function firstProblems() {
   if (view.run !== latest) return null;
   const reasons = unique(allCases().flatMap((each) => each.answers.flatMap((answer) => answer.marks.map((mark) => mark.detail)))).filter(Boolean);
   return [bullets(reasons.slice(0, 3)), reasons.length > 3 && hint("The Responses tab has the other reasons.")];
+}
+
+/** When models ran different suites, this is the fair way to read them. Otherwise the Quality tab has it. */
+function bySuiteCard(entries) {
+  const suites = shownSuites();
+  if (suites.length < 2 || view.run.same_cases) return null;
+  const columns = suites.map((suite) => {
+    const of = (entry) => own(entry.suites, suite);
+    return shadeColumn(suiteName(suite), (entry) => of(entry)?.score, (entry) => of(entry) && `${plural(of(entry).cases, "case")}; 95% interval ${range(of(entry))}`);
+  });
+  return card("Score by suite", "A dash means that the model has no score in that suite.", dataTable("Score by suite", [modelColumn, ...columns], entries));
 }
 
 function expenseCards(entries) {

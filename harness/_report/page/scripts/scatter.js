@@ -46,7 +46,7 @@ function frontierOf(entries, { value, noun }, comparable) {
 function expenseAxis(values, { title, format }, width) {
   const positive = values.filter((value) => value > 0);
   const [least, most] = [Math.min(...positive), Math.max(...positive)];
-  const ticks = { callback: format, maxRotation: 0, maxTicksLimit: width < 500 ? 4 : 9 };
+  const ticks = { callback: (value) => withoutZeros(format(value)), maxRotation: 0, maxTicksLimit: width < 500 ? 4 : 9 };
   if (most / least < 15) return { zero: 0, axis: { min: 0, suggestedMax: most * 1.12, title: axisTitle(title), ticks } };
   const zero = positive.length < values.length ? least / 6 : null;
   const [min, max] = [(zero ?? least) / 1.7, most * 1.7];
@@ -61,7 +61,7 @@ function expenseAxis(values, { title, format }, width) {
     max,
     title: axisTitle(`${title} (log scale)`),
     afterBuildTicks: (scale) => (scale.ticks = marks.map((value) => ({ value }))),
-    ticks: { maxRotation: 0, callback: (value) => format(value === zero ? 0 : value) },
+    ticks: { maxRotation: 0, callback: (value) => ticks.callback(value === zero ? 0 : value) },
   };
   return { zero, axis };
 }
