@@ -90,7 +90,8 @@ def compare(python: str, folder: Path, repeats: int) -> None:
         show("2,000 live", *live)
         limit = math.ceil(2000 / CONCURRENCY) * LATENCY_S
         print(
-            f"{f'  against the limit of {limit:g} s':38}{live[0].seconds / limit:8.2f}x{live[1].seconds / limit:8.2f}x"
+            f"  against the limit of {limit:g} s".ljust(38)
+            + "".join(f"{one.seconds / limit:8.2f}x" for one in live)
         )
         for label, data in (("2,000 from the cache", many), ("10 from the cache", few)):
             pairs = [(ours(folder, url, data), peer(python, folder, url, data)) for _ in range(repeats)]
@@ -125,9 +126,7 @@ def scale(folder: Path, counts: list[int]) -> None:
             cells = "".join(f"{run.seconds:13.1f} s {run.megabytes:5.0f} MB" for run in runs)
             print(f"{count:10,}{cells}  {runs[1].score}", flush=True)
         piled = min(ours(folder, url, few) for _ in range(4))
-    print(
-        f"10 from the cache: {alone.seconds:.2f} s alone, {piled.seconds:.2f} s beside {counts[-1]:,} recordings"
-    )
+    print(f"10 from the cache: {alone.seconds:.2f} s alone, {piled.seconds:.2f} s beside that store")
 
 
 def main() -> None:

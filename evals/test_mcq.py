@@ -89,4 +89,5 @@ def test_correct(
         detail += f" (credit {credit:g}, graded by {'a person' if graded_by == 'person' else 'the judge'})"
         record(graded_by=graded_by)
     record(chosen=chosen, answer=question.answer, unreadable=not chosen, credit=credit, detail=detail)
-    assert credit == 1, detail
+    right = credit == 1
+    assert right, detail

@@ -11,7 +11,7 @@ from harness._broker.plan import Conversation
 from harness._display import clip, plural
 from harness._errors import SourceUnavailable, UsageError
 from harness._plugin.expand import Expander
-from harness._plugin.task import PARAMETER, Task, task_of
+from harness._plugin.task import PARAMETER, Criterion, Task, task_of
 from harness._types import Case, Json, Message
 
 _SHOWN_CHARACTERS = 4000
@@ -43,6 +43,7 @@ class Agenda:
 
 def prepare(items: Sequence[pytest.Item], expander: Expander) -> None:
     """Make the text of the selected cases. A turn that is a function is first called here."""
+    places: dict[Criterion, tuple[str, int | None, str]] = {}
     for item in items:
         task = task_of(item)
         if task is None or task.example or task.broken:
@@ -52,6 +53,9 @@ def prepare(items: Sequence[pytest.Item], expander: Expander) -> None:
             own = item.callspec.id.rpartition(f"-{expander.test_id(task)}")[0]
             task = item.callspec.params[PARAMETER] = replace(task, name=f"{task.name}[{own}]")
         task.script = expander.script(task.scenario)
+        # pytest would look up the function's source again for each of its tests.
+        path, line, name = places.get(task.criterion) or places.setdefault(task.criterion, item.location)
+        item.location = (path, line, name.partition("[")[0] + item.name.removeprefix(item.originalname))
 
 
 def in_shard(items: Sequence[pytest.Item], shard: tuple[int, int]) -> list[bool]:

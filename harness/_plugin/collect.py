@@ -1,11 +1,14 @@
 """Collection hooks: they parametrize marked tests, collect YAML evals and work out the agenda."""
 
+import gc
+import re
 from collections.abc import Callable, Generator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
 
 import pytest
+from _pytest.mark.expression import Expression
 
 from harness._authoring.marks import ASK
 from harness._errors import UsageError
@@ -13,6 +16,7 @@ from harness._plugin.agenda import Agenda, in_shard, make_agenda, prepare
 from harness._plugin.expand import Expander
 from harness._plugin.task import PARAMETER, task_of
 from harness._selection import Selection
+from harness._types import SUITES
 
 
 class Collection:
@@ -44,9 +48,14 @@ class Collection:
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if not metafunc.definition.get_closest_marker(ASK) and not _takes_our_client(metafunc):
             return
+        if not self.found:
+            # Nearly all that a run allocates lives to its end, so frequent collections find nothing.
+            metafunc.config.add_cleanup(partial(gc.set_threshold, *gc.get_threshold()))
+            gc.set_threshold(100_000)
         self.found = True
         try:
-            tasks = dict(self.expander.tasks(metafunc))
+            unwanted = self.expander.selection.answered is None and _deselected(metafunc)
+            tasks = {} if unwanted else dict(self.expander.tasks(metafunc))
         except UsageError as error:
             self._refusal, tasks = self._refusal or str(error), {}
         metafunc.fixturenames.append(PARAMETER)
@@ -114,6 +123,20 @@ def _takes_our_client(metafunc: pytest.Metafunc) -> bool:
     """`client` is a common name. It makes a test an eval only where nobody else defines it."""
     definitions = metafunc._arg2fixturedefs.get("client", ())
     return len(definitions) == 1 and definitions[0].func.__module__ == "harness._plugin.fixtures"
+
+
+def _deselected(metafunc: pytest.Metafunc) -> bool:
+    """-m rules out the whole function, so its data set need not be loaded, nor its tests made."""
+    marks = {mark.name for mark in metafunc.definition.iter_markers()}
+    if not (wanted := metafunc.config.option.markexpr) or "parametrize" in marks:
+        return False
+    words = set(re.findall(r"[^\s()]+", wanted)) - {"and", "or", "not"}
+    if not words <= {*SUITES, "core"}:  # a hook may yet add other marks to the tests
+        return False
+    try:
+        return not Expression.compile(wanted).evaluate(lambda name, /, **_: name in marks)
+    except SyntaxError:  # pytest reports it
+        return False
 
 
 def _stands_in(node: object) -> bool:

@@ -114,11 +114,11 @@ class Controller:
             self.console.lines.append(f"ERROR: {error}")
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
         verdict = self.published and self.published.verdict
-        if session.exitstatus in _SCORED:
-            session.exitstatus = self._exit_status(session)
+        status = self._exit_status(session) if session.exitstatus in _SCORED else session.exitstatus
         if verdict:
             add_gate_case(self.config, verdict)
         yield
+        session.exitstatus = status  # last, since syrupy restores pytest's own
         if verdict:
             self.console.show_verdict(verdict)
         return None

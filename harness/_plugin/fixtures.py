@@ -12,13 +12,30 @@ from harness._checks.reply import Reply
 from harness._checks.verdict import Verdict
 from harness._errors import NoReply
 from harness._plugin.grading import Grading
-from harness._plugin.task import ATTEMPT, Task, Trial, task_of
+from harness._plugin.task import ATTEMPT, PARAMETER, Task, Trial, task_of
 from harness._scenario import Options, Scenario
 
 GRADING = pytest.StashKey[Grading]()
+Maker = Callable[[pytest.Item, Task, Grading], Any]
+_MAKERS: dict[object, Maker] = {}  # by fixture function
 
 
-def _fixture(make: Callable[[pytest.Item, Task, Grading], Any]) -> Any:
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    """Hand a test our values directly: resolving them as fixtures would be a third of its time.
+
+    They stay fixtures for overriding, and for other fixtures that ask for them.
+    """
+    if not (task := task_of(item)) or not isinstance(item, pytest.Function):
+        return
+    item.funcargs[PARAMETER] = task
+    definitions = item._fixtureinfo.name2fixturedefs
+    shared = {name for found in definitions.values() for name in found[-1].argnames}
+    for name, found in definitions.items():
+        if name not in shared and (make := _MAKERS.get(found[-1].func)):
+            item.funcargs[name] = make(item, task, item.config.stash[GRADING])
+
+
+def _fixture(make: Maker) -> Any:
     """Outside evals, give way to another plugin's fixture of the same name, such as Django's `client`."""
 
     def fixture(request: pytest.FixtureRequest) -> Any:
@@ -33,6 +50,7 @@ def _fixture(make: Callable[[pytest.Item, Task, Grading], Any]) -> Any:
         )
 
     fixture.__doc__ = make.__doc__
+    _MAKERS[fixture] = make
     return pytest.fixture(fixture, name=make.__name__)
 
 

@@ -34,7 +34,7 @@ class Grading:
         if task_of(item):
             item.stash[ATTEMPT] = Attempt()
         yield
-        # After the fixtures, so that a skip mark or a failed fixture costs nothing.
+        # For a test that reaches its reply through no fixture: a second opinion is still due.
         if task := task_of(item):
             self.answers(item, task)
 
