@@ -63,7 +63,7 @@ def test_the_first_tab_names_the_model_to_pay_for(browser, tmp_path):
 def test_every_suite_and_finding_is_shown(page):
     assert "Gate FAILED" in page.inner_text(".gate")
     assert "Two rows were unusable." in page.inner_text(".notices")
-    assert "judge $0.0625 more" in page.inner_text(".tiles")
+    assert "Plus the judge: $0.0625" in page.inner_text(".tiles")
     quality = tab(page, "Quality")
     assert quality.startswith("Changes against the baseline")
     for words in (

@@ -22,13 +22,14 @@ __all__ = ["dashboard", "write_page"]
 
 _ROOM = 9_500_000  # bytes in the whole file
 _PYTEST_HTML = Path(pytest_html.__file__).parent / "resources"
-_STYLES = ("styles/base.css", "styles/dashboard.css")
+_STYLES = ("styles/base.css", "styles/frame.css", "styles/scores.css", "styles/answers.css")
 _SCRIPTS = (  # they share one scope, and main starts the dashboard
     "dom",
     "format",
     "store",
     "widgets",
     "charts",
+    "scatter_labels",
     "scatter",
     "leaderboard",
     "performance",

@@ -34,6 +34,7 @@ def cases_json(run: Run, summary: Summary, regressed: set[Unit], room: int) -> b
         "outcomes": OUTCOMES,
         "flags": FLAGS,
         "prompts": packer.prompts,
+        "coverage": None if summary.same_cases else _coverage(groups, summary),
         "clipped": clipped,
         "results": {"shown": shown, "all": len(run.results)},
         "cases": {"shown": len(kept), "all": len(groups)},
@@ -50,6 +51,24 @@ def _grouped(run: Run, summary: Summary) -> _Groups:
     places = {case.unit: index for index, case in enumerate(run.cases)}
     order = sorted(groups, key=lambda unit: (suites[unit[0]], places.get(unit, len(places)), unit))
     return {unit: groups[unit] for unit in order}
+
+
+def _coverage(groups: _Groups, summary: Summary) -> list[dict[str, int]]:
+    """For each entry and suite, a number that entries share when they scored the very same criteria."""
+    scored: dict[tuple[str, str], dict[str, set[tuple[int, str]]]] = {}
+    for place, results in enumerate(groups.values()):
+        for result in results:
+            if result.outcome in ("met", "missed"):
+                suites = scored.setdefault((result.model, result.prompt), {})
+                suites.setdefault(result.suite, set()).add((place, result.criterion))
+    numbers: dict[frozenset[tuple[int, str]], int] = {}
+    return [
+        {
+            suite: numbers.setdefault(frozenset(criteria), len(numbers))
+            for suite, criteria in scored.get((entry.model, entry.prompt), {}).items()
+        }
+        for entry in summary.scores
+    ]
 
 
 def _most_telling(groups: _Groups, regressed: set[Unit], most: int) -> _Groups:

@@ -26,7 +26,9 @@ function markLine(mark) {
       h("span", { title: mark.criterion.description }, mark.criterion.name),
       mark.credit > 0 && mark.credit < 1 && [" ", badge(`Credit ${Number(mark.credit.toFixed(2))}`)],
       flags,
-      [mark.detail, mark.facts, mark.judgeReason && `Judge: ${mark.judgeReason}`].filter(Boolean).map((line) => hint(line)),
+      [mark.detail, mark.facts, mark.judgeReason && `Judge: ${mark.judgeReason}`]
+        .filter(Boolean)
+        .map((line) => hint(line)),
     ),
   );
 }
@@ -35,7 +37,9 @@ function usageLine(replies) {
   const total = (key) => sumKnown(replies.map((reply) => reply[key]));
   const thinking = total("reasoningTokens") ? ` (${count(total("reasoningTokens"))} reasoning)` : "";
   const parts = [
-    total("input") == null && total("output") == null ? "tokens unknown" : `${count(total("input"))} in, ${count(total("output"))} out${thinking}`,
+    total("input") == null && total("output") == null
+      ? "tokens unknown"
+      : `${count(total("input"))} in, ${count(total("output"))} out${thinking}`,
     total("cost") == null ? "cost unknown" : dollars(total("cost")),
     total("latency") != null && seconds(total("latency")),
   ];
@@ -56,11 +60,20 @@ function answerBlock(answer, { numbered, marks = answer.marks }) {
   const { entry, replies, sample } = answer;
   const scored = answer.marks.filter((mark) => mark.credit != null);
   const met = scored.filter((mark) => mark.outcome === "met").length;
-  const tally = scored.length > 0 && badge(`${met} of ${scored.length} met`, met === scored.length ? "good" : "bad");
+  const tally =
+    scored.length > 0 && badge(`${met} of ${scored.length} met`, met === scored.length ? "good" : "bad");
   const truncated = answer.marks.some((mark) => mark.flags.includes("truncated"));
   return h(
     "article.answer.stack.tight",
-    h("header", h("div.row.apart", h("h3", modelName(entry), numbered && h("span.muted", ` · sample ${sample + 1}`)), tally), replies.length > 0 && usageLine(replies)),
+    h(
+      "header",
+      h(
+        "div.row.apart",
+        h("h3", modelName(entry), numbered && h("span.muted", ` · sample ${sample + 1}`)),
+        tally,
+      ),
+      replies.length > 0 && usageLine(replies),
+    ),
     replies.length ? replies.map(replyBlock) : hint("No reply."),
     truncated && h("p", badge(...FLAGS.truncated)),
     h("ul.marks", marks.map(markLine)),
@@ -68,17 +81,29 @@ function answerBlock(answer, { numbered, marks = answer.marks }) {
 }
 
 function promptBlock({ messages }) {
-  return h("div.stack.tight", messages.map((message) => h("div", h("h4.muted.role", message.role), textBlock(message.text))));
+  return h(
+    "div.stack.tight",
+    messages.map((message) => h("div", h("h4.muted.role", message.role), textBlock(message.text))),
+  );
 }
 
-const foldedPrompt = (each) => each.messages.length > 0 && h("details", h("summary.small", "Prompt"), promptBlock(each));
+function foldedPrompt(each) {
+  const brief = each.messages.length === 1 && each.messages[0].text.length < 400;
+  const shown = each.messages.length === 1 ? textBlock(each.messages[0].text) : promptBlock(each);
+  return each.messages.length > 0 && h("details", { open: brief }, h("summary.small", "Prompt"), shown);
+}
 
 function showEvidence(each, criterion, answers) {
   const close = h("button", { type: "button", onclick: () => dialog.close() }, "Close");
-  const block = (answer) => answerBlock(answer, { numbered: answers.length > 1, marks: marksOf([answer], criterion) });
+  const block = (answer) =>
+    answerBlock(answer, { numbered: answers.length > 1, marks: marksOf([answer], criterion) });
   const dialog = h(
     "dialog.card",
-    { "aria-label": "Evidence", onclose: () => dialog.remove(), onclick: ({ target }) => target === dialog && dialog.close() },
+    {
+      "aria-label": "Evidence",
+      onclose: () => dialog.remove(),
+      onclick: ({ target }) => target === dialog && dialog.close(),
+    },
     h(
       "div.stack",
       h("div.row.apart", h("h2", `${each.name} / ${criterion.name}`), close),

@@ -17,7 +17,13 @@ function drawCharts() {
     chart.destroy();
     drawnCharts.delete(chart);
   }
-  Object.assign(Chart.defaults, { animation: false, maintainAspectRatio: false, color: colour("muted"), borderColor: colour("line"), locale: "en-US" });
+  Object.assign(Chart.defaults, {
+    animation: false,
+    maintainAspectRatio: false,
+    color: colour("muted"),
+    borderColor: colour("line"),
+    locale: "en-US",
+  });
   Chart.defaults.font.family = getComputedStyle(document.getElementById("bench")).fontFamily;
   Chart.defaults.plugins.legend.display = false;
   Chart.defaults.plugins.tooltip.displayColors = false;
@@ -54,7 +60,12 @@ function barChart(title, all, value, format, { scores = false } = {}) {
     id: "figures",
     afterDatasetsDraw({ ctx, scales, chartArea }) {
       ctx.save();
-      Object.assign(ctx, { font: `12px ${Chart.defaults.font.family}`, fillStyle: colour("ink"), textBaseline: "middle", lineWidth: 1.25 });
+      Object.assign(ctx, {
+        font: `12px ${Chart.defaults.font.family}`,
+        fillStyle: colour("ink"),
+        textBaseline: "middle",
+        lineWidth: 1.25,
+      });
       entries.forEach((entry, index) => {
         const y = scales.y.getPixelForValue(index);
         const end = scores ? chartArea.right : scales.x.getPixelForValue(value(entry) ?? 0);
@@ -66,24 +77,44 @@ function barChart(title, all, value, format, { scores = false } = {}) {
       ctx.restore();
     },
   };
-  const describe = (entry) => `${format(value(entry))}${scores && entry.low != null ? ` (${range(entry)})` : ""}`;
+  const describe = (entry) =>
+    `${format(value(entry))}${scores && entry.low != null ? ` (${range(entry)})` : ""}`;
   const description = `${title}: ${entries.map((entry) => `${entry.name} ${describe(entry)}`).join("; ")}`;
   const box = chartBox(description, entries.length * 25 + (scores ? 36 : 8), (width) => ({
     type: "bar",
     data: {
       labels: entries.map((entry) => shorten(entry.name, Math.floor(width / 14))),
-      datasets: [{ data: entries.map(value), backgroundColor: colour("heat"), borderRadius: 3, maxBarThickness: 15 }],
+      datasets: [
+        { data: entries.map(value), backgroundColor: colour("heat"), borderRadius: 3, maxBarThickness: 15 },
+      ],
     },
     options: {
       indexAxis: "y",
       layout: { padding: { right: scores ? 52 : 66 } },
       scales: {
-        x: scores ? { min: 0, max: 1, ticks: { ...percentTicks(), stepSize: 0.25 } } : { display: false, min: 0, bounds: "data" },
-        y: { grid: { display: false }, ticks: { autoSkip: false, color: colour("ink") }, afterFit: widenForLabels },
+        x: scores
+          ? { min: 0, max: 1, ticks: { ...percentTicks(), stepSize: 0.25 } }
+          : { display: false, min: 0, bounds: "data" },
+        y: {
+          grid: { display: false },
+          ticks: { autoSkip: false, color: colour("ink") },
+          afterFit: widenForLabels,
+        },
       },
-      plugins: { tooltip: { callbacks: { title: ([item]) => entries[item.dataIndex].label, label: (item) => describe(entries[item.dataIndex]) } } },
+      plugins: {
+        tooltip: {
+          callbacks: {
+            title: ([item]) => entries[item.dataIndex].label,
+            label: (item) => describe(entries[item.dataIndex]),
+          },
+        },
+      },
     },
     plugins: [figures],
   }));
-  return [box, all.length > MOST_BARS && hint(`The first ${MOST_BARS} of ${count(all.length)}; use the model filter for the others.`)];
+  return [
+    box,
+    all.length > MOST_BARS &&
+      hint(`The first ${MOST_BARS} of ${count(all.length)}; use the model filter for the others.`),
+  ];
 }

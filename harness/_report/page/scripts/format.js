@@ -20,7 +20,9 @@ const caseName = (name, lang) => (lang === "en" ? name : `${name} [${lang}]`);
 
 function seconds(value) {
   if (value == null) return NONE;
-  return value > 0 && value < 0.1 ? `${Number((value * 1000).toPrecision(2))}\u00a0ms` : `${fixed(value, value < 10 ? 2 : 1)}\u00a0s`;
+  return value > 0 && value < 0.1
+    ? `${Number((value * 1000).toPrecision(2))}\u00a0ms`
+    : `${fixed(value, value < 10 ? 2 : 1)}\u00a0s`;
 }
 
 function dollars(value) {
@@ -30,8 +32,8 @@ function dollars(value) {
   return `$${fixed(value, value >= 1 ? 2 : value >= 0.001 ? 4 : 6)}`;
 }
 
-/** For an axis, where $0.0100 reads better as $0.01. */
-const withoutZeros = (figure) => figure.replace(/(\.\d\d\d*?)0+$/, "$1");
+/** For an axis, where $0.0100 reads better as $0.01, and 20.0 s as 20 s. */
+const withoutZeros = (figure) => figure.replace(/(\.\d\d\d*?)0+$/, "$1").replace(/\.0+(?!\d)/, "");
 
 function when(started) {
   const date = new Date(started);
@@ -45,5 +47,9 @@ function shorten(text, most) {
   return text.length <= most ? text : `${text.slice(0, half)}…${text.slice(-half)}`;
 }
 
-const SUITE_NAMES = { mcq: "Multiple choice", instruction_following: "Instruction following", long_context: "Long context" };
+const SUITE_NAMES = {
+  mcq: "Multiple choice",
+  instruction_following: "Instruction following",
+  long_context: "Long context",
+};
 const suiteName = (suite) => own(SUITE_NAMES, suite) ?? suite.charAt(0).toUpperCase() + suite.slice(1);

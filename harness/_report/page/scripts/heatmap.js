@@ -1,19 +1,42 @@
 // Models × criteria. A cell opens its evidence.
 
-const HEAT_ORDERS = [["", "As in the evals"], ["hardest", "Most missed first"], ["split", "Only where models differ"]];
+const HEAT_ORDERS = [
+  ["", "As in the evals"],
+  ["hardest", "Most missed first"],
+  ["split", "Only where models differ"],
+];
 
 function heatmapCard() {
   if (view.run !== latest) return onlyInLatest("the verdict on each criterion");
-  const rows = shownCases().flatMap((each) => each.criteria.map((criterion) => heatRow(each, criterion))).filter((row) => row.cells.size);
+  const rows = shownCases()
+    .flatMap((each) => each.criteria.map((criterion) => heatRow(each, criterion)))
+    .filter((row) => row.cells.size);
   const body = h("div");
   const draw = (order) => {
-    const differs = (row) => unique([...row.cells.values()].map((cell) => cell.credit).filter((credit) => credit != null)).length > 1;
-    const chosen = order === "hardest" ? sortedBy(rows, (row) => row.credit, true) : order === "split" ? rows.filter(differs) : rows;
-    fill(body, chosen.length ? paged(chosen, rows.length > 60 ? 30 : 60, "criteria", heatTable) : hint("No criterion fits."));
+    const differs = (row) =>
+      unique([...row.cells.values()].map((cell) => cell.credit).filter((credit) => credit != null)).length >
+      1;
+    const chosen =
+      order === "hardest"
+        ? sortedBy(rows, (row) => row.credit, true)
+        : order === "split"
+          ? rows.filter(differs)
+          : rows;
+    fill(
+      body,
+      chosen.length
+        ? paged(chosen, rows.length > 60 ? 30 : 60, "criteria", heatTable)
+        : hint("No criterion fits."),
+    );
   };
   draw("");
-  const key = "✓ met, ✗ missed, ! error, – skipped, ✎ graded by a person; a percentage is part credit or a mean of samples. Choose a cell for its evidence.";
-  const header = h("div.row.apart", h("header", h("h2", "Models × criteria"), hint(key)), select("Show", HEAT_ORDERS, "", draw));
+  const key =
+    "✓ met, ✗ missed, ! error, – skipped, ✎ graded by a person; a percentage is part credit or a mean of samples. Choose a cell for its evidence.";
+  const header = h(
+    "div.row.apart",
+    h("header", h("h2", "Models × criteria"), hint(key)),
+    select("Show", HEAT_ORDERS, "", draw),
+  );
   return h("section.card.stack", header, about.results.shown < about.results.all && clippingNote(), body);
 }
 
@@ -34,43 +57,84 @@ function heatCell({ each, criterion, cells }, entry) {
   if (!cells.has(entry)) return h("td");
   const { answers, marks, credit } = cells.get(entry);
   const failed = marks.some((mark) => mark.outcome === "error");
-  const outcome = credit == null ? (failed ? "error" : "skipped") : credit === 1 ? "met" : credit === 0 ? "missed" : null;
-  const { sign, word, tone } = OUTCOMES[outcome] ?? { sign: percent(credit, 0), word: percent(credit, 0), tone: "accent" };
+  const outcome =
+    credit == null ? (failed ? "error" : "skipped") : credit === 1 ? "met" : credit === 0 ? "missed" : null;
+  const { sign, word, tone } = OUTCOMES[outcome] ?? {
+    sign: percent(credit, 0),
+    word: percent(credit, 0),
+    tone: "accent",
+  };
   const byPerson = marks.some((mark) => mark.flags.includes("person"));
   const label = `${entry.name}, ${each.name}, ${criterion.name}: ${word}${byPerson ? ", graded by a person" : ""}`;
-  const attributes = { type: "button", tabindex: -1, "aria-label": label, title: marks[0].detail || label, onclick: () => showEvidence(each, criterion, answers) };
-  return h("td", h(`button.cell.${tone}`, attributes, sign, failed && credit != null && "!", byPerson && "✎"));
+  const attributes = {
+    type: "button",
+    tabindex: -1,
+    "aria-label": label,
+    title: marks[0].detail || label,
+    onclick: () => showEvidence(each, criterion, answers),
+  };
+  return h(
+    "td",
+    h(`button.cell.${tone}`, attributes, sign, failed && credit != null && "!", byPerson && "✎"),
+  );
 }
 
 function heatTable(rows) {
   const entries = latest.scores.filter((entry) => rows.some((row) => row.cells.has(entry)));
   const upright = entries.length > 7;
-  const headings = entries.map((entry) => h("th", { scope: "col", title: entry.label }, h("span", shorten(entry.name, 30))));
+  const headings = entries.map((entry) =>
+    h(
+      "th",
+      { scope: "col", title: entry.label, style: `width: ${60 / entries.length}%` },
+      h("span", shorten(entry.name, 30)),
+    ),
+  );
   const several = shownSuites().length > 1;
   const lines = rows.map((row, index) => {
     const { each, criterion } = row;
     const before = rows[index - 1]?.each;
     const opens = before !== each;
     return [
-      several && before?.suite !== each.suite && h("tr.suite", h("th", { colspan: entries.length + 3 }, suiteName(each.suite))),
+      several &&
+        before?.suite !== each.suite &&
+        h("tr.suite", h("th", { colspan: entries.length + 3 }, suiteName(each.suite))),
       h(
         `tr.${opens ? "opens" : ""}`,
         h("td.case", { title: each.description }, opens && shorten(each.name, 60)),
-        h("th", { scope: "row", title: criterion.description }, opens && h("span.case", shorten(each.name, 60)), shorten(criterion.name, 60)),
+        h(
+          "th",
+          { scope: "row", title: criterion.description },
+          opens && h("span.case", shorten(each.name, 60)),
+          shorten(criterion.name, 60),
+        ),
         entries.map((entry) => heatCell(row, entry)),
         h("td.muted.mean", percent(row.credit, 0)),
       ),
     ];
   });
-  const head = h("tr", h("th.case", { scope: "col" }, "Case"), h("th.criterion", { scope: "col" }, "Criterion"), headings, h("th.mean", { scope: "col" }, "Mean"));
-  const table = h(`table.heat.${upright ? "upright" : ""}`, { "aria-label": "Models by criteria", onkeydown: moveInGrid }, h("thead", head), h("tbody", lines));
+  const head = h(
+    "tr",
+    h("th.case", { scope: "col" }, "Case"),
+    h("th.criterion", { scope: "col" }, "Criterion"),
+    headings,
+    h("th.mean", { scope: "col" }, "Mean"),
+  );
+  const table = h(
+    `table.heat.${upright ? "upright" : ""}`,
+    { "aria-label": "Models by criteria", onkeydown: moveInGrid },
+    h("thead", head),
+    h("tbody", lines),
+  );
   table.querySelector("button").tabIndex = 0;
   return h("div.scroll", table);
 }
 
 /** The whole map is one stop for Tab, and the arrow keys move within it. */
 function moveInGrid(event) {
-  const step = own({ ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }, event.key);
+  const step = own(
+    { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] },
+    event.key,
+  );
   const from = event.target.closest("td");
   if (!step || !from) return;
   event.preventDefault();

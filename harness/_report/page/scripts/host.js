@@ -15,10 +15,16 @@ find("#template_results-table__tbody").content.querySelector(".media").replaceCh
 
 // pytest-html keeps its sorting in the address and garbles the path on the way, which throws for a file in a
 // folder with an accent in its name. It also adds a step to the history just by loading.
-history.pushState = (state, _, address) => history.replaceState(state, "", new URL(address).search + location.hash);
+history.pushState = (state, _, address) =>
+  history.replaceState(state, "", new URL(address).search + location.hash);
 
 document.addEventListener("DOMContentLoaded", () => {
-  const box = make("div", { className: "scroll results", tabIndex: 0, role: "group", ariaLabel: "Test results" });
+  const box = make("div", {
+    className: "scroll results",
+    tabIndex: 0,
+    role: "group",
+    ariaLabel: "Test results",
+  });
   const section = make("section", { className: "card stack tight", id: "test-results" });
   box.append(find("#results-table"));
   section.append(make("h2", { textContent: "Test results" }), find(".run-count"), find(".controls"), box);

@@ -14,7 +14,17 @@ const panel = h("div.stack", { id: "bench-panel", role: "tabpanel" });
 const tabButtons = new Map(
   Object.entries(TABS).map(([key, [title]]) => [
     key,
-    h("button", { type: "button", role: "tab", id: `bench-tab-${key}`, "aria-controls": "bench-panel", onclick: () => openTab(key) }, title),
+    h(
+      "button",
+      {
+        type: "button",
+        role: "tab",
+        id: `bench-tab-${key}`,
+        "aria-controls": "bench-panel",
+        onclick: () => openTab(key),
+      },
+      title,
+    ),
   ]),
 );
 
@@ -55,25 +65,53 @@ function moveBetweenTabs(event) {
 
 function gateBanner({ gate }) {
   if (!gate?.gated) return null;
-  const link = h("button.plain.link", { type: "button", onclick: () => openTab("quality", { focus: true }) }, "See the changes");
+  const link = h(
+    "button.plain.link",
+    { type: "button", onclick: () => openTab("quality", { focus: true }) },
+    "See the changes",
+  );
   const reasons = gate.failures.length > 1;
   const headline = reasons ? `${gate.verdict.split(":")[0]}:` : gate.verdict;
-  return h(`div.banner.gate.${gate.passed ? "good" : "bad"}`, h("div.row.apart", h("strong", gate.passed ? "✓ " : "✗ ", headline), link), reasons && bullets(gate.failures));
+  return h(
+    `div.banner.gate.${gate.passed ? "good" : "bad"}`,
+    h("div.row.apart", h("strong", gate.passed ? "✓ " : "✗ ", headline), link),
+    reasons && bullets(gate.failures.slice(0, 5)),
+    gate.failures.length > 5 &&
+      h("details", h("summary", "The other reasons"), bullets(gate.failures.slice(5))),
+  );
 }
 
 function drawRun() {
   const { run } = view;
   const models = unique(run.scores.map((entry) => entry.model)).length;
   const prompts = unique(run.scores.map((entry) => entry.prompt)).length;
-  const facts = [`Run ${run.run}`, when(run.started), plural(models, "model"), prompts > 1 && plural(prompts, "prompt"), run.judge && `judge ${run.judge}`];
+  const facts = [
+    `Run ${run.run}`,
+    when(run.started),
+    plural(models, "model"),
+    prompts > 1 && plural(prompts, "prompt"),
+    run.judge && `judge ${run.judge}`,
+  ];
   fill(runLine, facts.filter(Boolean).join(" · "));
   fill(filters, suiteSelector(), modelFilter());
-  const notes = run.notes.length > 0 && h("details.banner.small", { open: run.notes.length < 3 }, h("summary", plural(run.notes.length, "note")), bullets(run.notes));
+  const notes =
+    run.notes.length > 0 &&
+    h(
+      "details.banner.small",
+      { open: run.notes.length < 3 },
+      h("summary", plural(run.notes.length, "note")),
+      bullets(run.notes),
+    );
   fill(
     notices,
-    run !== latest && h("p.banner.accent", `You are looking at an earlier run. This report was written for ${latest.run}.`),
+    run !== latest &&
+      h("p.banner.accent", `You are looking at an earlier run. This report was written for ${latest.run}.`),
     gateBanner(run),
-    run.warnings.length > 0 && h("div.banner.warn.small", run.warnings.map((warning) => h("p", h("strong", "Caution: "), warning))),
+    run.warnings.length > 0 &&
+      h(
+        "div.banner.warn.small",
+        run.warnings.map((warning) => h("p", h("strong", "Caution: "), warning)),
+      ),
     notes,
   );
   drawPanel();
@@ -84,7 +122,9 @@ const tabInAddress = () => (own(TABS, location.hash.slice(1)) ? location.hash.sl
 fill(
   document.getElementById("bench"),
   h("div.row.apart.top", runLine, h("div.row.toolbar", runSelector(), filters, themeButton())),
-  h("div.tabs", { role: "tablist", "aria-label": "Report", onkeydown: moveBetweenTabs }, [...tabButtons.values()]),
+  h("div.tabs", { role: "tablist", "aria-label": "Report", onkeydown: moveBetweenTabs }, [
+    ...tabButtons.values(),
+  ]),
   notices,
   panel,
 );

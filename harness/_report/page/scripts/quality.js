@@ -17,9 +17,20 @@ function qualityTab() {
 }
 
 function scoreBarsCard() {
-  const suites = shownSuites();
-  const bars = (title, entries) => h("div", h("h3", title), barChart(title, entries, (entry) => entry.score, percent, { scores: true }));
+  const suites = shownSuites().filter((suite) => scoredEntries(suite).length);
+  const unscored = shownSuites().filter((suite) => !suites.includes(suite));
+  const bars = (title, entries) =>
+    h(
+      "div",
+      h("h3", title),
+      barChart(title, entries, (entry) => entry.score, percent, { scores: true }),
+    );
   const charts = suites.map((suite) => bars(suiteName(suite), shownEntries(suite)));
   if (suites.length > 1 && view.run.same_cases) charts.unshift(bars("All suites", shownEntries()));
-  return card("Scores", "Whiskers are 95% intervals, which take the case as their unit.", h("div.columns", charts));
+  return card(
+    "Scores",
+    "Whiskers are 95% intervals, which take the case as their unit.",
+    h("div.columns", charts),
+    unscored.length > 0 && hint(`Only errors or skips in: ${unscored.map(suiteName).join(", ")}.`),
+  );
 }

@@ -11,10 +11,13 @@ for (const run of runs) {
   // "anthropic/claude-haiku-4.5" loses its vendor wherever space is short, unless two names would then be the same.
   const short = run.scores.map((entry) => entry.label.slice(entry.model.lastIndexOf("/") + 1) || entry.label);
   const distinct = unique(short).length === short.length;
-  run.scores.forEach((entry, index) => Object.assign(entry, { index, name: distinct ? short[index] : entry.label }));
+  run.scores.forEach((entry, index) =>
+    Object.assign(entry, { index, name: distinct ? short[index] : entry.label }),
+  );
 }
 
-const entryOf = ({ model, prompt }) => view.run.scores.find((entry) => entry.model === model && entry.prompt === prompt);
+const entryOf = ({ model, prompt }) =>
+  view.run.scores.find((entry) => entry.model === model && entry.prompt === prompt);
 const isShown = (entry) => Boolean(entry) && !view.hidden.has(entry.label);
 const inSuite = (suite) => !view.suite || view.suite === suite;
 const shownSuites = () => view.run.suites.filter((suite) => inSuite(suite) && shownEntries(suite).length);
@@ -30,8 +33,20 @@ function shownEntries(suite = view.suite) {
     .sort((a, b) => (b.score ?? -1) - (a.score ?? -1));
 }
 
+const scoredEntries = (suite) => shownEntries(suite).filter((entry) => entry.score != null);
+
 /** An entry's measures on one suite, such as its calibration. */
-const suiteEntries = (suite) => shownEntries(suite).map((entry) => ({ ...entry, ...own(entry.suites, suite) }));
+const suiteEntries = (suite) =>
+  shownEntries(suite).map((entry) => ({ ...entry, ...own(entry.suites, suite) }));
+
+/** Whether these entries are known to have scored the same criteria, in one suite or in all. */
+function onSameCases(entries, suite) {
+  if (view.run.same_cases || entries.length < 2) return true;
+  if (view.run !== latest) return false;
+  const covered = ({ index }) =>
+    suite ? own(about.coverage[index], suite) : JSON.stringify(about.coverage[index]);
+  return unique(entries.map(covered)).length === 1;
+}
 
 function text(number) {
   const value = texts[number];
@@ -62,7 +77,16 @@ function unpackCase([suite, lang, name, description, subject, messages, criteria
 
 function unpackReply([answer, reasoning, input, output, reasoningTokens, cost, latency]) {
   const clipped = [answer, reasoning].some((number) => typeof texts[number] !== "string");
-  return { text: text(answer), reasoning: text(reasoning), clipped, input, output, reasoningTokens, cost, latency };
+  return {
+    text: text(answer),
+    reasoning: text(reasoning),
+    clipped,
+    input,
+    output,
+    reasoningTokens,
+    cost,
+    latency,
+  };
 }
 
 function unpackMark([criterion, outcome, credit, detail, flags = 0, facts = 0, judgeReason = 0], criteria) {
@@ -90,7 +114,8 @@ function shownCases() {
     .filter((each) => each.answers.length);
 }
 
-const marksOf = (answers, criterion) => answers.flatMap((answer) => answer.marks.filter((mark) => mark.criterion === criterion));
+const marksOf = (answers, criterion) =>
+  answers.flatMap((answer) => answer.marks.filter((mark) => mark.criterion === criterion));
 
 function meanCredit(marks) {
   const scored = marks.filter((mark) => mark.credit != null);

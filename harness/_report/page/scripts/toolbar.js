@@ -30,41 +30,69 @@ function themeButton() {
 }
 
 function runSelector() {
-  const choices = runs.map((run, index) => [String(index), `${shorten(run.run, 40)}${index ? "" : " (this run)"}`]);
+  const choices = runs.map((run, index) => [
+    String(index),
+    `${shorten(run.run, 40)}${index ? "" : " (this run)"}`,
+  ]);
   const chooser = select("Run", choices, "0", (index) => {
     view.run = runs[index];
     if (!view.run.suites.includes(view.suite)) view.suite = "";
     view.hidden.clear();
     drawRun();
   });
-  if (runsLeftOut) chooser.lastChild.append(h("option", { disabled: true }, `${count(runsLeftOut)} more in the runs folder`));
+  if (runsLeftOut)
+    chooser.lastChild.append(
+      h("option", { disabled: true }, `${count(runsLeftOut)} more in the runs folder`),
+    );
   return (runs.length > 1 || runsLeftOut > 0) && chooser;
 }
 
 function suiteSelector() {
   const choices = [["", "All suites"], ...view.run.suites.map((suite) => [suite, suiteName(suite)])];
-  return view.run.suites.length > 1 && select("Suite", choices, view.suite, (suite) => ((view.suite = suite), drawPanel()));
+  return (
+    view.run.suites.length > 1 &&
+    select("Suite", choices, view.suite, (suite) => ((view.suite = suite), drawPanel()))
+  );
 }
 
 function modelFilter() {
   const entries = view.run.scores;
   if (entries.length < 2) return null;
   const summary = h("summary.button");
-  const label = () => fill(summary, `Models: ${view.hidden.size ? `${entries.length - view.hidden.size} of` : "all"} ${entries.length}`);
+  const label = () =>
+    fill(
+      summary,
+      `Models: ${view.hidden.size ? `${entries.length - view.hidden.size} of` : "all"} ${entries.length}`,
+    );
   const apply = () => {
     view.hidden = new Set(entries.filter((_, index) => !boxes[index].checked).map((entry) => entry.label));
     label();
     drawPanel();
   };
   const boxes = entries.map(() => h("input", { type: "checkbox", checked: true, onchange: apply }));
-  const setAll = (words, checked) => h("button", { type: "button", onclick: () => (boxes.forEach((box) => (box.checked = checked)), apply()) }, words);
+  const setAll = (words, checked) =>
+    h(
+      "button",
+      { type: "button", onclick: () => (boxes.forEach((box) => (box.checked = checked)), apply()) },
+      words,
+    );
   const list = entries.map((entry, index) => h("label", boxes[index], shorten(entry.label, 80)));
   const onkeydown = ({ key }) => {
     if (key !== "Escape") return;
     menu.open = false;
     summary.focus();
   };
-  const menu = h("details.menu", { onkeydown }, label(), h("div.card", { role: "group", "aria-label": "Models" }, h("div.row", setAll("All", true), setAll("None", false)), list));
+  const menu = h(
+    "details.menu",
+    { onkeydown },
+    label(),
+    h(
+      "div.card",
+      { role: "group", "aria-label": "Models" },
+      h("div.row", setAll("All", true), setAll("None", false)),
+      list,
+    ),
+  );
   return menu;
 }
 

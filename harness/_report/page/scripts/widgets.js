@@ -2,7 +2,11 @@
 
 const hint = (...words) => h("p.muted.small", words);
 const badge = (words, tone = "") => h(`span.badge.${tone}`, words);
-const bullets = (lines) => h("ul.bullets", lines.map((line) => h("li", line)));
+const bullets = (lines) =>
+  h(
+    "ul.bullets",
+    lines.map((line) => h("li", line)),
+  );
 const emptyCard = (...words) => h("p.card.muted", words);
 
 function card(title, explanation, ...body) {
@@ -10,7 +14,8 @@ function card(title, explanation, ...body) {
 }
 
 /** A region that scrolls sideways on a narrow screen, and can be reached by keyboard to do so. */
-const scroller = (label, content) => h("div.scroll", { tabindex: 0, role: "group", "aria-label": label }, content);
+const scroller = (label, content) =>
+  h("div.scroll", { tabindex: 0, role: "group", "aria-label": label }, content);
 
 const textBlock = (words) => h("div.text", { tabindex: words.length > 300 ? 0 : null }, words);
 
@@ -64,8 +69,17 @@ function paged(items, size, noun, draw) {
 function dataTable(label, columns, rows) {
   const body = h("tbody");
   const draw = (ordered) => {
-    const cell = (row, { show, kind = "", heads }) => (heads ? h(`th.${kind}`, { scope: "row" }, show(row)) : h(`td.${kind}`, show(row)));
-    fill(body, ordered.map((row) => h("tr", columns.map((column) => cell(row, column)))));
+    const cell = (row, { show, kind = "", heads }) =>
+      heads ? h(`th.${kind}`, { scope: "row" }, show(row)) : h(`td.${kind}`, show(row));
+    fill(
+      body,
+      ordered.map((row) =>
+        h(
+          "tr",
+          columns.map((column) => cell(row, column)),
+        ),
+      ),
+    );
   };
   const headings = columns.map((column) => {
     const heading = h(`th.${column.kind ?? ""}`, { scope: "col" }, column.title);
@@ -76,7 +90,9 @@ function dataTable(label, columns, rows) {
       heading.setAttribute("aria-sort", ascending ? "ascending" : "descending");
       draw(sortedBy(rows, column.sort, ascending));
     };
-    return column.sort ? fill(heading, h("button.plain.sort", { type: "button", onclick }, column.title)) : heading;
+    return column.sort
+      ? fill(heading, h("button.plain.sort", { type: "button", onclick }, column.title))
+      : heading;
   });
   draw(rows);
   return scroller(label, h("table.data", { "aria-label": label }, h("thead", h("tr", headings)), body));
@@ -85,12 +101,20 @@ function dataTable(label, columns, rows) {
 /** Unknown values go last in either direction. */
 function sortedBy(rows, key, ascending) {
   const order = (a, b) => (typeof a === "string" ? a.localeCompare(b, "en", { numeric: true }) : a - b);
-  const known = rows.filter((row) => key(row) != null).sort((a, b) => order(key(a), key(b)) * (ascending ? 1 : -1));
+  const known = rows
+    .filter((row) => key(row) != null)
+    .sort((a, b) => order(key(a), key(b)) * (ascending ? 1 : -1));
   return [...known, ...rows.filter((row) => key(row) == null)];
 }
 
 const modelName = (entry) => h("span", { title: entry.label }, shorten(entry.name, 44));
-const modelColumn = { title: "Model", kind: "left", heads: true, show: modelName, sort: (entry) => entry.name };
+const modelColumn = {
+  title: "Model",
+  kind: "left",
+  heads: true,
+  show: modelName,
+  sort: (entry) => entry.name,
+};
 
 /** A sortable column of one figure, or nothing when no row has anything to say in it. */
 function figureColumn(rows, title, value, format, says = (each) => each != null) {
@@ -113,9 +137,22 @@ function clippingNote() {
     clipped.texts > 0 &&
       `${plural(clipped.texts, "text is", "texts are")} clipped to ${count(clipped.limit)} characters, and search sees only what is kept. `,
   ].filter(Boolean);
-  return sentences.length > 0 && h("p.banner.small.clipping", sentences, "The whole run is in ", h("code", wholeRun()), " in the report folder.");
+  return (
+    sentences.length > 0 &&
+    h(
+      "p.banner.small.clipping",
+      sentences,
+      "The whole run is in ",
+      h("code", wholeRun()),
+      " in the report folder.",
+    )
+  );
 }
 
 function onlyInLatest(what) {
-  return emptyCard(`This page holds ${what} for its own run only. Those of this earlier run are in `, h("code", wholeRun()), " in the report folder.");
+  return emptyCard(
+    `This page holds ${what} for its own run only. Those of this earlier run are in `,
+    h("code", wholeRun()),
+    " in the report folder.",
+  );
 }
