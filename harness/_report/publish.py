@@ -3,8 +3,6 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from importlib import import_module
-from importlib.util import find_spec
 from operator import attrgetter
 from pathlib import Path
 
@@ -59,11 +57,10 @@ def publish(run: Run, report_dir: Path, baselines: Baselines, *, extend: bool) -
         write_text(report_dir / "results.jsonl", _copy_of(folder / "results.jsonl"))
         write_text(report_dir / "summary.json", text)
         write_text(report_dir / "summary.md", markdown(summary, verdict))
-        if find_spec("harness._report.page"):
-            page = import_module("harness._report.page")
-            if hasattr(page, "write_page"):
-                # In a run that is not gated, `compared.gated` is False: it only carries the changes.
-                page.write_page(report_dir / "report.html", run, summary, compared, _earlier(report_dir, run))
+        from harness._report.page import write_page
+
+        # In a run that is not gated, `compared.gated` is False: it only carries the changes.
+        write_page(report_dir / "report.html", run, summary, compared, _earlier(report_dir, run))
     return Published(run, summary, verdict)
 
 
