@@ -68,9 +68,10 @@ class Baselines:
         models: dict[str, dict[str, Cases]] = {}
         for (model, prompt), cases in by_case(run).items():
             models.setdefault(model, {})[prompt] = cases
-        return [self._update(model, prompts) for model, prompts in models.items()]
+        faulty = any(result.outcome == "error" for result in run.results)
+        return [self._update(model, prompts, only_add=faulty) for model, prompts in models.items()]
 
-    def _update(self, model: str, prompts: Mapping[str, Cases]) -> str:
+    def _update(self, model: str, prompts: Mapping[str, Cases], *, only_add: bool) -> str:
         path = self.path(model)
         counts = dict.fromkeys(("new", "changed", "unchanged", "left out for errors"), 0)
         # The lock file stays behind, so it is kept out of a folder that users commit.
@@ -78,7 +79,8 @@ class Baselines:
             baseline = _read(path)
             for prompt, cases in prompts.items():
                 for unit, case in cases.items():
-                    if any(result.outcome == "error" for result in case.results):
+                    kept = only_add and unit in baseline.get(prompt, {})
+                    if kept or any(result.outcome == "error" for result in case.results):
                         counts["left out for errors"] += 1
                     elif case.credits:
                         counts[_accept(baseline.setdefault(prompt, {}), unit, case)] += 1

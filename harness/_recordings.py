@@ -73,7 +73,7 @@ class Recordings:
             _differences(wanted, recorded) for recorded in self._requests(request.model).get(case, [])
         ]
         closest = min(filter(None, differences), key=len, default=None)
-        return closest and ", ".join(closest)
+        return ", ".join(closest) if closest else None
 
     def _requests(self, model: Model) -> dict[str, list[Json]]:
         with self._lock:

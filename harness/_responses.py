@@ -72,7 +72,7 @@ def _read_line(line: str) -> tuple[Identity, tuple[Completion, ...]]:
     if not isinstance(typed, dict):
         raise UsageError(f"not a JSON object; {_SHAPE}")
     row = {key.strip().casefold(): value for key, value in typed.items()}
-    texts = row.get("text") if isinstance(row.get("text"), list) else [row.get("text")]
+    texts: list[Any] = row["text"] if isinstance(row.get("text"), list) else [row.get("text")]
     if not texts or not all(isinstance(text, str) for text in texts):
         raise UsageError('"text" is missing or not text; give the answer, or a list with one for each turn')
     prompt = _name(row, "prompt") if row.get("prompt") else "baseline"

@@ -43,6 +43,13 @@ def test_errors_and_skips_overwrite_nothing(tmp_path):
     assert baselines.path("m").read_bytes() == before
 
 
+def test_a_run_with_errors_only_adds(tmp_path):
+    baselines = Baselines(tmp_path)
+    baselines.update(run(results("1 1")))
+    baselines.update(run(results("e 0 0")))
+    assert misses(tmp_path) == {key("c2")}
+
+
 def test_any_name_survives(tmp_path):
     names = [
         "A",

@@ -3,6 +3,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import pytest
 from evals_for_tests import number_in, numbered, output
@@ -87,4 +88,5 @@ def test_the_gate_decides_the_exit_status_and_speaks_last(twenty, server, worker
     drop = twenty.live(server, "--gate", "--refresh", "--junitxml=junit.xml", *workers)
     assert drop.ret == 1
     assert drop.outlines[-1].casefold().startswith("gate")
-    assert drop.outlines[-1] in (twenty.path / "junit.xml").read_text()
+    failure = ElementTree.parse(twenty.path / "junit.xml").find(".//testcase[@name='gate']/failure")
+    assert failure.text.startswith(drop.outlines[-1])

@@ -109,4 +109,5 @@ def _criterion(table: Table, turns: int) -> Callable[..., None]:
     test: Callable[..., None] = judge(table.text("judge"))(by_judge) if "judge" in table else by_rules
     test.__doc__ = table.text("description") or table.text("judge") or "; ".join(aims).capitalize()
     listed = table.table("examples").fields(("met", "missed"))
-    return examples(**{key: texts(listed, key) for key in listed})(test)  # type: ignore[arg-type]
+    examples(met=texts(listed, "met"), missed=texts(listed, "missed"))(test)
+    return test

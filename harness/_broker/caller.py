@@ -90,7 +90,7 @@ class Caller:
 
     async def _pay_for(self, request: Request) -> Completion:
         model, prices = request.model, prices_for(request.model)
-        worst = prices and worst_cost(prices, most_input(request.messages), model)
+        worst = worst_cost(prices, most_input(request.messages), model) if prices else None
         reserved = await self.budget.reserve(model.name, worst)
         cost, answered = None, False
         try:
@@ -99,7 +99,7 @@ class Caller:
             cost, answered = completion.cost_usd, True
             return completion
         except Fault as fault:
-            cost = fault.usage and priced(fault.usage, prices).cost_usd
+            cost = priced(fault.usage, prices).cost_usd if fault.usage else None
             if fault.cut_short:  # the provider may bill all of it, whatever it had reported so far
                 self.budget.assume(max(reserved - (cost or 0), 0))
             raise

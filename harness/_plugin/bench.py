@@ -76,7 +76,7 @@ class Bench:
 
     def price(self, model: str, input_tokens: int, output_tokens: int) -> float | None:
         prices = prices_for(self._desk.settings.spending.models[model])
-        return prices and cost_of(prices, input_tokens, output_tokens)
+        return cost_of(prices, input_tokens, output_tokens) if prices else None
 
     def check_affordable(self, likely_usd: float | None) -> None:
         self._desk.broker.check_affordable(likely_usd)

@@ -63,7 +63,9 @@ class Console:
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
         # pytest's failure sections take quadratic time, and a page for what is one line here.
         stats = terminalreporter.stats
-        whole = {kind: stats[kind] for kind in ("failed", "error") if kind in stats}
+        whole: dict[str, list[pytest.TestReport]] = {
+            kind: stats[kind] for kind in ("failed", "error") if kind in stats
+        }
         stats |= {
             kind: [one for one in reports if not hasattr(one, RESULT)] for kind, reports in whole.items()
         }

@@ -21,7 +21,7 @@ def add_gate_case(config: pytest.Config, verdict: "GateVerdict") -> None:
                 keywords={},
                 outcome="failed" if failed else "passed",
                 longrepr="\n".join([lines[-1], *lines[:-1]]) if failed else None,
-                when=when,  # type: ignore[arg-type]
+                when=when,
                 user_properties=[("verdict", lines[-1])],
             )
-            writer.pytest_runtest_logreport(report)  # type: ignore[attr-defined]
+            writer.pytest_runtest_logreport(report)

@@ -18,12 +18,12 @@ _HEAD = (
 
 
 def estimate_table(estimates: Mapping[str, Estimate]) -> str:
-    rows = [_HEAD]
+    rows: list[tuple[str, ...]] = [_HEAD]
     for name, one in [*sorted(estimates.items()), ("total", sum(estimates.values(), Estimate()))]:
         counts = (one.recorded, one.new, one.skipped, one.input_tokens, one.output_tokens)
         rows.append(
             (one_line(name), *(f"{n:,}" for n in counts), dollars(one.likely_usd), dollars(one.worst_usd))
-        )  # type: ignore[arg-type]
+        )
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     lines = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
     lines.append(
