@@ -79,7 +79,7 @@ class Baselines:
             baseline = _read(path)
             for prompt, cases in prompts.items():
                 for unit, case in cases.items():
-                    kept = only_add and unit in baseline.get(prompt, {})
+                    kept = only_add and case.credits and unit in baseline.get(prompt, {})
                     if kept or any(result.outcome == "error" for result in case.results):
                         counts["left out for errors"] += 1
                     elif case.credits:

@@ -193,6 +193,12 @@ def test_prompts_become_the_system_message(project, server):
     assert {score["prompt"] for score in project.summary()["scores"]} == {"baseline", "terse.txt"}
 
 
+def test_a_report_of_the_users_own_gets_the_dashboard(project, server):
+    project.write("evals/test_capital.py", PUSHBACK)
+    project.live(server, "--html=own.html", "--self-contained-html")
+    assert (project.path / "own.html").read_text("utf-8").count('id="bench-overview"') == 1
+
+
 def test_two_tests_cannot_score_the_same_criterion(project, server):
     project.write("evals/test_one.py", PUSHBACK)
     project.write("evals/test_two.py", PUSHBACK)

@@ -123,6 +123,14 @@ class Controller:
             self.console.show_verdict(verdict)
         return None
 
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_html_results_summary(self, prefix: list[str]) -> None:
+        """A report that the user asks for with --html gets the dashboard too."""
+        if published := self.published:
+            from harness._report.page import dashboard
+
+            prefix.append(dashboard(published.run, published.summary, published.verdict))
+
     def _close_broker(self) -> None:
         broker = self.desk.broker
         broker.halt()
