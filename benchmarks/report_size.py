@@ -49,20 +49,24 @@ def invented_run(models: int, cases: int, length: int) -> Run:
     return Run("invented", "2026-01-01T00:00:00+00:00", tuple(results), replies, asked)
 
 
-def seconds_to_open(path: Path) -> float:
-    """Until the frame after loading is painted; the best of three."""
+def time_to_open(path: Path) -> str:
+    """Until the frame after loading is painted, and the CPU time of the page's process; the best of three."""
     from playwright.sync_api import sync_playwright
 
     painted = "new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
-    times = []
+    waits, work = [], []
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
         for _ in range(3):
             page = browser.new_page()
+            session = page.context.new_cdp_session(page)
+            session.send("Performance.enable")
             page.goto(path.as_uri())
-            times.append(float(page.evaluate(painted)) / 1000)
+            waits.append(page.evaluate(painted) / 1000)
+            metrics = session.send("Performance.getMetrics")["metrics"]
+            work += [each["value"] for each in metrics if each["name"] == "ProcessTime"]
             page.close()
-    return min(times)
+    return f"opens in {min(waits):.1f} s ({min(work):.1f} s of CPU)"
 
 
 def main() -> None:
@@ -77,8 +81,10 @@ def main() -> None:
             start = time.process_time()
             write_page(path, run, summary, None, [])
             line = f"{len(run.results):>7,} results of {length:>7,} characters: "
-            line += f"written in {time.process_time() - start:.3f} s, {path.stat().st_size / 1e6:.1f} MB"
-            print(line if args.no_browser else f"{line}, opens in {seconds_to_open(path):.1f} s", flush=True)
+            line += (
+                f"written in {time.process_time() - start:.3f} s of CPU, {path.stat().st_size / 1e6:.1f} MB"
+            )
+            print(line if args.no_browser else f"{line}, {time_to_open(path)}", flush=True)
 
 
 if __name__ == "__main__":

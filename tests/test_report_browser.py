@@ -262,3 +262,20 @@ def test_the_dashboard_fits_in_a_users_own_report(browser, pytester):
 def test_the_leaderboard_needs_no_script(browser, full_report):
     with opened(browser, full_report, java_script_enabled=False) as page:
         assert re.search(r"Gate FAILED.*acme/large\s+\d+\.\d%", page.inner_text("#bench"), re.DOTALL)
+
+
+def test_free_models_on_different_suites_get_a_frontier_where_they_met(browser, tmp_path):
+    # In business the two have as many results as each other, but not on the same cases.
+    made = run(
+        results("1 1 0", model="a"),
+        results("1 0 0", model="b"),
+        results("1 1 1 1 s", model="a", suite="business"),
+        results("s 1 1 1 1", model="b", suite="business"),
+        cost=0.0,
+    )
+    with opened(browser, report(tmp_path, made)) as page:
+        assert "Quality against latency: Multiple choice" in page.inner_text("#bench-panel")
+        assert charted(page, "Score against latency") == [["a"], ["b"]]
+        page.select_option("select[aria-label=Suite]", "business")
+        assert "did not all answer the same cases" in page.inner_text("#bench-panel")
+        assert charted(page, "Score against latency")[0] == []

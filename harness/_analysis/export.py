@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness._display import clip, encodable
 from harness._files import write_text
-from harness._report.markdown import _escape as escape
+from harness._report.markdown import escape
 from harness._summary.cases import credit_of, ordered
 from harness._types import Result, Run
 

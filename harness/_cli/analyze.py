@@ -12,7 +12,7 @@ from harness._errors import UsageError
 from harness._flags import add_flags
 from harness._optimizer.record import SavedWave
 from harness._project import load_project
-from harness._report.terminal import _draw as draw
+from harness._report.terminal import draw
 from harness._types import Run
 
 _WORST = 10

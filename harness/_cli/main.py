@@ -1,6 +1,8 @@
 """Picks the subcommand and turns bad input into one line."""
 
 import argparse
+import io
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -35,6 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = import_module(f"harness._cli.{name}")
             module.add_arguments(command)
             command.set_defaults(run_command=module.run)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a pipe on Windows may not take Korean
     try:
         arguments = parser.parse_args(words)
         return int(arguments.run_command(arguments))
@@ -43,3 +47,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return USAGE_ERROR
     except KeyboardInterrupt:
         return INTERRUPTED
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0

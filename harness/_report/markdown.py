@@ -9,24 +9,24 @@ from harness._summary import Summary
 
 
 def markdown(summary: Summary, verdict: GateVerdict | None) -> str:
-    blocks = [f"# Results of {_escape(summary.run)}"]
+    blocks = [f"# Results of {escape(summary.run)}"]
     if verdict:
         *details, headline = verdict.lines()
-        blocks.append(f"**{_escape(headline)}**")
+        blocks.append(f"**{escape(headline)}**")
     first, *rest = [_draw(table) for table in tables(summary, brief=False)] or ["No results."]
-    blocks += [first, *map(_escape, standings(summary))]
+    blocks += [first, *map(escape, standings(summary))]
     if verdict and details:
-        items = [f"{'  ' if line.startswith(' ') else ''}- {_escape(line)}" for line in details]
+        items = [f"{'  ' if line.startswith(' ') else ''}- {escape(line)}" for line in details]
         blocks += ["## Against the baseline", "\n".join(items)]
     blocks += [
         *rest,
-        *map(_escape, remarks(summary)),
-        _escape(f"Paid by this run: {dollars(summary.spent_usd)}."),
+        *map(escape, remarks(summary)),
+        escape(f"Paid by this run: {dollars(summary.spent_usd)}."),
     ]
     return "\n\n".join(blocks) + "\n"
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     """Text stays text: no markup, no HTML, and on GitHub no link, formula or mention."""
     line = one_line(text, 4000).replace("&", "&amp;").replace("<", "&lt;").replace("->", "→")
     line = re.sub(r"[\\`*\[\]|~>]|\$(?!\d)|(?<![^\W_])_|_(?![^\W_])|^[#+=-](?!\d|$)", r"\\\g<0>", line)
@@ -36,6 +36,6 @@ def _escape(text: str) -> str:
 
 
 def _draw(table: Table) -> str:
-    header, *rows = (f"| {' | '.join(map(_escape, row))} |" for row in (table.header, *table.rows))
+    header, *rows = (f"| {' | '.join(map(escape, row))} |" for row in (table.header, *table.rows))
     rule = "|:--|" + "--:|" * (len(table.header) - 1)
-    return "\n".join([f"## {_escape(table.title)}", "", header, rule, *rows])
+    return "\n".join([f"## {escape(table.title)}", "", header, rule, *rows])

@@ -13,7 +13,7 @@ _GAP = "  "
 
 
 def leaderboard(summary: Summary, width: int, colour: bool) -> str:
-    drawn = [list(_draw(table, width, colour)) for table in tables(summary, brief=True)]
+    drawn = [list(draw(table, width, colour)) for table in tables(summary, brief=True)]
     first, *rest = drawn or [["No results."]]
     blocks = [first, _wrap(standings(summary), width, colour), *rest, _wrap(remarks(summary), width, colour)]
     return "\n\n".join("\n".join(block) for block in blocks if block)
@@ -43,7 +43,7 @@ def _width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else not unicodedata.combining(c) for c in text)
 
 
-def _draw(table: Table, width: int, colour: bool) -> Iterator[str]:
+def draw(table: Table, width: int, colour: bool) -> Iterator[str]:
     rows = [[one_line(cell, 1000) for cell in row] for row in (table.header, *table.rows)]
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     # A name that would leave no room for figures gets a line of its own.

@@ -159,6 +159,8 @@ def _flags(result: Result) -> int:
 
 
 def _fact(value: object) -> str:
+    if isinstance(value, str):
+        return value
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, list | tuple):

@@ -50,10 +50,7 @@ def _trimmed(summary: Json, most: int) -> Json:
         **{name: summary[name] for name in _AS_THEY_ARE},
         **{name: summary[name][:most] for name in _LISTS},
         **{name: _lines(summary[name]) for name in ("warnings", "notes")},
-        "scores": [
-            entry | {"suites": {name: _suite(suite, most) for name, suite in entry["suites"].items()}}
-            for entry in summary["scores"]
-        ],
+        "scores": [_entry(entry, most) for entry in summary["scores"]],
         "gate": gate and _gate(gate, most // 8),
     }
 
@@ -61,6 +58,11 @@ def _trimmed(summary: Json, most: int) -> Json:
 def _lines(lines: Sequence[str], most: int = 40) -> list[str]:
     rest = [f"And {len(lines) - most:,} more, in summary.json."] if len(lines) > most else []
     return [one_line(line, 1000) for line in lines[:most]] + rest
+
+
+def _entry(entry: Json, most: int) -> Json:
+    names = {key: str(entry[key]) for key in ("model", "label")}  # the page reads these for every run at once
+    return entry | names | {"suites": {name: _suite(suite, most) for name, suite in entry["suites"].items()}}
 
 
 def _suite(suite: Json, most: int) -> Json:

@@ -29,7 +29,7 @@ class Texts(dict[str, int]):
     def fitted(self, room: int) -> tuple[bytes, Json] | None:
         """The texts as JSON, the longest ones clipped, and what was clipped. None if they cannot fit."""
         lengths = sorted(map(len, self))
-        characters = room
+        characters = int(room * 0.95) - 8 * len(self)  # quotes, escapes and marks of clipping take the rest
         while (limit := min(_level(lengths, characters), self.LONGEST)) >= self.SHORTEST:
             data = script_json([text if len(text) <= limit else _ends(text, limit) for text in self])
             if len(data) <= room:

@@ -30,7 +30,7 @@ function standingCell({ standing, total, label }) {
     "span",
     { title },
     badge(...STANDINGS[standing.verdict]),
-    cheapest && [" ", badge("Cheapest", "good")],
+    cheapest && h("div.second", badge("Cheapest of these", "good")),
   );
 }
 

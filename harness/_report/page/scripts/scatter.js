@@ -68,7 +68,7 @@ function scatterBody(expense, suite) {
   const unplaced = scored.filter((entry) => expense.value(entry) == null).map((entry) => entry.name);
   const comparable = onSameCases(placed, suite);
   const frontier = frontierOf(placed, expense, comparable);
-  const meaning = ` Pareto frontier: no other model is better on score or ${expense.noun} without being worse on the other${comparable ? "" : ", on the cases that they share"}.`;
+  const meaning = ` Pareto frontier: ${frontier.map((entry) => shorten(entry.name, 44)).join(", ")}. No other model is better on score or ${expense.noun} without being worse on the other${comparable ? "" : ", on the cases that they share"}.`;
   return [
     placed.length > 0 && scatterChart(placed, expense, frontier, comparable),
     frontier.length > 0 && hint(h("span.key", "◆"), meaning),

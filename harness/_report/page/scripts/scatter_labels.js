@@ -36,7 +36,9 @@ function drawNames(chart) {
     box.left >= chartArea.left && box.right <= chart.width && box.top >= 0 && box.bottom <= chartArea.bottom;
   ctx.save();
   Object.assign(ctx, { textBaseline: "middle", lineJoin: "round" });
-  for (const { x, y, entry, best } of spots) {
+  // On a phone so many names would stand beside the wrong points.
+  const crowded = chart.width < 500 && spots.length > 6;
+  for (const { x, y, entry, best } of spots.filter((spot) => spot.best || !crowded)) {
     const name = shorten(entry.name, 32);
     ctx.font = `${best ? 600 : 400} ${chart.width < 500 ? 11 : 12}px ${Chart.defaults.font.family}`;
     const { width } = ctx.measureText(name);
@@ -48,7 +50,12 @@ function drawNames(chart) {
       [x - width / 2, y - 16],
       [x - width / 2, y + 16],
     ];
-    const place = [...(best ? [above[0]] : []), ...beside(0), ...above, ...[-14, 14, -28, 28].flatMap(beside)]
+    const place = [
+      ...(best ? [above[0]] : []),
+      ...beside(0),
+      ...above,
+      ...[-14, 14, -28, 28, -42, 42, -56, 56].flatMap(beside),
+    ]
       .map(([left, middle]) => ({ left, right: left + width, top: middle - 7, bottom: middle + 7, middle }))
       .find((box) => inside(box) && taken.every((other) => apart(box, other)));
     if (!place) continue;
