@@ -12,7 +12,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 ROOT = Path(__file__).parents[1]
-WRITTEN = {"english_replies": "en", "english_replies_second": "en", "french_replies": "fr"}
+WRITTEN = {
+    "english_replies": "en",
+    "english_replies_second": "en",
+    "french_replies": "fr",
+    # No rule may be fitted to these two, or they stop showing what to expect on new replies.
+    "english_unseen_first": "en",
+    "english_unseen_second": "en",
+}
 
 Key = tuple[str, str, str]  # model, case, criterion
 
