@@ -172,3 +172,9 @@ def test_strategy_averages_leave_out_models_with_gaps():
     (table,) = summarize(run(*(results(v, model=m, prompt=p) for (m, p), v in marks.items()))).strategies
     assert table.scores["b"] == {"baseline": 0}
     assert (table.model_averages, table.prompt_averages) == ({"a": 0.75}, {"baseline": 0.5, "cot": 1})
+
+
+def test_the_share_of_reasoning_is_never_over_the_whole():
+    made = results("1")
+    overcounted = Completion("yes", output_tokens=10, reasoning_tokens=11)
+    assert only(made, replies={made[0].replies[0]: overcounted}).reasoning_share == 1

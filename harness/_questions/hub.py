@@ -184,7 +184,7 @@ def _explain(hub: HubSet, error: Exception, *, offline: bool) -> UsageError:
     if hub.is_local:
         return refusal(hub.label, f"cannot be loaded ({cause}); check its data files and its README.md")
     if isinstance(error, datasets.exceptions.DatasetNotFoundError):
-        return refusal(hub.label, "not on the hub, or private or gated; check the name, or set HF_TOKEN")
+        return refusal(hub.label, "not on the hub, or private or gated; check the name, or export HF_TOKEN")
     if offline:
         problem = (
             "not downloaded yet, and this run is offline; run it once without --replay or HF_HUB_OFFLINE"

@@ -64,7 +64,8 @@ def score(results: Sequence[Result], replies: Mapping[str, Completion]) -> Score
         cached_tokens=_total([reply.cached_tokens for reply in used]),
         output_tokens=received,
         reasoning_tokens=reasoning,
-        reasoning_share=share(reasoning, received),
+        # Some hosts count more reasoning than output.
+        reasoning_share=share(reasoning and received and min(reasoning, received), received),
         cost_usd=cost,
         cost_per_case_usd=share(cost, answered),
         judge_cost_usd=judge_cost(results, replies),
