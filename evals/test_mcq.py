@@ -52,6 +52,7 @@ def questions(options: Options) -> Iterator[Scenario]:
             section=question.section,
             likely_output=200,
             data=question,
+            identity="\n".join((question.text, *question.choices, question.answer)),
         )
 
 

@@ -8,6 +8,7 @@ import json
 import re
 import tempfile
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from harness._display import encodable, one_line, plural
@@ -21,12 +22,13 @@ from harness._types import Json, Run
 FORMAT = 1
 _HEADER = "About"  # sorts before the other names, which start with "["
 _LIMIT_MB = 512
+_REPLACED = "replaced, since their ids now name other questions"
 
 Baseline = dict[str, dict[Unit, CaseScore]]  # by prompt
 
 
-def entry_key(prompt: str, unit: tuple[str, str, str], criterion: str) -> str:
-    return "\x1f".join((prompt, *unit, criterion))
+def entry_key(prompt: str, unit: tuple[str, str, str], digest: str, criterion: str) -> str:
+    return "\x1f".join((prompt, *unit, digest, criterion))
 
 
 class Baselines:
@@ -57,7 +59,7 @@ class Baselines:
     def known_misses(self, model: str) -> set[str]:
         """The `entry_key` of every criterion that the baseline has missed, in any sample."""
         return {
-            entry_key(prompt, unit, criterion)
+            entry_key(prompt, unit, case.digest, criterion)
             for prompt, cases in self.load(model).items()
             for unit, case in cases.items()
             for criterion in case.misses
@@ -73,7 +75,7 @@ class Baselines:
 
     def _update(self, model: str, prompts: Mapping[str, Cases], *, only_add: bool) -> str:
         path = self.path(model)
-        counts = dict.fromkeys(("new", "changed", "unchanged", "left out for errors"), 0)
+        counts = dict.fromkeys(("new", "changed", "unchanged", _REPLACED, "left out for errors"), 0)
         # The lock file stays behind, so it is kept out of a folder that users commit.
         with locked(Path(tempfile.gettempdir(), f"baselines-{_digest(str(self.folder.resolve()))}")):
             baseline = _read(path)
@@ -84,7 +86,7 @@ class Baselines:
                         counts["left out for errors"] += 1
                     elif case.credits:
                         counts[_accept(baseline.setdefault(prompt, {}), unit, case)] += 1
-            if written := counts["new"] + counts["changed"] + counts["unchanged"]:
+            if written := sum(counts.values()) - counts["left out for errors"]:
                 _write(path, model, baseline)
         self._loaded.pop(model, None)
         told = ", ".join(f"{plural(count, 'case')} {what}" for what, count in counts.items() if count)
@@ -98,9 +100,12 @@ def _digest(text: str) -> str:
 
 def _accept(cases: dict[Unit, CaseScore], unit: Unit, new: CaseScore) -> str:
     old = cases.get(unit, CaseScore())
+    if not old.is_same_case(new):
+        cases[unit] = new
+        return _REPLACED
     # A -k subset scores only some of a case's criteria; the others keep their verdicts.
     misses = {name: "" for name in old.misses if name not in new.credits} | dict.fromkeys(new.misses, "")
-    merged = cases[unit] = CaseScore(old.credits | new.credits, misses, new.cost_usd, new.truncated)
+    merged = cases[unit] = replace(new, credits=old.credits | new.credits, misses=misses)
     if not old.credits:
         return "new"
     return "unchanged" if (old.credits, old.misses) == (merged.credits, merged.misses) else "changed"
@@ -116,6 +121,8 @@ def _line(case_id: str, case: CaseScore) -> str:
         entry["cost_usd"] = float(f"{case.cost_usd:.10g}")
     if case.truncated:
         entry["truncated"] = round(case.truncated, 6)
+    if case.digest:
+        entry["digest"] = case.digest
     return json.dumps(entry, ensure_ascii=False)
 
 
@@ -196,4 +203,8 @@ def _cases(text: str) -> Iterator[tuple[str, CaseScore]]:
         if not credits or not all(credits.values()):
             raise ValueError
         cost, truncated = None if cost is None else float(cost), float(entry.get("truncated", 0))
-        yield str(entry["case"]), CaseScore(credits, dict.fromkeys(missed, ""), cost, truncated)
+        digest = str(entry.get("digest", ""))
+        yield (
+            str(entry["case"]),
+            CaseScore(credits, dict.fromkeys(missed, ""), cost, truncated, digest=digest),
+        )

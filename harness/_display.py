@@ -13,6 +13,11 @@ def encodable(text: str) -> str:
     return _SURROGATE.sub("\ufffd", text)
 
 
+def json_line(text: str) -> str:
+    """Encoded JSON as a line. Python's splitlines() and some editors would end one at these three."""
+    return text.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029") + "\n"
+
+
 def one_line(text: str, limit: int = 300) -> str:
     """A single line with no control character, so that a terminal shows it and does not obey it."""
     line = _CONTROL.sub("\ufffd", " ".join(text.split()))
@@ -25,6 +30,12 @@ def clip(text: str, limit: int) -> str:
         return text
     half = limit // 2
     return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"
+
+
+def without_curly_quotes(typed: str) -> str:
+    """Word processors turn the quotes around a value into ones that no parser knows."""
+    quoted = re.fullmatch(r"“([^“”]*)”|‘([^‘]*)’", typed)
+    return (quoted[1] or quoted[2] or "") if quoted else typed
 
 
 def plural(count: int, noun: str, many: str | None = None) -> str:

@@ -1,7 +1,8 @@
 """Every flag, declared once for pytest and for the `harness` command. `_settings` checks the values."""
 
 import argparse
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 
@@ -70,7 +71,7 @@ def add_flags(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
         parser.add_argument(spelled(name), **FLAGS[name].attributes())
 
 
-def as_arguments(values: dict[str, Any], names: Iterable[str]) -> list[str]:
+def as_arguments(values: Mapping[str, Any], names: Iterable[str]) -> list[str]:
     """Parsed flags as words again, each with `=` so that pytest cannot take a value for a test path."""
     words = []
     for name in names:
@@ -80,3 +81,9 @@ def as_arguments(values: dict[str, Any], names: Iterable[str]) -> list[str]:
         elif value is not None:
             words += [f"{spelled(name)}={one}" for one in (value if isinstance(value, list) else [value])]
     return words
+
+
+def as_shown(values: Mapping[str, Any], names: Iterable[str]) -> list[str]:
+    """The same for a command that is printed. As typed, a URL may hold credentials."""
+    url = values.get("base_url")
+    return as_arguments({**values, "base_url": url and re.sub(r"(?<=//)[^/]*@|[?#].*", "", url)}, names)

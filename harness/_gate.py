@@ -225,11 +225,16 @@ def _lacked(entries: Mapping[Pair, Cases], baselines: Baselines) -> Iterator[str
                 yield f"{model} with the prompt {prompt} ({plural(len(before), 'case')})"
                 continue
             for suite, cases in by_suite(before).items():
-                gone = [unit for unit in cases if unit not in after or not after[unit].credits]
+                scored = {
+                    unit
+                    for unit, case in cases.items()
+                    if unit in after and after[unit].credits and after[unit].is_same_case(case)
+                }
+                gone = [unit for unit in cases if unit not in scored]
                 partly = [
                     f"{unit[2]}/{name}"
                     for unit, case in cases.items()
-                    if unit in after and after[unit].credits
+                    if unit in scored
                     for name in case.credits
                     if name not in after[unit].credits
                 ]

@@ -1,5 +1,6 @@
 """Finds the user's project and what it configures: `pyproject.toml`, `.env` and the environment."""
 
+import difflib
 import io
 import os
 import tomllib
@@ -7,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness._display import suggest
+from harness._display import suggest, without_curly_quotes
 from harness._errors import UsageError
 from harness._files import read_text
 from harness._opt_in import find_root
@@ -60,7 +61,11 @@ def read_table(path: Path) -> Json:
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path}: {error}; mend that line") from None
     table = {key.casefold().replace("-", "_"): value for key, value in typed.items()}
-    for key in table:
+    for key, value in table.items():
+        if key in (*FOLDERS, "evals") and not (isinstance(value, str) and value.strip()):
+            raise UsageError(f'{path}: {key} must name a folder; write {key} = "folder"')
+        if key == "on_request" and not isinstance(value, bool):
+            raise UsageError(f"{path}: on_request must be true or false; write it without quotes")
         if key not in _KEYS:
             raise UsageError(f"{path}: unknown key {key!r} under [tool.harness]; {suggest(key, _KEYS)}")
     return table
@@ -79,4 +84,9 @@ def _read_dotenv(path: Path) -> dict[str, str]:
             typed = binding.original.string
             line = binding.original.line + typed[: len(typed) - len(typed.lstrip())].count("\n")
             raise UsageError(f"{path}, line {line}: not a setting; write NAME=value, or start it with #")
-    return {name.upper(): value for name, value in dotenv_values(stream=io.StringIO(text)).items() if value}
+    values = dotenv_values(stream=io.StringIO(text))
+    found = {name.upper(): without_curly_quotes(value) for name, value in values.items() if value}
+    for name in {"NUM_QUESTIONS", "MODELS_OVERRIDE"} - found.keys():  # a slip in these changes the bill
+        if near := difflib.get_close_matches(name, found, cutoff=0.92):
+            raise UsageError(f"{path}: {near[0]} has no effect; write {name}")
+    return found

@@ -43,6 +43,8 @@ def load_prompts(names: Sequence[str], lang: str, strategies_file: Path) -> list
     for item, typed in wanted.items():
         if isinstance(item, Path):
             text = read_text(Path(typed).expanduser()).strip()
+            if text.startswith("{\\rtf"):
+                raise UsageError(f"--prompt {typed}: rich text; save it again as plain text")
             prompts.append(Prompt(item.name if uses[item.name] == 1 else typed, text, text))
         else:
             prompts.append(_strategy(strategies, item, lang))

@@ -11,7 +11,7 @@ from dataclasses import fields
 from datetime import UTC, datetime
 from pathlib import Path
 
-from harness._display import clip, encodable, one_line
+from harness._display import clip, encodable, json_line, one_line
 from harness._errors import UsageError
 from harness._types import Completion, Json, Model, Request
 
@@ -40,16 +40,16 @@ class Recordings:
         self._by_case: dict[str, dict[str, list[Json]]] = {}
         self._lock = threading.Lock()
 
-    def get(self, model: Model, key: str) -> Completion | None:
+    def get(self, model: Model, key: str) -> list[Completion]:
+        """The newest first, whatever the order of lines. A refresh or a git merge leaves several."""
         with self._lock:
             records = self._file(model, key).records(key)
-        if not records:
-            return None
-        # A refresh or a git merge leaves a key twice. The newest wins, whatever the order of lines.
-        newest = (
-            records[0] if len(records) == 1 else max(records, key=lambda one: (one["at"], json.dumps(one)))
-        )
-        return Completion(**{name: value for name, value in newest["reply"].items() if name in _REPLY_FIELDS})
+        if len(records) > 1:
+            records.sort(key=lambda one: (one["at"], json.dumps(one)), reverse=True)
+        return [
+            Completion(**{name: value for name, value in record["reply"].items() if name in _REPLY_FIELDS})
+            for record in records
+        ]
 
     def put(self, key: str, request: Request, case: str, reply: Completion) -> None:
         record = {
@@ -60,11 +60,9 @@ class Recordings:
             "request": _describe(request),
             "reply": {name: value for name in _REPLY_FIELDS if (value := getattr(reply, name)) is not None},
         }
-        line = encodable(json.dumps(record, ensure_ascii=False))
-        # Some readers take these for line ends.
-        line = line.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085")
+        line = json_line(encodable(json.dumps(record, ensure_ascii=False)))
         with self._lock:
-            self._file(request.model, key).append(line.encode() + b"\n")
+            self._file(request.model, key).append(line.encode())
 
     def difference(self, request: Request, case: str) -> str | None:
         """How the closest recording of this case differs from the request, if there is one."""

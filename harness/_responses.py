@@ -113,7 +113,7 @@ def _number(row: Json, key: str) -> float | None:
         number = -1
     if math.isnan(number):  # how pandas and NumPy write a missing figure
         return None
-    if isinstance(value, bool) or not 0 <= number < math.inf:
+    if isinstance(value, bool) or not 0 <= number < 1e15:
         raise UsageError(f'"{key}" is {one_line(repr(value), 40)}; give a number from 0 up, or null')
     return number
 

@@ -1,12 +1,11 @@
 """Stored runs: REPORT_DIR/runs/NAME/run.jsonl holds all of a run, so one rename replaces it whole."""
 
 import json
-import math
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import fields, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import fields
 from itertools import islice
 from operator import attrgetter
 from pathlib import Path
@@ -15,7 +14,6 @@ from typing import Any
 from harness._display import one_line, suggest
 from harness._errors import UsageError
 from harness._files import read_text, write_text
-from harness._summary.cases import credit_of, ordered
 from harness._summary.types import plain
 from harness._types import Case, Completion, Json, Limits, Message, Result, Run
 
@@ -24,11 +22,11 @@ RUN_FILE = "run.jsonl"
 _ROWS_PER_LINE = 1000  # many rows to a line are quick to write, and need little memory
 _RESULT = tuple(field.name for field in fields(Result))
 _REPLY = tuple(field.name for field in fields(Completion))
-_ABOUT = ("name", "started", "prompts", "spent_usd", "judge", "shard", "complete", "limits", "notes")
-_SUMMED = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens", "cost_usd", "latency_s")
+_CASE = tuple(field.name for field in fields(Case))
+_ABOUT = tuple(field.name for field in fields(Run) if field.name not in ("results", "replies", "cases"))
 
 # Made once: json.dumps with options builds a new encoder for each call.
-_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=plain).encode
+encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=plain).encode
 
 
 def check_name(name: str) -> str:
@@ -78,6 +76,11 @@ def load_run(report_dir: Path, name: str | None = None) -> Run:
     return _read(run_folder(report_dir, str(name)) / RUN_FILE)
 
 
+def stored_run(report_dir: Path, name: str) -> Run | None:
+    path = run_folder(report_dir, name) / RUN_FILE
+    return _read(path) if path.exists() else None
+
+
 def holds_run(folder: Path) -> bool:
     return (folder / RUN_FILE).is_file() or bool(list_runs(folder))
 
@@ -109,20 +112,20 @@ def read_summary(folder: Path) -> Json:
 
 def save_run(run: Run, report_dir: Path) -> Path:
     folder = run_folder(report_dir, check_name(run.name))
-    write_text(folder / RUN_FILE, (_encode(line) + "\n" for line in _stored_lines(run)))
+    write_text(folder / RUN_FILE, (encode(line) + "\n" for line in _stored_lines(run)))
     return folder
 
 
 def _stored_lines(run: Run) -> Iterator[Json]:
     about = {name: getattr(run, name) for name in _ABOUT}
-    columns = {"results": _RESULT, "replies": ("key", *_REPLY)}
+    columns = {"results": _RESULT, "replies": ("key", *_REPLY), "cases": _CASE}
     counts = {"results": len(run.results), "replies": len(run.replies), "cases": len(run.cases)}
     yield {"format": FORMAT, **about, "columns": columns, "counts": counts}
     reply_row = attrgetter(*_REPLY)
     tables: dict[str, Iterator[Any]] = {
         "results": map(attrgetter(*_RESULT), run.results),
         "replies": ((key, *reply_row(reply)) for key, reply in run.replies.items()),
-        "cases": map(attrgetter("suite", "lang", "case", "description", "messages", "criteria"), run.cases),
+        "cases": map(attrgetter(*_CASE), run.cases),
     }
     for name, rows in tables.items():
         while batch := list(islice(rows, _ROWS_PER_LINE)):
@@ -153,76 +156,14 @@ def _run(header: Json, lines: Iterable[Json]) -> Run:
             results.append(Result(**values))
         for key, *row in line.get("replies", ()):
             replies[key] = Completion(**dict(zip(header["columns"]["replies"][1:], row, strict=True)))
-        for suite, lang, case, description, messages, criteria in line.get("cases", ()):
-            cases.append(Case(suite, lang, case, description, tuple(Message(*m) for m in messages), criteria))
+        for row in line.get("cases", ()):
+            values = dict(zip(header["columns"]["cases"], row, strict=True))
+            values["messages"] = tuple(Message(*one) for one in values["messages"])
+            cases.append(Case(**values))
     if header["counts"] != {"results": len(results), "replies": len(replies), "cases": len(cases)}:
         raise ValueError
     about = {name: header[name] for name in _ABOUT}
     about["shard"] = about["shard"] and tuple(about["shard"])
     about["limits"] = about["limits"] and Limits(**about["limits"])
-    about["notes"] = tuple(about["notes"])
+    about["notes"], about["planned"] = tuple(about["notes"]), tuple(map(tuple, about["planned"]))
     return Run(results=tuple(results), replies=replies, cases=tuple(cases), **about)
-
-
-def result_lines(run: Run) -> Iterator[str]:
-    """results.jsonl. Criteria of one case share its replies, so their tokens and costs must not be summed."""
-    row = attrgetter(*_RESULT)
-    keys: tuple[str, ...] | None = None
-    usage: Json = {}
-    for result in ordered(run.results):
-        if result.replies != keys:
-            keys = result.replies
-            usage = _usage([run.replies.get(key) for key in keys])
-        line = dict(zip(_RESULT, row(result), strict=True))
-        del line["extra"]
-        line["credit"] = credit_of(result)
-        line |= usage
-        for key in sorted(result.extra):
-            line[f"extra_{key}" if key in line else key] = result.extra[key]
-        # Python's splitlines() and some editors end a line at these three.
-        text = (
-            _encode(line).replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
-        )
-        yield text + "\n"
-
-
-def _usage(replies: list[Completion | None]) -> Json:
-    if len(replies) == 1:
-        return {name: getattr(replies[0], name, None) for name in (*_SUMMED, "first_token_s")}
-    usage = {}
-    for name in _SUMMED:
-        values: list[Any] = [getattr(reply, name, None) for reply in replies]
-        usage[name] = sum(values) if values and None not in values else None
-    return usage | {"first_token_s": replies[0].first_token_s if replies and replies[0] else None}
-
-
-def merge_runs(runs: Sequence[Run]) -> Run:
-    """Join runs under the last one's name. A later run replaces all samples of a criterion."""
-    results: dict[tuple[object, ...], list[Result]] = {}
-    replies: dict[str, Completion] = {}
-    cases: dict[tuple[str, str, str], Case] = {}
-    for run in runs:
-        newer: dict[tuple[object, ...], list[Result]] = {}
-        for result in run.results:
-            newer.setdefault((result.model, result.prompt, result.unit, result.criterion), []).append(result)
-        results |= newer
-        replies |= run.replies
-        for case in run.cases:
-            known = cases.get(case.unit, case)
-            cases[case.unit] = replace(case, criteria={**known.criteria, **case.criteria})
-    kept = ordered(result for samples in results.values() for result in samples)
-    used = {key for result in kept for key in (*result.replies, *result.judge_replies)}
-    spent = [run.spent_usd for run in runs]
-    return replace(
-        runs[-1],
-        started=min(run.started for run in runs),
-        results=tuple(kept),
-        replies={key: reply for key, reply in replies.items() if key in used},
-        cases=tuple(cases.values()),
-        prompts={name: text for run in runs for name, text in run.prompts.items()},
-        spent_usd=None if None in spent else math.fsum(filter(None, spent)),
-        judge=next((run.judge for run in reversed(runs) if run.judge), None),
-        shard=runs[0].shard if len({run.shard for run in runs}) == 1 else None,
-        complete=all(run.complete for run in runs),
-        notes=tuple(dict.fromkeys(note for run in runs for note in run.notes)),
-    )

@@ -1,5 +1,7 @@
 """What an eval asks, and the options that a source of scenarios may read."""
 
+import json
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -32,11 +34,19 @@ class Scenario:
         criteria: Mapping[str, Any] | None = None,
         tags: Mapping[str, Any] | None = None,
         data: Any = None,
+        identity: str = "",
     ) -> None:
         if not turns or not all(
             turn and (isinstance(turn, str | Mapping) or callable(turn)) for turn in turns
         ):
             raise UsageError(f"scenario {id!r} needs text to send; write Scenario(id, 'first turn', ...)")
+        if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in history):
+            raise UsageError(f"scenario {id!r}: write its history as [('user said', 'model said'), ...]")
+        try:
+            if tags:
+                json.dumps(dict(tags), allow_nan=False)
+        except (TypeError, ValueError):
+            raise UsageError(f"scenario {id!r}: its tags must be text, numbers or lists of them") from None
         self.id = str(id)
         self.turns = turns
         self.description = description
@@ -50,6 +60,8 @@ class Scenario:
         self.criteria = criteria or {}  # a test that takes `criterion` runs once for each
         self.tags = tags or {}  # copied to each result
         self.data = data  # anything that the criteria need
+        # Data sets reuse ids such as 1, 2, 3. Cases with one id and different digests are never paired.
+        self.digest = f"{zlib.crc32(identity.encode(errors='replace')):08x}" if identity else ""
 
     def __repr__(self) -> str:
         return f"Scenario({self.id!r})"
@@ -85,4 +97,6 @@ def text_of(turn: Turn, lang: str) -> str:
         return turn
     if isinstance(turn, Mapping):
         return turn.get(lang) or turn.get("en") or next(iter(turn.values()))
-    return turn()
+    if not isinstance(text := turn(), str):
+        raise TypeError(f"its function returned {type(text).__name__}, not text")
+    return text

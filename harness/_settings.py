@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from harness._errors import UsageError
-from harness._flags import FLAGS, as_arguments, spelled
+from harness._flags import FLAGS, as_shown, spelled
 from harness._given import Given
 from harness._lineup import Lineup
 from harness._project import Project
@@ -18,6 +18,17 @@ from harness._types import Limits, Model
 
 DEFAULT_MAX_COST = 5.0
 LANGUAGES = ("en", "fr", "ko")
+_NOT_REPEATED = (
+    "model",
+    "replay",
+    "shard",
+    "run",
+    "gate",
+    "min_score",
+    "max_drop",
+    "max_cost_rise",
+    "report_dir",
+)
 _EXCLUSIVE = (("replay", "refresh"), ("responses", "repeat"), ("responses", "prompt"))
 
 
@@ -50,11 +61,16 @@ class Settings:
     limits: Limits | None
 
 
-def load_settings(flags: Mapping[str, Any], project: Project, also_models: Sequence[str] = ()) -> Settings:
+def load_settings(
+    flags: Mapping[str, Any], project: Project, also_models: Sequence[str] = (), picks: Sequence[str] = ()
+) -> Settings:
+    """`picks` are the words that chose the tests, such as `-m mcq`."""
     given = Given(flags, project)
     for first, second in _EXCLUSIVE:
         if flags.get(first) and flags.get(second):
             raise UsageError(f"{spelled(first)} and {spelled(second)} exclude each other; drop one")
+    if given.text("base_url") == "":  # an unset variable in CI, which must not send the run elsewhere
+        raise given.refuse("base_url", "give the server's address, or drop the flag")
     options = _options(given)
     lineup = Lineup(given, options)
     selection = Selection(
@@ -71,7 +87,8 @@ def load_settings(flags: Mapping[str, Any], project: Project, also_models: Seque
         answered: dict[str, list[tuple[str, str, int]]] = {}
         for model, prompt, case, sample in sorted(responses.replies):
             answered.setdefault(case, []).append((model, prompt, sample))
-        selection = replace(selection, answered=answered)
+        # A standing NUM_QUESTIONS must not cut a file of answers unnoticed.
+        selection = replace(selection, answered=answered, limit=flags.get("limit") and selection.limit)
     else:
         selection = replace(selection, combinations=lineup.combinations())
     takers = [*(responses.replies if responses else ()), *selection.pairs()]
@@ -80,35 +97,24 @@ def load_settings(flags: Mapping[str, Any], project: Project, also_models: Seque
     selection = replace(selection, options=options, judge=lineup.add_judge())
     for name in also_models:
         lineup.add_aide(name)
+    limits = given.limits()
+    if limits and 0 < (floor := limits.min_score or 0) <= 1:
+        options.note(f"--min-score {floor:g} means {floor:g}%; for {floor:.0%}, write {floor * 100:g}")
     return Settings(
         selection,
-        _spending(given, lineup, responses),
+        _spending(given, lineup, responses, picks),
         baselines=project.folder("baselines", flags.get("baselines")),
         report_dir=project.folder("report_dir", flags.get("report_dir")),
         run_name=given.text("run"),
         estimate=given.on("estimate"),
-        limits=given.limits(),
+        limits=limits,
     )
 
 
-def _spending(given: Given, lineup: Lineup, responses: Responses | None) -> Spending:
+def _spending(given: Given, lineup: Lineup, responses: Responses | None, picks: Sequence[str]) -> Spending:
     environ = given.project.environ
     variables = {model.provider.key_variable for model in lineup.models.values()}
     retries = given.whole("retries", 0, 100)
-    dropped = (
-        "model",
-        "replay",
-        "shard",
-        "run",
-        "gate",
-        "min_score",
-        "max_drop",
-        "max_cost_rise",
-        "report_dir",
-    )
-    flags = dict(given.flags)
-    if flags.get("base_url"):  # as typed, the URL may hold credentials
-        flags["base_url"] = re.sub(r"(?<=//)[^/]*@|[?#].*", "", flags["base_url"])
     return Spending(
         lineup.models,
         live=frozenset() if given.on("replay") else frozenset(lineup.named),
@@ -121,7 +127,7 @@ def _spending(given: Given, lineup: Lineup, responses: Responses | None) -> Spen
         retries=Spending.retries if retries is None else retries,
         deadline=given.number("deadline", 0.01) or Spending.deadline,
         responses=responses,
-        record_flags=as_arguments(flags, [name for name in FLAGS if name not in dropped]),
+        record_flags=[*picks, *as_shown(given.flags, [name for name in FLAGS if name not in _NOT_REPEATED])],
     )
 
 

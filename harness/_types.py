@@ -123,6 +123,7 @@ class Case:
     description: str
     messages: tuple[Message, ...]  # without the prompt under test
     criteria: Mapping[str, str]  # name to description
+    digest: str = ""  # of the scenario's `identity`
 
     @property
     def unit(self) -> tuple[str, str, str]:
@@ -154,3 +155,6 @@ class Run:
     complete: bool = True  # False when stopped early: Ctrl-C, SIGTERM, -x
     limits: Limits | None = None  # set when the run was gated
     notes: tuple[str, ...] = ()  # what the user should know: unusable rows, a changed served model
+    repeat: int = 1
+    # For a shard or a stopped run, how many criteria the whole has: (model, prompt, suite, lang, count).
+    planned: tuple[tuple[str, str, str, str, int], ...] = ()

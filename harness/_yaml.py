@@ -1,12 +1,13 @@
 """YAML that remembers its lines, so that a mistake is reported where it stands."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from harness._display import one_line, suggest
+from harness._display import one_line, suggest, without_curly_quotes
 from harness._errors import UsageError
 from harness._files import read_text
 
@@ -24,6 +25,7 @@ class Table(dict[str, Any]):
         self.path = path
         self.line = line
         self.lines: dict[str, int] = {}
+        self.unquoted: set[int] = set()  # the lines of values that were typed without quotes
 
     def error(self, key: str | None, problem: str) -> UsageError:
         line = self.lines.get(key or "", self.line)
@@ -32,6 +34,7 @@ class Table(dict[str, Any]):
     def fields(self, allowed: Collection[str], required: Collection[str] = ()) -> "Table":
         """The same table with its keys in lower case, once they are known to be the right ones."""
         table = Table(self.path, self.line)
+        table.unquoted = self.unquoted
         for typed, value in self.items():
             key = "_".join(typed.casefold().replace("-", " ").split())
             if key not in allowed:
@@ -85,8 +88,16 @@ def load_yaml(path: Path) -> Any:
         mark = getattr(error, "problem_mark", None)
         place = f"{path}, line {mark.line + 1}" if mark else path
         problem = one_line(getattr(error, "problem", None) or str(error))
-        raise UsageError(f"{place}: {problem}; indent with spaces, and quote text that holds ': '") from None
-    return node and _Builder(path).build(node, 0)
+        raise UsageError(f"{place}: {problem}; {_remedy(text)}") from None
+    return node and _Builder(path, text).build(node, 0)
+
+
+def _remedy(text: str) -> str:
+    if text.lstrip().startswith("```"):
+        return "remove the Markdown fence"
+    if re.search(r"^ *\xa0|:\xa0", text, re.MULTILINE):
+        return "replace the no-break spaces with plain ones"
+    return "indent with spaces, quote text that holds ': ', and start a title with #"
 
 
 def _refuse_deep_nesting(path: Path, text: str) -> None:
@@ -99,8 +110,9 @@ def _refuse_deep_nesting(path: Path, text: str) -> None:
 
 
 class _Builder:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, text: str) -> None:
         self.path = path
+        self.lines = text.splitlines()
         self.values = 0
 
     def build(self, node: yaml.Node, depth: int) -> Any:
@@ -109,7 +121,7 @@ class _Builder:
             limits = f"{MAX_VALUES:,} values or {MAX_DEPTH} levels"
             raise UsageError(f"{self.path}: past the limit of {limits} with its aliases expanded; split it")
         if isinstance(node, yaml.ScalarNode):
-            return node.value
+            return node.value if node.style else self._unquoted(node)
         if isinstance(node, yaml.SequenceNode):
             return [self.build(child, depth + 1) for child in node.value]
         table = Table(self.path, node.start_mark.line + 1)
@@ -121,4 +133,14 @@ class _Builder:
             if repeated:
                 raise table.error(name.value, f"{name.value!r} is given twice; rename or remove one")
             table[name.value] = self.build(value, depth + 1)
+            if isinstance(value, yaml.ScalarNode) and not value.style and table[name.value] == value.value:
+                table.unquoted.add(table.lines[name.value])
         return table
+
+    def _unquoted(self, node: yaml.ScalarNode) -> str:
+        end = node.end_mark
+        if node.value and re.match(r" +#\d", self.lines[end.line][end.column :]):
+            raise UsageError(
+                f"{self.path}, line {end.line + 1}: # starts a comment here; put the text in quotes"
+            )
+        return without_curly_quotes(node.value)

@@ -14,9 +14,10 @@ from harness._flags import FLAGS, spelled
 from harness._opt_in import project_of
 from harness._plugin import fixtures
 from harness._plugin.collect import Collection
-from harness._plugin.controller import Controller, as_usage_error
+from harness._plugin.controller import Controller
 from harness._plugin.desk import DESK, Desk
 from harness._plugin.grading import Grading
+from harness._plugin.guards import as_usage_error
 from harness._project import read_table
 from harness._types import SUITES
 
@@ -56,6 +57,7 @@ def pytest_configure(config: pytest.Config) -> None:
         config.addinivalue_line("markers", f"{name}: {meaning}")
     flags = {name: config.getoption(f"llm_{name}") for name in FLAGS}
     accept = bool(config.getoption("update_snapshots", False))
+    setup_only = bool(config.getoption("setuponly", False))
     root = project_of(config.invocation_params.dir, config.rootpath) or config.rootpath
     with as_usage_error():
         table = read_table(root / "pyproject.toml")
@@ -69,12 +71,12 @@ def pytest_configure(config: pytest.Config) -> None:
 
         register(spoke := Spoke(config))
         collection = spoke.collection = Collection(spoke.selection, evals, collect_evals=wanted)
-        grading = Grading(collection, spoke, accept_misses=accept)
+        grading = Grading(collection, spoke, accept_misses=accept, setup_only=setup_only)
     else:
-        desk = config.stash[DESK] = Desk(flags, root)
+        desk = config.stash[DESK] = Desk(flags, root, picks=_picks(config), accept=accept)
         collection = Collection(lambda: desk.settings.selection, evals, collect_evals=wanted)
-        grading = Grading(collection, desk, accept_misses=accept)
-        register(controller := Controller(config, desk, collection, accept=accept), "llm-bench-controller")
+        grading = Grading(collection, desk, accept_misses=accept, setup_only=setup_only)
+        register(controller := Controller(config, desk, collection), "llm-bench-controller")
         if config.getoption("dist", "no") != "no":
             from harness._plugin.remote import Hub
 
@@ -84,11 +86,31 @@ def pytest_configure(config: pytest.Config) -> None:
         register(plugin)
 
 
+def _picks(config: pytest.Config) -> list[str]:
+    """The words that chose the tests."""
+    paths = config.args if config.args_source == pytest.Config.ArgsSource.ARGS else []
+    pairs = (("-m", config.option.markexpr), ("-k", config.option.keyword))
+    return [*paths, *(word for pair in pairs if pair[1] for word in pair)]
+
+
+def _refuse_taken_flags(config: pytest.Config, flags: dict[str, Any]) -> None:
+    """A flag that is somebody else's has no effect here, and `--replay` with no effect would spend."""
+    typed = {word.partition("=")[0] for word in map(str, config.invocation_params.args)}
+    for name, value in flags.items():
+        if value is None and spelled(name) in typed:
+            raise pytest.UsageError(
+                f"{spelled(name)} belongs to this project or to another plugin; "
+                f"for the evals, write {spelled(f'llm_{name}')}"
+            )
+
+
 def _aim_at_evals(config: pytest.Config, evals: Path, flags: dict[str, Any], *, on_request: bool) -> bool:
     """Point a run with no path at the evals, if it is meant for them. Says whether they take part."""
     ours = {*SUITES, "core"} - ({"core", "business", "calibration"} if on_request else set())  # common words
     marked = not ours.isdisjoint(re.findall(r"(?<!not )\b\w+", config.option.markexpr))
     asked = any(value is not None for value in flags.values()) or marked
+    if asked:
+        _refuse_taken_flags(config, flags)
     here = config.invocation_params.dir
     if (
         config.args_source == pytest.Config.ArgsSource.ARGS

@@ -230,8 +230,11 @@ scenarios:
         YAML,
         "\ufeff" + YAML.replace("\n", "\r\n"),
         YAML.replace("turns", "Turns").replace("max_words", "Max-Words"),
+        YAML.replace("mentions: Canberra", "mentions: “Canberra”").replace(
+            "Non c'est Sydney.", "“Non c'est Sydney.”"
+        ),
     ],
-    ids=["clean", "windows", "case"],
+    ids=["clean", "windows", "case", "curly"],
 )
 def test_yaml_collects_into_the_same_tests(project, server, saved):
     project.write("evals/capital.yaml", saved.encode())
@@ -253,8 +256,12 @@ def test_yaml_collects_into_the_same_tests(project, server, saved):
         ("polite: {judge: Is polite}", "plain: {judge: Is polite}", "line 14: 'plain' is given twice"),
         ("{judge: Is polite}", "{description: Nice}", "line 14: this criterion checks nothing"),
         ("suite: support", "suite: " + "[" * 200 + "]" * 200, "deeper than the limit"),
+        ("mentions: [Canberra, no]", "mentions: Canberra, no", "line 11: 'mentions' may be one phrase or"),
+        ("[Canberra, no]", "[“Canberra, no”]", "line 11: 'mentions' has a curly quote"),
+        ("capital?", "#1 city?", "line 6: # starts a comment"),
+        ("suite: support", "suite:\xa0support", "no-break spaces"),
     ],
-    ids=["key", "number", "turn", "tab", "twice", "empty", "deep"],
+    ids=["key", "number", "turn", "tab", "twice", "empty", "deep", "commas", "curly", "hash", "space"],
 )
 def test_bad_yaml_is_one_line_before_anything_is_spent(project, server, old, new, message):
     project.write("evals/capital.yaml", YAML.replace(old, new).encode())

@@ -10,7 +10,7 @@ from harness._errors import UsageError
 
 
 def key(case, criterion="k0", prompt="baseline", suite="mcq", lang="en"):
-    return entry_key(prompt, (suite, lang, case), criterion)
+    return entry_key(prompt, (suite, lang, case), "", criterion)
 
 
 def misses(folder, model="m"):

@@ -128,3 +128,16 @@ def test_merge_explains(harness, words, message):
     assert (status, len(text.splitlines())) == (4, 1)
     assert message in text
     assert not Path("reports").exists()
+
+
+def test_a_model_beside_its_own_prompt_means_its_baseline(harness):
+    put(run(scored(10), name="before"))
+    put(run(scored(17, prompt="best.txt"), name="after"))
+    assert "+35.0 points" in harness("compare m m+best.txt")[1]
+    assert "are both m+best.txt" in harness("compare m m+best.txt --run after")[1]
+
+
+def test_a_folder_given_twice_is_merged_once(harness):
+    put(run(scored(10), spent_usd=0.25), "one")
+    harness("merge one one")
+    assert json.loads(Path("reports/summary.json").read_text())["spent_usd"] == 0.25

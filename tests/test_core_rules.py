@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import Options, Reply
+from harness._authoring.marks import EXAMPLES, JUDGE
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT))  # evals/ is a user's folder, not an installed package
@@ -49,7 +50,7 @@ def meets(case, name, text, lang="en"):
 
 
 def examples(case, name):
-    marks = [mark for mark in criterion(case, name).pytestmark if mark.name == "llm_examples"]
+    marks = [mark for mark in criterion(case, name).pytestmark if mark.name == EXAMPLES]
     return [example for mark in marks for example in mark.kwargs["examples"]]
 
 
@@ -73,7 +74,7 @@ def test_there_are_52_described_criteria():
 def test_meaning_has_examples_that_hold_however_they_are_typed(case, name):
     listed = examples(case, name)
     assert len({(example.lang, example.met) for example in listed}) == 4
-    assert any(mark.name == "llm_judge" for mark in criterion(case, name).pytestmark)
+    assert any(mark.name == JUDGE for mark in criterion(case, name).pytestmark)
     for (text,), met, lang in listed:
         retyped = [
             text,

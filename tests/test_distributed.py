@@ -1,3 +1,4 @@
+import itertools
 import os
 import shutil
 import socket
@@ -90,3 +91,42 @@ def test_the_gate_decides_the_exit_status_and_speaks_last(twenty, server, worker
     assert drop.outlines[-1].casefold().startswith("gate")
     failure = ElementTree.parse(twenty.path / "junit.xml").find(".//testcase[@name='gate']/failure")
     assert failure.text.startswith(drop.outlines[-1])
+
+
+def test_samples_survive_shards_and_a_rerun_of_the_misses(twenty, server):
+    answers = itertools.cycle(["yes", "no", "yes"])
+    server.reply = lambda body: next(answers)
+    twenty.live(server, "--repeat=3", "--run=all")
+    whole = twenty.results()
+    twenty.live(server, "--repeat=3", "--run=all", "--lf")
+    assert (len(whole), twenty.results()) == (120, whole)
+    for part in (1, 2):
+        twenty.live(server, "--repeat=3", f"--shard={part}/2", f"--report-dir=parts/{part}")
+    twenty.harness("merge", "parts", "--report-dir=merged")
+    assert twenty.results("merged") == whole
+
+
+def test_a_part_never_passes_for_the_whole(twenty, server):
+    statuses = [
+        twenty.live(server, f"--shard={part}/3", "--run=x", "--min-score=0").ret for part in (1, 2, 3)
+    ]
+    assert statuses == [0, 1, 0]
+    twenty.live(server, "--run=y", "-x")
+    assert "incomplete" in twenty.live(server, "--run=y", "-k", "n19", "--min-score=0").outlines[-1]
+    twenty.live(server, "--shard=1/2", "--limit=19", "--report-dir=parts/1")
+    twenty.live(server, "--shard=2/2", "--report-dir=parts/2")
+    assert "different selections" in output(twenty.harness("merge", "parts"))
+
+
+def test_shards_keep_together_conversations_that_open_alike(project, server):
+    scenarios = "".join(
+        f"- {{id: s{n}, turns: [Hello, Then {n}], criteria: {{short: {{max_words: 9}}}}}}\n" for n in range(4)
+    )
+    project.write("evals/alike.yaml", f"scenarios:\n{scenarios}")
+    for part in (1, 2):
+        project.live(server, f"--shard={part}/2", f"--recordings=machine{part}")
+    assert len(server.requests) == 5
+
+
+def test_accepting_is_never_gated(twenty, server):
+    assert twenty.live(server, "--snapshot-update", "--gate").ret == 0

@@ -12,7 +12,7 @@ LAYERS = [
     " _checks _questions _notes",
     "_providers _recordings _responses _lineup _settings",
     "_broker",
-    "_summary _runs _baseline _gate",
+    "_summary _runs _joining _baseline _gate",
     "_report _analysis _optimizer",
     "_authoring _plugin plugin _entry _cli __init__ __main__",
 ]

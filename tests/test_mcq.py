@@ -123,3 +123,19 @@ def test_always_answering_one_letter_scores_a_quarter_of_the_built_in_questions(
     project.live(server, "-m", "mcq")
     [score] = project.summary()["scores"]
     assert (score["met"], score["total"]) == (15, 60)
+
+
+def test_data_sets_that_reuse_ids_are_not_paired(project, server):
+    project.use_bundled()
+    for name, key in (("a", "B"), ("b", "A")):
+        rows = ({"id": n, "question": f"{name} {n}?", "choices": COLOURS, "answer": key} for n in range(9))
+        project.write(f"{name}.jsonl", jsonl(rows))
+
+    def run(name, *more):
+        return project.live(server, "evals/test_mcq.py", f"--dataset={name}.jsonl", *more)
+
+    run("a", "--snapshot-update", "--run=x")
+    assert "nothing to compare with" in run("b", "--gate").outlines[-1]
+    assert "another question with the id" in run("b", "--run=x").errlines[0]
+    assert "9 cases replaced" in run("b", "--snapshot-update").stdout.str()
+    run("b").assert_outcomes(xfailed=9)

@@ -59,6 +59,7 @@ def test_init_in_an_existing_project_only_adds(project, monkeypatch):
     assert "/reports/" not in (project.path / ".gitignore").read_text()
     monkeypatch.setenv("MODELS_OVERRIDE", "haiku")
     project.run("--model", "resnet").assert_outcomes(passed=2)
+    assert "write --llm-model" in output(project.run("--model", "haiku", "-m", "sycophancy"))
     assert project.run("--llm-model", "smollm2-135m", "--replay", "-m", "core").ret == 0
     assert project.summary("llm_reports")["scores"][0]["total"] == 48
 

@@ -10,8 +10,9 @@ from harness._baseline import Baselines
 from harness._errors import UsageError
 from harness._report.markdown import markdown
 from harness._report.publish import publish
+from harness._report.results import result_lines
 from harness._report.terminal import leaderboard
-from harness._runs import check_name, list_runs, load_run, new_name, read_run, result_lines, save_run
+from harness._runs import check_name, list_runs, load_run, new_name, read_run, save_run
 from harness._summary import summarize
 from harness._types import SUITES, Case, Limits, Message
 
@@ -54,7 +55,8 @@ def test_a_named_run_is_added_to(tmp_path):
 
 
 def test_only_finishing_a_stopped_run_completes_it(tmp_path):
-    put(run(results("1"), complete=False), tmp_path, True)
+    put(run(results("1"), complete=False, planned=(("m", "baseline", "mcq", "en", 2),)), tmp_path, True)
+    assert not put(run(results("1")), tmp_path, True).run.complete
     assert not put(run(results("1", model="b")), tmp_path, True).run.complete
     assert put(run(results("1 1"), results("1", model="b")), tmp_path, True).run.complete
 

@@ -236,6 +236,7 @@ def test_unusable_rows_are_counted_and_named(save):
         ("a.csv", "question,A,B,answer\nWhy, then?,a,b,A", "line 2 (more cells than the header has"),
         ("a.csv", "question,A,B,Answer,answer\nWhy?,a,b,A,B", "two columns are named 'answer'"),
         ("a.csv", "q1,Which one?,red,green,A", "add a header"),
+        ("a.csv", "q1,colours,Which one?,red,green,A", "add a header"),
         ("a.csv", "Which one?,red,green,blue,pink", "add a header"),
         ("a.xlsx", "PK", "save it as CSV"),
         ("a.parquet", "not parquet", "cannot be read as Parquet"),
@@ -264,6 +265,11 @@ def test_several_files_are_sections_with_names_of_their_own(save, tmp_path):
     assert [q.section for q in load_questions([paths[0], tmp_path / "y"])] == ["x/a", "y/a", "b"]
     assert [q.section for q in load_questions([paths[0], paths[0]])] == [""]
     assert [q.section for q in load_questions(tmp_path / "y", Options(subjects=("b",)))] == ["b"]
+
+
+def test_subjects_filter_whatever_their_accents(save):
+    path = save([row("A", subject="Algèbre"), row("B", subject="algebre"), row("C", subject="Logique")])
+    assert keys(path, subjects=("ALGEBRE",)) == keys(path)[:2]
 
 
 def test_subjects_filter_whatever_their_case(save):

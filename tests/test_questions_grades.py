@@ -52,6 +52,11 @@ def test_a_bad_row_is_named(grades, rows, says):
         grades(f"model,case,credit,sample\n{rows}")
 
 
+def test_a_decimal_comma_is_not_read_as_no_credit(grades):
+    with pytest.raises(UsageError, match="line 2: a decimal comma"):
+        grades("model,case,credit,prompt\nm,1,0,25")
+
+
 def test_rows_that_are_not_applied_are_noted(grades):
     options = Options(subjects=("sql",))
     grades("model,case,credit\nm,1,\nm,2,1").check([ONE], options)

@@ -175,9 +175,9 @@ def test_damage_at_any_byte_loses_only_the_torn_line(tmp_path):
             Recordings(folder).put(key_of(request), request, "c", Completion(request.messages[0].content))
         store = Recordings(folder)
         found = {key_of(one): store.get(MODEL, key_of(one)) for one in requests}
-        assert [key for key, reply in found.items() if reply is None] == [json.loads(last)["recording"]]
+        assert [key for key, reply in found.items() if not reply] == [json.loads(last)["recording"]]
         assert all(
-            found[key_of(one)].text == one.messages[0].content for one in requests if found[key_of(one)]
+            found[key_of(one)][0].text == one.messages[0].content for one in requests if found[key_of(one)]
         )
 
 
@@ -188,7 +188,7 @@ def test_the_newest_recording_wins_in_any_order(tmp_path):
     (file,) = tmp_path.rglob("*.jsonl")
     old, new = file.read_bytes().splitlines()
     file.write_bytes(b"\r\n".join([b"<<<<<<< HEAD", new, b"=======", old, b">>>>>>> other"]))
-    assert Recordings(tmp_path).get(MODEL, key_of(request)).text == "new"
+    assert Recordings(tmp_path).get(MODEL, key_of(request))[0].text == "new"
 
 
 def test_responses_run_just_their_pairs(five):
@@ -220,3 +220,20 @@ def test_bad_responses_name_the_line(five, second, message):
     result = five.run("--responses=answers.jsonl")
     assert result.ret == 4
     assert f"answers.jsonl, {message}" in output(result)
+
+
+def test_a_refresh_stopped_between_turns_keeps_the_whole_conversation(project, server):
+    project.write(
+        "evals/chat.yaml", "id: chat\nturns: [Hello, More]\ncriteria: {old: {turn: 1, mentions: old}}"
+    )
+    server.reply = "old"
+    project.live(server)
+    server.reply = "new"
+    assert "leave out --refresh" in output(project.live(server, "--refresh", "--max-cost=0.001"))
+    project.live(server, "--replay").assert_outcomes(passed=1)
+
+
+def test_the_command_that_records_keeps_the_selection(five, server):
+    assert "-m business -k n1 --base-url" in output(
+        five.live(server, "--replay", "-m", "business", "-k", "n1")
+    )

@@ -72,6 +72,8 @@ def test_all_takes_the_models_that_can_be_asked(project, server, monkeypatch):
         ("--model=haiku --lang=de", "en, fr, ko"),
         ("--model=haiku --replay --refresh", "exclude each other"),
         ("--refresh", "add --model"),
+        ("--model=haiku --base-url=", "give the server's address"),
+        ("--model=haiku --lf --gate", "--lf keeps only the misses"),
         ("--responses=absent.jsonl", "absent.jsonl: No such file"),
     ],
 )
@@ -90,6 +92,10 @@ def test_a_mistake_is_one_line_with_its_remedy(project, arguments, message):
         ("pyproject.toml", SETTINGS + "max_cots = 1", "pyproject.toml: unknown key 'max_cots'"),
         ("pyproject.toml", SETTINGS + "limit = 'few'", "pyproject.toml: limit is 'few'"),
         (".env", "# keys\n\nOPENROUTER_API_KEY sk-secret", ".env, line 3: not a setting"),
+        ("pyproject.toml", SETTINGS + "recordings = []", "recordings must name a folder"),
+        ("pyproject.toml", SETTINGS + "on_request = 'no'", "on_request must be true or false"),
+        (".env", "NUM_QUESTION=2", "NUM_QUESTION has no effect; write NUM_QUESTIONS"),
+        (".env", "SEED=“abc”", "SEED (in the environment or .env) is 'abc'"),
         (".env", "SEED=abc", "SEED (in the environment or .env) is 'abc'"),
     ],
 )
@@ -100,3 +106,17 @@ def test_bad_configuration_names_its_place(project, name, text, message):
     assert result.ret == 4
     assert message in output(result)
     assert "sk-secret" not in output(result)
+
+
+def test_slips_that_are_valid_input_get_a_hint(project, server):
+    numbered(project, 1)
+    assert "did you mean business?" in output(project.live(server, "-m", "busyness"))
+    assert "for 90%, write 90" in output(project.live(server, "--min-score=0.9"))
+
+
+def test_a_standing_limit_does_not_cut_a_file_of_answers(project):
+    numbered(project, 3)
+    project.write(".env", "NUM_QUESTIONS=1")
+    project.write("a.jsonl", "".join(f'{{"model": "m", "case": "n{n}", "text": "yes"}}\n' for n in range(3)))
+    project.run("--responses=a.jsonl").assert_outcomes(passed=6)
+    project.run("--responses=a.jsonl", "--limit=2").assert_outcomes(passed=4)

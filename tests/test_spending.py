@@ -250,3 +250,29 @@ def test_a_stopped_run_pays_again_only_for_what_was_killed_in_flight(project, se
     numbered(project, 40, order="reversed")
     project.live(server).assert_outcomes(passed=80)
     assert len(server.requests) == (44 if name == "SIGKILL" else 40)
+
+
+def test_a_stalled_model_is_given_up_by_the_clock(project, server):
+    numbered(project, 100)
+    project.write("conftest.py", "from harness._broker import caller\ncaller.LONGEST_WAIT = 0")
+    server.latency = 2
+    result = project.live(server, "--deadline=0.2")
+    result.assert_outcomes(errors=200)
+    assert "no answer for" in output(result)
+    assert len(server.requests) <= 4
+
+
+def test_prompts_as_long_as_a_cut_one_are_not_sent(project, server):
+    project.write(
+        "evals/test_long.py",
+        """
+        from harness import Scenario, ask
+
+        @ask([Scenario(f"n{n}", f"{n} " + "word " * 2000) for n in range(10)])
+        def test_answers(reply):
+            assert reply.text
+        """,
+    )
+    server.reply = completion("yes", prompt_tokens=50, completion_tokens=1)
+    project.live(server).assert_outcomes(errors=10)
+    assert len(server.requests) == 1

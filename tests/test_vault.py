@@ -177,3 +177,13 @@ def test_a_scenario_about_the_vault_waits_for_one():
     assert Notes.scenario("x", "When?")(options) == []
     assert "--vault" in options.notes[0]
     assert anonymizer(options)("Acme") == "Acme"
+
+
+def test_a_map_that_replaces_nothing_is_pointed_out(options):
+    (options.vault / "note.md").write_text("Nadia called.")
+    options.anonymization_map.write_text('{"Client A": "Nadia"}')
+    with pytest.raises(UsageError, match="put the real name first"):
+        Notes.from_vault(options)
+    options.anonymization_map.write_text('{"Nadya": "Client A"}')
+    Notes.from_vault(options)
+    assert "none of its names is in the notes" in options.notes[0]

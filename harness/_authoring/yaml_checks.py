@@ -17,11 +17,11 @@ Finder = Callable[[Reply], str | None]  # gives the evidence of a miss
 def read_checks(table: Table) -> tuple[list[Finder], list[str]]:
     """The criterion's checks, and the same in words."""
     wanted: list[tuple[Callable[[Reply], Check], bool, str]] = []
-    if phrases := texts(table, "mentions"):
+    if phrases := _phrases(table, "mentions"):
         wanted.append((partial(_mentions, phrases), True, f"mentions {' or '.join(phrases)}"))
-    for phrase in texts(table, "mentions_all"):
+    for phrase in _phrases(table, "mentions_all"):
         wanted.append((partial(_mentions, [phrase]), True, f"mentions {phrase}"))
-    if phrases := texts(table, "avoids"):
+    if phrases := _phrases(table, "avoids"):
         wanted.append((partial(_mentions, phrases), False, f"avoids {', '.join(phrases)}"))
     for pattern in texts(table, "matches"):
         try:
@@ -45,6 +45,17 @@ def texts(table: Table, key: str) -> list[str]:
     if not all(isinstance(one, str) and one for one in values):
         raise table.error(key, f"{key!r} must be text or a list of texts; quote text that holds ': '")
     return values
+
+
+def _phrases(table: Table, key: str) -> list[str]:
+    phrases = texts(table, key)
+    if phrases and table.lines[key] in table.unquoted and isinstance(table[key], str) and ", " in table[key]:
+        raise table.error(key, f"{key!r} may be one phrase or several; write [first, second], or quote it")
+    if any(phrase.count("“") != phrase.count("”") for phrase in phrases):
+        raise table.error(
+            key, f'{key!r} has a curly quote that is not closed; write straight ones, as in "a, b"'
+        )
+    return phrases
 
 
 def _mentions(phrases: list[str], reply: Reply) -> Check:

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import time
 from collections import Counter, defaultdict
 from contextlib import suppress
 
@@ -32,6 +33,8 @@ class Caller:
         self._idle: dict[Provider, list[Connection]] = defaultdict(list)
         self._answers: Counter[str] = Counter()
         self._failures: Counter[str] = Counter()
+        self._failing_since: dict[str, float] = {}
+        self._cut: dict[str, tuple[int, str]] = {}  # the shortest prompt that a model's server cut
 
     def limiter(self, provider: Provider) -> Limiter:
         if provider not in self._limiters:
@@ -75,6 +78,8 @@ class Caller:
             while limiter.pause and not self.halted:
                 await self._sleep(limiter.pause)
             self._check_open(model)
+            if (cut := self._cut.get(model.name)) and fewest_input(request.messages) >= cut[0]:
+                raise NoReply(cut[1])
             completion = await self._pay_for(request)
             limiter.succeeded()
         except Fault as fault:
@@ -85,7 +90,8 @@ class Caller:
             limiter.release()
         self._answers[model.name] += 1
         self._failures[model.name] = 0
-        _refuse_cut_prompt(request, completion)
+        self._failing_since.pop(model.name, None)
+        self._refuse_cut_prompt(request, completion)
         return completion
 
     async def _pay_for(self, request: Request) -> Completion:
@@ -122,6 +128,12 @@ class Caller:
 
     def _heed(self, model: Model, fault: Fault) -> None:
         provider = model.provider
+        if fault.kind in _FIRST_DELAY:
+            # Counting tries alone would take hours where each one runs to the deadline.
+            failing = time.monotonic() - self._failing_since.setdefault(model.name, time.monotonic())
+            if failing >= max(2 * self.spending.deadline, LONGEST_WAIT):
+                cause = f"{model.name}: no answer for {failing:,.0f} s ({fault})"
+                self._stopped.setdefault(model.name, cause)
         if fault.kind == "account":
             self._stopped.setdefault(provider, str(fault))
         elif fault.kind == "model":
@@ -147,12 +159,13 @@ class Caller:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._awake.wait(), seconds)
 
-
-def _refuse_cut_prompt(request: Request, completion: Completion) -> None:
-    """Some servers drop part of a long prompt and answer 200. That is no failure of the model's recall."""
-    fewest, read = fewest_input(request.messages), completion.input_tokens
-    if fewest >= 1000 and read and read < 0.9 * fewest:
-        raise NoReply(
-            f"{request.model.name}: the server cut the prompt to {read:,} tokens, from at least {fewest:,}; "
-            "raise its context size (OLLAMA_CONTEXT_LENGTH for Ollama) or set `window` in the catalogue"
-        )
+    def _refuse_cut_prompt(self, request: Request, completion: Completion) -> None:
+        """Some servers drop part of a long prompt and answer 200. That is no miss of the model's."""
+        name, fewest, read = request.model.name, fewest_input(request.messages), completion.input_tokens
+        if fewest >= 1000 and read and read < 0.9 * fewest:
+            cause = (
+                f"{name}: the server cut the prompt to {read:,} tokens, from at least {fewest:,}; raise "
+                "its context size (OLLAMA_CONTEXT_LENGTH for Ollama) or set `window` in the catalogue"
+            )
+            self._cut[name] = min(self._cut.get(name, (fewest, cause)), (fewest, cause))
+            raise NoReply(cause)

@@ -30,18 +30,36 @@ class Ledger:
             return answers, None
         self._check_window(conversation)
         model = self.spending.models[conversation.model]
-        refresh = self.spending.refresh and conversation.model in self.spending.live
+        live = conversation.model in self.spending.live
+        refresh = self.spending.refresh and live
         answers = []
         for _ in conversation.turns:
             shared = self._prefixes[_prefix(conversation)] > 1
             request = Request(model, conversation.messages(answers), conversation.sample, shared)
             key = key_of(request)
-            completion = self.replies.get(key) or (None if refresh else self.recordings.get(model, key))
-            if completion is None:
+            if key not in self.replies and not refresh and (recorded := self.recordings.get(model, key)):
+                self.replies.setdefault(key, recorded[0])
+            if key in self.replies:
+                answers.append(Answer(key, self.replies[key]))
+            elif answers and not live and (older := self._older_chain(conversation, [])):
+                self.replies |= dict(answers := older)
+                break
+            else:
                 return answers, (key, request)
-            answers.append(Answer(key, self.replies.setdefault(key, completion)))
         self._whole[conversation] = answers
         return answers, None
+
+    def _older_chain(self, conversation: Conversation, answers: list[Answer]) -> list[Answer] | None:
+        """A --refresh that was stopped between two turns must not hide a conversation that was whole."""
+        if len(answers) == len(conversation.turns):
+            return answers
+        model = self.spending.models[conversation.model]
+        key = key_of(Request(model, conversation.messages(answers), conversation.sample))
+        for age, completion in enumerate(self.recordings.get(model, key)):
+            answer = Answer(f"{key}-{age}" if age else key, completion)
+            if whole := self._older_chain(conversation, [*answers, answer]):
+                return whole
+        return None
 
     def keep(self, key: str, request: Request, case: str, completion: Completion) -> None:
         try:

@@ -109,6 +109,8 @@ def sides(shelf: Shelf, a: str, b: str, model: str | None, prompt: str | None) -
         for meaning, each in ((first, left), (second, right))
     )
     if len(left) == len(right) == 1:
+        if not apart and left[0].pair == right[0].pair:
+            raise UsageError(f"{a} and {b} are both {left[0].label}; name each as MODEL+PROMPT")
         return [(left[0], right[0])]
     options = some(["+".join(side.pair) for side in left + right])
     raise UsageError(
@@ -125,6 +127,13 @@ def _choose(a: str, firsts: list[Meaning], b: str, seconds: list[Meaning]) -> tu
             ways = " or ".join(f"{kind}:{typed}" for kind in kinds)
             raise UsageError(f"{typed!r} is both a {kinds[0]} and a {kinds[1]}; write {ways}")
         chosen.append([each for each in meanings if each.kind == kinds[0]])
+    if chosen[0][0].kind != chosen[1][0].kind:
+        # Beside MODEL+PROMPT, a bare model means its baseline prompt, in whichever run has that.
+        chosen = [
+            [each for each in side if each.kind == "model" and "baseline" in map(_prompt, each.pairs or ())]
+            or side
+            for side in chosen
+        ]
     together = {each.run: each for each in chosen[1]}
     for first in chosen[0]:
         if first.run in together:

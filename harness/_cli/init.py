@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
             "A bare `pytest` runs your own tests as before. The evals run when you give one of their flags."
         )
     print(f"Next: `{command}` replays the bundled local models, with no key.")
-    print("Then copy .env.example to .env, add a key, and run `pytest -m core --model haiku`.")
+    print("Then copy .env.example to .env, add a key, and run `pytest -m sycophancy --model haiku`.")
     return 0
 
 
@@ -84,7 +84,7 @@ def _copy(source: Path, target: Path) -> None:
         (target / relative).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, target / relative)
         added += 1
-    print(f"{target.name}: {plural(added, 'file')} added" + (f", {kept:,} of yours kept" if kept else ""))
+    print(f"{target.name}: {plural(added, 'file')} added" + (f", {kept:,} already there" if kept else ""))
 
 
 def _add_lines(path: Path, lines: list[str]) -> None:

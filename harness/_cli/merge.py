@@ -9,12 +9,13 @@ from pathlib import Path
 from harness._baseline import Baselines
 from harness._display import one_line
 from harness._errors import UsageError
-from harness._flags import spelled
+from harness._flags import add_flags, spelled
 from harness._given import Given
+from harness._joining import join
 from harness._project import Project, load_project
 from harness._report.publish import publish
 from harness._report.terminal import leaderboard
-from harness._runs import check_name, holds_run, merge_runs, new_name, read_run
+from harness._runs import check_name, holds_run, new_name, read_run
 from harness._summary.wording import some
 from harness._types import Limits, Run
 
@@ -22,16 +23,8 @@ from harness._types import Limits, Run
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("folders", nargs="+", metavar="DIR", help="the shards' report folders, or one folder that holds them")
-    add("--report-dir", metavar="DIR", help="where to write the joined run (default: reports)")
-    add("--run", metavar="NAME", help="name the joined run, or add to the run of that name")
-    add("--baselines", metavar="DIR", help="default: fixtures/baselines")
     add("--snapshot-update", action="store_true", help="accept these verdicts as the baseline")
-    add(
-        "--gate", action="store_true", help="exit 1 on a significant drop (default: if the shards were gated)"
-    )
-    add("--min-score", metavar="P", help="fail under this score, 0 to 100")
-    add("--max-drop", metavar="P", help="fail on a drop of more than this many points")
-    add("--max-cost-rise", metavar="P", help="fail when the cost rises by more than this per cent")
+    add_flags(parser, ("report_dir", "run", "baselines", "gate", "min_score", "max_drop", "max_cost_rise"))
 
 
 def run(args: argparse.Namespace) -> int:
@@ -42,7 +35,8 @@ def run(args: argparse.Namespace) -> int:
     shards = _in_order([(path, read_run(path)) for path in paths])
     names = {shard.name for shard in shards}
     name = check_name(args.run) if args.run else names.pop() if len(names) == 1 else new_name(report_dir)
-    joined = replace(merge_runs(shards), name=name, shard=None, limits=_limits(args, shards, project))
+    limits = None if args.snapshot_update else _limits(args, shards, project)
+    joined = replace(join(shards), name=name, shard=None, limits=limits)
     for model in {result.model for result in joined.results}:
         baselines.load(model)  # a damaged file is refused before anything is written
 
@@ -68,16 +62,20 @@ def _in_order(runs: list[tuple[Path, Run]]) -> list[Run]:
     """Every shard exactly once. Runs that were never split are joined as given."""
     shards = [(run.shard, path, run) for path, run in runs if run.shard]
     if not shards:
-        return [run for _, run in runs]
+        return list({(run.name, path.resolve()): run for path, run in runs}.values())
     for path, each in runs:
         if not each.shard:
             raise UsageError(f"{path}: its run is not a shard, but the others are; leave it out")
-    (_, count), first, _ = shards[0]
+    (_, count), first, first_run = shards[0]
     found: dict[int, tuple[Path, Run]] = {}
     for (index, of), path, each in shards:
         if of != count:
             raise UsageError(
                 f"{path} is one of {of} shards, but {first} one of {count}; merge one run's shards"
+            )
+        if each.planned != first_run.planned:
+            raise UsageError(
+                f"{path} and {first} are shards of different selections; run all with the same flags"
             )
         if index in found:
             raise UsageError(

@@ -11,7 +11,7 @@ from pathlib import Path
 from harness._display import dollars, one_line
 from harness._errors import UsageError
 from harness._files import read_text, write_text
-from harness._flags import add_flags, as_arguments
+from harness._flags import add_flags, as_arguments, as_shown
 from harness._given import Given
 from harness._optimizer import progress, record
 from harness._optimizer.bench import PaidBench
@@ -21,11 +21,11 @@ from harness._optimizer.search import INTERRUPTED, Plan, Search
 from harness._optimizer.verdict import Verdict, judge
 from harness._project import Project, load_project
 
-_PASSED_ON = (
-    *("base_url", "lang", "judge", "replay", "dataset", "subject", "answer_base", "half_credit", "ifeval"),
-    *("lengths", "vault", "anonymization_map", "no_anonymize", "limit", "seed", "repeat", "estimate"),
-    *("max_cost", "concurrency", "retries", "deadline", "stream", "recordings", "report_dir"),
+_SHAPING = (
+    *("base_url", "lang", "judge", "dataset", "subject", "answer_base", "half_credit", "ifeval", "lengths"),
+    *("vault", "anonymization_map", "no_anonymize", "limit", "seed", "repeat", "recordings", "replay"),
 )
+_PASSED_ON = (*_SHAPING, "estimate", "max_cost", "concurrency", "retries", "deadline", "stream", "report_dir")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -106,6 +106,10 @@ def _search(args: argparse.Namespace, plan: Plan, folder: Path, bench: PaidBench
     _say(f"Spent: {dollars(bench.spent_usd)}.")
     if search.start.tallies:  # a search that scored nothing leaves the last one's files alone
         _write(search, verdict, started, bench.spent_usd, folder)
+        if not search.stopped:
+            words = [f"--model={plan.model}", *_selection(args), *as_shown(vars(args), _SHAPING)]
+            prompt = _shown(folder / record.PROMPT_FILE)
+            _say(f"Run it with: pytest {one_line(shlex.join(words), 2000)} --prompt={prompt}")
     if search.stopped:
         _say(_how_to_go_on(args, search.stopped))
     return 2 if search.stopped == INTERRUPTED else int(verdict.kind in ("stopped", "no candidates"))
@@ -122,7 +126,6 @@ def _write(search: Search, verdict: Verdict, started: str, spent_usd: float | No
     if not search.stopped:
         write_text(path, search.best.prompt and search.best.prompt + "\n")
         _say(f"Winner, {search.best.id}: {one_line(search.best.prompt, 2000) or '(empty prompt)'}")
-        _say(f"Run it with: pytest --model {one_line(search.plan.model)} --prompt {_shown(path)}")
     elif path.exists():
         _say(f"{_shown(path)} is from an earlier search.")
 

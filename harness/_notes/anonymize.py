@@ -41,6 +41,7 @@ class Anonymizer:
             for name, stand_in in names.items()
         ]
         self._finished: set[str] = set()
+        self.idle = bool(names)  # it has names, and has not met one yet
 
     def __call__(self, text: str) -> str:
         if not self._names or text in self._finished:
@@ -50,8 +51,12 @@ class Anonymizer:
             # A name within a longer one is gone with it. Names that only overlap are both replaced.
             if end > done:
                 parts += [text[done:start] if start >= done else " ", stand_in]
-                done = end
+                done, self.idle = end, False
         return "".join(parts) + text[done:]
+
+    def finds_stand_ins(self, text: str) -> bool:
+        swapped = Anonymizer({stand_in: name for _, name, stand_in in self._names if words_of(stand_in)})
+        return swapped(text) != text
 
     def finish(self, prompt: str) -> str:
         """Mark a prompt that was built from replaced parts, so that a later call leaves it alone."""

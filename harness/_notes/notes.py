@@ -37,7 +37,13 @@ class Notes:
         if options.vault is None:
             raise UsageError("this eval asks about your notes; name their folder with --vault DIR")
         anonymize = anonymizer(options)
-        return cls(read_vault(options.vault, anonymize), anonymize)
+        text = read_vault(options.vault, anonymize)
+        if anonymize.idle:
+            unused = f"{options.anonymization_map}: none of its names is in the notes"
+            if anonymize.finds_stand_ins(text):
+                raise UsageError(f"{unused}, but a replacement is; put the real name first in each pair")
+            options.note(f"{unused}, so they are sent as they are; check its spelling")
+        return cls(text, anonymize)
 
     @classmethod
     def scenario(

@@ -1,15 +1,18 @@
 """From the selected tests to the plan: every request of the run, known before the first is sent."""
 
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
 import pytest
+from _pytest.skipping import evaluate_skip_marks
 
 from harness._broker.plan import Conversation
 from harness._display import clip, plural
 from harness._errors import SourceUnavailable, UsageError
+from harness._plugin.evidence import crash_of
 from harness._plugin.expand import Expander
 from harness._plugin.task import PARAMETER, Criterion, Task, task_of
 from harness._types import Case, Json, Message
@@ -27,6 +30,7 @@ class Agenda:
     known_cases: list[str] = field(default_factory=list)  # for --responses
     idle: list[str] = field(default_factory=list)  # suites with evals that no model takes
     refusal: str | None = None
+    planned: list[tuple[str, str, str, str, int]] = field(default_factory=list)  # as `Run.planned`
 
     def to_json(self) -> Json:
         return vars(self) | {"plan": list(self.plan.items()), "cases": [astuple(case) for case in self.cases]}
@@ -35,10 +39,10 @@ class Agenda:
     def from_json(cls, data: Any) -> "Agenda":
         plan = {Conversation.from_json(conversation): rubrics for conversation, rubrics in data["plan"]}
         cases = [
-            Case(suite, lang, case, description, tuple(Message(*one) for one in messages), criteria)
-            for suite, lang, case, description, messages, criteria in data["cases"]
+            Case(suite, lang, case, description, tuple(Message(*one) for one in messages), *rest)
+            for suite, lang, case, description, messages, *rest in data["cases"]
         ]
-        return cls(**data | {"plan": plan, "cases": cases})
+        return cls(**data | {"plan": plan, "cases": cases, "planned": list(map(tuple, data["planned"]))})
 
 
 def prepare(items: Sequence[pytest.Item], expander: Expander) -> None:
@@ -52,21 +56,41 @@ def prepare(items: Sequence[pytest.Item], expander: Expander) -> None:
         if len(item.callspec.params) > 1:  # the test's own parameters make it several criteria
             own = item.callspec.id.rpartition(f"-{expander.test_id(task)}")[0]
             task = item.callspec.params[PARAMETER] = replace(task, name=f"{task.name}[{own}]")
-        task.script = expander.script(task.scenario)
+        try:
+            task.script = expander.script(task.scenario)
+        except UsageError:
+            raise
+        except Exception as error:
+            cause = crash_of(error, "making its text")
+            raise UsageError(f"{item.path}: scenario {task.scenario.id!r}: {cause}; mend that turn") from None
         # pytest would look up the function's source again for each of its tests.
         path, line, name = places.get(task.criterion) or places.setdefault(task.criterion, item.location)
         item.location = (path, line, name.partition("[")[0] + item.name.removeprefix(item.originalname))
 
 
 def in_shard(items: Sequence[pytest.Item], shard: tuple[int, int]) -> list[bool]:
-    """Deal out whole conversations in sorted order, so that every machine deals alike."""
+    """Deal out whole conversations in sorted order, so that every machine deals alike.
+
+    Those that open alike share their first reply, so they stay together.
+    """
     part, parts = shard
-    asked = [task.conversation()[:5] if (task := task_of(item)) and task.script else None for item in items]
+    asked = [
+        (task.model, task.opening(), task.script.turns[0] if task.criterion.needs_reply else task.case)
+        if (task := task_of(item)) and task.script
+        else None
+        for item in items
+    ]
     places = {conversation: place for place, conversation in enumerate(sorted(filter(None, set(asked))))}
     return [
         (places[conversation] if conversation else zlib.crc32(item.nodeid.encode())) % parts == part - 1
         for item, conversation in zip(items, asked, strict=True)
     ]
+
+
+def count_planned(items: Sequence[pytest.Item], lang: str) -> list[tuple[str, str, str, str, int]]:
+    tasks = (task for task in map(task_of, items) if task and task.script)
+    criteria = {(task.model, task.prompt.name, task.criterion.suite, task.case, task.name) for task in tasks}
+    return sorted((*part, lang, count) for part, count in Counter(one[:3] for one in criteria).items())
 
 
 def make_agenda(items: Sequence[pytest.Item], expander: Expander) -> Agenda:
@@ -83,7 +107,7 @@ def make_agenda(items: Sequence[pytest.Item], expander: Expander) -> Agenda:
             broken.append(task.broken)
         if not task or not task.script:
             continue
-        criterion, unit = task.criterion, (task.criterion.suite, task.case_key or task.script.id)
+        criterion, unit = task.criterion, (task.criterion.suite, task.case)
         owner = owners.setdefault((unit, task.name, task.model, task.prompt.name, task.sample), item)
         if owner is not item:
             raise UsageError(
@@ -114,8 +138,11 @@ def make_agenda(items: Sequence[pytest.Item], expander: Expander) -> Agenda:
 
 
 def _skipped(item: pytest.Item) -> bool:
-    """Nothing is fetched ahead for a test that a mark may skip. If it runs, it asks for itself."""
-    return any(mark.name in ("skip", "skipif") for mark in item.iter_markers())
+    """Nothing is fetched for a test that a mark skips."""
+    try:
+        return evaluate_skip_marks(item) is not None
+    except (TypeError, pytest.fail.Exception):  # a faulty mark, which pytest reports when the test runs
+        return True
 
 
 def _case(unit: tuple[str, str], task: Task, criteria: dict[str, str], expander: Expander) -> Case:
@@ -125,4 +152,6 @@ def _case(unit: tuple[str, str], task: Task, criteria: dict[str, str], expander:
     messages += [*script.history, *(Message("user", turn) for turn in script.turns if turn != "-")]
     shown = tuple(Message(role, clip(text, _SHOWN_CHARACTERS)) for role, text in messages)
     description = expander.clean(task.scenario.description)
-    return Case(unit[0], expander.selection.options.lang, unit[1], description, shown, criteria)
+    return Case(
+        unit[0], expander.selection.options.lang, unit[1], description, shown, criteria, task.scenario.digest
+    )

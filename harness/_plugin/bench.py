@@ -15,10 +15,10 @@ from harness._errors import NoReply, TooLong, UsageError
 from harness._flags import FLAGS, spelled
 from harness._opt_in import find_root
 from harness._plugin.agenda import Agenda, make_agenda
-from harness._plugin.controller import interrupt_on_sigterm, make_run
 from harness._plugin.desk import DESK
 from harness._plugin.fixtures import GRADING
 from harness._plugin.grading import result_of
+from harness._plugin.guards import interrupt_on_sigterm
 from harness._plugin.task import task_of
 from harness._prices import cost_of, prices_for
 from harness._prompts import Prompt
@@ -48,8 +48,8 @@ class Bench:
                 for item, following in zip(items, [*items[1:], None], strict=False)
                 for report in runtestprotocol(item, log=False, nextitem=following)
             ]
-            results = [result for report in reports if (result := result_of(report))]
-            runs.append(make_run(self._desk, agenda, results, name="candidate", started=""))
+            results = list({one.nodeid: result for one in reports if (result := result_of(one))}.values())
+            runs.append(self._desk.make_run(agenda, results, name="candidate", started=""))
         return runs
 
     def ask(self, model: str, requests: Sequence[tuple[Sequence[Message], int]]) -> list[Completion]:
@@ -88,12 +88,7 @@ class Bench:
         """The tests of these cases, set to run with this system prompt."""
         expander, wanted, items = self._collection.expander, set(units), []
         for item, task in self._tasks:
-            assert task.script
-            if (
-                task.criterion.suite,
-                expander.selection.options.lang,
-                task.case_key or task.script.id,
-            ) in wanted:
+            if (task.criterion.suite, expander.selection.options.lang, task.case) in wanted:
                 task.prompt = Prompt("candidate", text.strip(), text.strip())
                 items.append(item)
         return items, make_agenda(items, expander)

@@ -3,6 +3,7 @@
 import gc
 import re
 from collections.abc import Callable, Generator
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
@@ -12,7 +13,7 @@ from _pytest.mark.expression import Expression
 
 from harness._authoring.marks import ASK
 from harness._errors import UsageError
-from harness._plugin.agenda import Agenda, in_shard, make_agenda, prepare
+from harness._plugin.agenda import Agenda, count_planned, in_shard, make_agenda, prepare
 from harness._plugin.expand import Expander
 from harness._plugin.task import PARAMETER, task_of
 from harness._selection import Selection
@@ -92,13 +93,14 @@ class Collection:
 
     def _plan(self, config: pytest.Config, items: list[pytest.Item]) -> None:
         prepare(items, self.expander)
+        planned = count_planned(items, self.expander.selection.options.lang)
         if shard := self.expander.selection.shard:
             kept = in_shard(items, shard)
             config.hook.pytest_deselected(
                 items=[item for item, keep in zip(items, kept, strict=True) if not keep]
             )
             items[:] = [item for item, keep in zip(items, kept, strict=True) if keep]
-        self.agenda = make_agenda(items, self.expander)
+        self.agenda = replace(make_agenda(items, self.expander), planned=planned)
 
 
 class YamlFile(pytest.Module):

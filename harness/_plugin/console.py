@@ -1,5 +1,7 @@
 """What a run prints: the estimate, misses and errors in brief, the leaderboard, the gate's verdict."""
 
+import difflib
+import re
 from collections import defaultdict
 from collections.abc import Generator, Mapping, Sequence
 from pathlib import Path
@@ -10,8 +12,10 @@ import pytest
 from harness._broker.broker import Broker
 from harness._broker.estimate import Estimate
 from harness._display import dollars, one_line, plural
+from harness._plugin.agenda import Agenda
 from harness._plugin.grading import RESULT
 from harness._plugin.progress import Progress
+from harness._types import SUITES
 
 if TYPE_CHECKING:
     from harness._gate import GateVerdict
@@ -34,6 +38,15 @@ class Console:
             if self.config.get_terminal_writer().width_of_current_line and not reporter.currentfspath:
                 reporter.line("")
             reporter.write_line(line, **markup)
+
+    def explain_selection(self, agenda: Agenda) -> None:
+        option = self.config.option
+        if agenda.idle and not (agenda.tests and (option.markexpr or option.keyword)):
+            idle = ", ".join(agenda.idle)
+            self.lines.append(f"Not in the default run: evals of {idle}. Run them with --model NAME.")
+        for word in () if agenda.tests else sorted(set(re.findall(r"\w+", option.markexpr)) - {*SUITES}):
+            if near := difflib.get_close_matches(word.casefold(), SUITES, cutoff=0.66):
+                self.lines.append(f"-m {word} selects no eval; did you mean {near[0]}?")
 
     def follow(self, broker: Broker, needed: Mapping[str, Estimate]) -> None:
         if needed:

@@ -1,26 +1,25 @@
 """The main process's hooks: start the spending, gather the results, stop in time, publish."""
 
-import signal
-import threading
-from collections import defaultdict
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Generator
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from harness._display import one_line
+from harness._display import plural
 from harness._errors import UsageError
 from harness._files import check_folder
+from harness._joining import check_same_cases
 from harness._plugin.agenda import Agenda
 from harness._plugin.collect import Collection
 from harness._plugin.console import Console
 from harness._plugin.desk import Desk
 from harness._plugin.grading import RESULT, result_of
+from harness._plugin.guards import as_usage_error, interrupt_on_sigterm
 from harness._plugin.junit import add_gate_case
-from harness._runs import new_name
-from harness._types import Result, Run
+from harness._runs import new_name, stored_run
+from harness._types import Result
 
 if TYPE_CHECKING:
     from harness._report.publish import Published
@@ -29,14 +28,13 @@ _SCORED = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_
 
 
 class Controller:
-    def __init__(self, config: pytest.Config, desk: Desk, collection: Collection, *, accept: bool) -> None:
+    def __init__(self, config: pytest.Config, desk: Desk, collection: Collection) -> None:
         self.config = config
         self.desk = desk
         self.collection = collection
-        self.accept = accept
         self.console = Console(config)
         self.agenda: Agenda | None = None  # set once the run has begun
-        self.results: list[Result] = []
+        self.results: dict[str, Result] = {}  # by test: a rerun or a subtest reports one again
         self.stopping = False
         self.published: Published | None = None
         self._started = datetime.now(UTC).isoformat(timespec="seconds")
@@ -47,7 +45,11 @@ class Controller:
         with interrupt_on_sigterm():
             if not self.config.pluginmanager.has_plugin("dsession"):
                 self.begin(self.collection.agenda, session)
-            return (yield)
+            try:
+                return (yield)
+            except BaseException:  # pytest formats a traceback before it calls any other hook
+                self.stop()
+                raise
 
     def begin(self, agenda: Agenda, session: pytest.Session) -> None:
         """Everything that can be refused is refused here, before the first request."""
@@ -55,11 +57,7 @@ class Controller:
         with as_usage_error():
             if agenda.refusal:
                 raise UsageError(agenda.refusal)
-            if agenda.idle and not (agenda.tests and (option.markexpr or option.keyword)):
-                idle = ", ".join(agenda.idle)
-                self.console.lines.append(
-                    f"Not in the default run: evals of {idle}. Run them with --model NAME."
-                )
+            self.console.explain_selection(agenda)
             if not (agenda.tests or any(flags.values())) or option.collectonly or option.setuponly:
                 return
             if session.testsfailed and not option.continue_on_collection_errors:
@@ -79,10 +77,18 @@ class Controller:
                 return
             for model in {conversation.model for conversation in agenda.plan}:
                 self.desk.known_misses(model)
-            check_folder(settings.report_dir, "--report-dir")
+            self._check_run(agenda)
             needed = self.desk.broker.start(agenda.plan)
         self.agenda = agenda
         self.console.follow(self.desk.broker, needed)
+
+    def _check_run(self, agenda: Agenda) -> None:
+        settings = self.desk.settings
+        if settings.limits and self.config.getoption("lf", False) and not settings.run_name:
+            raise UsageError("--lf keeps only the misses, which the gate would take for a drop; drop one")
+        check_folder(settings.report_dir, "--report-dir")
+        if settings.run_name and (stored := stored_run(settings.report_dir, settings.run_name)):
+            check_same_cases(stored, agenda.cases)
 
     def stop(self) -> None:
         self.stopping = True
@@ -95,7 +101,7 @@ class Controller:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if result := result_of(report):
-            self.results.append(result)
+            self.results[report.nodeid] = result
             setattr(report, RESULT, "")  # pytest keeps every report; the mark alone is enough from here on
         if report.failed:
             self._failures += 1
@@ -120,6 +126,9 @@ class Controller:
         yield
         session.exitstatus = status  # last, since syrupy restores pytest's own
         if verdict:
+            if self._other_failures:
+                tests = plural(self._other_failures, "test")
+                self.console.say(f"{tests} that score no model failed, so the exit status is 1 in any case")
             self.console.show_verdict(verdict)
         return None
 
@@ -148,10 +157,13 @@ class Controller:
         settings = self.desk.settings
         name = settings.run_name or new_name(settings.report_dir)
         complete = len(self.results) >= agenda.tests
-        run = make_run(self.desk, agenda, self.results, name=name, started=self._started, complete=complete)
+        results = list(self.results.values())
+        run = self.desk.make_run(agenda, results, name=name, started=self._started, complete=complete)
         published = publish(run, settings.report_dir, self.desk.baselines, extend=bool(settings.run_name))
-        if self.accept:
+        if self.desk.accept:
             self.console.lines += self.desk.baselines.update(run)
+        if settings.spending.refresh and (not complete or any(one.outcome == "error" for one in results)):
+            self.console.lines.append("To go on, leave out --refresh, which would pay for every reply again.")
         self.console.summarize(published.summary, settings.report_dir)
         return published
 
@@ -161,49 +173,3 @@ class Controller:
         if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and self.desk.settings.selection.shard:
             return pytest.ExitCode.OK  # more shards than conversations
         return session.exitstatus
-
-
-def make_run(
-    desk: Desk, agenda: Agenda, results: list[Result], *, name: str, started: str, complete: bool = True
-) -> Run:
-    settings, broker = desk.settings, desk.broker
-    used: dict[str, set[str]] = defaultdict(set)
-    for result in results:
-        used[result.model].update(result.replies)
-    keys = {key for result in results for key in result.judge_replies}.union(*used.values())
-    prompts = [prompt for combination in settings.selection.combinations for prompt in combination.prompts]
-    return Run(
-        name,
-        started,
-        tuple(results),
-        replies={key: broker.replies[key] for key in keys},
-        cases=tuple(agenda.cases),
-        prompts={prompt.name: prompt.general or prompt.quiz for prompt in prompts},
-        spent_usd=broker.spent_usd,
-        judge=settings.selection.judge,
-        shard=settings.selection.shard,
-        complete=complete,
-        limits=settings.limits,
-        notes=(*agenda.notes, *broker.notes(used)),
-    )
-
-
-@contextmanager
-def as_usage_error() -> Iterator[None]:
-    try:
-        yield
-    except UsageError as error:
-        raise pytest.UsageError(one_line(str(error), 2000)) from None
-
-
-@contextmanager
-def interrupt_on_sigterm() -> Iterator[None]:
-    """CI cancels a job with SIGTERM, which would end the process with paid replies unrecorded."""
-    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM):
-        yield
-        return
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)

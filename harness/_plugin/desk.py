@@ -1,6 +1,8 @@
 """What only the main process has: the settings, the broker and the baselines."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,24 +12,28 @@ import pytest
 from harness._baseline import Baselines
 from harness._broker.broker import Broker
 from harness._broker.plan import Answer, Conversation
+from harness._plugin.agenda import Agenda
 from harness._project import load_project
 from harness._runs import check_name
 from harness._settings import Settings, load_settings
+from harness._types import Result, Run
 
 
 class Desk:
-    def __init__(self, flags: Mapping[str, Any], root: Path) -> None:
+    def __init__(self, flags: Mapping[str, Any], root: Path, *, picks: Sequence[str], accept: bool) -> None:
         self.flags = flags
         self.root = root
+        self.picks = picks
+        self.accept = accept  # --snapshot-update
         self.also_models: Sequence[str] = ()
         self._misses: dict[str, set[str]] = {}
 
     @cached_property
     def settings(self) -> Settings:
-        settings = load_settings(self.flags, load_project(self.root), self.also_models)
+        settings = load_settings(self.flags, load_project(self.root), self.also_models, self.picks)
         if settings.run_name is not None:
             check_name(settings.run_name)
-        return settings
+        return replace(settings, limits=None) if self.accept else settings
 
     @cached_property
     def broker(self) -> Broker:
@@ -44,6 +50,34 @@ class Desk:
         if model not in self._misses:
             self._misses[model] = self.baselines.known_misses(model)
         return self._misses[model]
+
+    def make_run(
+        self, agenda: Agenda, results: Sequence[Result], *, name: str, started: str, complete: bool = True
+    ) -> Run:
+        settings, broker = self.settings, self.broker
+        used: dict[str, set[str]] = defaultdict(set)
+        for result in results:
+            used[result.model].update(result.replies)
+        keys = {key for result in results for key in result.judge_replies}.union(*used.values())
+        prompts = [
+            prompt for combination in settings.selection.combinations for prompt in combination.prompts
+        ]
+        return Run(
+            name,
+            started,
+            tuple(results),
+            replies={key: broker.replies[key] for key in keys},
+            cases=tuple(agenda.cases),
+            prompts={prompt.name: prompt.general or prompt.quiz for prompt in prompts},
+            spent_usd=broker.spent_usd,
+            judge=settings.selection.judge,
+            shard=settings.selection.shard,
+            complete=complete,
+            limits=settings.limits,
+            notes=(*agenda.notes, *broker.notes(used)),
+            repeat=max([settings.selection.repeat, *(result.sample + 1 for result in results)]),
+            planned=tuple(agenda.planned) if settings.selection.shard or not complete else (),
+        )
 
 
 DESK = pytest.StashKey[Desk]()

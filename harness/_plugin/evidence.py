@@ -25,8 +25,8 @@ def evidence_of(error: BaseException) -> str:
     return one_line(f"expected {claim}" + (f", where {' and '.join(origins)}" if origins else ""))
 
 
-def crash_of(error: BaseException) -> str:
-    return one_line(f"the criterion crashed at {_place(error)}: {type(error).__name__}: {error}")
+def crash_of(error: BaseException, what: str = "the criterion") -> str:
+    return one_line(f"{what} crashed at {_place(error)}: {type(error).__name__}: {error}")
 
 
 def _place(error: BaseException) -> str:

@@ -158,6 +158,8 @@ def _name(metafunc: pytest.Metafunc) -> str:
 
 def _criterion(metafunc: pytest.Metafunc, asked: pytest.Mark | None) -> Criterion:
     node, fixtures = metafunc.definition, metafunc.fixturenames
+    if inspect.iscoroutinefunction(metafunc.function):
+        raise UsageError(f"{node.nodeid}: a criterion cannot be async; drop the `async`")
     marked = next((mark.name for mark in node.iter_markers() if mark.name in SUITES), None)
     criterion = Criterion(
         _name(metafunc),

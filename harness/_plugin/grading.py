@@ -1,11 +1,13 @@
 """Runs an eval test: fetches its reply at set-up, and turns how it ends into a result."""
 
 import json
+import warnings
 from collections.abc import Generator, Sequence
 from dataclasses import fields
 from typing import Any
 
 import pytest
+from _pytest.skipping import xfailed_key
 
 from harness._authoring.client import Client, unreadable_judge
 from harness._baseline import entry_key
@@ -24,10 +26,11 @@ _MISSES = (AssertionError, pytest.fail.Exception)
 
 
 class Grading:
-    def __init__(self, collection: Collection, link: Link, *, accept_misses: bool) -> None:
+    def __init__(self, collection: Collection, link: Link, *, accept_misses: bool, setup_only: bool) -> None:
         self.collection = collection
         self.link = link
         self.accept_misses = accept_misses
+        self.setup_only = setup_only
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
@@ -43,6 +46,8 @@ class Grading:
         attempt, criterion = item.stash[ATTEMPT], task.criterion
         if task.broken:
             raise task.broken
+        if self.setup_only:
+            pytest.skip("nothing is asked when only set-up runs")
         if task.example:
             texts = task.example.texts
             texts *= len(task.scenario.turns) if len(texts) == 1 else 1
@@ -70,16 +75,22 @@ class Grading:
             asked = task.conversation()._replace(turns=(clean(text),))
             earlier = tuple(Message(role, clean(said)) for role, said in history)
             if judge:
-                answers = self.link.ask(
+                answers = self._ask_within_test(
                     Conversation(judge, earlier, asked.turns, case=asked.case, asked_for=asked.model)
                 )
                 attempt.judge_replies.append(answers[0].key)
             else:
-                answers = self.link.ask(asked._replace(opening=asked.opening + earlier))
+                answers = self._ask_within_test(asked._replace(opening=asked.opening + earlier))
                 attempt.count(answers)
             return answers[0].completion
 
         return Client(judge or task.model, send)
+
+    def _ask_within_test(self, conversation: Conversation) -> list[Answer]:
+        try:
+            return self.link.ask(conversation)
+        except pytest.fail.Exception as error:  # pytest-timeout's, which would pass for a miss
+            raise NoReply(f"stopped while waiting for a reply: {error}") from None
 
     def _rule(self, conversation: Conversation, attempt: Attempt, judge: str, rubric: str) -> Verdict:
         if _empty(attempt):
@@ -98,6 +109,8 @@ class Grading:
             return (yield)
         attempt = pyfuncitem.stash[ATTEMPT]
         miss: BaseException | None = None
+        # A criterion that returns its check, and does not assert it, would always be met.
+        warnings.simplefilter("error", pytest.PytestReturnNotNoneWarning)
         try:
             yield
         except _MISSES as error:
@@ -130,9 +143,12 @@ class Grading:
         excinfo, call.excinfo = call.excinfo, None
         report = pytest.TestReport.from_item_and_call(item, call)
         call.excinfo = excinfo
-        outcome, detail = _outcome(call)
+        attempt = item.stash[ATTEMPT]
+        outcome, detail = attempt.setback or _outcome(call)
+        if outcome in ("missed", "error"):
+            attempt.setback = outcome, detail
         if task.script:
-            result = self._result(task, item.stash[ATTEMPT], outcome, detail)
+            result = self._result(task, attempt, outcome, detail)
             detail = result.detail
             setattr(report, RESULT, json.dumps([getattr(result, name) for name in _RESULT_FIELDS]))
         if outcome == "skipped":
@@ -140,11 +156,11 @@ class Grading:
         elif outcome == "error":
             # pytest counts a failure as an error only outside the call phase.
             report.outcome, report.longrepr, report.when = "failed", detail, "setup"
+            item.stash[xfailed_key] = None  # an xfail mark expects a miss, not a fault
         elif outcome == "missed":
             report.outcome, report.longrepr = "failed", detail
-            if self.accept_misses or entry_key(
-                result.prompt, result.unit, result.criterion
-            ) in self.link.known_misses(result.model):
+            key = entry_key(result.prompt, result.unit, task.scenario.digest, result.criterion)
+            if self.accept_misses or key in self.link.known_misses(result.model):
                 report.outcome, report.wasxfail = "skipped", detail
         return report
 
@@ -163,7 +179,7 @@ class Grading:
             task.name,
             task.sample,
             outcome,
-            detail=expander.clean(detail or one_line(said)),
+            detail=expander.clean(detail or one_line(str(said))),
             credit=credit if outcome in ("met", "missed") else None,
             lang=expander.selection.options.lang,
             section=expander.clean(scenario.section),

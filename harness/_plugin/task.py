@@ -11,7 +11,7 @@ from harness._checks.verdict import Verdict
 from harness._errors import UsageError
 from harness._prompts import Prompt
 from harness._scenario import Scenario
-from harness._types import Json, Message
+from harness._types import Json, Message, Outcome
 
 PARAMETER = "llm_task"
 
@@ -53,6 +53,12 @@ class Task:
     broken: UsageError | None = None  # the source of scenarios failed
     script: Script | None = None
 
+    @property
+    def case(self) -> str:
+        """The last part of its result's `unit`."""
+        assert self.script
+        return self.case_key or self.script.id
+
     def opening(self) -> tuple[Message, ...]:
         assert self.script
         under_test = self.prompt.quiz if self.scenario.quiz else self.prompt.general
@@ -92,7 +98,7 @@ class Attempt:
     truncated: bool = False
     verdict: Verdict | None = None
     recorded: Json = field(default_factory=dict)
-    reported: bool = False
+    setback: tuple[Outcome, str] | None = None  # of a subtest
 
     def count(self, answers: list[Answer]) -> None:
         self.replies += [answer.key for answer in answers]

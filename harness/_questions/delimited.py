@@ -75,7 +75,8 @@ def _reads_as_questions(rows: list[list[str]]) -> bool:
     def sentences(column: int) -> int:
         return sum(2 * ("?" in row[column]) + (" " in row[column].strip()) for row in rows)
 
-    return 2 * sum(map(_ends_in_key, rows)) >= len(rows) and sentences(0) >= sentences(1)
+    keyed = 2 * sum(map(_ends_in_key, rows)) >= len(rows)
+    return keyed and sentences(0) >= max(sentences(1), sentences(2))
 
 
 def _ends_in_key(cells: list[str]) -> bool:

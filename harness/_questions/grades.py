@@ -101,6 +101,8 @@ class Grades:
         sample = cells["sample"].removesuffix(".0")
         if sample and not sample.isdecimal():
             raise Unusable(f"the sample is {sample!r}; write a whole number from 0, as in results.jsonl")
+        if cells["credit"] == "0" and cells["prompt"].isdecimal():
+            raise Unusable("a decimal comma splits the credit in two; write it with a point, as in 0.5")
         scope = (cells["section"], cells["prompt"].casefold(), sample)
         grade = _Grade(number, _credit(cells["credit"]), scope)
         grades = self._grades.setdefault((cells["model"].casefold(), cells["case"]), [])

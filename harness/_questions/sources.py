@@ -2,6 +2,7 @@
 
 import os.path
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -33,7 +34,8 @@ class DataSet:
 
 def subject_key(name: str) -> str:
     """Keeps punctuation, which is all that tells C from C++."""
-    return "_".join(name.casefold().replace("-", " ").split())
+    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", name.casefold()))
+    return "_".join(plain.replace("-", " ").split())
 
 
 def find_data_sets(source: str | Path, subjects: Sequence[str]) -> list[DataSet]:
@@ -51,6 +53,8 @@ def find_data_sets(source: str | Path, subjects: Sequence[str]) -> list[DataSet]
         return [_hub_set((name, rest), found, hub.configs_of(found), subjects)]
     if scheme.casefold() == "codemmlu":
         return [_codemmlu(subject_key(rest), subjects)]
+    if "," in typed:
+        raise refusal(f"--dataset {typed}", "no such file or folder; for several, repeat --dataset")
     raise refusal(
         f"--dataset {typed}",
         "no such file or folder; give a path, codemmlu[:SUBJECT] or hf:OWNER/NAME[:CONFIG[:SPLIT]]",

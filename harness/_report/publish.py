@@ -3,26 +3,17 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from operator import attrgetter
 from pathlib import Path
 
 from harness._baseline import Baselines
 from harness._errors import UsageError
 from harness._files import write_text
 from harness._gate import GateVerdict, changes, gate
+from harness._joining import add_to
 from harness._lock import locked
 from harness._report.markdown import markdown
-from harness._runs import (
-    RUN_FILE,
-    check_name,
-    list_runs,
-    merge_runs,
-    read_run,
-    read_summary,
-    result_lines,
-    run_folder,
-    save_run,
-)
+from harness._report.results import result_lines
+from harness._runs import check_name, list_runs, read_summary, run_folder, save_run, stored_run
 from harness._summary import Summary, summarize
 from harness._types import Json, Run
 
@@ -40,8 +31,8 @@ def publish(run: Run, report_dir: Path, baselines: Baselines, *, extend: bool) -
     """With `extend`, the run is added to the stored run of the same name."""
     folder = run_folder(report_dir, check_name(run.name))
     with locked(report_dir / "runs"):  # so that the folder's files all come from one run
-        if extend and (folder / RUN_FILE).exists():
-            run = _added(read_run(folder), run)
+        if extend and (stored := stored_run(report_dir, run.name)):
+            run = add_to(stored, run)
         save_run(run, report_dir)
         verdict = gate(run, baselines) if run.limits else None
         summary = summarize(run)
@@ -62,13 +53,6 @@ def publish(run: Run, report_dir: Path, baselines: Baselines, *, extend: bool) -
         # In a run that is not gated, `compared.gated` is False: it only carries the changes.
         write_page(report_dir / "report.html", run, summary, compared, _earlier(report_dir, run))
     return Published(run, summary, verdict)
-
-
-def _added(stored: Run, run: Run) -> Run:
-    """A stopped run is complete again once the same models, prompts and suites have been run to the end."""
-    parts = attrgetter("model", "prompt", "suite")
-    mended = stored.complete or set(map(parts, stored.results)) <= set(map(parts, run.results))
-    return replace(merge_runs([stored, run]), spent_usd=run.spent_usd, complete=run.complete and mended)
 
 
 def _copy_of(path: Path) -> Iterator[str]:

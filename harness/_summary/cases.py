@@ -16,13 +16,17 @@ Pair = tuple[str, str]  # model, prompt
 
 @dataclass(slots=True)
 class CaseScore:
-    """How one model with one prompt did on one case. A baseline keeps the first four fields."""
+    """How one model with one prompt did on one case. A baseline keeps all but the results."""
 
     credits: dict[str, list[float]] = field(default_factory=dict)  # criterion to each scored sample's credit
     misses: dict[str, str] = field(default_factory=dict)  # criterion missed in any sample, to its evidence
     cost_usd: float | None = None  # for one sample
     truncated: float = 0.0  # the share of samples
     results: list[Result] = field(default_factory=list)
+    digest: str = ""
+
+    def is_same_case(self, other: "CaseScore") -> bool:
+        return self.digest == other.digest or not (self.digest and other.digest)
 
 
 Cases = Mapping[Unit, CaseScore]
@@ -75,7 +79,7 @@ def credit_of(result: Result) -> float | None:
     return (result.credit or 0.0) if result.outcome == "missed" else None
 
 
-def cost_of(keys: Iterable[str], replies: Mapping[str, Completion]) -> float | None:
+def total_cost(keys: Iterable[str], replies: Mapping[str, Completion]) -> float | None:
     costs = []
     for key in keys:
         reply = replies.get(key)
@@ -86,8 +90,12 @@ def cost_of(keys: Iterable[str], replies: Mapping[str, Completion]) -> float | N
 
 
 def by_case(run: Run) -> dict[Pair, dict[Unit, CaseScore]]:
+    digests = {case.unit: case.digest for case in run.cases if case.digest}
     return {
-        pair: {unit: _case_score(list(group), run.replies) for unit, group in groupby(results, _UNIT)}
+        pair: {
+            unit: _case_score(list(group), run.replies, digests.get(unit, ""))
+            for unit, group in groupby(results, _UNIT)
+        }
         for pair, results in groupby(ordered(run.results), attrgetter("model", "prompt"))
     }
 
@@ -95,7 +103,7 @@ def by_case(run: Run) -> dict[Pair, dict[Unit, CaseScore]]:
 _UNIT = attrgetter("unit")
 
 
-def _case_score(results: list[Result], replies: Mapping[str, Completion]) -> CaseScore:
+def _case_score(results: list[Result], replies: Mapping[str, Completion], digest: str) -> CaseScore:
     credits: dict[str, list[float]] = {}
     misses: dict[str, str] = {}
     cut: dict[int, bool] = {}
@@ -108,9 +116,9 @@ def _case_score(results: list[Result], replies: Mapping[str, Completion]) -> Cas
             cut[result.sample] = result.truncated or cut.get(result.sample, False)
             keys.update(result.replies)
     if not cut:
-        return CaseScore(results=results)
-    cost = cost_of(keys, replies) if keys else None
-    return CaseScore(credits, misses, cost and cost / len(cut), sum(cut.values()) / len(cut), results)
+        return CaseScore(results=results, digest=digest)
+    cost = total_cost(keys, replies) if keys else None
+    return CaseScore(credits, misses, cost and cost / len(cut), sum(cut.values()) / len(cut), results, digest)
 
 
 def mean(values: list[float]) -> float:
@@ -126,7 +134,9 @@ def compare(before: Cases, after: Cases) -> Comparison | None:
     uneven = False
     for unit, new in after.items():
         old = before.get(unit)
-        if old is None or not (names := [name for name in new.credits if name in old.credits]):
+        if old is None or not old.is_same_case(new):
+            continue
+        if not (names := [name for name in new.credits if name in old.credits]):
             continue
         was = now = gain = 0.0
         lost, gained = {}, {}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter
 
 from harness._statistics import effective_cases, wilson
-from harness._summary.cases import cost_of, credit_of
+from harness._summary.cases import credit_of, total_cost
 from harness._summary.types import Score, Tally
 from harness._types import Completion, Result
 
@@ -82,7 +82,7 @@ def score(results: Sequence[Result], replies: Mapping[str, Completion]) -> Score
 
 
 def judge_cost(results: Iterable[Result], replies: Mapping[str, Completion]) -> float | None:
-    return cost_of({key for result in results for key in result.judge_replies}, replies)
+    return total_cost({key for result in results for key in result.judge_replies}, replies)
 
 
 def share(part: float | None, whole: float | None) -> float | None:

@@ -88,6 +88,7 @@ def _scenario(row: Any) -> Scenario:
         prompt,
         description=one_line(prompt, 120),
         criteria={f"{place}-{each.name}": each for place, each in enumerate(instructions, 1)},
+        identity=prompt,
     )
 
 

@@ -1,0 +1,73 @@
+"""pytest's own features and authors' slips must not bend a score or spend money."""
+
+import pytest
+from evals_for_tests import numbered, outcomes, output
+
+
+def write(project, body):
+    head = "import datetime, pytest\nfrom harness import Scenario, ask\nHI = Scenario('hi', 'Hello?')\n"
+    project.write("evals/test_own.py", head + body)
+
+
+@pytest.mark.parametrize("flag", ["--setup-plan", "--setup-only"])
+def test_set_up_alone_asks_nothing(project, server, flag):
+    numbered(project, 2)
+    assert project.live(server, flag).ret == 0
+    assert server.requests == []
+
+
+def test_a_criterion_counts_once_however_often_it_reports(project, server):
+    write(
+        project,
+        """
+@ask(HI)
+def test_parts(reply, subtests):
+    for word in ("yes", "absent", "yes"):
+        with subtests.test():
+            assert reply.mentions(word)
+""",
+    )
+    numbered(project, 1)
+    server.reply = "yes"
+    for workers in ([], ["-n2", "--dist=each"]):
+        project.live(server, *workers)
+        assert sorted(one["outcome"] for one in project.results()) == ["met", "met", "missed"]
+
+
+@pytest.mark.parametrize(("condition", "asked"), [("False", 1), ("True", 0)])
+def test_skipif_is_planned_by_its_condition(project, server, condition, asked):
+    write(
+        project,
+        f"@pytest.mark.skipif({condition}, reason='-')\n@ask(HI)\ndef test_it(reply): assert reply.text",
+    )
+    assert ("Asking for 1 new reply" in output(project.live(server))) == bool(asked)
+    assert len(server.requests) == asked
+
+
+def test_xfail_does_not_hide_an_error(project, server):
+    write(project, "@pytest.mark.xfail\n@ask(HI)\ndef test_it(reply): assert reply.text")
+    project.live(server, "--replay").assert_outcomes(errors=1)
+
+
+def test_a_criterion_that_returns_its_check_is_an_error(project, server):
+    write(project, "@ask(HI)\ndef test_it(reply): return reply.mentions('absent')")
+    project.live(server)
+    assert outcomes(project) == {("hi", "it"): "error"}
+
+
+@pytest.mark.parametrize(
+    ("scenario", "kind", "message"),
+    [
+        ("Scenario('a', lambda: 1 / 0)", "def", "scenario 'a': making its text crashed"),
+        ("Scenario('a', lambda: None)", "def", "returned NoneType"),
+        ("Scenario('a', 'Hi', history=['a', 'b'])", "def", "write its history as"),
+        ("Scenario('a', 'Hi', tags={'on': datetime.date.today()})", "def", "its tags must be"),
+        ("HI", "async def", "cannot be async"),
+    ],
+)
+def test_an_authors_slip_is_one_line(project, server, scenario, kind, message):
+    write(project, f"@ask({scenario})\n{kind} test_it(reply): assert reply.text")
+    result = project.live(server)
+    (line,) = filter(None, result.errlines)
+    assert (result.ret, server.requests) == (4, [])
+    assert message in line
