@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from chat_server import ChatServer
 
+collect_ignore = ["data"]
+
 ROOT = Path(__file__).parents[1]
 SETTINGS = '[tool.pytest.ini_options]\ntestpaths = ["evals"]\n\n[tool.harness]\n'
 _OURS = ("MODELS_OVERRIDE", "MODEL", "NUM_QUESTIONS", "SEED", "WAVES", "LLAMA_SERVER_URL", "OLLAMA_HOST")
