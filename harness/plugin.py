@@ -16,6 +16,7 @@ from harness._plugin import fixtures
 from harness._plugin.collect import Collection
 from harness._plugin.controller import Controller
 from harness._plugin.desk import DESK, Desk
+from harness._plugin.economy import Economy
 from harness._plugin.grading import Grading
 from harness._plugin.guards import as_usage_error
 from harness._project import read_table
@@ -84,6 +85,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.stash[fixtures.GRADING] = grading
     for plugin in (collection, grading, fixtures):
         register(plugin)
+    if wanted:
+        register(Economy(collection))
 
 
 def _picks(config: pytest.Config) -> list[str]:

@@ -1,6 +1,7 @@
 """The broker's background thread: runs conversations ahead of the tests, each request once."""
 
 import asyncio
+import sys
 import threading
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable
@@ -27,6 +28,9 @@ class Fetcher:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="harness-broker", daemon=True)
         self._thread.start()
+        # After each socket call this thread waits for the tests' one to yield, 5 ms by default.
+        self._switch_interval = sys.getswitchinterval()
+        sys.setswitchinterval(0.0001)
 
     def fetch_ahead(self, plan: Plan) -> None:
         queues: dict[Provider, deque[Conversation]] = defaultdict(deque)
@@ -58,6 +62,7 @@ class Fetcher:
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
+        sys.setswitchinterval(self._switch_interval)
 
     def _spawn(self, work: Callable[..., Any], *arguments: Any) -> asyncio.Task[None]:
         task = self._loop.create_task(work(*arguments))

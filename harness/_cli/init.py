@@ -53,7 +53,8 @@ def _set_up(root: Path) -> dict[str, object]:
 
 def _settings(root: Path) -> str:
     """The shipped [tool.harness] table, which ends our own pyproject.toml, fitted to this folder."""
-    default_run = read_text(bundle() / "pyproject.toml").partition(_TABLE)[2]
+    shipped = read_text(bundle() / "pyproject.toml")
+    default_run = shipped.partition(_TABLE)[2]
     # A folder of the project's own keeps its name and its place in git.
     own = "".join(
         f'{setting} = "llm_{folder}"\n'
@@ -63,7 +64,8 @@ def _settings(root: Path) -> str:
     if _is_project(root):
         return f"{_TABLE}on_request = true # a bare `pytest` leaves the evals out\n{own}{default_run}"
     evals = "llm_evals" if (root / "evals").exists() else "evals"
-    return f'[tool.pytest.ini_options]\ntestpaths = ["{evals}"]\n\n{_TABLE}{own}{default_run}'
+    pytest_table = shipped[shipped.index("[tool.pytest.ini_options]") :].partition("\n\n")[0]
+    return f"{pytest_table.replace('evals', evals)}\n\n{_TABLE}{own}{default_run}"
 
 
 def _is_project(root: Path) -> bool:

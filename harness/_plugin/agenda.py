@@ -14,7 +14,7 @@ from harness._display import clip, plural
 from harness._errors import SourceUnavailable, UsageError
 from harness._plugin.evidence import crash_of
 from harness._plugin.expand import Expander
-from harness._plugin.task import PARAMETER, Criterion, Task, task_of
+from harness._plugin.task import PARAMETER, Task, task_of
 from harness._types import Case, Json, Message
 
 _SHOWN_CHARACTERS = 4000
@@ -47,7 +47,6 @@ class Agenda:
 
 def prepare(items: Sequence[pytest.Item], expander: Expander) -> None:
     """Make the text of the selected cases. A turn that is a function is first called here."""
-    places: dict[Criterion, tuple[str, int | None, str]] = {}
     for item in items:
         task = task_of(item)
         if task is None or task.example or task.broken:
@@ -63,9 +62,6 @@ def prepare(items: Sequence[pytest.Item], expander: Expander) -> None:
         except Exception as error:
             cause = crash_of(error, "making its text")
             raise UsageError(f"{item.path}: scenario {task.scenario.id!r}: {cause}; mend that turn") from None
-        # pytest would look up the function's source again for each of its tests.
-        path, line, name = places.get(task.criterion) or places.setdefault(task.criterion, item.location)
-        item.location = (path, line, name.partition("[")[0] + item.name.removeprefix(item.originalname))
 
 
 def in_shard(items: Sequence[pytest.Item], shard: tuple[int, int]) -> list[bool]:

@@ -1,10 +1,9 @@
 """Collection hooks: they parametrize marked tests, collect YAML evals and work out the agenda."""
 
-import gc
 import re
 from collections.abc import Callable, Generator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 
@@ -49,10 +48,6 @@ class Collection:
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if not metafunc.definition.get_closest_marker(ASK) and not _takes_our_client(metafunc):
             return
-        if not self.found:
-            # Nearly all that a run allocates lives to its end, so frequent collections find nothing.
-            metafunc.config.add_cleanup(partial(gc.set_threshold, *gc.get_threshold()))
-            gc.set_threshold(100_000)
         self.found = True
         try:
             unwanted = self.expander.selection.answered is None and _deselected(metafunc)

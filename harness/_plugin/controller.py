@@ -3,6 +3,7 @@
 from collections.abc import Generator
 from contextlib import suppress
 from datetime import UTC, datetime
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -81,6 +82,8 @@ class Controller:
             needed = self.desk.broker.start(agenda.plan)
         self.agenda = agenda
         self.console.follow(self.desk.broker, needed)
+        if needed:  # the first reply is being waited for, so this is free now
+            import_module("harness._report.publish")
 
     def _check_run(self, agenda: Agenda) -> None:
         settings = self.desk.settings

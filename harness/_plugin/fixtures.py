@@ -27,7 +27,8 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
     """
     if not (task := task_of(item)) or not isinstance(item, pytest.Function):
         return
-    item.funcargs[PARAMETER] = task
+    # syrupy gives every test a fixture that patches PyCharm's diffs of snapshots, which evals do not have.
+    item.funcargs |= {PARAMETER: task, "request": item._request, "_syrupy_apply_ide_patches": None}
     definitions = item._fixtureinfo.name2fixturedefs
     shared = {name for found in definitions.values() for name in found[-1].argnames}
     for name, found in definitions.items():

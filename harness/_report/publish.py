@@ -12,6 +12,7 @@ from harness._gate import GateVerdict, changes, gate
 from harness._joining import add_to
 from harness._lock import locked
 from harness._report.markdown import markdown
+from harness._report.page import write_page
 from harness._report.results import result_lines
 from harness._runs import check_name, list_runs, read_summary, run_folder, save_run, stored_run
 from harness._summary import Summary, summarize
@@ -48,8 +49,6 @@ def publish(run: Run, report_dir: Path, baselines: Baselines, *, extend: bool) -
         write_text(report_dir / "results.jsonl", _copy_of(folder / "results.jsonl"))
         write_text(report_dir / "summary.json", text)
         write_text(report_dir / "summary.md", markdown(summary, verdict))
-        from harness._report.page import write_page
-
         # In a run that is not gated, `compared.gated` is False: it only carries the changes.
         write_page(report_dir / "report.html", run, summary, compared, _earlier(report_dir, run))
     return Published(run, summary, verdict)
