@@ -16,6 +16,7 @@ from harness._plugin.task import Criterion, task_of
 class Economy:
     def __init__(self, collection: Collection) -> None:
         self.collection = collection
+        self._uneventful: list[pytest.TestReport] = []
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection(self, session: pytest.Session) -> Generator[None, Any, Any]:
@@ -32,6 +33,13 @@ class Economy:
                 session.config.stash[gc_collect_iterations_key] = 0
                 session.config.add_cleanup(partial(_restore, thresholds))
                 _remember_lookups(session)
+                reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+                if reporter and session.config.option.durations is None:
+                    self._uneventful = reporter.stats.setdefault("", [])
+
+    def pytest_runtest_logfinish(self) -> None:
+        """The terminal keeps each passed set-up and teardown, of which it shows only output and durations."""
+        self._uneventful[-2:] = [report for report in self._uneventful[-2:] if report.sections]
 
 
 def _restore(thresholds: tuple[int, int, int]) -> None:
@@ -42,7 +50,7 @@ def _restore(thresholds: tuple[int, int, int]) -> None:
 
 def _remember_lookups(session: pytest.Session) -> None:
     """After collection no conftest is added, and the tests of one function share its place in the source."""
-    session.gethookproxy = cache(session.gethookproxy)  # type: ignore[method-assign]
+    session.gethookproxy = cache(session.gethookproxy)  # type: ignore[method-assign, assignment]
     places: dict[Criterion, tuple[str, int | None, str]] = {}
     for item in session.items:
         if (task := task_of(item)) and isinstance(item, pytest.Function):

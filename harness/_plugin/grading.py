@@ -1,6 +1,7 @@
 """Runs an eval test: fetches its reply at set-up, and turns how it ends into a result."""
 
 import json
+import sys
 import warnings
 from collections.abc import Generator, Sequence
 from dataclasses import fields
@@ -199,8 +200,11 @@ def result_of(report: pytest.TestReport) -> Result | None:
     encoded = getattr(report, RESULT, None)
     if not encoded:
         return None
-    values = (tuple(value) if isinstance(value, list) else value for value in json.loads(encoded))
-    return Result(*values)  # type: ignore[arg-type]
+    *named, replies, judge_replies, extra = json.loads(encoded)
+    # Results repeat the same few names, which would be a tenth of a large run's memory.
+    values: list[Any] = [sys.intern(value) if isinstance(value, str) else value for value in named]
+    values += tuple(replies), tuple(judge_replies), {sys.intern(key): value for key, value in extra.items()}
+    return Result(*values)
 
 
 def _empty(attempt: Attempt) -> bool:
