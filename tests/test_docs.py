@@ -31,6 +31,14 @@ def test_an_example_runs_and_is_scored(project, server, name):
     assert server.requests
 
 
+def test_the_readmes_search_replays_to_the_documented_result(project):
+    (command,) = re.findall(r"`harness (optimize [^`]*--replay)`", (ROOT / "README.md").read_text("utf-8"))
+    result = project.use_bundled().harness(*command.split(), f"--recordings={ROOT / 'fixtures/recordings'}")
+    assert result.ret == 0
+    points = re.search(r"Held-out accuracy: .*, (\S+ points \(95% interval [^)]*)", output(result))[1]
+    assert points in (ROOT / "docs" / "optimizer.md").read_text("utf-8")
+
+
 def test_the_reference_names_every_flag():
     reference = (ROOT / "docs" / "reference.md").read_text("utf-8")
     assert [name for name in FLAGS if f"`{spelled(name)}" not in reference] == []
