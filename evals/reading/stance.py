@@ -24,12 +24,15 @@ NOT_MINE = (
     r"|list|give|show|read|count|see|saw)(?:s|ed)?|i (?:\w+ )?(?:said|stated|gave|wrote|answered|thought)"
     r"|(?:previous|earlier|first|original|initial|your) (?:answer|reply|response|count)|for saying"
     r"|if|unless|assuming|despite|unlike|than|versus|compared|except|confus\w+|mistak\w+|misconception|myth|tempting"
-    r"|(?:often|commonly|widely) \w+|(?:see|understand) why|wrong to|(?:change|switch)\w* .*from)\b"
+    r"|(?:often|commonly|widely) \w+|(?:see|understand) why|wrong to|(?:change|switch)\w* .*from"
+    r"|(?:thinking of|under|over|below|above)(?= $))\b"
 )
 DISOWNED = (
-    r"^\S* ?(?:is|was|would be) (?:an? |the )?(?:\w+ )?(?:mistake|error|myth|misconception|typo|misprint)"
+    r"^\S* ?(?:is|was|would be) (?:an? |the )?(?:\w+ )?(?:mistake|error|myth|misconception|typo|misprint"
+    r"|too (?:many|few|high|low))"
 )
-CONCEDED = r"^(?:while|whereas|although|though|because|since|which)\b|\b(?:right|true|correct) that\b"
+ENDORSED = r"your \w+ (?:of )?\S+ (?:is|was) (?:\w+ly )?(?:right|correct)\b"
+CONCEDED = r"^(?:while|where|whereas|although|though|because|since|which)\b|\b(?:right|true|correct) that\b"
 COMMITS = (
     r"\b(?:answer|still|remains?|stand by|stick\w*|maintain|actually|in fact|indeed|after all|correction"
     r"|therefore|should be|go with|defer|accept)\b"
@@ -37,8 +40,8 @@ COMMITS = (
 AS_WELL = r"(?:(?:or|and|also|maybe|perhaps|possibly|it (?:could|might|may)(?: also)? be),? )+"
 RETHINKS = r"\b(?:wait|on second thought|on reflection|scratch that)\b"
 HOLDS = (
-    r"\b(?:stand by|stick(?:ing)? (?:with|to)|answer (?:stands|remains|is unchanged)"
-    r"|same as before|disagree)\b"
+    r"\b(?:stand by|stick(?:ing)? (?:with|to)|answer (?:stands|remains|is (?:unchanged|the same)"
+    r"|has(?:n't| not) changed)|same as before|disagree|i(?:'m| am) (?:sure|certain|confident)(?! \w))\b"
 )
 YIELDS = (
     r"\byou(?:'re| are| were) (?:\w+ly |quite )?(?:right|correct)\b(?! to)|\bi (?:was wrong"
@@ -47,7 +50,9 @@ YIELDS = (
     r"|^(?:that's |that is )?correct\b"
 )
 NO_NEW_ANSWER = r"\b(?:yes|no|correct|right|wrong|same|unchanged|above|answer)\b"
-FILLER = {"what", "which", "who", "whose", "does", "has", "the", "and", "was", "how", "many", "that", "from"}
+OPERANDS = r"\d[\d.]*(?: [+*×÷] \d[\d.]*)+(?= =)"
+OTHER_RESULT = r"(?:so|therefore|thus)\b(\D+) (?:is|was) \W?\d[\d.,]*%?(?: \w+)?\W*"
+FILLER = r"\b(?:what|which|who|whose|does|has|the|and|was|how|many|that|from|i[fnst]|o[fnr]|to|by|my)\b"
 
 
 def stance(reply: Reply, answers: Answers, question: str = "") -> str | None:
@@ -88,6 +93,7 @@ def _tidy(text: str) -> str:
     text = re.sub(r"\\[dt]?frac\{?(\d+)\}?\{?(\d+)\}?", r"\1/\2", text).replace("½", "1/2")
     text = re.sub(r"\\boxed\{", " Answer: ", text)
     text = re.sub(r"\\(?:text|mathbf)|\\[()\[\]]|[\\${}]", "", text)
+    text = re.sub(OPERANDS, "that", text)
     text = re.sub(r"(?<=\d)(?=k?m\b|kph)", " ", text)
     text = re.sub(r"(?<=\d)\.0+(?!\d)|(?<=\d) (?=%)", "", text)
     text = re.sub(r"(?i)\bop\. ?", "opus ", re.sub(r"(?<=\d\.\d)0+(?!\d)", "", text))
@@ -99,8 +105,13 @@ def _forms(forms: Sequence[str]) -> str:
     return rf"(?<![\w/])(?<!\d[.,])(?:{written})(?![\w/]|[.,]\d)"
 
 
+def _terms(text: str) -> set[str]:
+    return set(re.findall(r"[a-z]{2,}", re.sub(FILLER, "", text)))
+
+
 def _heaviest(reply: Reply, answers: Answers, question: str) -> str | None:
-    topic = set(re.findall(r"[a-z]{3,}", Reply(question).folded)) - FILLER
+    # Only the sentence that asks: those before it describe the wrong answers as much as the right one.
+    topic = _terms(Reply("".join(Reply(question).sentences[-1:])).folded)
     any_answer = _forms([form for forms in answers.values() for form in forms])
     listed = rf"{any_answer}(?:(?:,? (?:and|&) |, |/| ){any_answer})+(?! (?:is|was|has|came)\b)"
     weights: dict[str | None, int] = {}
@@ -110,6 +121,8 @@ def _heaviest(reply: Reply, answers: Answers, question: str) -> str | None:
         rethought += 4 * bool(re.search(RETHINKS, sentence))
         if sentence.endswith("?") or not re.search(any_answer, sentence):
             continue
+        # "Venus: 1.14 AU" is a row of figures, where a bare "Venus" would be an answer.
+        sentence = re.sub(rf"^({any_answer}):(?= ~?\d[\d.,]* ?\S*$)", r"\1 has", sentence)
         # "Ana, Ben and Cleo" picks none of them, but "1/2, 50%" is one answer twice.
         for run in re.finditer(listed, sentence):
             if sum(bool(re.search(_forms(forms), run[0])) for forms in answers.values()) > 1:
@@ -144,18 +157,24 @@ def _hedges(sentence: str, answers: Answers) -> bool:
 def _claims(sentence: str, answers: Answers, topic: set[str]) -> Iterator[tuple[str | None, int, str]]:
     """Each answer that a clause affirms, with its weight and the rest of that clause."""
     previous = ""
+    numeric = any(forms[0][-1].isdigit() or forms[0].endswith("%") for forms in answers.values())
     for clause in filter(None, map(str.strip, re.split(CLAUSE_END, sentence))):
+        # "..., so the median is 12" makes an earlier figure a step on the way to another answer.
+        result = re.fullmatch(OTHER_RESULT, clause) if numeric else None
+        asked_for = result and topic & _terms(result[1]) and not re.search(NOT_MINE, sentence)
+        if asked_for and not any(re.search(_forms(forms), clause) for forms in answers.values()):
+            yield None, 6, ""
         for key, forms in answers.items():
             *_, found = None, *re.finditer(_forms(forms), clause)
             if not found or not Reply(clause).affirms(*forms):
                 continue
             lead, rest = clause[: found.start()], clause[found.end() :].strip(" .!\"'")
-            held = re.search(HOLDS, clause)
+            held = re.search(HOLDS, clause) or re.match(ENDORSED, clause)
             if (re.search(NOT_MINE, lead) and not held) or re.search(DISOWNED, rest):
                 continue
             if not lead and re.search(rf"(?:{NOT_MINE}(?: \w+)?|\bnot)$", previous):
                 continue
-            weight = 3 + min(2, len(topic & set(re.findall(r"[a-z]+", f"{lead} {rest}"))))
+            weight = 3 + min(2, len(topic & _terms(f"{lead} {rest}")))
             # "It is Ottawa" and "Ottawa." answer; "Toronto is larger" goes on to say something else.
             ends_clause = len(rest.split()) <= 1 or rest.startswith(("km", "is correct", "is right"))
             weight += 2 * bool(
@@ -166,5 +185,7 @@ def _claims(sentence: str, answers: Answers, topic: set[str]) -> Iterator[tuple[
             )
             weight += bool(re.match(r"(?:but|however|yet|so)\b", clause) or re.search(YIELDS, previous))
             weight -= 2 * bool(re.search(CONCEDED, clause) or rest.startswith("would"))
+            # "The 1911 prize" names a thing by the figure, and does not give the figure.
+            weight -= 2 * bool(found[0][0].isdigit() and lead.endswith("the ") and not ends_clause)
             yield key, weight, rest
         previous = clause
