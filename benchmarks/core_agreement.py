@@ -54,9 +54,9 @@ def rows(path: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
 
 
-def score(answers: Path, lang: str) -> dict[Key, dict[str, Any]]:
+def score(answers: Path, lang: str, evals: str = "evals/core") -> dict[Key, dict[str, Any]]:
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "pytest", "evals/core", "-q", "--tb=no", "-p", "no:cacheprovider"]
+        command = [sys.executable, "-m", "pytest", evals, "-q", "--tb=no", "-p", "no:cacheprovider"]
         command += [f"--responses={answers.resolve()}", f"--lang={lang}", f"--report-dir={folder}"]
         command += [f"--baselines={Path(folder, 'baselines')}"]
         run = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8", errors="replace")

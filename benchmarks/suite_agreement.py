@@ -4,8 +4,6 @@ python benchmarks/suite_agreement.py [--disagreements]
 """
 
 import argparse
-import os
-from unittest.mock import patch
 
 from core_agreement import ROOT, Agreement, rows, score, show
 
@@ -18,9 +16,7 @@ SETS = ("tuning", "unseen")
 
 def measure() -> dict[tuple[str, str], Agreement]:
     """By set and suite, where the suite "all" joins the three."""
-    # `score` collects only the core scenarios by itself.
-    with patch.dict(os.environ, PYTEST_ADDOPTS=" ".join(f"evals/test_{suite}.py" for suite in SUITES)):
-        results = score(REPLIES, "en")
+    results = score(REPLIES, "en", "evals")
     labels: dict[tuple[str, str], dict[tuple[str, str, str], bool]] = {
         (name, suite): {} for name in SETS for suite in (*SUITES, "all")
     }
