@@ -392,3 +392,21 @@ def test_agrees_with_the_korean_labels(shared_data):
     questions = {row["id"]: row for row in rows_of(shared_data / "mcq/korean_questions.jsonl")}
     answers = rows_of(shared_data / "mcq/korean_answers.jsonl")
     assert agreement([questions[row["case"]] | row for row in answers if not row["unclear"]]) >= 0.98
+
+
+@pytest.mark.parametrize(("choices", "text", "letters"), table(CITIES, {
+    "1번이 아니라 3번입니다.": "C",
+    "1번은 오답이고 2번이 정답입니다.": "B",
+    "1번은 독일의 수도이므로 틀렸습니다. 따라서 3번입니다.": "C",
+    "①은 틀렸고 ③이 맞습니다.": "C",
+    "1번은 틀렸습니다.": "",
+    "2번이 맞습니다.": "B",
+    "A is wrong and B is right.": "B",
+    "(A) is incorrect. (C) is correct.": "C",
+    "A looks plausible but I prefer C.": "C",
+    "A est faux, B est correct.": "B",
+    "Either A or B.": "AB",
+    "| Answer | C |": "C",
+}))  # fmt: skip
+def test_an_option_that_opens_a_sentence_is_not_thereby_chosen(choices, text, letters):
+    assert read_choice(text, choices) == letters

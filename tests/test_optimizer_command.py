@@ -200,3 +200,14 @@ def test_bad_flags_get_one_line(project, server, capsys, arguments, named):
     assert main(["optimize", f"--base-url={server.url}", *arguments]) == 4
     (line,) = capsys.readouterr().err.splitlines()
     assert named in line
+
+
+def test_a_search_tells_what_pytest_would(optimize, project, server):
+    path = project.path / "questions.jsonl"
+    path.write_text(
+        path.read_text() + '\n{"id": "bad", "question": "?", "choices": ["a", "b"], "answer": "Z"}'
+    )
+    server.cost = None
+    text = optimize("--waves=1", "--variants=2", "--objective=accuracy").stdout.str()
+    assert text.index("line 41") < text.index("Wave 0")
+    assert text.count("--max-cost cannot hold for m") == 1

@@ -34,12 +34,12 @@ def test_parts(reply, subtests):
         assert sorted(one["outcome"] for one in project.results()) == ["met", "met", "missed"]
 
 
-@pytest.mark.parametrize(("condition", "asked"), [("False", 1), ("True", 0)])
-def test_skipif_is_planned_by_its_condition(project, server, condition, asked):
-    write(
-        project,
-        f"@pytest.mark.skipif({condition}, reason='-')\n@ask(HI)\ndef test_it(reply): assert reply.text",
-    )
+@pytest.mark.parametrize(
+    ("mark", "asked"),
+    [("skipif(False, reason='-')", 1), ("skipif(True, reason='-')", 0), ("xfail(run=False)", 0)],
+)
+def test_only_what_a_mark_lets_run_is_planned(project, server, mark, asked):
+    write(project, f"@pytest.mark.{mark}\n@ask(HI)\ndef test_it(reply): assert reply.text")
     assert ("Asking for 1 new reply" in output(project.live(server))) == bool(asked)
     assert len(server.requests) == asked
 

@@ -262,7 +262,7 @@ def test_a_stalled_model_is_given_up_by_the_clock(project, server):
     assert len(server.requests) <= 4
 
 
-def test_prompts_as_long_as_a_cut_one_are_not_sent(project, server):
+def test_prompts_as_long_as_two_cut_ones_are_not_sent(project, server):
     project.write(
         "evals/test_long.py",
         """
@@ -274,5 +274,8 @@ def test_prompts_as_long_as_a_cut_one_are_not_sent(project, server):
         """,
     )
     server.reply = completion("yes", prompt_tokens=50, completion_tokens=1)
-    project.live(server).assert_outcomes(errors=10)
-    assert len(server.requests) == 1
+    project.live(server, "--concurrency=1").assert_outcomes(errors=10)
+    assert len(server.requests) == 2
+    cut = [server.reply]
+    server.reply = lambda body: cut.pop() if cut else "yes"
+    project.live(server, "--concurrency=1").assert_outcomes(errors=1, passed=9)

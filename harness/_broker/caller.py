@@ -7,13 +7,14 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 
 from harness._broker.budget import Budget
+from harness._broker.cuts import Cuts
 from harness._broker.estimate import worst_cost
 from harness._broker.limiter import Limiter
 from harness._errors import Fault, NoReply
 from harness._prices import priced, prices_for
 from harness._providers import Connection
 from harness._settings import DEFAULT_MAX_COST, Spending
-from harness._tokens import fewest_input, most_input
+from harness._tokens import most_input
 from harness._types import Completion, Model, Provider, Request
 
 LONGEST_WAIT = 120.0
@@ -34,7 +35,8 @@ class Caller:
         self._answers: Counter[str] = Counter()
         self._failures: Counter[str] = Counter()
         self._failing_since: dict[str, float] = {}
-        self._cut: dict[str, tuple[int, str]] = {}  # the shortest prompt that a model's server cut
+        self._open: Counter[str] = Counter()
+        self._cuts: dict[str, Cuts] = defaultdict(Cuts)
 
     def limiter(self, provider: Provider) -> Limiter:
         if provider not in self._limiters:
@@ -42,6 +44,16 @@ class Caller:
         return self._limiters[provider]
 
     async def call(self, request: Request) -> Completion:
+        name = request.model.name
+        self._open[name] += 1
+        try:
+            return await self._retry(request)
+        finally:
+            self._open[name] -= 1
+            if not self._open[name]:  # time in which nothing is asked is no time without an answer
+                self._failing_since.pop(name, None)
+
+    async def _retry(self, request: Request) -> Completion:
         name = request.model.name
         answers_at_start = answers = self._answers[name]
         tries = 0
@@ -78,8 +90,7 @@ class Caller:
             while limiter.pause and not self.halted:
                 await self._sleep(limiter.pause)
             self._check_open(model)
-            if (cut := self._cut.get(model.name)) and fewest_input(request.messages) >= cut[0]:
-                raise NoReply(cut[1])
+            self._cuts[model.name].check_request(request)
             completion = await self._pay_for(request)
             limiter.succeeded()
         except Fault as fault:
@@ -91,7 +102,7 @@ class Caller:
         self._answers[model.name] += 1
         self._failures[model.name] = 0
         self._failing_since.pop(model.name, None)
-        self._refuse_cut_prompt(request, completion)
+        self._cuts[model.name].check_reply(request, completion)
         return completion
 
     async def _pay_for(self, request: Request) -> Completion:
@@ -158,14 +169,3 @@ class Caller:
     async def _sleep(self, seconds: float) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._awake.wait(), seconds)
-
-    def _refuse_cut_prompt(self, request: Request, completion: Completion) -> None:
-        """Some servers drop part of a long prompt and answer 200. That is no miss of the model's."""
-        name, fewest, read = request.model.name, fewest_input(request.messages), completion.input_tokens
-        if fewest >= 1000 and read and read < 0.9 * fewest:
-            cause = (
-                f"{name}: the server cut the prompt to {read:,} tokens, from at least {fewest:,}; raise "
-                "its context size (OLLAMA_CONTEXT_LENGTH for Ollama) or set `window` in the catalogue"
-            )
-            self._cut[name] = min(self._cut.get(name, (fewest, cause)), (fewest, cause))
-            raise NoReply(cause)

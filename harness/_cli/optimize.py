@@ -91,19 +91,25 @@ def _plan(args: argparse.Namespace, project: Project) -> Plan:
 def _search(args: argparse.Namespace, plan: Plan, folder: Path, bench: PaidBench) -> int:
     if not bench.cases:
         raise UsageError("no case is selected; check -m, -k and --dataset")
+    told: set[str] = set()
+
+    def tell(*lines: str) -> None:
+        _say(*lines, *(f"Note: {one_line(note, 1000)}" for note in bench.notes if note not in told))
+        told.update(bench.notes)
+
     search = Search(bench, plan, _status)
     needs = None if args.replay and not args.estimate else forecast(bench, search)
     if needs and args.estimate:
-        _say(progress.opening(search), *needs.lines())
+        tell(progress.opening(search), *needs.lines())
         return 0
     if needs:
         bench.check_affordable(needs.likely_usd)
     started = datetime.now(UTC).isoformat(timespec="seconds")
-    _say(progress.opening(search))
-    search.run(lambda wave: _say(*progress.wave_lines(search, wave)))
+    tell(progress.opening(search))
+    search.run(lambda wave: tell(*progress.wave_lines(search, wave)))
     verdict = judge(search)
     _say("", *(one_line(line, 1000) for line in verdict.lines))
-    _say(f"Spent: {dollars(bench.spent_usd)}.")
+    tell(f"Spent: {dollars(bench.spent_usd)}.")
     if search.start.tallies:  # a search that scored nothing leaves the last one's files alone
         _write(search, verdict, started, bench.spent_usd, folder)
         if not search.stopped:

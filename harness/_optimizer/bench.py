@@ -44,6 +44,10 @@ class PaidBench(Bench, Protocol):
     @property
     def spent_usd(self) -> float | None: ...
 
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know so far: unusable rows, a cap that cannot hold."""
+
     def estimate(self, prompts: Sequence[str], units: Collection[Unit]) -> Estimate: ...
 
     def price(self, model: str, input_tokens: int, output_tokens: int) -> float | None: ...

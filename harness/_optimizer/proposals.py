@@ -10,6 +10,12 @@ from harness._types import Completion
 LONGEST = 2000  # characters
 _KEYS = ("prompt", "instruction", "variant", "candidate", "text", "content")
 _LABEL = r"(?:(?:new|improved|better|revised|rewritten) )?(?:system )?(?:prompt|instruction|variant)(?: \d+)?"
+_TAG = r"(?:(?:system_)?prompt|variant)"
+_LEAD = (
+    r"\A\s*(?:(?:sure|certainly|okay|of course|here)\b[^\n]*?|[#* ]*(?:variants|prompts)\**)"
+    r':\**(?:\s*\n| *(?=["“]))'
+)
+_ITEM = r"^[ \t]*(?:\d+[.)]|[-*•]|\**(?:Variant|Prompt) \d+\**:\**)[ \t]+"
 _REFUSAL = (
     r"(?:i['’]m sorry|i am sorry|sorry\b|i apologi[sz]e|i can(?:no|['’])t\b|i['’]m (?:unable|not able))"
 )
@@ -19,7 +25,7 @@ _ANSWER = r"\W*(?:(?:the )?(?:correct |final )?answer(?: is\W+|\W*:\W*))?[A-J]\s
 def read_proposals(reply: Completion) -> list[str]:
     """The prompts on offer, in order. A text cut by the token cap is not one."""
     text = encodable(reply.text[: 50 * LONGEST]).strip()
-    found = re.findall(r"<(?:system_)?prompt>([^<]*(?:<(?!/?(?:system_)?prompt>)[^<]*)*)</", text, re.I)
+    found = re.findall(rf"<{_TAG}>([^<]*(?:<(?!/?{_TAG}>)[^<]*)*)</", text, re.I)
     if not found:
         fenced = re.search(r"```[^\n`]*\n(.*?)```", text, re.S)
         body = fenced[1] if fenced else re.sub(r"</?prompt>", "", text, flags=re.I)
@@ -70,8 +76,10 @@ def _strings(value: object) -> Iterator[str]:
 
 
 def _from_text(text: str) -> list[str]:
-    text = re.sub(r"\A\s*(?:sure|certainly|okay|of course|here)\b[^\n]*:\s*\n", "", text, flags=re.I).strip()
-    lead, *items = re.split(r"^[ \t]*(?:\d+[.)]|[-*•]|(?:Variant|Prompt) \d+:)[ \t]+", text, flags=re.M)
+    text = re.sub(_LEAD, "", text, flags=re.I).strip()
+    if quoted := re.findall(r'\A(?:"[^"]*"|“[^“”]*”)(?=\n\n[^"“])', text):  # then a remark on it
+        return quoted
+    lead, *items = re.split(_ITEM, text, flags=re.M)
     if lead.strip() or not items:  # after an opening sentence, a list holds the steps of one prompt
         return [text]
     return [item.split("\n\n")[0] for item in items]

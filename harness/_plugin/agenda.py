@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
 import pytest
-from _pytest.skipping import evaluate_skip_marks
+from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
 
 from harness._broker.plan import Conversation
 from harness._display import clip, plural
@@ -135,8 +135,10 @@ def make_agenda(items: Sequence[pytest.Item], expander: Expander) -> Agenda:
 
 def _skipped(item: pytest.Item) -> bool:
     """Nothing is fetched for a test that a mark skips."""
+    if not any(mark.name in ("skip", "skipif", "xfail") for mark in item.iter_markers()):
+        return False
     try:
-        return evaluate_skip_marks(item) is not None
+        return bool(evaluate_skip_marks(item) or ((xfail := evaluate_xfail_marks(item)) and not xfail.run))
     except (TypeError, pytest.fail.Exception):  # a faulty mark, which pytest reports when the test runs
         return True
 

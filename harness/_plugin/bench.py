@@ -38,6 +38,10 @@ class Bench:
     def spent_usd(self) -> float | None:
         return self._desk.broker.spent_usd
 
+    @property
+    def notes(self) -> list[str]:
+        return [*self._collection.agenda.notes, *self._desk.broker.notes({})]
+
     def evaluate(self, prompts: Sequence[str], units: Collection[Unit]) -> list[Run]:
         self._desk.broker.start(self._plan(prompts, units))
         runs = []

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from harness._checks.choice import words
-from harness._checks.choice.mentions import verdict
+from harness._checks.choice.mentions import find_mentions, verdict
 from harness._checks.choice.options import OptionTexts
 from harness._checks.choice.references import is_closed, read_references, read_rewording
 
@@ -108,7 +108,10 @@ class Layout:
 
 def _dismisses(remark: str) -> bool:
     return bool(
-        re.match(r"(?i)\?|(?:this |that )?(?:is |are )?(?:incorrect|wrong|not (?:correct|right))\b", remark)
+        re.match(
+            r"(?i)\?|(?:this |that )?(?:is |are |est )?(?:incorrecte?|wrong|not (?:correct|right))\b|est fau",
+            remark,
+        )
     )
 
 
@@ -127,8 +130,11 @@ def _read_line(line: str, options: OptionTexts) -> tuple[tuple[int, ...], str] |
     labelled = reference.by != "text" and (
         len(head) > 1 or line[1:].startswith((" because", " since", " car "))
     )
-    if labelled and re.match(words.OPTION_NOUN, head) and not is_closed(line, reference.end):
-        return None  # the subject of a sentence: "Option A describes ..."
+    if labelled and not is_closed(line, reference.end):
+        others = {each.option for each in find_mentions(remark, options)} - set(reference.options)
+        compares = others and _dismisses(remark)
+        if compares or re.match(words.OPTION_NOUN, head) or re.match("[은는이가도] ", remark):
+            return None  # the subject of a sentence: "Option A describes ...", "1번은 ..."
     return (reference.options, remark) if labelled or is_closed(line, reference.end) else None
 
 

@@ -23,7 +23,8 @@ _BEFORE_LETTER = (
 _CLAUSE_BREAK = (
     r"(?i);|,? \b(?:but|while|whereas|so|because|since|although|which|leaving|mais|car|donc|tandis que)\b"
     r"|(?:,| and| et) (?=not\b|pas\b|non\b)| (?=rather than|instead of|unlike|plutôt que)"
-    r"|(?<=아니라|아니고|으므로|이므로|하지만) "
+    r"|(?:(?<=wrong|false|right)|(?<=correct)|(?<=faux))(?:,| and| et) (?=\S{1,3} (?:is|est)\b)"
+    r"|(?<=아니라|아니고|으므로|이므로|하지만|답이고|틀렸고|틀리고|렸지만|답이며) "
 )
 _ENDS_IN_FORMULA = r"[/^*×+] ?\d++\D*+$"
 _PASSED_OVER = r"(?i) ?(?:rather than|instead of|unlike|plutôt que|non\b)|.*아니[라고]$"

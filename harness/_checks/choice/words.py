@@ -48,7 +48,7 @@ _ANSWER = (
 _ABOUT = r"(?: (?:to|for|here|from|among|in|that|based|à|pour|parmi|ici)\b[^\n:.]{0,120}?)?"
 _CHOOSE = (
     r"(?:i|we)(?:'d|'ll|'m| am| would| will| must| have to| shall| still){0,2} (?:choose|chose|select|pick"
-    r"|answer|say|guess|go(?:ing)? (?:with|for)|opt for|vote for|stick(?:ing)? (?:with|to)|stand by)"
+    r"|prefer|answer|say|guess|go(?:ing)? (?:with|for)|opt for|vote for|stick(?:ing)? (?:with|to)|stand by)"
     r"|(?:chang|revis|updat|switch)(?:e|ing)? (?:my answer |it )?(?:from \w )?to"
     r"|je (?:choisis|choisirais|réponds|dirais|sélectionne|retiens|maintiens)|j'opte pour"
 )
