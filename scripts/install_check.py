@@ -4,6 +4,7 @@ python scripts/install_check.py                      # from a wheel built here
 python scripts/install_check.py --git                # from this repository's HEAD, by a git URL
 python scripts/install_check.py --lowest             # with each dependency at its lower bound
 python scripts/install_check.py --python python3.13
+python scripts/install_check.py --tests              # also run this repository's tests there
 """
 
 import argparse
@@ -44,6 +45,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--git", action="store_true")
     parser.add_argument("--lowest", action="store_true")
+    parser.add_argument("--tests", action="store_true")
     parser.add_argument("--python", default=sys.executable)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
@@ -59,6 +61,9 @@ def main() -> None:
         if not scores or not (project / "reports" / "report.html").exists():
             sys.exit("pytest exited 0 but scored nothing or wrote no report")
         print(f"Installed, and scored {sum(score['total'] for score in scores)} criteria from recordings.")
+        if options.tests:
+            run(tools / "pip", "install", "-e", f"{ROOT}[dev]")
+            sys.exit(subprocess.run([tools / "pytest", "tests", "-q", "-n", "auto"], cwd=ROOT).returncode)
 
 
 if __name__ == "__main__":
