@@ -71,3 +71,24 @@ def test_an_authors_slip_is_one_line(project, server, scenario, kind, message):
     (line,) = filter(None, result.errlines)
     assert (result.ret, server.requests) == (4, [])
     assert message in line
+
+
+@pytest.mark.parametrize("flags", [[], ["--stream"]], ids=["plain", "stream"])
+def test_the_brokers_thread_makes_no_logger(project, server, monkeypatch, flags):
+    """pytest walks through all loggers around each test, and crashes if one is added meanwhile."""
+    project.write(
+        "conftest.py",
+        """
+        import logging, threading
+
+        class Watched(logging.Logger):
+            def __init__(self, name):
+                super().__init__(name)
+                assert threading.current_thread() is threading.main_thread(), name
+
+        logging.setLoggerClass(Watched)
+        """,
+    )
+    write(project, "def test_talks(client): assert client.ask('Hello?').text")
+    monkeypatch.setenv("OLLAMA_HOST", server.url)
+    project.run("--model=ollama:m", *flags).assert_outcomes(passed=1)

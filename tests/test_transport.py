@@ -8,6 +8,7 @@ import socket
 import time
 from contextlib import suppress
 from email.utils import formatdate
+from unittest.mock import Mock
 from urllib.parse import urlsplit
 
 import pytest
@@ -255,6 +256,13 @@ def test_llama_server_needs_its_address():
     fault = Exchange(OK, name="llama-server:m").result
     assert fault.kind == "account"
     assert "LLAMA_SERVER_URL" in str(fault)
+
+
+def test_a_variable_that_vanishes_while_proxies_are_read_is_no_fault(monkeypatch):
+    found = Mock(side_effect=[KeyError("PYTEST_CURRENT_TEST"), {"http": "proxy.invalid:1"}])
+    monkeypatch.setattr("urllib.request.getproxies", found)
+    monkeypatch.setattr("urllib.request.proxy_bypass", lambda host: False)
+    assert connection._proxy(urlsplit("http://far.invalid/v1")) == "http://proxy.invalid:1"
 
 
 def test_proxy_variables_hold_except_for_loopback(monkeypatch):

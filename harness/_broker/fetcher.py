@@ -13,11 +13,17 @@ from harness._broker.caller import Caller
 from harness._broker.ledger import Ledger
 from harness._broker.plan import Answer, Conversation, Plan
 from harness._errors import NoReply
+from harness._prices import prices_for
+from harness._providers import load_transport
 from harness._types import Provider, Request
 
 
 class Fetcher:
     def __init__(self, ledger: Ledger, judge: str | None) -> None:
+        # Late imports make loggers. Made on our thread, they would crash pytest's walk through them all.
+        load_transport()
+        for name in ledger.spending.live:
+            prices_for(ledger.spending.models[name])
         self.ledger = ledger
         self.judge = judge
         self.caller = Caller(ledger.spending)

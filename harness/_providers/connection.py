@@ -7,6 +7,7 @@ import time
 import urllib.request
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
+from importlib import import_module
 from urllib.parse import SplitResult, urlsplit
 
 import httpx
@@ -105,6 +106,11 @@ class Connection:
         return self._transport
 
 
+def load_transport() -> None:
+    """httpx imports this only when it makes its first transport."""
+    import_module("httpcore")
+
+
 def _checked_key(provider: Provider, key: str | None) -> str | None:
     key = (key or "").strip()
     if not key and provider.key_required:
@@ -149,9 +155,12 @@ def _tls(needed: bool) -> ssl.SSLContext:
 
 
 def _proxy(base: SplitResult) -> str | None:
-    if is_loopback(base.hostname) or urllib.request.proxy_bypass(base.netloc.rpartition("@")[2]):
-        return None
-    proxies = urllib.request.getproxies()
+    try:
+        if is_loopback(base.hostname) or urllib.request.proxy_bypass(base.netloc.rpartition("@")[2]):
+            return None
+        proxies = urllib.request.getproxies()
+    except KeyError:  # pytest removed PYTEST_CURRENT_TEST while this thread was reading the environment
+        return _proxy(base)
     proxy = proxies.get(base.scheme) or proxies.get("all")
     return proxy if not proxy or "://" in proxy else f"http://{proxy}"
 
