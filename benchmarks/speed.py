@@ -125,6 +125,7 @@ def scale(folder: Path, counts: list[int]) -> None:
             runs = [ours(folder, url, questions(folder, count)) for _ in range(2)]
             cells = "".join(f"{run.seconds:13.1f} s {run.megabytes:5.0f} MB" for run in runs)
             print(f"{count:10,}{cells}  {runs[1].score}", flush=True)
+        shutil.rmtree(folder / "cache")  # pytest's own list of every test id is no recording
         piled = min(ours(folder, url, few) for _ in range(4))
     print(f"10 from the cache: {alone.seconds:.2f} s alone, {piled.seconds:.2f} s beside that store")
 

@@ -92,3 +92,22 @@ def test_the_brokers_thread_makes_no_logger(project, server, monkeypatch, flags)
     write(project, "def test_talks(client): assert client.ask('Hello?').text")
     monkeypatch.setenv("OLLAMA_HOST", server.url)
     project.run("--model=ollama:m", *flags).assert_outcomes(passed=1)
+
+
+def test_an_interrupt_at_an_instruction_with_no_line_ends_as_any_other(project, server):
+    write(
+        project,
+        """
+def interrupt():
+    raise KeyboardInterrupt
+
+# Each entry of this table says that eight instructions have no line.
+interrupt.__code__ = interrupt.__code__.replace(co_linetable=bytes([255] * 4))
+
+@ask(HI)
+def test_it(reply):
+    interrupt()
+""",
+    )
+    result = project.live(server)
+    assert (result.ret, result.errlines) == (2, [])

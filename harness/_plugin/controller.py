@@ -48,8 +48,11 @@ class Controller:
                 self.begin(self.collection.agenda, session)
             try:
                 return (yield)
-            except BaseException:  # pytest formats a traceback before it calls any other hook
+            except BaseException as error:  # pytest formats a traceback before it calls any other hook
                 self.stop()
+                if isinstance(error, KeyboardInterrupt) and not self.config.option.fulltrace:
+                    # A signal can land on an instruction with no line number, which pytest cannot format.
+                    raise error.with_traceback(None) from None
                 raise
 
     def begin(self, agenda: Agenda, session: pytest.Session) -> None:
