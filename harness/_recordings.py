@@ -1,6 +1,5 @@
 """The store of replies: append-only JSON Lines, a folder a model, 16 files by the key's first digit."""
 
-import hashlib
 import json
 import os
 import re
@@ -13,19 +12,13 @@ from pathlib import Path
 
 from harness._display import clip, encodable, json_line, one_line
 from harness._errors import UsageError
+from harness._recording_key import KEY_LENGTH, digest, settings_of
 from harness._types import Completion, Json, Model, Request
 
 FORMAT = 1
 _KEPT_CHARACTERS = 2000  # of each message; the key covers all of it
-_KEY_LENGTH = 32
 _START = b'{"recording": "'
 _REPLY_FIELDS = tuple(field.name for field in fields(Completion))
-
-
-def key_of(request: Request) -> str:
-    """Never change what goes in here: every user's recordings are found by it."""
-    described = _settings_of(request) | {"messages": request.messages}
-    return _digest(json.dumps(described, sort_keys=True))[:_KEY_LENGTH]
 
 
 def model_folder(root: Path, model: Model) -> Path:
@@ -106,7 +99,7 @@ class _File:
                 offset = file.seek(self._indexed)
                 for line in file:
                     if (start := line.rfind(_START)) >= 0:
-                        self._offsets[line[start + len(_START) :][:_KEY_LENGTH]].append(offset + start)
+                        self._offsets[line[start + len(_START) :][:KEY_LENGTH]].append(offset + start)
                     offset += len(line)
                     if line.endswith(b"\n"):
                         self._indexed = offset
@@ -148,27 +141,13 @@ def _parse(path: Path, line: bytes) -> Json | None:
     return None
 
 
-def _settings_of(request: Request) -> Json:
-    model = request.model
-    settings = {
-        "endpoint": model.provider.endpoint,
-        "model": model.id,
-        "max_tokens": model.max_tokens,
-        "temperature": None if model.temperature is None else float(model.temperature),
-        "reasoning_effort": model.reasoning_effort,
-        "extra_body": dict(model.extra_body) or None,
-        "sample": request.sample,
-    }
-    return {name: value for name, value in settings.items() if value is not None}
-
-
 def _describe(request: Request) -> Json:
     messages = [
         {"role": role, "content": clip(content, _KEPT_CHARACTERS)}
-        | ({"sha256": _digest(content)} if len(content) > _KEPT_CHARACTERS else {})
+        | ({"sha256": digest(content)} if len(content) > _KEPT_CHARACTERS else {})
         for role, content in request.messages
     ]
-    return _settings_of(request) | {"messages": messages}
+    return settings_of(request) | {"messages": messages}
 
 
 def _differences(wanted: Json, recorded: Json) -> list[str]:
@@ -187,7 +166,3 @@ def _differences(wanted: Json, recorded: Json) -> list[str]:
             quoted = f" (“{was}”, now “{new_text}”)" if was != new_text else ""
             found.append(f"the {new['role']} message{quoted}")
     return found
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()

@@ -7,7 +7,7 @@ import harness
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    "_types _errors _statistics _tokens _display _files _lock _yaml _opt_in",
+    "_types _errors _statistics _tokens _display _files _lock _yaml _opt_in _recording_key",
     "_project _flags _given _catalogue _presets _prices _prompts _scenario _selection"
     " _checks _questions _notes",
     "_providers _recordings _responses _lineup _settings",

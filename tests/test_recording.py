@@ -7,7 +7,8 @@ import pytest
 from chat_server import ChatServer, Raw, completion
 from evals_for_tests import number_in, numbered, outcomes, output, recorded
 
-from harness._recordings import Recordings, key_of
+from harness._recording_key import key_of
+from harness._recordings import Recordings
 from harness._types import Completion, Message, Model, Provider, Request
 
 MODEL = Model("m", "m", Provider("custom", "http://127.0.0.1:1/v1", "http://127.0.0.1:1/v1"), max_tokens=9)

@@ -10,7 +10,7 @@ from harness._broker.ledger import Ledger
 from harness._broker.plan import Answer, Conversation, Plan
 from harness._errors import NoReply, TooLong
 from harness._prices import cost_of, prices_for
-from harness._recordings import key_of
+from harness._recording_key import key_of
 from harness._tokens import likely_input, most_input
 from harness._types import Completion, Model, Prices, Request
 

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from harness._broker.plan import Answer, Conversation
 from harness._errors import NoReply, TooLong
-from harness._recordings import Recordings, key_of
+from harness._recording_key import key_of
+from harness._recordings import Recordings
 from harness._settings import Spending
 from harness._tokens import likely_input
 from harness._types import Completion, Message, Request
