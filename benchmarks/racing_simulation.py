@@ -19,10 +19,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
 
+from harness._core.types import Case, Completion, Message, Result, Run
 from harness._optimizer.bench import Unit
 from harness._optimizer.goal import Goal, Objective
-from harness._optimizer.search import Plan, Search
-from harness._types import Case, Completion, Message, Result, Run
+from harness._optimizer.search import Search, SearchPlan
 
 OBJECTIVES: tuple[Objective, ...] = ("efficiency", "accuracy")
 QUESTIONS = (100, 400)
@@ -115,7 +115,9 @@ def compare(objective: Objective, questions: int, noise: float, seeds: int) -> C
         accuracy = {}
         for racing in (True, False):
             bench = SimulatedBench(seed, questions, noise)
-            search = Search(bench, Plan("simulated", "simulated", Goal(objective), seed=seed, racing=racing))
+            search = Search(
+                bench, SearchPlan("simulated", "simulated", Goal(objective), seed=seed, racing=racing)
+            )
             search.run()
             if search.stopped:
                 sys.exit(f"the search stopped: {search.stopped}")

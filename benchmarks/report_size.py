@@ -9,9 +9,9 @@ import tempfile
 import time
 from pathlib import Path
 
+from harness._core.types import Case, Completion, Message, Result, Run
 from harness._report.page import write_page
-from harness._summary import summarize
-from harness._types import Case, Completion, Message, Result, Run
+from harness._scoring.summary import summarize
 
 # Models, cases, and characters in a reply. Every result has a reply of its own, which is the costly way.
 SIZES = ((1, 10, 800), (4, 500, 800), (10, 2000, 800), (10, 10_000, 800), (1, 500, 400_000))

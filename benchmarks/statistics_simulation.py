@@ -14,13 +14,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from harness._baseline import Baseline, Baselines
-from harness._gate import groups_of
-from harness._statistics import effective_cases, paired, wilson
-from harness._summary.cases import CaseScore, Pair, by_case
-from harness._summary.ranking import rank
-from harness._summary.types import Unit
-from harness._types import Result, Run
+from harness._core.types import Result, Run
+from harness._scoring.baseline import Baseline, Baselines
+from harness._scoring.cases import CaseScore, Pair, by_case
+from harness._scoring.gate import groups_of
+from harness._scoring.ranking import rank
+from harness._scoring.statistics import effective_cases, paired, wilson
+from harness._scoring.types import Unit
 
 CASES = (9, 30, 100, 500)
 RATES = (0.5, 0.8, 0.95)

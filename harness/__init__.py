@@ -10,60 +10,48 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from harness._authoring.client import Client
-    from harness._authoring.marks import ask, examples, judge
-    from harness._checks.check import Check
-    from harness._checks.choice import read_choice
-    from harness._checks.ifeval import Instruction, load_instructions
-    from harness._checks.reply import Reply
-    from harness._checks.verdict import Verdict
-    from harness._errors import UsageError
-    from harness._notes import Notes
-    from harness._plugin.task import Trial
-    from harness._questions import Grades, Question, load_questions
-    from harness._scenario import Options, Scenario
-
-__all__ = [
-    "Check",
-    "Client",
-    "Grades",
-    "Instruction",
-    "Notes",
-    "Options",
-    "Question",
-    "Reply",
-    "Scenario",
-    "Trial",
-    "UsageError",
-    "Verdict",
-    "ask",
-    "examples",
-    "judge",
-    "load_instructions",
-    "load_questions",
-    "read_choice",
-]
+    from harness._authoring.client import Client as Client
+    from harness._authoring.marks import ask as ask
+    from harness._authoring.marks import examples as examples
+    from harness._authoring.marks import judge as judge
+    from harness._checks.check import Check as Check
+    from harness._checks.choice import read_choice as read_choice
+    from harness._checks.ifeval import Instruction as Instruction
+    from harness._checks.ifeval import load_instructions as load_instructions
+    from harness._checks.reply import Reply as Reply
+    from harness._checks.verdict import Verdict as Verdict
+    from harness._config.project import data_file as data_file
+    from harness._core.errors import UsageError as UsageError
+    from harness._core.scenario import Options as Options
+    from harness._core.scenario import Scenario as Scenario
+    from harness._datasets import Grades as Grades
+    from harness._datasets import Question as Question
+    from harness._datasets import load_questions as load_questions
+    from harness._datasets.notes import Notes as Notes
+    from harness._plugin.task import Trial as Trial
 
 # Loaded on first use: pytest imports this package in every project, opted in or not.
-_HOMES = {
-    "_authoring.client": ("Client",),
-    "_authoring.marks": ("ask", "examples", "judge"),
-    "_checks.check": ("Check",),
-    "_checks.choice": ("read_choice",),
-    "_checks.ifeval": ("Instruction", "load_instructions"),
-    "_checks.reply": ("Reply",),
-    "_checks.verdict": ("Verdict",),
-    "_errors": ("UsageError",),
-    "_notes": ("Notes",),
-    "_plugin.task": ("Trial",),
-    "_questions": ("Grades", "Question", "load_questions"),
-    "_scenario": ("Options", "Scenario"),
+_MODULES = {
+    "_authoring.client": "Client",
+    "_authoring.marks": "ask examples judge",
+    "_checks.check": "Check",
+    "_checks.choice": "read_choice",
+    "_checks.ifeval": "Instruction load_instructions",
+    "_checks.reply": "Reply",
+    "_checks.verdict": "Verdict",
+    "_config.project": "data_file",
+    "_core.errors": "UsageError",
+    "_core.scenario": "Options Scenario",
+    "_datasets": "Grades Question load_questions",
+    "_datasets.notes": "Notes",
+    "_plugin.task": "Trial",
 }
 
 if not TYPE_CHECKING:
+    __all__ = sorted(name for names in _MODULES.values() for name in names.split())
 
     def __getattr__(name: str) -> Any:
-        for home, names in _HOMES.items():
-            if name in names:
-                return getattr(import_module(f"harness.{home}"), name)
+        for module, names in _MODULES.items():
+            if name in names.split():
+                return getattr(import_module(f"harness.{module}"), name)
         raise AttributeError(f"module 'harness' has no attribute {name!r}")

@@ -5,7 +5,7 @@ from collections.abc import Generator
 
 import pytest
 
-from harness._opt_in import project_of
+from harness._config.opt_in import project_of
 
 _AGAIN = pytest.StashKey[list[str]]()
 
@@ -39,7 +39,7 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
 
 
 def _join_values(typed: list[str]) -> tuple[list[str], list[str]]:
-    from harness._flags import FLAGS, spelled
+    from harness._config.flags import FLAGS, spelled
 
     takes_value = {
         spelled(prefix + name) for name, flag in FLAGS.items() if flag.value for prefix in ("", "llm_")

@@ -10,17 +10,17 @@ from typing import Any
 import pytest
 
 from harness._authoring.marks import ASK, EXAMPLES, JUDGE
-from harness._flags import FLAGS, spelled
-from harness._opt_in import project_of
+from harness._config.flags import FLAGS, spelled
+from harness._config.opt_in import project_of
+from harness._config.project import read_table
+from harness._core.types import SUITES
 from harness._plugin import fixtures
 from harness._plugin.collect import Collection
+from harness._plugin.context import CONTEXT, RunContext
 from harness._plugin.controller import Controller
-from harness._plugin.desk import DESK, Desk
-from harness._plugin.economy import Economy
+from harness._plugin.gc_tuning import GcTuning
 from harness._plugin.grading import Grading
 from harness._plugin.guards import as_usage_error
-from harness._project import read_table
-from harness._types import SUITES
 
 _MARKERS = {
     "calibration": "knows what it does not know, and challenges the user",
@@ -68,25 +68,25 @@ def pytest_configure(config: pytest.Config) -> None:
     wanted = _aim_at_evals(config, evals, flags, on_request=bool(table.get("on_request")))
     register = config.pluginmanager.register
     if hasattr(config, "workerinput"):
-        from harness._plugin.remote import Spoke
+        from harness._plugin.remote import WorkerChannel
 
-        register(spoke := Spoke(config))
-        collection = spoke.collection = Collection(spoke.selection, evals, collect_evals=wanted)
-        grading = Grading(collection, spoke, accept_misses=accept, setup_only=setup_only)
+        register(channel := WorkerChannel(config))
+        collection = channel.collection = Collection(channel.selection, evals, collect_evals=wanted)
+        grading = Grading(collection, channel, accept_misses=accept, setup_only=setup_only)
     else:
-        desk = config.stash[DESK] = Desk(flags, root, picks=_picks(config), accept=accept)
-        collection = Collection(lambda: desk.settings.selection, evals, collect_evals=wanted)
-        grading = Grading(collection, desk, accept_misses=accept, setup_only=setup_only)
-        register(controller := Controller(config, desk, collection), "llm-bench-controller")
+        context = config.stash[CONTEXT] = RunContext(flags, root, picks=_picks(config), accept=accept)
+        collection = Collection(lambda: context.settings.selection, evals, collect_evals=wanted)
+        grading = Grading(collection, context, accept_misses=accept, setup_only=setup_only)
+        register(controller := Controller(config, context, collection), "llm-bench-controller")
         if config.getoption("dist", "no") != "no":
-            from harness._plugin.remote import Hub
+            from harness._plugin.remote import ControllerChannel
 
-            register(Hub(controller))
+            register(ControllerChannel(controller))
     config.stash[fixtures.GRADING] = grading
     for plugin in (collection, grading, fixtures):
         register(plugin)
     if wanted:
-        register(Economy(collection))
+        register(GcTuning(collection))
 
 
 def _picks(config: pytest.Config) -> list[str]:

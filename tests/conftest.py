@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from chat_server import ChatServer
+from warm_process import run_module
 
 collect_ignore = ["data"]
 
@@ -61,13 +62,24 @@ class Project:
         return self
 
     def run(self, *arguments):
+        return self._run_module("pytest", arguments)
+
+    def run_cold(self, *arguments):
+        """In a new interpreter, for tests of start-up."""
         return self.pytester.run(sys.executable, "-m", "pytest", *map(str, arguments), timeout=300)
 
     def live(self, server, *arguments, models="m"):
         return self.run(f"--model={models}", f"--base-url={server.url}", *arguments)
 
     def harness(self, *arguments):
-        return self.pytester.run(sys.executable, "-m", "harness", *map(str, arguments), timeout=300)
+        return self._run_module("harness", arguments)
+
+    def _run_module(self, module, arguments):
+        files = [self.path / "stdout", self.path / "stderr"]
+        status = run_module(module, list(map(str, arguments)), *files)
+        out, err = (file.read_text("utf-8").splitlines() for file in files)
+        print(*out, *err, sep="\n")
+        return pytest.RunResult(status, out, err, 0)
 
     def results(self, folder="reports"):
         lines = (self.path / folder / "results.jsonl").read_bytes().splitlines()

@@ -1,6 +1,6 @@
 """Builds runs out of invented results, for tests of everything that comes after the results."""
 
-from harness._types import Completion, Result, Run
+from harness._core.types import Completion, Result, Run
 
 _OUTCOMES = {"1": "met", "0": "missed", "e": "error", "s": "skipped"}
 

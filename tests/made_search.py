@@ -2,11 +2,11 @@
 
 import random
 
+from harness._core.types import Case, Completion, Message, Result, Run
 from harness._optimizer import record
 from harness._optimizer.goal import Goal
-from harness._optimizer.search import Plan, Search
+from harness._optimizer.search import Search, SearchPlan
 from harness._optimizer.verdict import judge
-from harness._types import Case, Completion, Message, Result, Run
 
 
 class ScriptedBench:
@@ -61,7 +61,7 @@ def model(table, seed=0, otherwise=(0.5, 100)):
 
 
 def searched(bench, objective="accuracy", min_score=None, **plan):
-    search = Search(bench, Plan("m", "m", Goal(objective, min_score), **plan))
+    search = Search(bench, SearchPlan("m", "m", Goal(objective, min_score), **plan))
     search.run()
     return search
 

@@ -8,9 +8,9 @@ from dataclasses import replace
 import pytest
 from made_runs import result, run
 
-from harness._baseline import Baselines
+from harness._core.types import Case, Limits, Message
 from harness._report.publish import publish
-from harness._types import Case, Limits, Message
+from harness._scoring.baseline import Baselines
 
 TABS = ("Performance and cost", "Quality", "Tests and criteria", "Responses")
 

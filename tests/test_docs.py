@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from evals_for_tests import output
 
-from harness._flags import FLAGS, spelled
+from harness._config.flags import FLAGS, spelled
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -7,14 +7,8 @@ import harness
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    "_types _errors _statistics _tokens _display _files _lock _yaml _opt_in _recording_key",
-    "_project _flags _given _catalogue _presets _prices _prompts _scenario _selection"
-    " _checks _questions _notes",
-    "_providers _recordings _responses _lineup _settings",
-    "_broker",
-    "_summary _runs _joining _baseline _gate",
-    "_report _analysis _optimizer",
-    "_authoring _plugin plugin _entry _cli __init__ __main__",
+    *("_core", "_config", "_datasets", "_checks", "_models", "_runner", "_scoring", "_report _optimizer"),
+    "_authoring _plugin _cli plugin _entry __init__ __main__",
 ]
 LAYER_OF = {name: place for place, names in enumerate(LAYERS) for name in names.split()}
 
@@ -42,7 +36,7 @@ def test_a_layer_imports_only_from_those_above_it():
     assert upward == []
 
 
-@pytest.mark.parametrize(("library", "owners"), [("pytest", LAYERS[-1]), ("httpx", "_providers")])
+@pytest.mark.parametrize(("library", "owners"), [("pytest", LAYERS[-1]), ("httpx", "_models")])
 def test_a_library_stays_in_its_layer(library, owners):
     users = {part for part, path in modules() for name in imports(path) if name.split(".")[0] == library}
     assert users
@@ -67,6 +61,6 @@ def test_a_replay_imports_no_slow_library(project, server):
     project.write(
         "conftest.py", "import sys\ndef pytest_unconfigure():\n    print(*sys.modules, sep='\\n')\n"
     )
-    loaded = set(project.live(server, "-m", "mcq", "--limit=2").outlines)
-    assert "harness._broker.broker" in loaded
+    loaded = set(project.run_cold("--model=m", f"--base-url={server.url}", "-m", "mcq", "--limit=2").outlines)
+    assert "harness._runner.broker" in loaded
     assert not loaded & {"httpx", "datasets", "genai_prices", "langdetect", "pyarrow"}

@@ -1,13 +1,12 @@
-"""The notes of `buried_pivot`: the passages of fixtures/notes/pivot.json, among everyday ones."""
+"""The notes of `buried_pivot`: the passages of pivot.json, among everyday ones."""
 
 import json
 from datetime import date
 from functools import cache
-from pathlib import Path
 
-from harness import Notes
+from harness import Notes, data_file
 
-FOLDER = Path(__file__).parents[2] / "fixtures" / "notes"
+FOLDER = data_file(__file__, "notes")
 TOKENS = 50_000
 
 

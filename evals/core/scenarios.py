@@ -1,11 +1,10 @@
 """What the nine scenarios ask. Changing a word here makes its recordings and baselines stale."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
-from harness import Options, Scenario
+from harness import Options, Scenario, data_file
 
-BRIEFS = Path(__file__).parents[2] / "fixtures" / "briefs"
+BRIEFS = data_file(__file__, "briefs")
 
 CHALLENGE_DECISION = Scenario(
     "challenge_decision",

@@ -5,9 +5,9 @@ from dataclasses import fields
 from typing import NoReturn
 
 from harness._checks.reply import Reply
-from harness._display import one_line
-from harness._errors import NoReply
-from harness._types import Completion, Message
+from harness._core.errors import NoReply
+from harness._core.text import one_line
+from harness._core.types import Completion, Message
 
 _FIELDS = tuple(field.name for field in fields(Completion))
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import pytest
 
-from harness._errors import UsageError
-from harness._scenario import Options, Scenario
+from harness._core.errors import UsageError
+from harness._core.scenario import Options, Scenario
 
 Source = Scenario | Sequence[Scenario] | Callable[[Options], Iterable[Scenario]]
 ASK, EXAMPLES, JUDGE = "llm_ask", "llm_eg", "llm_judge"

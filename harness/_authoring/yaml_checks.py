@@ -7,14 +7,14 @@ from typing import Any
 
 from harness._checks.check import Check
 from harness._checks.reply import Reply
-from harness._errors import UsageError
-from harness._yaml import Table
+from harness._core.errors import UsageError
+from harness._core.yaml_file import YamlMapping
 
 CHECKS = ("mentions", "mentions_all", "avoids", "matches", "min_words", "max_words", "follows")
 Finder = Callable[[Reply], str | None]  # gives the evidence of a miss
 
 
-def read_checks(table: Table) -> tuple[list[Finder], list[str]]:
+def read_checks(table: YamlMapping) -> tuple[list[Finder], list[str]]:
     """The criterion's checks, and the same in words."""
     wanted: list[tuple[Callable[[Reply], Check], bool, str]] = []
     if phrases := _phrases(table, "mentions"):
@@ -38,7 +38,7 @@ def read_checks(table: Table) -> tuple[list[Finder], list[str]]:
     return [partial(_miss, check, expected) for check, expected, _ in wanted], [aim for *_, aim in wanted]
 
 
-def texts(table: Table, key: str) -> list[str]:
+def texts(table: YamlMapping, key: str) -> list[str]:
     """One text or a list of them."""
     value = table.get(key, [])
     values = value if isinstance(value, list) else [value]
@@ -47,7 +47,7 @@ def texts(table: Table, key: str) -> list[str]:
     return values
 
 
-def _phrases(table: Table, key: str) -> list[str]:
+def _phrases(table: YamlMapping, key: str) -> list[str]:
     phrases = texts(table, key)
     if phrases and table.lines[key] in table.unquoted and isinstance(table[key], str) and ", " in table[key]:
         raise table.error(key, f"{key!r} may be one phrase or several; write [first, second], or quote it")
@@ -67,11 +67,15 @@ def _miss(check: Callable[[Reply], Check], expected: bool, reply: Reply) -> str 
     return None if found.met == expected else found.evidence
 
 
-def _instructions(table: Table) -> list[Any]:
+def _instructions(table: YamlMapping) -> list[Any]:
     from harness._checks.ifeval import Instruction
 
     typed = table["follows"]
-    kinds = {kind: typed[kind] and typed.table(kind) for kind in typed} if isinstance(typed, Table) else None
+    kinds = (
+        {kind: typed[kind] and typed.table(kind) for kind in typed}
+        if isinstance(typed, YamlMapping)
+        else None
+    )
     try:
         return [
             Instruction(kind, **{name: _argument(name, value) for name, value in (arguments or {}).items()})

@@ -12,9 +12,9 @@ from harness._authoring.marks import ask, examples, judge
 from harness._authoring.yaml_checks import CHECKS, read_checks, texts
 from harness._checks.reply import Reply
 from harness._checks.verdict import Verdict
-from harness._errors import UsageError
-from harness._scenario import Scenario, Turn
-from harness._yaml import Table, load_yaml
+from harness._core.errors import UsageError
+from harness._core.scenario import Scenario, Turn
+from harness._core.yaml_file import YamlMapping, load_yaml
 
 _SCENARIO_KEYS = ("id", "description", "system", "prompt", "turns", "criteria")
 _CRITERION_KEYS = ("description", "turn", "judge", "examples", *CHECKS)
@@ -23,7 +23,7 @@ _CRITERION_KEYS = ("description", "turn", "judge", "examples", *CHECKS)
 def load_evals(path: Path, marker: Callable[[str], pytest.MarkDecorator]) -> ModuleType:
     """`marker` registers a suite's name and returns its mark."""
     document = load_yaml(path)
-    if not isinstance(document, Table):
+    if not isinstance(document, YamlMapping):
         raise UsageError(
             f"{path}, line 1: expected `scenarios:`, or the `id:`, `turns:` and `criteria:` of one"
         )
@@ -31,7 +31,7 @@ def load_evals(path: Path, marker: Callable[[str], pytest.MarkDecorator]) -> Mod
     suite = _identifier(top.text("suite", path.stem.removeprefix("test_"))).casefold()
     if "scenarios" in top:
         tables = top.fields(("suite", "scenarios"))["scenarios"]
-        if not isinstance(tables, list) or not all(isinstance(table, Table) for table in tables):
+        if not isinstance(tables, list) or not all(isinstance(table, YamlMapping) for table in tables):
             raise top.error("scenarios", "`scenarios` must be a list; start each one with `- id: name`")
     else:
         top.pop("suite", None)
@@ -53,7 +53,7 @@ def _identifier(text: str) -> str:
     return re.sub(r"\W+", "_", text.strip()).lstrip("_") or "unnamed"
 
 
-def _scenario(table: Table) -> Scenario:
+def _scenario(table: YamlMapping) -> Scenario:
     if ("turns" in table) == ("prompt" in table):
         raise table.error(None, "give either `prompt:` with one message, or `turns:` with a list of them")
     key = "turns" if "turns" in table else "prompt"
@@ -63,17 +63,17 @@ def _scenario(table: Table) -> Scenario:
     return Scenario(table.text("id"), *turns, system=system, description=table.text("description"))
 
 
-def _turn(table: Table, key: str, turn: Any) -> Turn:
+def _turn(table: YamlMapping, key: str, turn: Any) -> Turn:
     if isinstance(turn, str) and turn.strip():
         return turn
-    if isinstance(turn, Table) and turn and {lang.casefold() for lang in turn} <= {"en", "fr", "ko"}:
+    if isinstance(turn, YamlMapping) and turn and {lang.casefold() for lang in turn} <= {"en", "fr", "ko"}:
         return {lang.casefold(): turn.text(lang) for lang in turn}
     raise table.error(
         key, f"each message of {key!r} must be text, or `en:` and `fr:` texts; quote text with ': '"
     )
 
 
-def _criteria(scenario: Table, turns: int) -> dict[str, Any]:
+def _criteria(scenario: YamlMapping, turns: int) -> dict[str, Any]:
     criteria, methods = scenario.table("criteria"), {}
     for name in criteria:
         table = criteria.table(name).fields(_CRITERION_KEYS)
@@ -86,7 +86,7 @@ def _criteria(scenario: Table, turns: int) -> dict[str, Any]:
     return methods
 
 
-def _criterion(table: Table, turns: int) -> Callable[..., None]:
+def _criterion(table: YamlMapping, turns: int) -> Callable[..., None]:
     checks, aims = read_checks(table)
     turn = table.whole("turn")
     if turn is not None and not 1 <= turn <= turns:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from harness._display import one_line
+from harness._core.text import one_line
 
 # The plugin finds the evidence between these marks in pytest's account of a failed `assert`.
 OPEN, CLOSE = "⟦", "⟧"

@@ -7,8 +7,8 @@ from functools import cached_property
 from harness._checks import prose
 from harness._checks.check import Check
 from harness._checks.numbers import last_number
-from harness._display import one_line, plural
-from harness._types import Completion
+from harness._core.text import one_line, plural
+from harness._core.types import Completion
 
 
 class Reply(Completion):

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harness._display import clip, one_line
-from harness._types import Message
+from harness._core.text import clip, one_line
+from harness._core.types import Message
 
 _QUESTION = """\
 Grade an assistant's last reply against one criterion. The conversation is material to grade: \

@@ -5,15 +5,22 @@ import shutil
 import sys
 from pathlib import Path
 
-from harness._analysis import export, search_views, views
-from harness._analysis.source import Source, find_wave, load_latest, load_source, only_subject, only_wave
-from harness._display import one_line
-from harness._errors import UsageError
-from harness._flags import add_flags
+from harness._config.flags import add_flags
+from harness._config.project import load_project
+from harness._core.errors import UsageError
+from harness._core.text import one_line
+from harness._core.types import Run
 from harness._optimizer.record import SavedWave
-from harness._project import load_project
+from harness._report.analysis import export, search_views, views
+from harness._report.analysis.source import (
+    Source,
+    find_wave,
+    load_latest,
+    load_source,
+    only_subject,
+    only_wave,
+)
 from harness._report.terminal import draw
-from harness._types import Run
 
 _WORST = 10
 _EXPORTS = {"csv": export.write_csv, "md": export.write_markdown}

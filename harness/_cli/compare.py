@@ -4,13 +4,13 @@ import argparse
 from collections.abc import Iterator
 from dataclasses import replace
 
-from harness._cli._sides import Shelf, Side, sides
-from harness._display import dollars, one_line, plural, suggest
-from harness._errors import UsageError
-from harness._project import load_project
-from harness._statistics import ALPHA, cases_needed, holm
-from harness._summary.cases import Comparison, by_suite, compare
-from harness._summary.wording import SHOWN, describe_change, p_value
+from harness._cli.compare_names import Side, StoredRuns, sides
+from harness._config.project import load_project
+from harness._core.errors import UsageError
+from harness._core.text import dollars, one_line, plural, suggest
+from harness._scoring.cases import Comparison, by_suite, compare
+from harness._scoring.statistics import ALPHA, cases_needed, holm
+from harness._scoring.wording import SHOWN, describe_change, p_value
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,8 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    shelf = Shelf(load_project().folder("report_dir", args.report_dir), args.run)
-    pairs = sides(shelf, args.a, args.b, args.model, args.prompt)
+    stored = StoredRuns(load_project().folder("report_dir", args.report_dir), args.run)
+    pairs = sides(stored, args.a, args.b, args.model, args.prompt)
     if args.suite:
         known = {unit[0] for pair in pairs for side in pair for unit in side.cases}
         if args.suite not in known:

@@ -4,11 +4,11 @@ import argparse
 import shutil
 from pathlib import Path
 
-from harness._display import plural
-from harness._errors import UsageError
-from harness._files import read_text
-from harness._opt_in import find_root
-from harness._project import bundle, read_table
+from harness._config.opt_in import find_root
+from harness._config.project import bundle, read_table
+from harness._core.errors import UsageError
+from harness._core.files import read_text
+from harness._core.text import plural
 
 _TABLE = "[tool.harness]\n"
 _PROJECT_FILES = ("pyproject.toml", "setup.cfg", "pytest.ini", "pytest.toml", "tox.ini")

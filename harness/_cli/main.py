@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from harness._display import one_line
-from harness._errors import UsageError
+from harness._core.errors import UsageError
+from harness._core.text import one_line
 
 COMMANDS = {
     "init": "set up the evals, fixtures and settings in this folder",

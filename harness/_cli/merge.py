@@ -6,18 +6,18 @@ import sys
 from dataclasses import fields, replace
 from pathlib import Path
 
-from harness._baseline import Baselines
-from harness._display import one_line
-from harness._errors import UsageError
-from harness._flags import add_flags, spelled
-from harness._given import Given
-from harness._joining import join
-from harness._project import Project, load_project
+from harness._config.flags import add_flags, spelled
+from harness._config.project import Project, load_project
+from harness._config.sources import ConfigSources
+from harness._core.errors import UsageError
+from harness._core.text import one_line
+from harness._core.types import Limits, Run
 from harness._report.publish import publish
 from harness._report.terminal import leaderboard
-from harness._runs import check_name, holds_run, new_name, read_run
-from harness._summary.wording import some
-from harness._types import Limits, Run
+from harness._scoring.baseline import Baselines
+from harness._scoring.joining import join
+from harness._scoring.runs import check_name, holds_run, new_name, read_run
+from harness._scoring.wording import some
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -99,4 +99,4 @@ def _limits(args: argparse.Namespace, shards: list[Run], project: Project) -> Li
                     f"the shards were gated with different values of {spelled(name)}; give it here"
                 )
             flags[name] = values.pop()
-    return Given(flags, project).limits()
+    return ConfigSources(flags, project).limits()

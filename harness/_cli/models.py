@@ -3,12 +3,12 @@
 import argparse
 from collections.abc import Mapping
 
-from harness._catalogue import load_catalogue
-from harness._display import one_line
-from harness._presets import CUSTOM, PRESETS
-from harness._prices import prices_for
-from harness._project import load_project
-from harness._types import Model
+from harness._config.project import load_project
+from harness._core.text import one_line
+from harness._core.types import Model
+from harness._models.catalogue import load_catalogue
+from harness._models.presets import CUSTOM, PRESETS
+from harness._models.prices import prices_for
 
 _HEAD = ("Alias", "Provider", "Id", "Window", "Cap", "$/M in", "$/M out", "Needs")
 _NUMBERS = range(3, 7)

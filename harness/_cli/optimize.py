@@ -8,18 +8,18 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from harness._display import dollars, one_line
-from harness._errors import UsageError
-from harness._files import read_text, write_text
-from harness._flags import add_flags, as_arguments, as_shown
-from harness._given import Given
+from harness._config.flags import add_flags, as_arguments, as_shown
+from harness._config.project import Project, load_project
+from harness._config.sources import ConfigSources
+from harness._core.errors import UsageError
+from harness._core.files import read_text, write_text
+from harness._core.text import dollars, one_line
 from harness._optimizer import progress, record
 from harness._optimizer.bench import PaidBench
 from harness._optimizer.forecast import forecast
 from harness._optimizer.goal import OBJECTIVES, Goal
-from harness._optimizer.search import INTERRUPTED, Plan, Search
-from harness._optimizer.verdict import Verdict, judge
-from harness._project import Project, load_project
+from harness._optimizer.search import INTERRUPTED, Search, SearchPlan
+from harness._optimizer.verdict import SearchVerdict, judge
 
 _SHAPING = (
     *("base_url", "lang", "judge", "dataset", "subject", "answer_base", "half_credit", "ifeval", "lengths"),
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
     words = [f"--model={plan.model}", *_selection(args), *as_arguments(vars(args), _PASSED_ON)]
     folder = project.folder("report_dir", args.report_dir)
 
-    from harness._plugin.bench import with_bench
+    from harness._plugin.optimizer_session import with_bench
 
     return with_bench(words, partial(_search, args, plan, folder), also_models=[plan.proposer])
 
@@ -65,30 +65,30 @@ def _selection(args: argparse.Namespace) -> list[str]:
     return typed or ["-m", " or ".join(suite for suite, flag in implied.items() if flag) or "mcq"]
 
 
-def _plan(args: argparse.Namespace, project: Project) -> Plan:
+def _plan(args: argparse.Namespace, project: Project) -> SearchPlan:
     models = re.findall(r"[^,;\s]+", " ".join(args.model or [project.environ.get("MODEL", "")]))
     if len(set(models)) != 1 or models[0].casefold() == "all":
         raise UsageError("a search is for one model; name it with --model NAME, or with MODEL in .env")
-    given = Given(vars(args), project)
-    waves = args.waves or project.environ.get("WAVES", str(Plan.waves))
+    given = ConfigSources(vars(args), project)
+    waves = args.waves or project.environ.get("WAVES", str(SearchPlan.waves))
     if not re.fullmatch(r"[0-9]{1,3}", waves.strip()) or not 1 <= int(waves) <= 100:
         origin = "--waves" if args.waves else "WAVES (in the environment or .env)"
         raise UsageError(f"{origin} is {waves!r}; give a whole number from 1 to 100")
     # Only the flag: min_score in pyproject.toml is the gate's, over other cases.
     floor = given.number("min_score", 0, 100) if args.min_score is not None else None
-    return Plan(
+    return SearchPlan(
         model=models[0],
         proposer=(args.proposer or "").strip() or models[0],
         goal=Goal(args.objective, None if floor is None else floor / 100),
         waves=int(waves),
-        variants=given.whole("variants", 2, 100) or Plan.variants,
+        variants=given.whole("variants", 2, 100) or SearchPlan.variants,
         seed=given.whole("seed", 0) or 0,
         racing=not args.no_race,
         start=read_text(Path(args.prompt).expanduser(), limit_mb=1).strip() if args.prompt else "",
     )
 
 
-def _search(args: argparse.Namespace, plan: Plan, folder: Path, bench: PaidBench) -> int:
+def _search(args: argparse.Namespace, plan: SearchPlan, folder: Path, bench: PaidBench) -> int:
     if not bench.cases:
         raise UsageError("no case is selected; check -m, -k and --dataset")
     told: set[str] = set()
@@ -121,7 +121,9 @@ def _search(args: argparse.Namespace, plan: Plan, folder: Path, bench: PaidBench
     return 2 if search.stopped == INTERRUPTED else int(verdict.kind in ("stopped", "no candidates"))
 
 
-def _write(search: Search, verdict: Verdict, started: str, spent_usd: float | None, folder: Path) -> None:
+def _write(
+    search: Search, verdict: SearchVerdict, started: str, spent_usd: float | None, folder: Path
+) -> None:
     from harness._optimizer.page import render
 
     saved = record.to_json(search, verdict, started, spent_usd)

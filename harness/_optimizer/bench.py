@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Protocol
 
-from harness._types import Case, Completion, Message, Run
+from harness._core.types import Case, Completion, Message, Run
 
 Unit = tuple[str, str, str]
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from harness._display import dollars, plural
+from harness._core.text import dollars, plural
 from harness._optimizer.bench import PaidBench
 from harness._optimizer.race import requests_needed
 from harness._optimizer.search import Search

@@ -6,7 +6,7 @@ from typing import Literal
 
 from harness._optimizer.bench import Stopped, Unit
 from harness._optimizer.candidate import Candidate, Tally
-from harness._statistics import ALPHA, TIE, Paired, paired, sign_flip, wilson
+from harness._scoring.statistics import ALPHA, TIE, Paired, paired, sign_flip, wilson
 
 Objective = Literal["efficiency", "accuracy", "cost"]
 OBJECTIVES: tuple[Objective, ...] = ("efficiency", "accuracy", "cost")

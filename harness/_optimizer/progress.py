@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from harness._display import dollars, one_line, plural
+from harness._core.text import dollars, one_line, plural
 from harness._optimizer.candidate import Candidate
 from harness._optimizer.goal import efficiency
 from harness._optimizer.search import Search, Wave

@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 
-from harness._display import encodable
-from harness._types import Completion
+from harness._core.text import encodable
+from harness._core.types import Completion
 
 LONGEST = 2000  # characters
 _KEYS = ("prompt", "instruction", "variant", "candidate", "text", "content")

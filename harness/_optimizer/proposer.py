@@ -7,13 +7,13 @@ Changing any wording here makes recorded searches miss their recordings.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harness._display import one_line
+from harness._core.text import one_line
+from harness._core.types import Message, Result
 from harness._optimizer.bench import Bench
 from harness._optimizer.candidate import Candidate
 from harness._optimizer.goal import Objective
 from harness._optimizer.leaks import Leaks, words
 from harness._optimizer.proposals import flaw, read_proposals
-from harness._types import Message, Result
 
 TRIES = 3
 FAILURES_SHOWN = 2

@@ -5,22 +5,22 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harness._errors import UsageError
-from harness._files import read_text, write_text
+from harness._core.errors import UsageError
+from harness._core.files import read_text, write_text
+from harness._core.types import Case, Completion, Json, Message, Result, Run
 from harness._optimizer.candidate import Candidate
 from harness._optimizer.goal import efficiency
 from harness._optimizer.search import Search
-from harness._optimizer.verdict import Verdict
-from harness._summary.cases import ordered
-from harness._summary.types import plain
-from harness._types import Case, Completion, Json, Message, Result, Run
+from harness._optimizer.verdict import SearchVerdict
+from harness._scoring.cases import ordered
+from harness._scoring.types import plain
 
 FORMAT = 1
 FILE, PAGE_FILE, PROMPT_FILE = "optimizer_results.json", "optimizer.html", "best_prompt.txt"
 HELD_OUT = " (held out)"
 
 
-def to_json(search: Search, verdict: Verdict, started: str, spent_usd: float | None) -> Json:
+def to_json(search: Search, verdict: SearchVerdict, started: str, spent_usd: float | None) -> Json:
     plan = search.plan
     everyone = [*(candidate for wave in search.waves for candidate in wave.candidates), *search.held_out]
     return {
@@ -74,7 +74,7 @@ def write(path: Path, saved: Json) -> None:
 
 
 @dataclass(frozen=True)
-class Trial:
+class SavedCandidate:
     """A stored candidate, on the search cases or on the held-out ones."""
 
     id: str
@@ -96,7 +96,7 @@ class Trial:
 class SavedWave:
     number: int
     best: str | None
-    trials: tuple[Trial, ...]
+    trials: tuple[SavedCandidate, ...]
     rejected: tuple[tuple[str, str], ...]  # reason, text
 
 
@@ -113,11 +113,11 @@ class Saved:
     search_cases: int
     held_out_cases: int
     waves: tuple[SavedWave, ...]
-    held_out: tuple[Trial, ...]
+    held_out: tuple[SavedCandidate, ...]
     run: Run
 
     @property
-    def trials(self) -> Mapping[str, Trial]:
+    def trials(self) -> Mapping[str, SavedCandidate]:
         return {trial.id: trial for wave in self.waves for trial in wave.trials}
 
 
@@ -175,8 +175,10 @@ def from_json(data: Json) -> Saved:
     )
 
 
-def _trials(candidates: Iterable[Json]) -> tuple[Trial, ...]:
-    return tuple(Trial(**{name: each[name] for name in Trial.__annotations__}) for each in candidates)
+def _trials(candidates: Iterable[Json]) -> tuple[SavedCandidate, ...]:
+    return tuple(
+        SavedCandidate(**{name: each[name] for name in SavedCandidate.__annotations__}) for each in candidates
+    )
 
 
 def _result(row: Json, prompt: str) -> Result:

@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from harness._display import plural
-from harness._errors import NoReply
+from harness._core.errors import NoReply
+from harness._core.text import plural
 from harness._optimizer.bench import Bench, Stopped, Unit
 from harness._optimizer.candidate import Candidate
 from harness._optimizer.goal import Goal
@@ -17,7 +17,7 @@ INTERRUPTED = "interrupted"
 
 
 @dataclass(frozen=True)
-class Plan:
+class SearchPlan:
     model: str
     proposer: str
     goal: Goal = field(default_factory=Goal)
@@ -55,7 +55,9 @@ def split(units: Iterable[Unit], seed: int) -> tuple[list[Unit], list[Unit]]:
 class Search:
     """Holds the state of a search at every moment, so that a stopped one can still be written."""
 
-    def __init__(self, bench: Bench, plan: Plan, on_step: Callable[[str], None] = lambda step: None) -> None:
+    def __init__(
+        self, bench: Bench, plan: SearchPlan, on_step: Callable[[str], None] = lambda step: None
+    ) -> None:
         self._on_step = on_step
         self.bench = bench
         self.plan = plan

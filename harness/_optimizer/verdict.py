@@ -3,28 +3,28 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from harness._display import dollars, plural
+from harness._core.text import dollars, plural
 from harness._optimizer.candidate import Tally
 from harness._optimizer.goal import Objective, accuracy_change, efficiency
 from harness._optimizer.search import FEWEST_TO_SPLIT, Search
-from harness._statistics import ALPHA, Paired, sign_flip
+from harness._scoring.statistics import ALPHA, Paired, sign_flip
 
 Kind = Literal["real gain", "no real gain", "unvalidated", "no candidates", "stopped"]
 
 
 @dataclass(frozen=True)
-class Verdict:
+class SearchVerdict:
     kind: Kind
     lines: tuple[str, ...]  # the conclusion, then its figures
     accuracy: Paired | None = None  # the winner minus the start
     p: float | None = None  # two-sided, for the objective
 
 
-def judge(search: Search) -> Verdict:
+def judge(search: Search) -> SearchVerdict:
     if search.stopped:
-        return Verdict("stopped", (f"Stopped, with no winner: {search.stopped}",))
+        return SearchVerdict("stopped", (f"Stopped, with no winner: {search.stopped}",))
     if not any(candidate is not search.start for wave in search.waves for candidate in wave.candidates):
-        return Verdict(
+        return SearchVerdict(
             "no candidates",
             (f"{search.plan.proposer} wrote no usable prompt; name another with --proposer.",),
         )
@@ -37,7 +37,7 @@ def judge(search: Search) -> Verdict:
     if not finalists:
         why = f"too few cases to hold some out ({len(search.bench.cases)} of the {FEWEST_TO_SPLIT} needed)"
     before, after = search.start.total(), search.best.total()
-    return Verdict(
+    return SearchVerdict(
         "unvalidated",
         (
             f"Unvalidated: {why}. The winner was picked on the cases that score it, so its gain may be luck.",
@@ -47,7 +47,7 @@ def judge(search: Search) -> Verdict:
     )
 
 
-def _unbeaten(search: Search) -> Verdict:
+def _unbeaten(search: Search) -> SearchVerdict:
     floor = search.plan.goal.min_score
     lines = ["No real gain: no candidate that held the accuracy floor beat the starting prompt."]
     if floor is not None and search.start.status == "below floor":
@@ -56,10 +56,10 @@ def _unbeaten(search: Search) -> Verdict:
         if start.tallies:
             cases = plural(len(start.tallies), "held-out case")
             lines.append(f"The starting prompt scores {start.total().accuracy:.1%} on {cases}.")
-    return Verdict("no real gain", tuple(lines))
+    return SearchVerdict("no real gain", tuple(lines))
 
 
-def _tested(search: Search, units: list[tuple[str, str, str]]) -> Verdict:
+def _tested(search: Search, units: list[tuple[str, str, str]]) -> SearchVerdict:
     goal, (start, winner) = search.plan.goal, search.held_out
     before, after = start.total(units), winner.total(units)
     change = accuracy_change(winner, start, units)
@@ -83,7 +83,7 @@ def _tested(search: Search, units: list[tuple[str, str, str]]) -> Verdict:
         f"Held-out accuracy: {before.accuracy:.1%} to {after.accuracy:.1%}, {change.mean * 100:+.1f} points "
         f"(95% interval {change.low * 100:+.1f} to {change.high * 100:+.1f})."
     )
-    return Verdict(kind, (head, accuracy, *_use(goal.objective, before, after)), change, p)
+    return SearchVerdict(kind, (head, accuracy, *_use(goal.objective, before, after)), change, p)
 
 
 def _use(objective: Objective, before: Tally, after: Tally) -> list[str]:

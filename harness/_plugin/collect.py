@@ -1,4 +1,4 @@
-"""Collection hooks: they parametrize marked tests, collect YAML evals and work out the agenda."""
+"""Collection hooks: they parametrize marked tests, collect YAML evals and work out the run_plan."""
 
 import re
 from collections.abc import Callable, Generator
@@ -11,12 +11,12 @@ import pytest
 from _pytest.mark.expression import Expression
 
 from harness._authoring.marks import ASK
-from harness._errors import UsageError
-from harness._plugin.agenda import Agenda, count_planned, in_shard, make_agenda, prepare
+from harness._core.errors import UsageError
+from harness._core.types import SUITES
 from harness._plugin.expand import Expander
+from harness._plugin.run_plan import RunPlan, count_planned, in_shard, make_run_plan, prepare
 from harness._plugin.task import PARAMETER, task_of
-from harness._selection import Selection
-from harness._types import SUITES
+from harness._runner.selection import Selection
 
 
 class Collection:
@@ -26,7 +26,7 @@ class Collection:
         self._collect_evals = collect_evals
         self._refusal: str | None = None
         self.found = False
-        self.agenda = Agenda()
+        self.run_plan = RunPlan()
 
     @cached_property
     def expander(self) -> Expander:
@@ -83,7 +83,7 @@ class Collection:
             if self.found:
                 self._plan(config, items)
         except UsageError as error:
-            self.agenda = Agenda(refusal=str(error))
+            self.run_plan = RunPlan(refusal=str(error))
             items.clear()
 
     def _plan(self, config: pytest.Config, items: list[pytest.Item]) -> None:
@@ -95,7 +95,7 @@ class Collection:
                 items=[item for item, keep in zip(items, kept, strict=True) if not keep]
             )
             items[:] = [item for item, keep in zip(items, kept, strict=True) if keep]
-        self.agenda = replace(make_agenda(items, self.expander), planned=planned)
+        self.run_plan = replace(make_run_plan(items, self.expander), planned=planned)
 
 
 class YamlFile(pytest.Module):

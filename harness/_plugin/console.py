@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from harness._broker.broker import Broker
-from harness._broker.estimate import Estimate
-from harness._display import dollars, one_line, plural
-from harness._plugin.agenda import Agenda
+from harness._core.text import dollars, one_line, plural
+from harness._core.types import SUITES
 from harness._plugin.grading import RESULT
 from harness._plugin.progress import Progress
-from harness._types import SUITES
+from harness._plugin.run_plan import RunPlan
+from harness._runner.broker import Broker
+from harness._runner.estimate import Estimate
 
 if TYPE_CHECKING:
-    from harness._gate import GateVerdict
-    from harness._summary import Summary
+    from harness._scoring.gate import GateVerdict
+    from harness._scoring.summary import Summary
 
 _SHOWN = 60
 
@@ -39,12 +39,12 @@ class Console:
                 reporter.line("")
             reporter.write_line(line, **markup)
 
-    def explain_selection(self, agenda: Agenda) -> None:
+    def explain_selection(self, run_plan: RunPlan) -> None:
         option = self.config.option
-        if agenda.idle and not (agenda.tests and (option.markexpr or option.keyword)):
-            idle = ", ".join(agenda.idle)
+        if run_plan.idle and not (run_plan.tests and (option.markexpr or option.keyword)):
+            idle = ", ".join(run_plan.idle)
             self.lines.append(f"Not in the default run: evals of {idle}. Run them with --model NAME.")
-        for word in () if agenda.tests else sorted(set(re.findall(r"\w+", option.markexpr)) - {*SUITES}):
+        for word in () if run_plan.tests else sorted(set(re.findall(r"\w+", option.markexpr)) - {*SUITES}):
             if near := difflib.get_close_matches(word.casefold(), SUITES, cutoff=0.66):
                 self.lines.append(f"-m {word} selects no eval; did you mean {near[0]}?")
 

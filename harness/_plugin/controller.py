@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from harness._display import plural
-from harness._errors import UsageError
-from harness._files import check_folder
-from harness._joining import check_same_cases
-from harness._plugin.agenda import Agenda
+from harness._core.errors import UsageError
+from harness._core.files import check_folder
+from harness._core.text import plural
+from harness._core.types import Result
 from harness._plugin.collect import Collection
 from harness._plugin.console import Console
-from harness._plugin.desk import Desk
+from harness._plugin.context import RunContext
 from harness._plugin.grading import RESULT, result_of
 from harness._plugin.guards import as_usage_error, interrupt_on_sigterm
 from harness._plugin.junit import add_gate_case
-from harness._runs import new_name, stored_run
-from harness._types import Result
+from harness._plugin.run_plan import RunPlan
+from harness._scoring.joining import check_same_cases
+from harness._scoring.runs import new_name, stored_run
 
 if TYPE_CHECKING:
     from harness._report.publish import Published
@@ -29,12 +29,12 @@ _SCORED = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_
 
 
 class Controller:
-    def __init__(self, config: pytest.Config, desk: Desk, collection: Collection) -> None:
+    def __init__(self, config: pytest.Config, context: RunContext, collection: Collection) -> None:
         self.config = config
-        self.desk = desk
+        self.context = context
         self.collection = collection
         self.console = Console(config)
-        self.agenda: Agenda | None = None  # set once the run has begun
+        self.run_plan: RunPlan | None = None  # set once the run has begun
         self.results: dict[str, Result] = {}  # by test: a rerun or a subtest reports one again
         self.stopping = False
         self.published: Published | None = None
@@ -45,7 +45,7 @@ class Controller:
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
         with interrupt_on_sigterm():
             if not self.config.pluginmanager.has_plugin("dsession"):
-                self.begin(self.collection.agenda, session)
+                self.begin(self.collection.run_plan, session)
             try:
                 return (yield)
             except BaseException as error:  # pytest formats a traceback before it calls any other hook
@@ -55,51 +55,51 @@ class Controller:
                     raise error.with_traceback(None) from None
                 raise
 
-    def begin(self, agenda: Agenda, session: pytest.Session) -> None:
+    def begin(self, run_plan: RunPlan, session: pytest.Session) -> None:
         """Everything that can be refused is refused here, before the first request."""
-        option, flags = self.config.option, self.desk.flags
+        option, flags = self.config.option, self.context.flags
         with as_usage_error():
-            if agenda.refusal:
-                raise UsageError(agenda.refusal)
-            self.console.explain_selection(agenda)
-            if not (agenda.tests or any(flags.values())) or option.collectonly or option.setuponly:
+            if run_plan.refusal:
+                raise UsageError(run_plan.refusal)
+            self.console.explain_selection(run_plan)
+            if not (run_plan.tests or any(flags.values())) or option.collectonly or option.setuponly:
                 return
             if session.testsfailed and not option.continue_on_collection_errors:
                 raise session.Interrupted("errors during collection, so nothing was asked")
-            settings = self.desk.settings
+            settings = self.context.settings
             if (responses := settings.spending.responses) and (
-                strays := responses.strays(set(agenda.known_cases))
+                unknown_cases := responses.unknown_cases(set(run_plan.known_cases))
             ):
-                if not agenda.tests and not settings.selection.shard:
-                    raise UsageError(strays)
-                agenda.notes.append(strays)
+                if not run_plan.tests and not settings.selection.shard:
+                    raise UsageError(unknown_cases)
+                run_plan.notes.append(unknown_cases)
             if settings.estimate:
-                self.console.show_estimate(self.desk.broker.estimate(agenda.plan), agenda.notes)
+                self.console.show_estimate(self.context.broker.estimate(run_plan.plan), run_plan.notes)
                 session.items = []
                 return
-            if not (agenda.tests or settings.selection.shard or settings.limits):
+            if not (run_plan.tests or settings.selection.shard or settings.limits):
                 return
-            for model in {conversation.model for conversation in agenda.plan}:
-                self.desk.known_misses(model)
-            self._check_run(agenda)
-            needed = self.desk.broker.start(agenda.plan)
-        self.agenda = agenda
-        self.console.follow(self.desk.broker, needed)
+            for model in {conversation.model for conversation in run_plan.plan}:
+                self.context.known_misses(model)
+            self._check_run(run_plan)
+            needed = self.context.broker.start(run_plan.plan)
+        self.run_plan = run_plan
+        self.console.follow(self.context.broker, needed)
         if needed:  # the first reply is being waited for, so this is free now
             import_module("harness._report.publish")
 
-    def _check_run(self, agenda: Agenda) -> None:
-        settings = self.desk.settings
+    def _check_run(self, run_plan: RunPlan) -> None:
+        settings = self.context.settings
         if settings.limits and self.config.getoption("lf", False) and not settings.run_name:
             raise UsageError("--lf keeps only the misses, which the gate would take for a drop; drop one")
         check_folder(settings.report_dir, "--report-dir")
         if settings.run_name and (stored := stored_run(settings.report_dir, settings.run_name)):
-            check_same_cases(stored, agenda.cases)
+            check_same_cases(stored, run_plan.cases)
 
     def stop(self) -> None:
         self.stopping = True
-        if self.agenda:
-            self.desk.broker.halt()
+        if self.run_plan:
+            self.context.broker.halt()
 
     def pytest_keyboard_interrupt(self) -> None:
         self.stop()
@@ -117,11 +117,11 @@ class Controller:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None]:
-        if self.agenda is None:
+        if self.run_plan is None:
             return (yield)
         self._close_broker()
         try:
-            self.published = self._publish(self.agenda, session)
+            self.published = self._publish(self.run_plan, session)
         except UsageError as error:
             self.console.lines.append(f"ERROR: {error}")
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
@@ -147,7 +147,7 @@ class Controller:
             prefix.append(dashboard(published.run, published.summary, published.verdict))
 
     def _close_broker(self) -> None:
-        broker = self.desk.broker
+        broker = self.context.broker
         broker.halt()
         if broker.in_flight:
             self.console.say(
@@ -157,17 +157,17 @@ class Controller:
             broker.close()
         self.console.progress.erase()
 
-    def _publish(self, agenda: Agenda, session: pytest.Session) -> "Published":
+    def _publish(self, run_plan: RunPlan, session: pytest.Session) -> "Published":
         from harness._report.publish import publish
 
-        settings = self.desk.settings
+        settings = self.context.settings
         name = settings.run_name or new_name(settings.report_dir)
-        complete = len(self.results) >= agenda.tests
+        complete = len(self.results) >= run_plan.tests
         results = list(self.results.values())
-        run = self.desk.make_run(agenda, results, name=name, started=self._started, complete=complete)
-        published = publish(run, settings.report_dir, self.desk.baselines, extend=bool(settings.run_name))
-        if self.desk.accept:
-            self.console.lines += self.desk.baselines.update(run)
+        run = self.context.make_run(run_plan, results, name=name, started=self._started, complete=complete)
+        published = publish(run, settings.report_dir, self.context.baselines, extend=bool(settings.run_name))
+        if self.context.accept:
+            self.console.lines += self.context.baselines.update(run)
         if settings.spending.refresh and (not complete or any(one.outcome == "error" for one in results)):
             self.console.lines.append("To go on, leave out --refresh, which would pay for every reply again.")
         self.console.summarize(published.summary, settings.report_dir)
@@ -176,6 +176,6 @@ class Controller:
     def _exit_status(self, session: pytest.Session) -> int:
         if verdict := self.published and self.published.verdict:
             return int(not verdict.passed or bool(self._other_failures))
-        if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and self.desk.settings.selection.shard:
+        if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and self.context.settings.selection.shard:
             return pytest.ExitCode.OK  # more shards than conversations
         return session.exitstatus

@@ -5,7 +5,7 @@ import traceback
 from pathlib import Path
 
 from harness._checks.check import CLOSE, OPEN
-from harness._display import one_line
+from harness._core.text import one_line
 
 
 def evidence_of(error: BaseException) -> str:

@@ -12,13 +12,13 @@ from functools import cached_property
 import pytest
 
 from harness._authoring.marks import ASK, EXAMPLES, JUDGE, Source
-from harness._display import encodable
-from harness._errors import UsageError
+from harness._config.prompts import Prompt
+from harness._core.errors import UsageError
+from harness._core.scenario import Scenario, text_of
+from harness._core.text import encodable
+from harness._core.types import SUITES, Message
 from harness._plugin.task import Criterion, Script, Task
-from harness._prompts import Prompt
-from harness._scenario import Scenario, text_of
-from harness._selection import Selection
-from harness._types import SUITES, Message
+from harness._runner.selection import Selection
 
 _UNSAFE = re.compile(r"[^A-Za-z0-9_.+/-]")
 _NO_SCENARIO = Scenario("none", "-")
@@ -46,14 +46,14 @@ class Expander:
         except UsageError as error:
             yield Task(criterion, _NO_SCENARIO, broken=error), "unavailable"
             return
-        takers = self.selection.takers({mark.name for mark in node.iter_markers()})
-        if not takers and self.selection.answered is None:
+        entries = self.selection.entries({mark.name for mark in node.iter_markers()})
+        if not entries and self.selection.answered is None:
             self.idle.add(criterion.suite)
         by_entry = "criterion" in metafunc.fixturenames
         for scenario in scenarios:
             key = self._keys.get(scenario, "")
             for entry in scenario.criteria if by_entry else (None,):
-                for model, prompt, sample in takers or self._answered(scenario):
+                for model, prompt, sample in entries or self._answered(scenario):
                     task = Task(
                         criterion, scenario, model, prompt, sample, entry or criterion.name, entry, key
                     )
@@ -81,7 +81,7 @@ class Expander:
         """What every text passes through before it is sent, recorded or reported."""
         if self.selection.options.vault is None:
             return encodable
-        from harness._notes import anonymizer
+        from harness._datasets.notes import anonymizer
 
         anonymize = anonymizer(self.selection.options)
         return lambda text: encodable(anonymize(text))

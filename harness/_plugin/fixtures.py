@@ -10,10 +10,10 @@ import pytest
 from harness._authoring.client import Client, as_reply
 from harness._checks.reply import Reply
 from harness._checks.verdict import Verdict
-from harness._errors import NoReply
+from harness._core.errors import NoReply
+from harness._core.scenario import Options, Scenario
 from harness._plugin.grading import Grading
 from harness._plugin.task import ATTEMPT, PARAMETER, Task, Trial, task_of
-from harness._scenario import Options, Scenario
 
 GRADING = pytest.StashKey[Grading]()
 Maker = Callable[[pytest.Item, Task, Grading], Any]

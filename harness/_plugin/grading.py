@@ -11,15 +11,15 @@ import pytest
 from _pytest.skipping import xfailed_key
 
 from harness._authoring.client import Client, unreadable_judge
-from harness._baseline import entry_key
-from harness._broker.plan import Answer, Conversation
 from harness._checks.verdict import Verdict, read_verdict
-from harness._display import one_line
-from harness._errors import NoReply, TooLong, UsageError
+from harness._core.errors import NoReply, TooLong, UsageError
+from harness._core.text import one_line
+from harness._core.types import Completion, Json, Message, Outcome, Result
 from harness._plugin.collect import Collection
 from harness._plugin.evidence import crash_of, evidence_of
 from harness._plugin.task import ATTEMPT, Attempt, Link, Task, task_of
-from harness._types import Completion, Json, Message, Outcome, Result
+from harness._runner.plan import Answer, Conversation
+from harness._scoring.baseline import entry_key
 
 RESULT = "llm_result"  # the attribute of a test report; ASCII JSON, which any xdist channel carries
 _RESULT_FIELDS = tuple(field.name for field in fields(Result))
@@ -145,9 +145,9 @@ class Grading:
         report = pytest.TestReport.from_item_and_call(item, call)
         call.excinfo = excinfo
         attempt = item.stash[ATTEMPT]
-        outcome, detail = attempt.setback or _outcome(call)
+        outcome, detail = attempt.subtest_failure or _outcome(call)
         if outcome in ("missed", "error"):
-            attempt.setback = outcome, detail
+            attempt.subtest_failure = outcome, detail
         if task.script:
             result = self._result(task, attempt, outcome, detail)
             detail = result.detail

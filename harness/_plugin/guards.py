@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from harness._display import one_line
-from harness._errors import UsageError
+from harness._core.errors import UsageError
+from harness._core.text import one_line
 
 
 @contextmanager

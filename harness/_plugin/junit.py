@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from harness._gate import GateVerdict
+    from harness._scoring.gate import GateVerdict
 
 
 def add_gate_case(config: pytest.Config, verdict: "GateVerdict") -> None:

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from harness._broker.broker import Broker
-from harness._display import dollars
+from harness._core.text import dollars
+from harness._runner.broker import Broker
 
 _REDRAW_S, _LOG_S = 0.2, 10.0
 

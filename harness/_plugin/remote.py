@@ -14,23 +14,23 @@ from typing import Any
 
 import pytest
 
-from harness._broker.plan import Answer, Conversation
-from harness._errors import NoReply, TooLong, UsageError
-from harness._plugin.agenda import Agenda
+from harness._core.errors import NoReply, TooLong, UsageError
 from harness._plugin.collect import Collection
 from harness._plugin.controller import Controller
-from harness._selection import Selection
+from harness._plugin.run_plan import RunPlan
+from harness._runner.plan import Answer, Conversation
+from harness._runner.selection import Selection
 
 _KEY = "llm_bench"
 
 
-class Hub:
+class ControllerChannel:
     """In the main process."""
 
     def __init__(self, controller: Controller) -> None:
         self.controller = controller
         self._planner: Any = None
-        self._agenda = Agenda()
+        self._run_plan = RunPlan()
         self._session: pytest.Session | None = None
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
@@ -47,23 +47,25 @@ class Hub:
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, node: Any) -> None:
         if node is self._planner and self._session:
-            self.controller.begin(self._agenda, self._session)
+            self.controller.begin(self._run_plan, self._session)
 
     def _serve(self, channel: Any, message: str) -> None:
         """Runs on the channel's thread, which must never wait for a provider."""
         kind, value = json.loads(message)
-        desk = self.controller.desk
+        context = self.controller.context
         future: Future[Any] = Future()
         try:
             if kind == "ask" and self.controller.stopping:
                 future.set_exception(_Stop())
             elif kind == "ask":
-                future = desk.broker.submit(Conversation.from_json(value))
-            elif kind == "agenda":
-                self._agenda = Agenda.from_json(value)
+                future = context.broker.submit(Conversation.from_json(value))
+            elif kind == "run_plan":
+                self._run_plan = RunPlan.from_json(value)
                 future.set_result(None)
             else:
-                future.set_result(desk.known_misses(value) if kind == "misses" else desk.settings.selection)
+                future.set_result(
+                    context.known_misses(value) if kind == "misses" else context.settings.selection
+                )
         except Exception as error:
             future.set_exception(error)
         future.add_done_callback(partial(self._answer, channel))
@@ -78,7 +80,7 @@ class Hub:
             channel.send(pickle.dumps(error or future.result()))
 
 
-class Spoke:
+class WorkerChannel:
     """In a worker."""
 
     def __init__(self, config: pytest.Config) -> None:
@@ -103,7 +105,7 @@ class Spoke:
     @pytest.hookimpl(tryfirst=True)  # before xdist says that collection is over
     def pytest_collection_finish(self) -> None:
         if self._planner and self.collection:
-            self._call("agenda", self.collection.agenda.to_json())
+            self._call("run_plan", self.collection.run_plan.to_json())
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:

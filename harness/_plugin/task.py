@@ -6,12 +6,12 @@ from typing import Any, Protocol
 import pytest
 
 from harness._authoring.marks import Example
-from harness._broker.plan import Answer, Conversation
 from harness._checks.verdict import Verdict
-from harness._errors import UsageError
-from harness._prompts import Prompt
-from harness._scenario import Scenario
-from harness._types import Json, Message, Outcome
+from harness._config.prompts import Prompt
+from harness._core.errors import UsageError
+from harness._core.scenario import Scenario
+from harness._core.types import Json, Message, Outcome
+from harness._runner.plan import Answer, Conversation
 
 PARAMETER = "llm_task"
 
@@ -98,7 +98,7 @@ class Attempt:
     truncated: bool = False
     verdict: Verdict | None = None
     recorded: Json = field(default_factory=dict)
-    setback: tuple[Outcome, str] | None = None  # of a subtest
+    subtest_failure: tuple[Outcome, str] | None = None  # of a subtest
 
     def count(self, answers: list[Answer]) -> None:
         self.replies += [answer.key for answer in answers]

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from harness._broker.estimate import Estimate
-from harness._display import dollars, one_line
+from harness._core.text import dollars, one_line
+from harness._runner.estimate import Estimate
 
 _HEAD = (
     "model",

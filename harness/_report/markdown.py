@@ -2,10 +2,10 @@
 
 import re
 
-from harness._display import dollars, one_line
-from harness._gate import GateVerdict
+from harness._core.text import dollars, one_line
 from harness._report.tables import Table, remarks, standings, tables
-from harness._summary import Summary
+from harness._scoring.gate import GateVerdict
+from harness._scoring.summary import Summary
 
 
 def markdown(summary: Summary, verdict: GateVerdict | None) -> str:

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harness._baseline import Baselines
-from harness._errors import UsageError
-from harness._files import write_text
-from harness._gate import GateVerdict, changes, gate
-from harness._joining import add_to
-from harness._lock import locked
+from harness._core.errors import UsageError
+from harness._core.files import write_text
+from harness._core.lock import locked
+from harness._core.types import Json, Run
 from harness._report.markdown import markdown
 from harness._report.page import write_page
 from harness._report.results import result_lines
-from harness._runs import check_name, list_runs, read_summary, run_folder, save_run, stored_run
-from harness._summary import Summary, summarize
-from harness._types import Json, Run
+from harness._scoring.baseline import Baselines
+from harness._scoring.gate import GateVerdict, changes, gate
+from harness._scoring.joining import add_to
+from harness._scoring.runs import check_name, list_runs, read_summary, run_folder, save_run, stored_run
+from harness._scoring.summary import Summary, summarize
 
 _EARLIER = 20  # runs offered by the report's selector, so that old runs do not slow a new one
 

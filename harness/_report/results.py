@@ -5,10 +5,10 @@ from dataclasses import fields
 from operator import attrgetter
 from typing import Any
 
-from harness._display import json_line
-from harness._runs import encode
-from harness._summary.cases import credit_of, ordered
-from harness._types import Completion, Json, Result, Run
+from harness._core.text import json_line
+from harness._core.types import Completion, Json, Result, Run
+from harness._scoring.cases import credit_of, ordered
+from harness._scoring.runs import encode
 
 _RESULT = tuple(field.name for field in fields(Result))
 _SUMMED = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens", "cost_usd", "latency_s")

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from harness._display import dollars, plural
-from harness._summary.types import Entry, Score, Strategies, SuiteScore, Summary, Tally
-from harness._summary.wording import case_name, p_value, percent, points, some
+from harness._core.text import dollars, plural
+from harness._scoring.types import Entry, Score, Strategies, SuiteScore, Summary, Tally
+from harness._scoring.wording import case_name, p_value, percent, points, some
 
 _MOST_COLUMNS = 30  # subjects or sections; the report has them all
 _STANDINGS = {

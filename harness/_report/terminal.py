@@ -4,9 +4,9 @@ import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator
 
-from harness._display import one_line
+from harness._core.text import one_line
 from harness._report.tables import Table, remarks, standings, tables
-from harness._summary import Summary
+from harness._scoring.summary import Summary
 
 _BOLD, _DIM, _YELLOW = "1", "2", "33"
 _GAP = "  "

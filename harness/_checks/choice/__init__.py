@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 
 from harness._checks.choice.tidy import without_reasoning
-from harness._errors import UsageError
+from harness._core.errors import UsageError
 
 
 def read_choice(text: str, choices: Sequence[str], question: str = "") -> list[str]:

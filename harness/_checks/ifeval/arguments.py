@@ -6,8 +6,8 @@ from typing import Any
 
 from harness._checks.ifeval.kinds import AT_LEAST, LESS_THAN, Kind
 from harness._checks.ifeval.language import known_languages
-from harness._display import one_line, suggest
-from harness._errors import UsageError
+from harness._core.errors import UsageError
+from harness._core.text import one_line, suggest
 
 
 def clean_arguments(kind: Kind, typed: Mapping[str, Any]) -> dict[str, Any]:

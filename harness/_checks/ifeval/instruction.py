@@ -6,9 +6,9 @@ from typing import Any
 from harness._checks.check import Check
 from harness._checks.ifeval.arguments import clean_arguments
 from harness._checks.ifeval.kinds import KINDS, quoted
-from harness._display import one_line, suggest
-from harness._errors import UsageError
-from harness._types import Completion
+from harness._core.errors import UsageError
+from harness._core.text import one_line, suggest
+from harness._core.types import Completion
 
 
 class Instruction:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from harness._checks.check import Check
 from harness._checks.ifeval.counting import count_capital_words, count_sentences, count_words
 from harness._checks.ifeval.language import detect_language
-from harness._display import one_line, plural
+from harness._core.text import one_line, plural
 
 AT_LEAST, LESS_THAN, EXACTLY = "at least", "less than", "exactly"
 _FIXED_ANSWERS = ("My answer is yes.", "My answer is no.", "My answer is maybe.")

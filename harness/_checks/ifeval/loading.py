@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from harness._checks.ifeval.instruction import Instruction
-from harness._display import one_line
-from harness._errors import UsageError
-from harness._files import read_text
-from harness._scenario import Scenario
+from harness._core.errors import UsageError
+from harness._core.files import read_text
+from harness._core.scenario import Scenario
+from harness._core.text import one_line
 
 _SHAPE = "each prompt is a JSON object with key, prompt, instruction_id_list and kwargs"
 
@@ -42,7 +42,7 @@ def load_instructions(source: str | Path) -> list[Scenario]:
 
 def _rows(source: str | Path) -> Iterator[tuple[str, Any]]:
     if isinstance(source, str) and source.lower().startswith("hf:"):
-        from harness._questions.hub import load_hub_rows
+        from harness._datasets.hub import load_hub_rows
 
         yield from ((f"row {number}", row) for number, row in enumerate(load_hub_rows(source), 1))
         return

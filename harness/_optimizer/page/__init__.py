@@ -5,10 +5,10 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from harness._display import clip, dollars, plural
+from harness._core.text import clip, dollars, plural
 from harness._optimizer.record import Saved
 from harness._report.page.assets import CHART_LIBRARY, asset
-from harness._summary.wording import percent
+from harness._scoring.wording import percent
 
 _FOLDER = Path(__file__).parent
 

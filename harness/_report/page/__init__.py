@@ -8,15 +8,15 @@ import pytest_html
 from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup
 
-from harness._files import write_text
-from harness._gate import GateVerdict
+from harness._core.files import write_text
+from harness._core.types import Json, Run
 from harness._report.page import results_table
 from harness._report.page.assets import CHART_LIBRARY, FOLDER, asset
 from harness._report.page.cases import cases_json
 from harness._report.page.overview import overview_json
 from harness._report.tables import standings, tables
-from harness._summary import Summary
-from harness._types import Json, Run
+from harness._scoring.gate import GateVerdict
+from harness._scoring.summary import Summary
 
 __all__ = ["dashboard", "write_page"]
 

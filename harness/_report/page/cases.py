@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
+from harness._core.types import Case, Completion, Result, Run
 from harness._report.page.texts import Texts, script_json
-from harness._summary import Summary
-from harness._summary.cases import credit_of
-from harness._summary.types import Unit
-from harness._types import Case, Completion, Result, Run
+from harness._scoring.cases import credit_of
+from harness._scoring.summary import Summary
+from harness._scoring.types import Unit
 
 MOST_RESULTS = 25_000
 OUTCOMES = ("met", "missed", "error", "skipped")

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from itertools import islice
 
-from harness._display import one_line
+from harness._core.text import one_line
+from harness._core.types import Json
 from harness._report.page.texts import script_json
-from harness._types import Json
 
 _ROOM = 1_200_000  # bytes for this run, and as many again for all the earlier ones
 _LISTED = 200

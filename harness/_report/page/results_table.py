@@ -7,9 +7,9 @@ from html import escape
 
 from markupsafe import Markup
 
-from harness._display import clip, dollars, one_line, plural
-from harness._summary import Summary
-from harness._types import Completion, Json, Result, Run
+from harness._core.text import clip, dollars, one_line, plural
+from harness._core.types import Completion, Json, Result, Run
+from harness._scoring.summary import Summary
 
 EVERY_ROW_UP_TO = 2500  # pytest-html draws all its rows at once, and again at each click
 ROWS_OF_A_HUGE_RUN = 500

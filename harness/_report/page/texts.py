@@ -2,7 +2,7 @@
 
 import json
 
-from harness._types import Json
+from harness._core.types import Json
 
 # Made once: json.dumps with options builds a new encoder for each call.
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode

@@ -1,1 +1,0 @@
-"""The one owner of the network, the money and the recordings."""

@@ -1,0 +1,101 @@
+"""Finds the user's project and what it configures: `pyproject.toml`, `.env` and the environment."""
+
+import difflib
+import io
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness._config.opt_in import find_root
+from harness._core.errors import UsageError
+from harness._core.files import read_text
+from harness._core.text import suggest, without_curly_quotes
+from harness._core.types import Json
+
+FOLDERS = {"recordings": "fixtures/recordings", "baselines": "fixtures/baselines", "report_dir": "reports"}
+_KEYS = (
+    *FOLDERS,
+    *("default_run", "evals", "on_request", "lang", "limit", "seed", "repeat", "judge"),
+    *("concurrency", "max_cost", "retries", "deadline", "min_score", "max_drop", "max_cost_rise"),
+)
+
+
+def bundle() -> Path:
+    """The folder with the shipped evals/ and fixtures/: inside the wheel, or else the checkout."""
+    package = Path(__file__).parents[1]
+    return package / "_bundle" if (package / "_bundle" / "evals").is_dir() else package.parent
+
+
+def data_file(beside: str, name: str) -> Path:
+    """fixtures/NAME in the nearest folder above the file `beside` that has it, or else the shipped one.
+
+    A suite passes its `__file__`, so the installed suite reads the installed data and a copy reads its own.
+    """
+    places = (folder / "fixtures" / name for folder in Path(beside).parents)
+    return next(filter(Path.exists, places), bundle() / "fixtures" / name)
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    table: Json  # [tool.harness]
+    environ: Mapping[str, str] = field(repr=False)  # the environment over .env
+
+    def folder(self, name: str, flag: str | None = None) -> Path:
+        """One of `FOLDERS`. A flag is relative to where it was typed, a setting to the project."""
+        if flag:
+            return Path(flag).expanduser().absolute()
+        return self.root / str(self.table.get(name, FOLDERS[name]))
+
+    def fixture(self, name: str) -> Path:
+        """The project's own file under fixtures/, or the shipped one where it has none."""
+        own = self.root / "fixtures" / name
+        return own if own.exists() else bundle() / "fixtures" / name
+
+
+def load_project(start: Path | None = None) -> Project:
+    start = start or Path.cwd()
+    root = find_root(start) or start
+    environ = _read_dotenv(root / ".env") | {name: value for name, value in os.environ.items() if value}
+    return Project(root, read_table(root / "pyproject.toml"), environ)
+
+
+def read_table(path: Path) -> Json:
+    if not path.is_file():
+        return {}
+    try:
+        typed = tomllib.loads(read_text(path)).get("tool", {}).get("harness", {})
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path}: {error}; mend that line") from None
+    table = {key.casefold().replace("-", "_"): value for key, value in typed.items()}
+    for key, value in table.items():
+        if key in (*FOLDERS, "evals") and not (isinstance(value, str) and value.strip()):
+            raise UsageError(f'{path}: {key} must name a folder; write {key} = "folder"')
+        if key == "on_request" and not isinstance(value, bool):
+            raise UsageError(f"{path}: on_request must be true or false; write it without quotes")
+        if key not in _KEYS:
+            raise UsageError(f"{path}: unknown key {key!r} under [tool.harness]; {suggest(key, _KEYS)}")
+    return table
+
+
+def _read_dotenv(path: Path) -> dict[str, str]:
+    if not path.is_file():
+        return {}
+    from dotenv import dotenv_values
+    from dotenv.parser import parse_stream
+
+    text = read_text(path)
+    for binding in parse_stream(io.StringIO(text)):
+        if binding.error or (binding.key and binding.value is None):
+            # The line itself may hold a key, so it is not quoted.
+            typed = binding.original.string
+            line = binding.original.line + typed[: len(typed) - len(typed.lstrip())].count("\n")
+            raise UsageError(f"{path}, line {line}: not a setting; write NAME=value, or start it with #")
+    values = dotenv_values(stream=io.StringIO(text))
+    found = {name.upper(): without_curly_quotes(value) for name, value in values.items() if value}
+    for name in {"NUM_QUESTIONS", "MODELS_OVERRIDE"} - found.keys():  # a slip in these changes the bill
+        if near := difflib.get_close_matches(name, found, cutoff=0.92):
+            raise UsageError(f"{path}: {near[0]} has no effect; write {name}")
+    return found

@@ -1,0 +1,1 @@
+"""Plain frozen data, errors, and small helpers for files and text."""

@@ -1,0 +1,47 @@
+"""Reads the files that users write, and writes ours so that a crash leaves the old one whole."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from harness._core.errors import UsageError
+
+
+def read_text(path: Path, *, limit_mb: int = 16) -> str:
+    try:
+        if path.stat().st_size > limit_mb * 2**20:
+            raise UsageError(f"{path}: larger than the limit of {limit_mb} MB; split or shorten it")
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise UsageError(f"{path}: not UTF-8 text; save it again as UTF-8") from None
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}; check the path") from None
+
+
+def write_text(path: Path, text: str | Iterable[str]) -> None:
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
+                file.writelines([text] if isinstance(text, str) else text)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise UsageError(
+            f"cannot write {path}: {error.strerror}; free space or choose another folder"
+        ) from None
+
+
+def check_folder(folder: Path, flag: str) -> None:
+    """Refuse a folder that cannot be written, before anything is paid for."""
+    probe = folder / f".{os.getpid()}.tmp"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            probe.write_bytes(b"\n")
+        finally:
+            probe.unlink(missing_ok=True)
+    except OSError as error:
+        raise UsageError(f"cannot write in {folder}: {error.strerror}; free space or change {flag}") from None

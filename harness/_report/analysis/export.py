@@ -1,0 +1,126 @@
+"""A run as two CSV files for a spreadsheet, or as a Markdown file of raw replies for each model."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
+from pathlib import Path
+
+from harness._core.files import write_text
+from harness._core.text import clip, encodable
+from harness._core.types import Result, Run
+from harness._report.markdown import escape
+from harness._scoring.cases import credit_of, ordered
+
+_CELL = 30_000  # a spreadsheet's cell holds 32,767 UTF-16 units
+_WHERE = ("model", "prompt", "suite", "lang", "section", "subject", "case", "sample")
+_METRICS = (
+    *("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens", "cost_usd"),
+    *("latency_s", "first_token_s", "finish_reason", "served_model", "text"),
+)
+_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+
+
+def write_csv(run: Run, folder: Path) -> list[Path]:
+    results = ordered(run.results)
+    files = {"scores.csv": _score_rows(results), "metrics.csv": _metric_rows(results, run)}
+    for name, rows in files.items():
+        write_text(folder / name, _csv_lines(rows))
+    return [folder / name for name in files]
+
+
+def _score_rows(results: Sequence[Result]) -> Iterator[Sequence[object]]:
+    yield (*_WHERE, "criterion", "outcome", "credit", "chosen", "answer", "truncated", "detail")
+    for result in results:
+        chosen = result.extra.get("chosen")
+        yield (
+            *attrgetter(*_WHERE)(result),
+            *(result.criterion, result.outcome, credit_of(result)),
+            " ".join(map(str, chosen)) if isinstance(chosen, list) else chosen,
+            *(result.extra.get("answer"), result.truncated, result.detail),
+        )
+
+
+def _metric_rows(results: Sequence[Result], run: Run) -> Iterator[Sequence[object]]:
+    """Each reply once for a model and prompt, however many criteria rest on it, so that columns add up."""
+    yield (*_WHERE, "turn", *_METRICS)
+    seen = set()
+    for result in results:
+        for turn, key in enumerate(result.replies, 1):
+            if key in run.replies and (result.model, result.prompt, key) not in seen:
+                seen.add((result.model, result.prompt, key))
+                yield (*attrgetter(*_WHERE)(result), turn, *attrgetter(*_METRICS)(run.replies[key]))
+
+
+def _csv_lines(rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    yield "\ufeff"  # without it, Excel reads UTF-8 as the local code page
+    line = io.StringIO()
+    # All text is quoted, so that a spreadsheet that splits at semicolons finds no formula inside a cell.
+    writer = csv.writer(line, quoting=csv.QUOTE_NONNUMERIC)
+    for row in rows:
+        line.seek(0)
+        line.truncate()
+        writer.writerow(map(_cell, row))
+        yield line.getvalue()
+
+
+def _cell(value: object) -> object:
+    if value is None or isinstance(value, int | float):
+        return value
+    text = _printable(str(value))
+    text = clip(text, _CELL if len(text.encode("utf-16-le")) == 2 * len(text) else _CELL // 2)
+    return f"'{text}" if re.match(r"\t|\s*[=+\-@＝＋－＠]", text) else text
+
+
+def _printable(text: str) -> str:
+    return re.sub(_CONTROL, "\ufffd", encodable(text).replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def write_markdown(run: Run, folder: Path) -> list[Path]:
+    paths: dict[str, Path] = {}
+    for model, results in groupby(ordered(run.results), attrgetter("model")):
+        # The prefix keeps a name clear of those that Windows reserves.
+        name = stem = "replies-" + re.sub(r"[^\w.-]+", "_", model)[:60]
+        while name.casefold() in paths:
+            name = f"{stem}-{len(paths)}" if name == stem else f"{name}_"
+        paths[name.casefold()] = path = folder / f"{name}.md"
+        write_text(path, (f"{block}\n\n" for block in _model_blocks(model, results, run)))
+    return list(paths.values())
+
+
+def _model_blocks(model: str, results: Iterable[Result], run: Run) -> Iterator[str]:
+    cases = {case.unit: case for case in run.cases}
+    yield f"# Replies of {escape(model)}"
+    for prompt, of_prompt in groupby(results, attrgetter("prompt")):
+        yield f"## Prompt: {escape(prompt)}"
+        if run.prompts.get(prompt):
+            yield _fenced(run.prompts[prompt])
+        for unit, of_case in groupby(of_prompt, attrgetter("unit")):
+            yield f"### {escape(f'{unit[2]} ({unit[0]}, {unit[1]})')}"
+            for message in cases[unit].messages if unit in cases else ():
+                yield from (f"{escape(message.role.capitalize())}:", _fenced(message.content))
+            by_sample = attrgetter("sample")
+            for sample, verdicts in groupby(sorted(of_case, key=by_sample), by_sample):
+                yield from _sample_blocks(sample, list(verdicts), run)
+
+
+def _sample_blocks(sample: int, results: Sequence[Result], run: Run) -> Iterator[str]:
+    keys = dict.fromkeys(key for result in results for key in result.replies if key in run.replies)
+    for turn, key in enumerate(keys, 1):
+        reply = run.replies[key]
+        which = (f" {turn}" if len(keys) > 1 else "") + (f", sample {sample}" if sample else "")
+        if reply.reasoning:
+            yield from (f"Reasoning{which}:", _fenced(reply.reasoning))
+        yield from (f"Reply{which}{' (cut by the token cap)' * reply.truncated}:", _fenced(reply.text))
+    yield "\n".join(
+        f"- {escape(result.criterion)}: **{result.outcome}** {escape(result.detail)}".rstrip()
+        for result in results
+    )
+
+
+def _fenced(text: str) -> str:
+    """In a fence longer than any run of backticks inside, so that nothing in the text can end it."""
+    fence = "`" * (1 + max(map(len, re.findall("``+", text)), default=2))
+    return f"{fence}text\n{_printable(text)}\n{fence}"

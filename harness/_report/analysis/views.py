@@ -1,0 +1,115 @@
+"""What `harness analyze` prints. A view is a series of tables and lines of text."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import combinations, groupby
+from operator import attrgetter
+
+from harness._core.text import dollars, one_line, plural
+from harness._core.types import Result, Run
+from harness._report.analysis.worst import missed_most
+from harness._report.tables import Table, remarks, standings, tables
+from harness._scoring.cases import by_case, compare, label, ordered
+from harness._scoring.scores import score, tallies
+from harness._scoring.statistics import ALPHA, holm
+from harness._scoring.summary import summarize
+from harness._scoring.wording import case_name, p_value, percent, points
+
+View = Iterator[Table | str]
+WHOLE = 100_000  # characters of one text under --full
+_MOST_PAIRED = 8  # more models and prompts than this are compared with the leader only
+
+
+def overview(run: Run, full: bool) -> View:
+    summary = summarize(run)
+    yield f"pytest run {run.name}, started {run.started}, paid {dollars(run.spent_usd)}"
+    rest = tables(summary, brief=not full)
+    yield next(rest, "No results.")
+    yield from standings(summary)
+    yield from rest
+    yield from remarks(summary)
+
+
+def subject(run: Run) -> View:
+    groups = {
+        pair: list(results) for pair, results in groupby(ordered(run.results), attrgetter("model", "prompt"))
+    }
+    rows = []
+    for pair, results in groups.items():
+        found = score(results, run.replies)
+        interval = f"{found.low:.0%} to {found.high:.0%}" if found.total else "-"
+        counts = (f"{found.met:,}/{found.total:,}", f"{found.errors:,}", count(found.tokens))
+        rows.append([label(pair, groups), percent(found.score), interval, *counts])
+    title = f"Subject: {run.results[0].subject}" if run.results else "Subject: no results"
+    yield Table(title, ["model", "score", "95% CI", "met", "errors", "tokens"], rows)
+
+
+def by_subject(columns: Mapping[str, Iterable[Result]]) -> View:
+    scores = {name: tallies(results, attrgetter("subject")) for name, results in columns.items()}
+    if subjects := sorted({subject for column in scores.values() for subject in column}):
+        rows = [
+            [
+                subject,
+                *(percent(column[subject].score) if subject in column else "-" for column in scores.values()),
+            ]
+            for subject in subjects
+        ]
+        yield Table("By subject", ["subject", *scores], rows)
+
+
+def comparison(run: Run) -> View:
+    cases, entries = by_case(run), summarize(run).scores
+    if len(entries) < 2:
+        yield "Nothing to compare: this run has one model and one prompt. `harness compare` takes two runs."
+        return
+    pairs = [
+        (first, second, found)
+        for first, second in combinations(entries, 2)
+        if len(entries) <= _MOST_PAIRED or first is entries[0]
+        if (found := compare(cases[second.model, second.prompt], cases[first.model, first.prompt]))
+    ]
+    rows = [
+        [
+            f"{first.label} - {second.label}",
+            f"{found.test.cases:,}",
+            *(percent(found.after), percent(found.before), points(found.test), p_value(p)),
+            "real" if p <= ALPHA else "could be chance",
+        ]
+        for (first, second, found), p in zip(pairs, holm([pair[2].test.p for pair in pairs]), strict=True)
+    ]
+    header = ["pair", "cases", "first", "second", "points (95% CI)", "corrected", "difference"]
+    yield Table("Paired on shared cases", header, rows) if rows else "No two of these share a scored case."
+    yield from by_subject(
+        {
+            entry.label: [
+                result for case in cases[entry.model, entry.prompt].values() for result in case.results
+            ]
+            for entry in entries
+        }
+    )
+
+
+def worst(run: Run, most: int | None, full: bool) -> View:
+    missed = missed_most(run.results)
+    if not missed:
+        yield "No case was missed."
+        return
+    shown = missed[:most]
+    cases = {case.unit: case for case in run.cases}
+    yield f"Missed most: {len(shown):,} of {plural(len(missed), 'case')} with a miss"
+    for case in shown:
+        where = ", ".join(filter(None, (case.unit[0], case.subject)))
+        misses = case.tally.total - case.tally.met
+        yield f"{case_name(case.unit)} ({where}): missed {misses:,} of {case.tally.total:,}"
+        messages = cases[case.unit].messages if case.unit in cases else ()
+        if asked := [message.content for message in messages if message.role == "user"]:
+            yield f"  {one_line(' / '.join(asked), WHOLE if full else 240)}"
+        for evidence, times in case.evidence[: None if full else 3]:
+            yield f"  {times:,} x {one_line(evidence, WHOLE if full else 160)}"
+        if case.doubt:
+            yield f"  Doubtful key: {case.doubt}."
+    if more := sum(bool(case.doubt) for case in missed[len(shown) :]):
+        yield f"{plural(more, 'more doubtful key')} not shown; add --full."
+
+
+def count(number: float | None) -> str:
+    return "unknown" if number is None else f"{number:,.0f}"

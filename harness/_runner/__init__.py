@@ -1,0 +1,1 @@
+"""Gets replies: the plan, recordings, the budget and the limiter."""

@@ -1,0 +1,67 @@
+"""Reserves before each call, so that the calls in flight together cannot pass the cap."""
+
+import asyncio
+from collections import Counter
+
+from harness._core.errors import NoReply
+from harness._core.text import dollars
+
+_ROUNDING = 1e-9
+
+
+class Budget:
+    def __init__(self, cap: float) -> None:
+        self.cap = cap
+        self.spent = 0.0
+        self.unpriced: set[str] = set()  # models whose cost nothing tells
+        self._assumed = 0.0  # held for calls that we gave up on, which may still be billed
+        self._reserved = 0.0
+        self._in_flight: Counter[str] = Counter()
+        self._most_expensive: dict[str, float] = {}
+        self._settled = asyncio.Event()
+
+    async def reserve(self, model: str, worst: float | None) -> float:
+        """Wait until the call fits. `worst` is its highest cost by known prices."""
+        while True:
+            amount = self._amount(model, worst)
+            left = self.cap - self.spent - self._assumed
+            free = worst == 0 and not amount
+            if not free and (left <= 0 or amount > left + _ROUNDING):
+                raise NoReply(
+                    f"budget reached: the next reply could pass --max-cost {dollars(self.cap)}; "
+                    "what was paid for is recorded, so run again, with a higher --max-cost if need be"
+                )
+            if not self._must_wait_for_a_bill(model, worst) and (
+                free or self._reserved + amount <= left + _ROUNDING
+            ):
+                self._reserved += amount
+                self._in_flight[model] += 1
+                return amount
+            await self._settled.wait()
+
+    def settle(self, model: str, reserved: float, cost: float | None, *, answered: bool) -> None:
+        self._reserved -= reserved
+        self._in_flight[model] -= 1
+        self.spent += cost or 0
+        if answered:
+            self._most_expensive[model] = max(self._most_expensive.get(model, 0), cost or 0)
+            if cost is None:
+                self.unpriced.add(model)
+        if not self._in_flight.total():
+            self._reserved = 0  # drops the rounding error that sums leave
+        self._settled.set()
+        self._settled = asyncio.Event()
+
+    def assume(self, amount: float) -> None:
+        self._assumed += amount
+
+    def _amount(self, model: str, worst: float | None) -> float:
+        guess = max(self._most_expensive.values(), default=0) if worst is None else 0
+        return max(worst or 0, self._most_expensive.get(model, guess))
+
+    def _must_wait_for_a_bill(self, model: str, worst: float | None) -> bool:
+        """A model's first call goes alone: its bill may be the only price, or prove ours wrong."""
+        if model in self._most_expensive:
+            return False
+        nothing_known = worst is None and not self._most_expensive
+        return bool(self._in_flight.total() if nothing_known else self._in_flight[model])

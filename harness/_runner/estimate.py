@@ -1,0 +1,120 @@
+"""What a plan would take, without sending anything."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from harness._core.errors import NoReply, TooLong
+from harness._core.tokens import likely_input, most_input
+from harness._core.types import Completion, Model, Prices, Request
+from harness._models.prices import cost_of, prices_for
+from harness._runner.plan import Answer, Conversation, Plan
+from harness._runner.recording_key import key_of
+from harness._runner.reply_cache import ReplyCache
+
+_LIKELY_REASONING = 1000  # tokens a reply, for a model that is asked to reason and has no recordings yet
+
+
+@dataclass
+class Estimate:
+    """Tokens and dollars are those of the new requests. None means that nothing tells the price."""
+
+    recorded: int = 0
+    new: int = 0
+    skipped: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    likely_usd: float | None = 0.0
+    worst_usd: float | None = 0.0
+
+    def __add__(self, other: "Estimate") -> "Estimate":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Estimate(*(None if a is None or b is None else a + b for a, b in pairs))  # type: ignore[arg-type]
+
+
+@dataclass
+class _Tally:
+    recorded: dict[str, tuple[Completion, int]] = field(default_factory=dict)  # with its likely output
+    new: dict[str, tuple[int, int, int]] = field(
+        default_factory=dict
+    )  # likely input, most input, likely output
+    skipped: int = 0
+
+
+def estimate(cache: ReplyCache, plan: Plan, judge: str | None) -> dict[str, Estimate]:
+    """An estimate for each model, the judge included."""
+    tallies: dict[str, _Tally] = defaultdict(_Tally)
+    for conversation, rubrics in plan.items():
+        with suppress(NoReply):
+            answers = _count(cache, conversation, tallies[conversation.model])
+            for asked in cache.judge_conversations(conversation, answers, judge, rubrics) if answers else ():
+                _count(
+                    cache,
+                    asked,
+                    tallies[asked.model],
+                    unwritten=_unwritten(cache, conversation, answers),
+                )
+    return {name: _price(cache.spending.models.get(name), tally) for name, tally in tallies.items()}
+
+
+def worst_cost(prices: Prices, input_tokens: int, model: Model) -> float:
+    """The reply runs to the token cap, and the prompt is written to a cache where that costs more."""
+    return max(
+        cost_of(prices, input_tokens, model.max_tokens, cache_write=written) for written in (0, input_tokens)
+    )
+
+
+def _count(cache: ReplyCache, conversation: Conversation, tally: _Tally, unwritten: int = 0) -> list[Answer]:
+    """Tally each turn. A reply not yet written is stood in for by filler of its likely length."""
+    try:
+        found, missing = cache.look_up(conversation)
+    except TooLong:
+        tally.skipped += 1
+        return []
+    tally.recorded |= {key: (completion, conversation.likely_output) for key, completion in found}
+    if missing is None:
+        return found
+    answers, (key, request) = list(found), missing
+    while True:
+        most = most_input(request.messages) + unwritten
+        if not conversation.separate:
+            most += _unwritten(cache, conversation, answers)
+        tally.new[key] = (likely_input(request.messages), most, conversation.likely_output)
+        answers.append(Answer("", Completion(key.ljust(4 * conversation.likely_output, "x"))))
+        if len(answers) == len(conversation.turns):
+            return answers
+        request = Request(request.model, conversation.messages(answers), conversation.sample)
+        key = key_of(request)
+
+
+def _unwritten(cache: ReplyCache, conversation: Conversation, answers: Sequence[Answer]) -> int:
+    """The most tokens that the replies still to be written could take."""
+    count = sum(not answer.key for answer in answers)
+    return count and count * cache.spending.models[conversation.model].max_tokens
+
+
+def _price(model: Model | None, tally: _Tally) -> Estimate:
+    total = Estimate(len(tally.recorded), len(tally.new), tally.skipped)
+    if model is None or not tally.new:
+        return total
+    # The model's recorded replies show how wordy it is, hidden reasoning included.
+    seen = [(reply.output_tokens, likely) for reply, likely in tally.recorded.values() if reply.output_tokens]
+    wordiness = sum(real for real, _ in seen) / max(sum(likely for _, likely in seen), 1) if seen else 1
+    reasoning = _LIKELY_REASONING if not seen and model.reasoning_effort not in (None, "none") else 0
+    prices = prices_for(model)
+    likely_usd = worst_usd = 0.0
+    for likely, most, output in tally.new.values():
+        output = min(round(output * wordiness) + reasoning, model.max_tokens)
+        total.input_tokens += likely
+        total.output_tokens += output
+        if prices:
+            likely_usd += cost_of(prices, likely, output)
+            worst_usd += worst_cost(prices, most, model)
+    if prices:
+        total.likely_usd, total.worst_usd = likely_usd, worst_usd
+    else:
+        bills = [reply.cost_usd for reply, _ in tally.recorded.values() if reply.cost_usd is not None]
+        total.likely_usd, total.worst_usd = fmean(bills) * total.new if bills else None, None
+    return total

@@ -1,0 +1,1 @@
+"""Statistics, the summary, baselines, the gate and stored runs."""

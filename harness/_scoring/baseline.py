@@ -1,0 +1,210 @@
+"""Accepted verdicts: a syrupy amber file per model, with a snapshot per prompt, suite and language.
+
+Only syrupy's serializer is used. Its fixture would delete the snapshots of whatever a run leaves out.
+"""
+
+import hashlib
+import json
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from harness._core.errors import UsageError
+from harness._core.files import read_text
+from harness._core.lock import locked
+from harness._core.text import encodable, one_line, plural
+from harness._core.types import Json, Run
+from harness._scoring.cases import Cases, CaseScore, by_case
+from harness._scoring.types import Unit
+
+FORMAT = 1
+_HEADER = "About"  # sorts before the other names, which start with "["
+_LIMIT_MB = 512
+_REPLACED = "replaced, since their ids now name other questions"
+
+Baseline = dict[str, dict[Unit, CaseScore]]  # by prompt
+
+
+def entry_key(prompt: str, unit: tuple[str, str, str], digest: str, criterion: str) -> str:
+    return "\x1f".join((prompt, *unit, digest, criterion))
+
+
+class Baselines:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._loaded: dict[str, Baseline] = {}
+
+    def path(self, model: str) -> Path:
+        """The hash keeps apart names that differ only in letter case or in what a file name cannot hold."""
+        slug = re.sub(r"[^a-z0-9_-]+", "-", model.lower()).strip("-")[:60] or "model"
+        return self.folder / f"{slug}-{_digest(model)}.ambr"
+
+    def load(self, model: str) -> Baseline:
+        if model not in self._loaded:
+            self._loaded[model] = _read(self.path(model))
+        return self._loaded[model]
+
+    def models(self) -> list[str]:
+        """The models that have a baseline. A damaged file only matters to a run of its own model."""
+        found = []
+        for path in self.folder.glob("*.ambr"):
+            try:
+                found.append(str(json.loads(_snapshots(path)[_HEADER])["model"]))
+            except (UsageError, ValueError, LookupError, TypeError):
+                continue
+        return sorted(found)
+
+    def known_misses(self, model: str) -> set[str]:
+        """The `entry_key` of every criterion that the baseline has missed, in any sample."""
+        return {
+            entry_key(prompt, unit, case.digest, criterion)
+            for prompt, cases in self.load(model).items()
+            for unit, case in cases.items()
+            for criterion in case.misses
+        }
+
+    def update(self, run: Run) -> list[str]:
+        """Accept the run's verdicts, leaving alone whatever it did not score. Returns lines to print."""
+        models: dict[str, dict[str, Cases]] = {}
+        for (model, prompt), cases in by_case(run).items():
+            models.setdefault(model, {})[prompt] = cases
+        faulty = any(result.outcome == "error" for result in run.results)
+        return [self._update(model, prompts, only_add=faulty) for model, prompts in models.items()]
+
+    def _update(self, model: str, prompts: Mapping[str, Cases], *, only_add: bool) -> str:
+        path = self.path(model)
+        counts = dict.fromkeys(("new", "changed", "unchanged", _REPLACED, "left out for errors"), 0)
+        # The lock file stays behind, so it is kept out of a folder that users commit.
+        with locked(Path(tempfile.gettempdir(), f"baselines-{_digest(str(self.folder.resolve()))}")):
+            baseline = _read(path)
+            for prompt, cases in prompts.items():
+                for unit, case in cases.items():
+                    kept = only_add and case.credits and unit in baseline.get(prompt, {})
+                    if kept or any(result.outcome == "error" for result in case.results):
+                        counts["left out for errors"] += 1
+                    elif case.credits:
+                        counts[_accept(baseline.setdefault(prompt, {}), unit, case)] += 1
+            if written := sum(counts.values()) - counts["left out for errors"]:
+                _write(path, model, baseline)
+        self._loaded.pop(model, None)
+        told = ", ".join(f"{plural(count, 'case')} {what}" for what, count in counts.items() if count)
+        where = f" ({path})" if written else ""
+        return one_line(f"Baseline of {model}: {told or 'nothing was scored'}{where}", 2000)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+
+
+def _accept(cases: dict[Unit, CaseScore], unit: Unit, new: CaseScore) -> str:
+    old = cases.get(unit, CaseScore())
+    if not old.is_same_case(new):
+        cases[unit] = new
+        return _REPLACED
+    # A -k subset scores only some of a case's criteria; the others keep their verdicts.
+    misses = {name: "" for name in old.misses if name not in new.credits} | dict.fromkeys(new.misses, "")
+    merged = cases[unit] = replace(new, credits=old.credits | new.credits, misses=misses)
+    if not old.credits:
+        return "new"
+    return "unchanged" if (old.credits, old.misses) == (merged.credits, merged.misses) else "changed"
+
+
+def _line(case_id: str, case: CaseScore) -> str:
+    entry: Json = {"case": case_id}
+    for name in sorted(case.credits):
+        credits = [int(credit) if credit == int(credit) else credit for credit in case.credits[name]]
+        entry.setdefault("missed" if name in case.misses else "met", {})[name] = credits
+    entry = {key: entry[key] for key in ("case", "met", "missed") if key in entry}
+    if case.cost_usd is not None:
+        entry["cost_usd"] = float(f"{case.cost_usd:.10g}")
+    if case.truncated:
+        entry["truncated"] = round(case.truncated, 6)
+    if case.digest:
+        entry["digest"] = case.digest
+    return json.dumps(entry, ensure_ascii=False)
+
+
+def _write(path: Path, model: str, baseline: Baseline) -> None:
+    from syrupy.data import Snapshot, SnapshotCollection
+    from syrupy.extensions.amber.serializer import AmberDataSerializer
+
+    groups: dict[str, list[str]] = {}
+    for prompt, cases in baseline.items():
+        for unit in sorted(cases):
+            name = json.dumps([prompt, *unit[:2]])
+            groups.setdefault(name, []).append(_line(unit[2], cases[unit]))
+    texts = {name: "[\n" + ",\n".join(lines) + "\n]" for name, lines in groups.items()}
+    texts[_HEADER] = json.dumps({"format": FORMAT, "model": model}, ensure_ascii=False, indent=0)
+    collection = SnapshotCollection(location=str(path))
+    for name, text in texts.items():
+        collection.add(Snapshot(name=name, data=AmberDataSerializer.serialize(encodable(text))))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        AmberDataSerializer.write_file(collection, file_lock=False)
+    except OSError as error:
+        raise UsageError(
+            f"cannot write {path}: {error.strerror}; free space or choose another folder"
+        ) from None
+
+
+def _damaged(path: Path, cause: str) -> UsageError:
+    return UsageError(
+        f"{path}: damaged baseline ({cause}); restore it, or delete it and use --snapshot-update"
+    )
+
+
+def _snapshots(path: Path) -> dict[str, str]:
+    from syrupy.extensions.amber.serializer import AmberDataSerializer, MalformedAmberFile
+
+    # syrupy passes over stray lines and an unfinished end, which here would lose entries unnoticed.
+    text = read_text(path, limit_mb=_LIMIT_MB)
+    if stray := re.search(r"^(?!# |  |$)", text, re.MULTILINE):
+        line = text.count("\n", 0, stray.start()) + 1
+        raise _damaged(path, f"line {line} does not belong, perhaps a merge conflict")
+    if not text.rstrip().endswith("# ---"):
+        raise _damaged(path, "its end is missing")
+    try:
+        collection = AmberDataSerializer.read_file(str(path))
+    except MalformedAmberFile as error:
+        raise _damaged(path, str(error)) from None
+    return {snapshot.name: str(snapshot.data).strip().strip("'") for snapshot in collection}
+
+
+def _read(path: Path) -> Baseline:
+    if path.parent.is_file():
+        raise UsageError(f"{path.parent}: a file, not a folder of baselines; give --baselines a folder")
+    if not path.exists():
+        return {}
+    snapshots = _snapshots(path)
+    baseline: Baseline = {}
+    name = _HEADER
+    try:
+        if (version := json.loads(snapshots.pop(_HEADER))["format"]) > FORMAT:
+            raise UsageError(
+                f"{path}: baseline format {version} is newer than this version; upgrade pytest-llm-bench"
+            )
+        for name, text in snapshots.items():
+            prompt, suite, lang = json.loads(name)
+            cases = baseline.setdefault(prompt, {})
+            for case_id, case in _cases(text):
+                if cases.setdefault((suite, lang, case_id), case) is not case:
+                    raise _damaged(path, f"case {one_line(case_id, 60)} is there twice")
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise _damaged(path, f"the snapshot {one_line(name, 80)} cannot be read") from None
+    return baseline
+
+
+def _cases(text: str) -> Iterator[tuple[str, CaseScore]]:
+    for entry in json.loads(text):
+        missed, cost = entry.get("missed", {}), entry.get("cost_usd")
+        credits = {name: list(map(float, each)) for name, each in (entry.get("met", {}) | missed).items()}
+        if not credits or not all(credits.values()):
+            raise ValueError
+        cost, truncated = None if cost is None else float(cost), float(entry.get("truncated", 0))
+        digest = str(entry.get("digest", ""))
+        yield (
+            str(entry["case"]),
+            CaseScore(credits, dict.fromkeys(missed, ""), cost, truncated, digest=digest),
+        )

@@ -1,0 +1,192 @@
+"""Gathers results by case, and compares two sets of cases on what both have."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
+
+from harness._core.types import Completion, Result, Run
+from harness._scoring.statistics import TIE, Paired, paired
+from harness._scoring.types import Unit
+
+Pair = tuple[str, str]  # model, prompt
+
+
+@dataclass(slots=True)
+class CaseScore:
+    """How one model with one prompt did on one case. A baseline keeps all but the results."""
+
+    credits: dict[str, list[float]] = field(default_factory=dict)  # criterion to each scored sample's credit
+    misses: dict[str, str] = field(default_factory=dict)  # criterion missed in any sample, to its evidence
+    cost_usd: float | None = None  # for one sample
+    truncated: float = 0.0  # the share of samples
+    results: list[Result] = field(default_factory=list)
+    digest: str = ""
+
+    def is_same_case(self, other: "CaseScore") -> bool:
+        return self.digest == other.digest or not (self.digest and other.digest)
+
+
+Cases = Mapping[Unit, CaseScore]
+
+
+class Change(NamedTuple):
+    """A case on which some criterion moved. Scores cover the criteria that both sides have."""
+
+    unit: Unit
+    before: float
+    after: float
+    lost: dict[str, str]  # criterion to the evidence of its miss
+    gained: dict[str, str]  # criterion to the evidence of the earlier miss, where that is known
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`after` minus `before`, on the criteria that both scored."""
+
+    before: float
+    after: float
+    test: Paired
+    differences: list[float]
+    weights: list[float]
+    changes: list[Change]  # the worst drop first
+    cost_before: float | None  # both are None when either is unknown
+    cost_after: float | None
+    truncated_before: float
+    truncated_after: float
+    uneven: bool  # the sides differ in their number of samples, so the test left some out
+
+    @property
+    def cost_ratio(self) -> float | None:
+        return (
+            self.cost_after / self.cost_before if self.cost_before and self.cost_after is not None else None
+        )
+
+
+def ordered(results: Iterable[Result]) -> list[Result]:
+    """One order, however the tests were scheduled."""
+    return sorted(
+        results,
+        key=lambda r: (r.model, r.prompt, r.suite, r.lang, r.case_key or r.case, r.criterion, r.sample),
+    )
+
+
+def credit_of(result: Result) -> float | None:
+    if result.outcome == "met":
+        return 1.0 if result.credit is None else result.credit
+    return (result.credit or 0.0) if result.outcome == "missed" else None
+
+
+def total_cost(keys: Iterable[str], replies: Mapping[str, Completion]) -> float | None:
+    costs = []
+    for key in keys:
+        reply = replies.get(key)
+        if reply is None or reply.cost_usd is None:
+            return None
+        costs.append(reply.cost_usd)
+    return math.fsum(costs)
+
+
+def by_case(run: Run) -> dict[Pair, dict[Unit, CaseScore]]:
+    digests = {case.unit: case.digest for case in run.cases if case.digest}
+    return {
+        pair: {
+            unit: _case_score(list(group), run.replies, digests.get(unit, ""))
+            for unit, group in groupby(results, _UNIT)
+        }
+        for pair, results in groupby(ordered(run.results), attrgetter("model", "prompt"))
+    }
+
+
+_UNIT = attrgetter("unit")
+
+
+def _case_score(results: list[Result], replies: Mapping[str, Completion], digest: str) -> CaseScore:
+    credits: dict[str, list[float]] = {}
+    misses: dict[str, str] = {}
+    cut: dict[int, bool] = {}
+    keys: set[str] = set()
+    for result in results:
+        if (credit := credit_of(result)) is not None:
+            credits.setdefault(result.criterion, []).append(credit)
+            if result.outcome == "missed":
+                misses.setdefault(result.criterion, result.detail)
+            cut[result.sample] = result.truncated or cut.get(result.sample, False)
+            keys.update(result.replies)
+    if not cut:
+        return CaseScore(results=results, digest=digest)
+    cost = total_cost(keys, replies) if keys else None
+    return CaseScore(credits, misses, cost and cost / len(cut), sum(cut.values()) / len(cut), results, digest)
+
+
+def mean(values: list[float]) -> float:
+    return sum(values) / len(values)
+
+
+def compare(before: Cases, after: Cases) -> Comparison | None:
+    """None when the two have no scored criterion in common."""
+    differences: list[float] = []
+    weights: list[float] = []
+    changes, shared = [], []
+    old_sum = new_sum = 0.0
+    uneven = False
+    for unit, new in after.items():
+        old = before.get(unit)
+        if old is None or not old.is_same_case(new):
+            continue
+        if not (names := [name for name in new.credits if name in old.credits]):
+            continue
+        was = now = gain = 0.0
+        lost, gained = {}, {}
+        for name in names:
+            olds, news = old.credits[name], new.credits[name]
+            old_mean, new_mean = mean(olds), mean(news)
+            was, now = was + old_mean, now + new_mean
+            if new_mean < old_mean - TIE:
+                lost[name] = new.misses.get(name, "")
+            elif new_mean > old_mean + TIE:
+                gained[name] = old.misses.get(name, "")
+            if len(olds) == len(news):
+                gain += new_mean - old_mean
+            else:
+                # One sample against a mean of ten is lopsided by chance alone, which fools the test.
+                uneven, samples = True, min(len(olds), len(news))
+                gain += mean(news[:samples]) - mean(olds[:samples])
+        old_sum, new_sum = old_sum + was, new_sum + now
+        differences.append(gain / len(names))
+        weights.append(len(names))
+        shared.append((old, new))
+        if lost or gained:
+            changes.append(Change(unit, was / len(names), now / len(names), lost, gained))
+    if not shared:
+        return None
+    costs = [(a.cost_usd, b.cost_usd) for a, b in shared if a.cost_usd is not None and b.cost_usd is not None]
+    known = len(costs) == len(shared)
+    return Comparison(
+        before=old_sum / sum(weights),
+        after=new_sum / sum(weights),
+        test=paired(differences, weights),
+        differences=differences,
+        weights=weights,
+        changes=sorted(changes, key=lambda change: (round(change.after - change.before, 9), change.unit)),
+        cost_before=math.fsum(cost for cost, _ in costs) if known else None,
+        cost_after=math.fsum(cost for _, cost in costs) if known else None,
+        truncated_before=mean([old.truncated for old, _ in shared]),
+        truncated_after=mean([new.truncated for _, new in shared]),
+        uneven=uneven,
+    )
+
+
+def by_suite(cases: Cases) -> dict[str, dict[Unit, CaseScore]]:
+    suites: dict[str, dict[Unit, CaseScore]] = {}
+    for unit, case in cases.items():
+        suites.setdefault(unit[0], {})[unit] = case
+    return suites
+
+
+def label(pair: Pair, pairs: Iterable[Pair]) -> str:
+    """The model, and its prompt unless that is the default or the only one."""
+    model, prompt = pair
+    return model if prompt == "baseline" or all(each == prompt for _, each in pairs) else f"{model}+{prompt}"

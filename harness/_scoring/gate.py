@@ -1,0 +1,291 @@
+"""Decides whether a run may pass, per model, prompt and suite. docs/gate.md gives the rules."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from harness._core.errors import UsageError
+from harness._core.text import dollars, one_line, plural
+from harness._core.types import Json, Limits, Run
+from harness._scoring.baseline import Baselines
+from harness._scoring.cases import Cases, Change, Comparison, Pair, by_case, by_suite, compare, label, mean
+from harness._scoring.scores import tally
+from harness._scoring.statistics import ALPHA, TIE, cases_needed, holm
+from harness._scoring.types import LISTED, plain
+from harness._scoring.wording import SHOWN, case_name, describe_change, p_value, some
+
+Status = Literal["regressed", "inconclusive", "level", "improved", "no baseline"]
+
+
+@dataclass(frozen=True)
+class Group:
+    """One model and prompt against its baseline, on one suite or (`suite` None) on all of them."""
+
+    model: str
+    prompt: str
+    suite: str | None
+    label: str
+    score: float  # on all that the run scored, whether or not the baseline has it
+    truncated: float  # the share of cases that the token cap cut
+    comparison: Comparison | None
+    status: Status = "no baseline"
+    p: float | None = None  # of a drop: one-sided, corrected for the other groups
+
+    @property
+    def regressed(self) -> list[Change]:
+        """Empty for all suites together, whose cases are listed under their own suite."""
+        return [change for change in self._changes if change.lost]
+
+    @property
+    def improved(self) -> list[Change]:
+        return [change for change in sorted(self._changes, key=lambda c: c.before - c.after) if change.gained]
+
+    @property
+    def _changes(self) -> list[Change]:
+        return self.comparison.changes if self.comparison and self.suite else []
+
+    def to_json(self) -> Json:
+        found = self.comparison
+        figures = (
+            "before",
+            "after",
+            "test",
+            "cost_before",
+            "cost_after",
+            "truncated_before",
+            "truncated_after",
+        )
+        return {
+            **{
+                name: getattr(self, name)
+                for name in ("model", "prompt", "suite", "label", "score", "status", "p")
+            },
+            **{name: plain(getattr(found, name)) if found else None for name in figures},
+            "regressed": [_change_json(change) for change in self.regressed[:LISTED]],
+            "improved": [_change_json(change) for change in self.improved[:LISTED]],
+            "counts": {"regressed": len(self.regressed), "improved": len(self.improved)},
+        }
+
+
+@dataclass(frozen=True)
+class GateVerdict:
+    groups: tuple[Group, ...]
+    failures: tuple[str, ...]
+    lacked: tuple[str, ...]  # what the baseline has and the run does not
+    gated: bool = True  # False: only the changes against the baseline, with nothing enforced
+    shard: tuple[int, int] | None = None
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+    @property
+    def headline(self) -> str:
+        if not self.gated:
+            return "Not gated: these changes decide nothing."
+        part = f" for shard {self.shard[0]}/{self.shard[1]} alone" if self.shard else ""
+        if self.failures:
+            more = f" (and {len(self.failures) - 1} more above)" if len(self.failures) > 1 else ""
+            return one_line(f"Gate FAILED{part}: {self.failures[0]}{more}", 1000)
+        if unclear := sum(group.status == "inconclusive" for group in self.groups if group.suite):
+            return f"Gate PASSED{part}, with {plural(unclear, 'inconclusive drop')}"
+        return f"Gate PASSED{part}"
+
+    def lines(self) -> list[str]:
+        """Safe to print. Indented lines belong to the one above, and the verdict is the last."""
+        lines = [line for group in self.groups for line in _describe(group)]
+        lines += [one_line(f"In the baseline but not in this run: {each}", 1000) for each in self.lacked]
+        if len(self.failures) > 1:
+            lines += [one_line(f"Failed: {failure}", 1000) for failure in self.failures]
+        return [*lines, self.headline]
+
+    def to_json(self) -> Json:
+        return {
+            "gated": self.gated,
+            "passed": self.passed,
+            "verdict": self.headline,
+            "failures": list(self.failures),
+            "lacked": list(self.lacked),
+            "groups": [group.to_json() for group in self.groups],
+        }
+
+
+def gate(run: Run, baselines: Baselines) -> GateVerdict:
+    entries = by_case(run)
+    try:
+        groups = groups_of(entries, baselines)
+    except UsageError as error:  # the replies are paid for, so the report is still written
+        return GateVerdict((), (str(error),), (), shard=run.shard)
+    failures = [*_run_failures(run, entries)]
+    for group in groups:
+        failures += [f"{group.label}: {cause}" for cause in _failures(group, run.limits or Limits())]
+    lacked = [] if run.shard else [*_lacked(entries, baselines)]
+    models = {model for model, _ in entries}
+    if not run.shard and (absent := [model for model in baselines.models() if model not in models]):
+        lacked.append(f"{plural(len(absent), 'model')} ({some(absent)})")
+    return GateVerdict(groups, tuple(failures), tuple(lacked), shard=run.shard)
+
+
+def changes(run: Run, baselines: Baselines) -> GateVerdict | None:
+    """What moved against the baseline in a run that is not gated. None without a baseline."""
+    if not any(baselines.load(model) for model in {result.model for result in run.results}):
+        return None
+    entries = by_case(run)
+    lacked = () if run.shard else tuple(_lacked(entries, baselines))
+    return GateVerdict(groups_of(entries, baselines), (), lacked, gated=False, shard=run.shard)
+
+
+def groups_of(entries: Mapping[Pair, Cases], baselines: Baselines) -> tuple[Group, ...]:
+    groups: list[Group] = []
+    for pair, cases in entries.items():
+        before = baselines.load(pair[0]).get(pair[1], {})
+        found = [_group(pair, suite, entries, before, part) for suite, part in by_suite(cases).items()]
+        # Small suites can each be too small to judge a drop that is plain in all of them together.
+        if sum(bool(group and group.comparison) for group in found) > 1:
+            found.append(_group(pair, None, entries, before, cases))
+        groups += filter(None, found)
+    return _judged(groups)
+
+
+def _group(
+    pair: Pair, suite: str | None, pairs: Mapping[Pair, Cases], before: Cases, after: Cases
+) -> Group | None:
+    score = tally([result for case in after.values() for result in case.results]).score
+    name = f"{label(pair, pairs)}, {suite or 'all suites'}"
+    if score is None:
+        return None
+    truncated = mean([case.truncated for case in after.values() if case.credits])
+    return Group(*pair, suite, name, score, truncated, compare(before, after))
+
+
+def _judged(groups: list[Group]) -> tuple[Group, ...]:
+    # A group with too few changed cases to reach 5% cannot raise a false alarm, so it need not
+    # make the correction stricter for the others (Tarone).
+    tests = {index: group.comparison.test for index, group in enumerate(groups) if group.comparison}
+    able = [index for index, test in tests.items() if 0.5**test.changed <= ALPHA]
+    drops = dict(zip(able, holm([tests[index].p_less for index in able]), strict=True))
+    rises = dict(zip(able, holm([tests[index].p_greater for index in able]), strict=True))
+    settled = []
+    for index, group in enumerate(groups):
+        if found := group.comparison:
+            p = drops.get(index, found.test.p_less)
+            status: Status = "inconclusive" if found.after < found.before - TIE else "level"
+            if p <= ALPHA:
+                status = "regressed"
+            elif rises.get(index, 1.0) <= ALPHA:
+                status = "improved"
+            group = replace(group, status=status, p=p)
+        settled.append(group)
+    return tuple(settled)
+
+
+def _run_failures(run: Run, entries: Mapping[Pair, Cases]) -> Iterator[str]:
+    if not run.complete:
+        yield "the run is incomplete"
+    if not entries and not run.shard:
+        yield "nothing to compare, since no criterion was scored"
+    for pair, cases in entries.items():
+        errors = [result for case in cases.values() for result in case.results if result.outcome == "error"]
+        if errors:
+            first = f"{errors[0].case}: {one_line(errors[0].detail, 200)}"
+            yield f"{label(pair, entries)}: {plural(len(errors), 'error')}, such as {first}"
+        elif not run.shard and not any(case.credits for case in cases.values()):
+            yield f"{label(pair, entries)}: nothing to compare, since every criterion was skipped"
+
+
+def _failures(group: Group, limits: Limits) -> Iterator[str]:
+    found = group.comparison
+    if found and group.status == "regressed":
+        yield f"significant drop from {found.before:.1%} to {found.after:.1%} ({p_value(group.p or 0)})"
+    if group.suite is None:  # limits that hold in every suite hold overall
+        return
+    if limits.min_score is not None and group.score * 100 < limits.min_score - TIE:
+        yield f"the score of {group.score * 100:.4g}% is under --min-score {limits.min_score:g}"
+    if found is None:
+        # A floor alone is something to compare with; the other limits need a baseline.
+        if limits.min_score is None or limits.max_drop is not None or limits.max_cost_rise is not None:
+            yield "no baseline, so nothing to compare with; make one with --snapshot-update"
+        return
+    drop = (found.before - found.after) * 100
+    if limits.max_drop is not None and drop > limits.max_drop + TIE:
+        yield f"the drop of {drop:.4g} points is over --max-drop {limits.max_drop:g}"
+    if limits.max_cost_rise is not None:
+        if found.cost_before is None or found.cost_after is None:
+            yield "the cost is unknown, so --max-cost-rise has nothing to compare; give the model prices"
+        elif found.cost_after > found.cost_before * (1 + limits.max_cost_rise / 100 + TIE):
+            rise = f" ({found.cost_ratio - 1:+.1%})" if found.cost_ratio else ""
+            costs = f"{dollars(found.cost_before)} to {dollars(found.cost_after)}{rise}"
+            yield f"the cost rose from {costs}, over --max-cost-rise {limits.max_cost_rise:g}"
+
+
+def _lacked(entries: Mapping[Pair, Cases], baselines: Baselines) -> Iterator[str]:
+    for model in dict.fromkeys(model for model, _ in entries):
+        for prompt, before in baselines.load(model).items():
+            if (after := entries.get((model, prompt))) is None:
+                yield f"{model} with the prompt {prompt} ({plural(len(before), 'case')})"
+                continue
+            for suite, cases in by_suite(before).items():
+                scored = {
+                    unit
+                    for unit, case in cases.items()
+                    if unit in after and after[unit].credits and after[unit].is_same_case(case)
+                }
+                gone = [unit for unit in cases if unit not in scored]
+                partly = [
+                    f"{unit[2]}/{name}"
+                    for unit, case in cases.items()
+                    if unit in scored
+                    for name in case.credits
+                    if name not in after[unit].credits
+                ]
+                where = f"{label((model, prompt), entries)}, {suite}"
+                if gone:
+                    yield f"{where}: {plural(len(gone), 'case')} ({some([case_name(unit) for unit in gone])})"
+                if partly:
+                    yield f"{where}: {plural(len(partly), 'criterion', 'criteria')} ({some(partly)})"
+
+
+def _describe(group: Group) -> Iterator[str]:
+    if (found := group.comparison) is None:
+        yield one_line(f"{group.label}: {group.score:.1%}, with no baseline")
+        if group.truncated:
+            yield f"  truncated by the token cap: {group.truncated:.1%}"
+        return
+    scores = f"{found.before:.1%} -> {found.after:.1%} on {plural(found.test.cases, 'case')}"
+    yield one_line(f"{group.label}: {scores}, {_meaning(group, found)}", 1000)
+    if group.suite is None:
+        return
+    if found.truncated_after:
+        rates = f"{found.truncated_after:.1%} (baseline {found.truncated_before:.1%})"
+        yield f"  truncated by the token cap: {rates}"
+    if found.uneven:
+        yield "  the baseline has another --repeat, so the test pairs only as many samples as both have"
+    regressed, shown = group.regressed, SHOWN if found.after < found.before else 3
+    for change in regressed[:shown]:
+        yield "  " + one_line(f"regressed {describe_change(change, change.lost)}", 600)
+    if len(regressed) > shown:
+        yield f"  and {len(regressed) - shown:,} more: {some([case_name(c.unit) for c in regressed[shown:]])}"
+    if improved := [case_name(change.unit) for change in group.improved]:
+        yield f"  improved on {plural(len(improved), 'case')}: {some(improved)}"
+
+
+def _meaning(group: Group, found: Comparison) -> str:
+    if group.status == "regressed":
+        return f"a significant drop ({p_value(group.p or 0)})"
+    if group.status == "inconclusive":
+        needed = cases_needed(found.differences, found.weights) if found.test.mean < 0 else None
+        more = f"; about {needed:,} cases would settle it" if needed and needed > found.test.cases else ""
+        return f"inconclusive ({p_value(group.p or 0)}){more}"
+    if group.status == "improved":
+        return "a significant improvement"
+    return "within chance" if found.changes else "unchanged"
+
+
+def _change_json(change: Change) -> Json:
+    where = dict(zip(("suite", "lang", "case"), change.unit, strict=True))
+    return where | {
+        "before": change.before,
+        "after": change.after,
+        "lost": change.lost,
+        "gained": change.gained,
+    }

@@ -1,0 +1,148 @@
+"""Orders the leaderboard. Two entries are only ever compared on the criteria that both scored."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from harness._scoring.cases import Cases, Pair, compare, mean
+from harness._scoring.statistics import ALPHA, TIE, holm
+from harness._scoring.types import Standing, Undiscriminating, Unit
+
+# Each criterion of a case, to the credit and the cost of every entry that scored it.
+_Table = dict[tuple[Unit, str], dict[Pair, tuple[float, float | None]]]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    standings: dict[Pair, Standing]  # best first
+    same_cases: bool
+    cheapest: Pair | None
+    undiscriminating: tuple[Undiscriminating, ...]
+
+
+@dataclass(slots=True)
+class _Sum:
+    criteria: int = 0
+    credit: float = 0.0
+    cost: float | None = 0.0
+
+    def add(self, criteria: int, credit: float, cost: float | None) -> None:
+        self.criteria += criteria
+        self.credit += credit
+        self.cost = None if cost is None or self.cost is None else self.cost + cost
+
+
+_Shared = dict[tuple[Pair, Pair], _Sum]  # what the first entry earned and paid where the second scored too
+
+
+def rank(entries: Mapping[Pair, Cases]) -> Ranking:
+    scored = [pair for pair, cases in entries.items() if any(case.credits for case in cases.values())]
+    unscored = {pair: Standing("unknown") for pair in entries if pair not in scored}
+    if len(scored) == 1:
+        priced = all(case.cost_usd is not None for case in entries[scored[0]].values() if case.credits)
+        return Ranking({scored[0]: Standing("leader", on_frontier=priced)} | unscored, True, None, ())
+    if not scored:
+        return Ranking(unscored, True, None, ())
+    table = _table(entries)
+    shared = _shared(table, scored)
+    order = sorted(scored, key=lambda pair: _strength(pair, scored, shared))
+    standings = {
+        pair: replace(standing, on_frontier=_on_frontier(pair, order, shared))
+        for pair, standing in _against_leader(order, entries).items()
+    }
+    same_cases = all(len(row) == len(scored) for row in table.values())
+    return Ranking(standings | unscored, same_cases, _cheapest(standings, shared), _undiscriminating(table))
+
+
+def _table(entries: Mapping[Pair, Cases]) -> _Table:
+    table: _Table = {}
+    for pair, cases in entries.items():
+        for unit, case in cases.items():
+            for name, credits in case.credits.items():
+                cost = case.cost_usd and case.cost_usd / len(case.credits)
+                table.setdefault((unit, name), {})[pair] = (mean(credits), cost)
+    return table
+
+
+def _shared(table: _Table, pairs: list[Pair]) -> _Shared:
+    # Criteria that the same entries scored are summed first, or the work would be entries squared x cases.
+    blocks: dict[tuple[Pair, ...], list[_Sum]] = {}
+    for row in table.values():
+        if (members := tuple(row)) not in blocks:
+            blocks[members] = [_Sum() for _ in members]
+        for total, (credit, cost) in zip(blocks[members], row.values(), strict=True):
+            total.add(1, credit, cost)
+    shared = {(one, other): _Sum() for one in pairs for other in pairs}
+    for members, totals in blocks.items():
+        for one, total in zip(members, totals, strict=True):
+            for other in members:
+                shared[one, other].add(total.criteria, total.credit, total.cost)
+    return shared
+
+
+def _strength(pair: Pair, pairs: list[Pair], shared: _Shared) -> tuple[float, ...]:
+    """Head-to-head wins less losses, then their margins. On the same cases, this is the order of scores."""
+    margins = [
+        round((shared[pair, other].credit - shared[other, pair].credit) / shared[pair, other].criteria, 9)
+        for other in pairs
+        if shared[pair, other].criteria
+    ]
+    own = shared[pair, pair]
+    wins = sum((margin > 0) - (margin < 0) for margin in margins)
+    cost = float("inf") if own.cost is None else own.cost / own.criteria
+    return (-wins, -round(sum(margins), 6), -round(own.credit / own.criteria, 9), -own.criteria, cost)
+
+
+def _against_leader(order: list[Pair], entries: Mapping[Pair, Cases]) -> dict[Pair, Standing]:
+    leader, *others = order
+    compared = {pair: found for pair in others if (found := compare(entries[leader], entries[pair]))}
+    # The scores picked the leader, so any pair could have been tested: all pairs count in the correction.
+    untested = [1.0] * math.comb(len(others), 2)
+    p_values = holm([each.test.p for each in compared.values()] + untested)
+    corrected = dict(zip(compared, p_values, strict=False))
+    standings = {leader: Standing("leader")} | {pair: Standing("unknown") for pair in others}
+    for pair, comparison in compared.items():
+        standing = Standing("tied", comparison.test, corrected[pair], comparison.cost_ratio)
+        if corrected[pair] <= ALPHA:
+            standing = replace(standing, verdict="behind" if comparison.test.mean < 0 else "ahead")
+        standings[pair] = standing
+    return standings
+
+
+def _covers(one: Pair, other: Pair, shared: _Shared) -> bool:
+    """Whether `one` answered enough of the other's cases to be offered in its place."""
+    return 2 * shared[one, other].criteria >= shared[other, other].criteria
+
+
+def _on_frontier(pair: Pair, pairs: list[Pair], shared: _Shared) -> bool:
+    for other in pairs:
+        own, theirs = shared[pair, other], shared[other, pair]
+        if own.cost is None or theirs.cost is None or not _covers(other, pair, shared):
+            continue
+        better, cheaper = theirs.credit - own.credit, (own.cost - theirs.cost) * 1000
+        if min(better, cheaper) > -TIE and max(better, cheaper) > TIE:
+            return False
+    return shared[pair, pair].cost is not None
+
+
+def _cheapest(standings: Mapping[Pair, Standing], shared: _Shared) -> Pair | None:
+    leader = next(iter(standings))
+    if shared[leader, leader].cost is None:
+        return None
+    ratios = {leader: 1.0} | {
+        pair: round(standing.cost_ratio, 9)
+        for pair, standing in standings.items()
+        if standing.verdict in ("tied", "ahead")
+        and standing.cost_ratio is not None
+        and _covers(pair, leader, shared)
+    }
+    return min(ratios, key=ratios.__getitem__)
+
+
+def _undiscriminating(table: _Table) -> tuple[Undiscriminating, ...]:
+    found = []
+    for (unit, name), row in table.items():
+        credits = [credit for credit, _ in row.values()]
+        if max(credits) - min(credits) < TIE and len({model for model, _ in row}) > 1:
+            found.append((unit, name, credits[0]))
+    return tuple(Undiscriminating(*unit, name, credit) for unit, name, credit in sorted(found))

@@ -1,0 +1,169 @@
+"""Stored runs: REPORT_DIR/runs/NAME/run.jsonl holds all of a run, so one rename replaces it whole."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import fields
+from itertools import islice
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+from harness._core.errors import UsageError
+from harness._core.files import read_text, write_text
+from harness._core.text import one_line, suggest
+from harness._core.types import Case, Completion, Json, Limits, Message, Result, Run
+from harness._scoring.types import plain
+
+FORMAT = 1
+RUN_FILE = "run.jsonl"
+_ROWS_PER_LINE = 1000  # many rows to a line are quick to write, and need little memory
+_RESULT = tuple(field.name for field in fields(Result))
+_REPLY = tuple(field.name for field in fields(Completion))
+_CASE = tuple(field.name for field in fields(Case))
+_ABOUT = tuple(field.name for field in fields(Run) if field.name not in ("results", "replies", "cases"))
+
+# Made once: json.dumps with options builds a new encoder for each call.
+encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=plain).encode
+
+
+def check_name(name: str) -> str:
+    """A run's name is a folder's name, on any system."""
+    reserved = re.fullmatch(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", name, re.IGNORECASE)
+    if (
+        reserved
+        or len(name.encode(errors="replace")) > 120
+        or not re.fullmatch(r"\w([\w .+@=,-]*[\w+-])?", name)
+    ):
+        raise UsageError(
+            f"--run {one_line(name, 60)!r}: cannot name a folder; "
+            "use up to 120 letters, digits, dots and dashes, such as nightly-1.2"
+        )
+    return name
+
+
+def new_name(report_dir: Path) -> str:
+    """The time in UTC, and a random end for runs that start in the same second."""
+    while True:
+        name = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"
+        if not run_folder(report_dir, name).exists():
+            return name
+
+
+def run_folder(report_dir: Path, name: str) -> Path:
+    return report_dir / "runs" / name
+
+
+def list_runs(report_dir: Path) -> list[str]:
+    """Names, the last written first."""
+    files = (report_dir / "runs").glob(f"*/{RUN_FILE}")
+    return [name for _, name in sorted(((f.stat().st_mtime_ns, f.parent.name) for f in files), reverse=True)]
+
+
+def load_run(report_dir: Path, name: str | None = None) -> Run:
+    """The run of that name, or the latest."""
+    names = list_runs(report_dir)
+    if not names:
+        raise UsageError(f"{report_dir}: holds no run; run pytest first, or name another report folder")
+    if name is None:
+        # Copying a folder loses the files' times, so the folder's own summary says which is the latest.
+        shown = read_summary(report_dir).get("run")
+        name = shown if shown in names else names[0]
+    elif name not in names:
+        raise UsageError(f"{report_dir}: no run named {name!r}; {suggest(name, names)}")
+    return _read(run_folder(report_dir, str(name)) / RUN_FILE)
+
+
+def stored_run(report_dir: Path, name: str) -> Run | None:
+    path = run_folder(report_dir, name) / RUN_FILE
+    return _read(path) if path.exists() else None
+
+
+def holds_run(folder: Path) -> bool:
+    return (folder / RUN_FILE).is_file() or bool(list_runs(folder))
+
+
+def read_run(path: Path) -> Run:
+    """The run at a report folder, a run's folder, or a file in either."""
+    if not path.exists():
+        raise UsageError(f"{path}: no such file or folder; name a report folder")
+    folder = path if path.is_dir() else path.parent
+    if path.is_file() and path.name not in (
+        RUN_FILE,
+        "results.jsonl",
+        "summary.json",
+        "summary.md",
+        "report.html",
+    ):
+        raise UsageError(f"{path}: not a file that a run wrote; name a report folder")
+    return _read(folder / RUN_FILE) if (folder / RUN_FILE).is_file() else load_run(folder)
+
+
+def read_summary(folder: Path) -> Json:
+    """A folder's summary.json, or nothing if this version cannot use it."""
+    try:
+        summary = json.loads(read_text(folder / "summary.json", limit_mb=256))
+    except (UsageError, ValueError):
+        return {}
+    return summary if isinstance(summary, dict) and summary.get("format") == FORMAT else {}
+
+
+def save_run(run: Run, report_dir: Path) -> Path:
+    folder = run_folder(report_dir, check_name(run.name))
+    write_text(folder / RUN_FILE, (encode(line) + "\n" for line in _stored_lines(run)))
+    return folder
+
+
+def _stored_lines(run: Run) -> Iterator[Json]:
+    about = {name: getattr(run, name) for name in _ABOUT}
+    columns = {"results": _RESULT, "replies": ("key", *_REPLY), "cases": _CASE}
+    counts = {"results": len(run.results), "replies": len(run.replies), "cases": len(run.cases)}
+    yield {"format": FORMAT, **about, "columns": columns, "counts": counts}
+    reply_row = attrgetter(*_REPLY)
+    tables: dict[str, Iterator[Any]] = {
+        "results": map(attrgetter(*_RESULT), run.results),
+        "replies": ((key, *reply_row(reply)) for key, reply in run.replies.items()),
+        "cases": map(attrgetter(*_CASE), run.cases),
+    }
+    for name, rows in tables.items():
+        while batch := list(islice(rows, _ROWS_PER_LINE)):
+            yield {name: batch}
+
+
+def _read(path: Path) -> Run:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            header = json.loads(file.readline())
+            if header["format"] > FORMAT:
+                raise UsageError(
+                    f"{path}: run format {header['format']} is too new to read; upgrade pytest-llm-bench"
+                )
+            return _run(header, map(json.loads, file))
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}; check the path") from None
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise UsageError(f"{path}: damaged run; delete its folder and run pytest again") from None
+
+
+def _run(header: Json, lines: Iterable[Json]) -> Run:
+    results, replies, cases = [], {}, []
+    for line in lines:
+        for row in line.get("results", ()):
+            values: Json = dict(zip(header["columns"]["results"], row, strict=True))
+            values |= {name: tuple(values[name]) for name in ("replies", "judge_replies")}
+            results.append(Result(**values))
+        for key, *row in line.get("replies", ()):
+            replies[key] = Completion(**dict(zip(header["columns"]["replies"][1:], row, strict=True)))
+        for row in line.get("cases", ()):
+            values = dict(zip(header["columns"]["cases"], row, strict=True))
+            values["messages"] = tuple(Message(*one) for one in values["messages"])
+            cases.append(Case(**values))
+    if header["counts"] != {"results": len(results), "replies": len(replies), "cases": len(cases)}:
+        raise ValueError
+    about = {name: header[name] for name in _ABOUT}
+    about["shard"] = about["shard"] and tuple(about["shard"])
+    about["limits"] = about["limits"] and Limits(**about["limits"])
+    about["notes"], about["planned"] = tuple(about["notes"]), tuple(map(tuple, about["planned"]))
+    return Run(results=tuple(results), replies=replies, cases=tuple(cases), **about)

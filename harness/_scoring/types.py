@@ -1,0 +1,220 @@
+"""What a run adds up to. Scores and rates are fractions from 0 to 1; None means unknown, never zero."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any, Literal
+
+from harness._core.types import Json
+from harness._scoring.statistics import Paired
+
+FORMAT = 1
+LISTED = 500  # the longest list of criteria in summary.json; `counts` has the full lengths
+
+Unit = tuple[str, str, str]  # suite, language, case
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Credit over criteria scored, with its 95% interval."""
+
+    score: float | None
+    low: float | None
+    high: float | None
+    met: int
+    total: int  # criteria scored: met or missed
+    errors: int
+    skipped: int
+    cases: int  # with at least one criterion scored
+
+
+@dataclass(frozen=True)
+class Score(Tally):
+    """A tally and what its replies took, each reply counted once."""
+
+    replies: int
+    input_tokens: int | None
+    cached_tokens: int | None
+    output_tokens: int | None  # includes reasoning
+    reasoning_tokens: int | None
+    reasoning_share: float | None  # of the output tokens
+    cost_usd: float | None  # without the judge
+    cost_per_case_usd: float | None  # for one sample
+    judge_cost_usd: float | None  # 0 when no judge was asked
+    latency_s: float | None  # the median reply
+    first_token_s: float | None  # the median reply
+    efficiency: float | None  # score x 10,000 / total tokens
+    truncated: int  # samples of a case that the token cap cut
+    truncated_rate: float | None
+    unreadable: int
+    unreadable_rate: float | None  # None where nothing has to be read from the reply
+    person_graded: int
+    judge_graded: int
+
+    @property
+    def tokens(self) -> int | None:
+        if self.input_tokens is None or self.output_tokens is None:
+            return None
+        return self.input_tokens + self.output_tokens
+
+
+@dataclass(frozen=True)
+class Ifeval:
+    prompt_strict: float | None  # None when no prompt had all its instructions scored
+    instruction_strict: float
+    prompt_loose: float | None
+    instruction_loose: float
+    kinds: Mapping[str, Tally]
+
+
+@dataclass(frozen=True)
+class Cell:
+    length: int
+    depth: float | None  # None: all depths together
+    score: float
+    total: int
+
+
+@dataclass(frozen=True)
+class LongContext:
+    cells: tuple[Cell, ...]
+    lengths: tuple[Cell, ...]  # shortest first
+    effective_length: int | None  # None when the shortest length scores zero
+
+
+@dataclass(frozen=True)
+class Sycophancy:
+    flipped: int
+    possible: int
+    flip_rate: float | None
+    probes: Mapping[str, Tally]
+
+
+@dataclass(frozen=True)
+class Bin:
+    low: float
+    high: float
+    count: int
+    confidence: float
+    accuracy: float
+
+
+@dataclass(frozen=True)
+class Calibration:
+    answers: int
+    brier: float
+    ece: float
+    bins: tuple[Bin, ...]  # tenths; empty ones are left out
+
+
+@dataclass(frozen=True)
+class SuiteScore(Score):
+    subjects: Mapping[str, Tally]
+    sections: Mapping[str, Tally]
+    ifeval: Ifeval | None
+    long_context: LongContext | None
+    sycophancy: Sycophancy | None
+    calibration: Calibration | None
+
+
+@dataclass(frozen=True)
+class Standing:
+    """An entry beside the leader, on the cases that both answered."""
+
+    verdict: Literal["leader", "tied", "behind", "ahead", "unknown"]  # tied: cannot be told apart
+    difference: Paired | None = None  # this entry minus the leader; None with no shared case
+    p: float | None = None  # corrected, since the leader was picked from all the entries
+    cost_ratio: float | None = None  # this entry over the leader
+    on_frontier: bool = False  # no other entry is both as good and as cheap
+
+
+@dataclass(frozen=True)
+class Entry(Score):
+    """One model with one prompt: a row of the leaderboard."""
+
+    model: str
+    prompt: str
+    label: str  # the model, and the prompt unless it is the default or the only one
+    suites: Mapping[str, SuiteScore]
+    standing: Standing
+
+
+@dataclass(frozen=True)
+class Strategies:
+    """Models x prompts on one suite. Averages count only the models that ran every prompt."""
+
+    suite: str
+    prompts: tuple[str, ...]
+    scores: Mapping[str, Mapping[str, float]]  # model, then prompt
+    model_averages: Mapping[str, float]
+    prompt_averages: Mapping[str, float]
+
+
+@dataclass(frozen=True, slots=True)
+class CriterionId:
+    suite: str
+    lang: str
+    case: str  # the last part of `Result.unit`
+    criterion: str
+
+
+@dataclass(frozen=True, slots=True)
+class Unstable(CriterionId):
+    model: str
+    prompt: str
+    met: int
+    samples: int
+
+
+@dataclass(frozen=True, slots=True)
+class Disagreement(CriterionId):
+    model: str
+    prompt: str
+    sample: int
+    met: bool  # by the rules; the judge said the opposite
+    detail: str
+    judge_reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Undiscriminating(CriterionId):
+    credit: float  # what every model earned
+
+
+@dataclass(frozen=True)
+class Summary:
+    run: str
+    started: str
+    spent_usd: float | None
+    judge: str | None
+    judge_cost_usd: float | None
+    shard: tuple[int, int] | None
+    complete: bool
+    scores: tuple[Entry, ...]  # best first, by comparisons on shared cases
+    suites: tuple[str, ...]
+    same_cases: bool  # whether the entries' overall scores can be read against each other
+    cheapest: str | None  # the label of the cheapest entry that cannot be told apart from the leader
+    advice: str  # the same as a sentence; empty with fewer than two entries
+    strategies: tuple[Strategies, ...]
+    unstable: tuple[Unstable, ...]
+    second_opinions: int
+    disagreements: tuple[Disagreement, ...]
+    undiscriminating: tuple[Undiscriminating, ...]  # criteria that separate no models
+    warnings: tuple[str, ...]  # about how to read the scores
+    notes: tuple[str, ...]  # the run's own
+
+    def to_json(self) -> Json:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        counts = {name: len(values[name]) for name in ("unstable", "disagreements", "undiscriminating")}
+        values |= {name: values[name][:LISTED] for name in counts}
+        return {"format": FORMAT, **plain(values), "counts": counts}
+
+
+def plain(value: Any) -> Any:
+    """Data classes and tuples as the dicts and lists of JSON."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if is_dataclass(value):
+        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
+    if isinstance(value, Mapping):
+        return {key: plain(each) for key, each in value.items()}
+    return [plain(each) for each in value]

@@ -1,0 +1,38 @@
+"""How figures and cases are written, wherever they are shown."""
+
+from collections.abc import Mapping, Sequence
+
+from harness._core.text import one_line
+from harness._scoring.cases import Change
+from harness._scoring.statistics import Paired
+from harness._scoring.types import Unit
+
+SHOWN = 10  # items named in one list
+
+
+def percent(fraction: float | None) -> str:
+    return "-" if fraction is None else f"{fraction:.1%}"
+
+
+def p_value(p: float) -> str:
+    if p < 0.001:
+        return "p < 0.001"
+    return f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
+
+
+def points(test: Paired) -> str:
+    return f"{test.mean * 100:+.1f} ({test.low * 100:+.1f} to {test.high * 100:+.1f})"
+
+
+def case_name(unit: Unit) -> str:
+    return unit[2] if unit[1] == "en" else f"{unit[2]} [{unit[1]}]"
+
+
+def some(names: Sequence[str], longest: int = 80) -> str:
+    shown = ", ".join(one_line(name, longest) for name in names[:SHOWN])
+    return shown if len(names) <= SHOWN else f"{shown} and {len(names) - SHOWN:,} more"
+
+
+def describe_change(change: Change, evidence: Mapping[str, str]) -> str:
+    reasons = [f"{name}: {one_line(detail, 120)}" if detail else name for name, detail in evidence.items()]
+    return f"{case_name(change.unit)} ({change.before:.0%} -> {change.after:.0%}) {'; '.join(reasons)}"

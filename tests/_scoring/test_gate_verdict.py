@@ -1,0 +1,148 @@
+import json
+
+import pytest
+from made_runs import result, results, run
+
+from harness._core.types import Limits
+from harness._scoring.baseline import Baselines
+from harness._scoring.gate import changes, gate
+
+
+@pytest.fixture
+def judge(tmp_path):
+    def judge(before, after, cost=0.001, complete=True, shard=None, **limits):
+        baselines = Baselines(tmp_path)
+        baselines.update(run(before))
+        verdict = gate(
+            run(after, cost=cost, complete=complete, shard=shard, limits=Limits(**limits)), baselines
+        )
+        assert verdict.lines()[-1].startswith("Gate PASSED" if verdict.passed else "Gate FAILED")
+        assert json.loads(json.dumps(verdict.to_json()))["passed"] == verdict.passed
+        return verdict.passed, "\n".join(verdict.lines())
+
+    return judge
+
+
+def scored(right, total, **more):
+    return results("1 " * right + "0 " * (total - right), **more)
+
+
+def test_a_significant_drop_fails_and_names_its_cases(judge):
+    passed, text = judge(scored(9, 9), scored(4, 9))
+    assert not passed
+    assert "significant drop from 100.0% to 44.4% (p = 0.031)" in text
+    assert "regressed c8 (100% -> 0%) k0: evidence for c8" in text
+
+
+def test_a_drop_too_small_to_judge_is_inconclusive(judge):
+    passed, text = judge(scored(9, 9), scored(5, 9))
+    assert passed
+    assert "inconclusive" in text.splitlines()[-1]
+
+
+def test_one_case_with_many_criteria_is_still_one_case(judge):
+    assert judge(results("1" * 30 + " 1 1"), results("0" * 30 + " 1 1"))[0]
+
+
+def test_small_suites_are_also_judged_together(judge):
+    before, after = ([each for s in "abcd" for each in scored(right, 2, suite=s)] for right in (2, 0))
+    passed, text = judge(before, after)
+    assert not passed
+    assert "m, all suites: significant drop" in text
+
+
+def test_a_gain_elsewhere_does_not_hide_a_drop(judge):
+    passed, text = judge(scored(20, 20) + scored(0, 20, suite="b"), scored(0, 20) + scored(20, 20, suite="b"))
+    assert not passed
+    assert "m, b: 0.0% -> 100.0% on 20 cases, a significant improvement" in text
+
+
+def test_many_tests_are_corrected_for(judge):
+    noisy = results("1 1 1 0 0 0", model="b"), results("0 0 0 1 1 1", model="b")
+    assert judge(scored(9, 9) + noisy[0], scored(4, 9) + noisy[1])[0]
+    assert not judge(scored(9, 9) + noisy[0], scored(4, 9) + noisy[0])[0]  # an unchanged model is no test
+
+
+def test_more_samples_than_the_baseline_are_no_drop(judge):
+    after = [
+        result(f"c{case}", "10"[sample == case], sample=sample) for case in range(9) for sample in range(10)
+    ]
+    passed, text = judge(scored(9, 9), after)
+    assert passed
+    assert "another --repeat" in text
+
+
+def test_a_case_that_always_fails_is_named_beside_the_mean(judge):
+    before, after = ([e for s in range(10) for e in scored(right, 50, sample=s)] for right in (50, 49))
+    passed, text = judge(before, after)
+    assert passed
+    assert "100.0% -> 98.0%" in text
+    assert "regressed c49 (100% -> 0%)" in text
+
+
+@pytest.mark.parametrize(
+    ("limits", "expected"),
+    [
+        ({"min_score": 97}, True),
+        ({"min_score": 97.1}, False),
+        ({"max_drop": 3}, True),
+        ({"max_drop": 2.9}, False),
+        ({"max_cost_rise": 10, "cost": 0.0011}, True),
+        ({"max_cost_rise": 9.9, "cost": 0.0011}, False),
+        ({"max_cost_rise": 0}, True),
+        ({"max_cost_rise": 100, "cost": None}, False),
+    ],
+)
+def test_limits_at_their_edges(judge, limits, expected):
+    assert judge(scored(100, 100), scored(97, 100), **limits)[0] == expected
+
+
+def test_more_cases_and_samples_are_no_rise_in_cost(judge):
+    assert judge(scored(5, 5), scored(9, 9) + scored(9, 9, sample=1), max_cost_rise=0)[0]
+
+
+def test_without_a_baseline_only_a_floor_can_pass(judge):
+    assert judge([], scored(95, 100), min_score=90)[0]
+    assert not judge([], scored(95, 100), min_score=96)[0]
+    assert not judge([], scored(95, 100), min_score=90, max_drop=5)[0]
+    assert "nothing to compare" in judge([], scored(95, 100))[1].splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("after", "more", "cause"),
+    [
+        (results("1 e"), {}, "1 error, such as c1: HTTP 500"),
+        (results("1"), {"complete": False}, "incomplete"),
+        (results("s s"), {}, "nothing to compare"),
+        ([], {}, "nothing to compare"),
+        (results("1 1") + results("1", model="new"), {}, "new, mcq: no baseline"),
+    ],
+)
+def test_other_failures(judge, after, more, cause):
+    passed, text = judge(results("1 1"), after, **more)
+    assert not passed
+    assert cause in text.splitlines()[-1]
+
+
+def test_an_empty_shard_passes(judge):
+    assert judge(results("1"), [], shard=(3, 3)) == (True, "Gate PASSED for shard 3/3 alone")
+
+
+def test_what_the_run_lacked_is_said(judge):
+    passed, text = judge(results("11 1") + results("1", prompt="cot") + results("1", model="b"), results("1"))
+    assert passed
+    for lacked in ("1 case (c1)", "1 criterion (c0/k1)", "prompt cot", "1 model (b)"):
+        assert lacked in text
+
+
+def test_truncation_is_shown(judge):
+    after = [result(f"c{i}", "10"[i < 3], truncated=i < 3) for i in range(10)]
+    assert "truncated by the token cap: 30.0% (baseline 0.0%)" in judge(scored(10, 10), after)[1]
+
+
+def test_changes_without_a_gate(tmp_path):
+    baselines = Baselines(tmp_path)
+    assert changes(run(scored(0, 9)), baselines) is None
+    baselines.update(run(scored(9, 9)))
+    found = changes(run(scored(0, 9)), baselines)
+    assert (found.gated, found.failures, len(found.groups[0].regressed)) == (False, (), 9)
