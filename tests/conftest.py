@@ -14,6 +14,16 @@ collect_ignore = ["data"]
 ROOT = Path(__file__).parents[1]
 SETTINGS = '[tool.pytest.ini_options]\ntestpaths = ["evals"]\n\n[tool.harness]\n'
 _OURS = ("MODELS_OVERRIDE", "MODEL", "NUM_QUESTIONS", "SEED", "WAVES", "LLAMA_SERVER_URL", "OLLAMA_HOST")
+# Installed for the tests that run beside them, or by a library, and slow to load.
+_UNUSED_PLUGINS = (
+    "django",
+    "asyncio",
+    "pytest_cov",
+    "timeout",
+    "anyio",
+    "huggingface_hub",
+    "langsmith_plugin",
+)
 
 
 @pytest.fixture(autouse=True)
@@ -23,6 +33,7 @@ def _clean_environment(monkeypatch):
             monkeypatch.delenv(name)
     # Without cached bytecode, each of the suite's many pytest runs would compile every plugin again.
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.setenv("PYTEST_ADDOPTS", " ".join(f"-p no:{name}" for name in _UNUSED_PLUGINS))
 
 
 @pytest.fixture(scope="session")
