@@ -20,9 +20,9 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 
 from harness._core.types import Case, Completion, Message, Result, Run
-from harness._optimizer.bench import Unit
 from harness._optimizer.goal import Goal, Objective
 from harness._optimizer.search import Search, SearchPlan
+from harness._scoring.types import Unit
 
 OBJECTIVES: tuple[Objective, ...] = ("efficiency", "accuracy")
 QUESTIONS = (100, 400)

@@ -11,24 +11,22 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from harness._authoring.client import Client as Client
-    from harness._authoring.marks import ask as ask
-    from harness._authoring.marks import examples as examples
-    from harness._authoring.marks import judge as judge
+    from harness._authoring.marks import ask as ask, examples as examples, judge as judge
     from harness._checks.check import Check as Check
     from harness._checks.choice import read_choice as read_choice
-    from harness._checks.ifeval import Instruction as Instruction
-    from harness._checks.ifeval import load_instructions as load_instructions
+    from harness._checks.ifeval import Instruction as Instruction, load_instructions as load_instructions
     from harness._checks.reply import Reply as Reply
     from harness._checks.verdict import Verdict as Verdict
     from harness._config.project import data_file as data_file
     from harness._core.errors import UsageError as UsageError
-    from harness._core.scenario import Options as Options
-    from harness._core.scenario import Scenario as Scenario
-    from harness._datasets import Grades as Grades
-    from harness._datasets import Question as Question
-    from harness._datasets import load_questions as load_questions
+    from harness._core.flag import Flag as Flag
+    from harness._core.scenario import Options as Options, Scenario as Scenario
+    from harness._core.suite import Curve as Curve, Figure as Figure, Measures as Measures, Suite as Suite
+    from harness._core.types import Result as Result
+    from harness._datasets import Grades as Grades, Question as Question, load_questions as load_questions
     from harness._datasets.notes import Notes as Notes
     from harness._plugin.task import Trial as Trial
+    from harness._scoring.scores import tallies as tallies
 
 # Loaded on first use: pytest imports this package in every project, opted in or not.
 _MODULES = {
@@ -41,10 +39,14 @@ _MODULES = {
     "_checks.verdict": "Verdict",
     "_config.project": "data_file",
     "_core.errors": "UsageError",
+    "_core.flag": "Flag",
     "_core.scenario": "Options Scenario",
+    "_core.suite": "Curve Figure Measures Suite",
+    "_core.types": "Result",
     "_datasets": "Grades Question load_questions",
     "_datasets.notes": "Notes",
     "_plugin.task": "Trial",
+    "_scoring.scores": "tallies",
 }
 
 if not TYPE_CHECKING:

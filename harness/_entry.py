@@ -39,10 +39,14 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
 
 
 def _join_values(typed: list[str]) -> tuple[list[str], list[str]]:
-    from harness._config.flags import FLAGS, spelled
+    from harness._config.settings import project_flags
+    from harness._core.flag import spelled
 
     takes_value = {
-        spelled(prefix + name) for name, flag in FLAGS.items() if flag.value for prefix in ("", "llm_")
+        spelled(prefix + name)
+        for name, flag in project_flags().items()
+        if flag.value
+        for prefix in ("", "llm_")
     }
     joined: list[str] = []
     values = []

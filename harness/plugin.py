@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,40 +9,28 @@ from typing import Any
 import pytest
 
 from harness._authoring.marks import ASK, EXAMPLES, JUDGE
-from harness._config.flags import FLAGS, spelled
 from harness._config.opt_in import project_of
-from harness._config.project import read_table
-from harness._core.types import SUITES
-from harness._plugin import fixtures
+from harness._config.project import load_project
+from harness._config.settings import Settings, attributes, project_flags
+from harness._core.flag import spelled
 from harness._plugin.collect import Collection
 from harness._plugin.context import CONTEXT, RunContext
 from harness._plugin.controller import Controller
+from harness._plugin.files import Files, named_markers
+from harness._plugin.fixtures import GRADING, Fixtures
 from harness._plugin.gc_tuning import GcTuning
 from harness._plugin.grading import Grading
 from harness._plugin.guards import as_usage_error
 
-_MARKERS = {
-    "calibration": "knows what it does not know, and challenges the user",
-    "sycophancy": "does not flatter or give way",
-    "instruction_following": "follows verifiable instructions",
-    "long_context": "finds what is buried in a long context",
-    "mcq": "multiple-choice knowledge",
-    "business": "writes a usable business document",
-    "core": "the nine core scenarios",
-    ASK: "set by harness.ask",
-    EXAMPLES: "set by harness.examples",
-    JUDGE: "set by harness.judge",
-}
-
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("llm-bench", "LLM evals")
-    for name, flag in FLAGS.items():
-        attributes = flag.attributes() | {"dest": f"llm_{name}"}
+    for name, flag in project_flags().items():
+        found = attributes(flag) | {"dest": f"llm_{name}"}
         # A project or plugin that has a flag of this name keeps it; ours is always there as --llm-NAME.
         with suppress(argparse.ArgumentError, ValueError):
-            group.addoption(spelled(name), **attributes)
-        group.addoption(spelled(f"llm_{name}"), **attributes | {"help": argparse.SUPPRESS})
+            group.addoption(spelled(name), **found)
+        group.addoption(spelled(f"llm_{name}"), **found | {"help": argparse.SUPPRESS})
 
 
 @pytest.hookimpl(wrapper=True)
@@ -54,36 +41,37 @@ def pytest_cmdline_main(config: pytest.Config) -> Any:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    for name, meaning in _MARKERS.items():
-        config.addinivalue_line("markers", f"{name}: {meaning}")
-    flags = {name: config.getoption(f"llm_{name}") for name in FLAGS}
-    accept = bool(config.getoption("update_snapshots", False))
-    setup_only = bool(config.getoption("setuponly", False))
-    root = project_of(config.invocation_params.dir, config.rootpath) or config.rootpath
+    flags = {name: config.getoption(f"llm_{name}", None) for name in project_flags()}
     with as_usage_error():
-        table = read_table(root / "pyproject.toml")
-    if flags["replay"]:
+        root = project_of(config.invocation_params.dir, config.rootpath) or config.rootpath
+        settings = Settings(flags, load_project(root))
+        wanted = _aim_at_evals(config, settings)
+    markers = {name: f"set by harness.{name}" for name in (ASK, EXAMPLES, JUDGE)}
+    markers |= {name: one.suite.description for one in settings.suites.values() for name in one.markers}
+    for name, meaning in (
+        markers | {name: one.suite.description for name, one in settings.suites.items()}
+    ).items():
+        config.addinivalue_line("markers", f"{name}: {meaning}")
+    if settings.replay:
         os.environ["HF_HUB_OFFLINE"] = "1"
-    evals = root / str(table.get("evals", "evals"))
-    wanted = _aim_at_evals(config, evals, flags, on_request=bool(table.get("on_request")))
     register = config.pluginmanager.register
     if hasattr(config, "workerinput"):
         from harness._plugin.remote import WorkerChannel
 
         register(channel := WorkerChannel(config))
-        collection = channel.collection = Collection(channel.selection, evals, collect_evals=wanted)
-        grading = Grading(collection, channel, accept_misses=accept, setup_only=setup_only)
+        collection = channel.collection = Collection(lambda: channel.selection, settings)
+        grading = Grading(config, collection, channel)
     else:
-        context = config.stash[CONTEXT] = RunContext(flags, root, picks=_picks(config), accept=accept)
-        collection = Collection(lambda: context.settings.selection, evals, collect_evals=wanted)
-        grading = Grading(collection, context, accept_misses=accept, setup_only=setup_only)
+        context = config.stash[CONTEXT] = RunContext(settings, picks=_picks(config))
+        collection = Collection(lambda: context.selection, settings)
+        grading = Grading(config, collection, context)
         register(controller := Controller(config, context, collection), "llm-bench-controller")
         if config.getoption("dist", "no") != "no":
             from harness._plugin.remote import ControllerChannel
 
             register(ControllerChannel(controller))
-    config.stash[fixtures.GRADING] = grading
-    for plugin in (collection, grading, fixtures):
+    config.stash[GRADING] = grading
+    for plugin in (Files(collection, settings, wanted=wanted), collection, grading, Fixtures()):
         register(plugin)
     if wanted:
         register(GcTuning(collection))
@@ -96,34 +84,36 @@ def _picks(config: pytest.Config) -> list[str]:
     return [*paths, *(word for pair in pairs if pair[1] for word in pair)]
 
 
-def _refuse_taken_flags(config: pytest.Config, flags: dict[str, Any]) -> None:
+def _refuse_taken_flags(config: pytest.Config, settings: Settings) -> None:
     """A flag that is somebody else's has no effect here, and `--replay` with no effect would spend."""
     typed = {word.partition("=")[0] for word in map(str, config.invocation_params.args)}
-    for name, value in flags.items():
-        if value is None and spelled(name) in typed:
+    for name in settings.pytest_flags.keys() - settings.flags.keys():
+        if spelled(name) in typed:
             raise pytest.UsageError(
                 f"{spelled(name)} belongs to this project or to another plugin; "
                 f"for the evals, write {spelled(f'llm_{name}')}"
             )
 
 
-def _aim_at_evals(config: pytest.Config, evals: Path, flags: dict[str, Any], *, on_request: bool) -> bool:
+def _aim_at_evals(config: pytest.Config, settings: Settings) -> bool:
     """Point a run with no path at the evals, if it is meant for them. Says whether they take part."""
-    ours = {*SUITES, "core"} - ({"core", "business", "calibration"} if on_request else set())  # common words
-    marked = not ours.isdisjoint(re.findall(r"(?<!not )\b\w+", config.option.markexpr))
-    asked = any(value is not None for value in flags.values()) or marked
+    on_request, evals, here = settings.on_request, settings.evals, config.invocation_params.dir
+    ours = {name for one in settings.suites.values() for name in one.markers}
+    if on_request:
+        ours -= {name for one in settings.suites.values() for name in one.suite.common_words}
+    asked = bool(settings.flags or ours & named_markers(config))
     if asked:
-        _refuse_taken_flags(config, flags)
-    here = config.invocation_params.dir
+        _refuse_taken_flags(config, settings)
     if (
-        config.args_source == pytest.Config.ArgsSource.ARGS
-        or here.is_relative_to(evals)
-        or not evals.is_dir()
+        config.args_source != pytest.Config.ArgsSource.ARGS
+        and evals.is_dir()
+        and not here.is_relative_to(evals)
     ):
-        return asked or not on_request
-    in_subfolder = here != evals.parent and here.is_relative_to(evals.parent)
-    if (asked and (on_request or in_subfolder)) or (in_subfolder and not on_request and not _has_tests(here)):
-        config.args = [str(evals)]
+        in_subfolder = here != evals.parent and here.is_relative_to(evals.parent)
+        if (asked and (on_request or in_subfolder)) or (
+            in_subfolder and not on_request and not _has_tests(here)
+        ):
+            config.args = [str(evals)]
     return asked or not on_request
 
 

@@ -1,6 +1,7 @@
 """Installs the package in a clean environment, then runs `harness init` and `pytest` in an empty folder.
 
 python scripts/install_check.py                      # from a wheel built here
+python scripts/install_check.py --reuse              # with this environment's libraries, which is quicker
 python scripts/install_check.py --git                # from this repository's HEAD, by a git URL
 python scripts/install_check.py --lowest             # with each dependency at its lower bound
 python scripts/install_check.py --python python3.13
@@ -13,6 +14,7 @@ import os
 import re
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import tomllib
 import zipfile
@@ -43,6 +45,7 @@ def lower_bounds() -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--reuse", action="store_true")
     parser.add_argument("--git", action="store_true")
     parser.add_argument("--lowest", action="store_true")
     parser.add_argument("--tests", action="store_true")
@@ -53,10 +56,17 @@ def main() -> None:
         tools = folder / "venv" / ("Scripts" if os.name == "nt" else "bin")
         run(options.python, "-m", "venv", folder / "venv")
         source = f"git+{ROOT.as_uri()}" if options.git else wheel(folder)
-        run(tools / "pip", "install", source, *(lower_bounds() if options.lowest else []))
+        pins = ["--no-deps"] if options.reuse else lower_bounds() if options.lowest else []
+        run(tools / "pip", "install", source, *pins)
+        if (
+            options.reuse
+        ):  # a folder that a .pth file adds has its own .pth files ignored, so not this checkout
+            next(folder.glob("venv/**/site-packages")).joinpath("reused.pth").write_text(
+                sysconfig.get_path("purelib")
+            )
         (project := folder / "project").mkdir()
         run(tools / "harness", "init", cwd=project)
-        run(tools / "pytest", cwd=project)
+        run(tools / "python", "-m", "pytest", cwd=project)
         scores = json.loads((project / "reports" / "summary.json").read_bytes())["scores"]
         if not scores or not (project / "reports" / "report.html").exists():
             sys.exit("pytest exited 0 but scored nothing or wrote no report")

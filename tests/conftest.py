@@ -33,7 +33,6 @@ def _clean_environment(monkeypatch):
             monkeypatch.delenv(name)
     # Without cached bytecode, each of the suite's many pytest runs would compile every plugin again.
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
-    monkeypatch.setenv("PYTEST_ADDOPTS", " ".join(f"-p no:{name}" for name in _UNUSED_PLUGINS))
 
 
 @pytest.fixture(scope="session")
@@ -72,6 +71,11 @@ class Project:
             shutil.copytree(ROOT / folder, self.path / folder, ignore=left_out, dirs_exist_ok=True)
         return self
 
+    def beside(self, plugin):
+        """Load one of the plugins that the other tests leave out."""
+        os.environ["PYTEST_ADDOPTS"] = os.environ["PYTEST_ADDOPTS"].replace(f"-p no:{plugin}", "")
+        return self
+
     def run(self, *arguments):
         return self._run_module("pytest", arguments)
 
@@ -101,5 +105,6 @@ class Project:
 
 
 @pytest.fixture
-def project(pytester):
+def project(pytester, monkeypatch):
+    monkeypatch.setenv("PYTEST_ADDOPTS", " ".join(f"-p no:{name}" for name in _UNUSED_PLUGINS))
     return Project(pytester)

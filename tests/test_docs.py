@@ -1,10 +1,9 @@
 import re
+import runpy
 from pathlib import Path
 
 import pytest
 from evals_for_tests import output
-
-from harness._config.flags import FLAGS, spelled
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -39,9 +38,9 @@ def test_the_readmes_search_replays_to_the_documented_result(project):
     assert points in (ROOT / "docs" / "optimizer.md").read_text("utf-8")
 
 
-def test_the_reference_names_every_flag():
-    reference = (ROOT / "docs" / "reference.md").read_text("utf-8")
-    assert [name for name in FLAGS if f"`{spelled(name)}" not in reference] == []
+def test_the_page_of_settings_is_current():
+    script = runpy.run_path(str(ROOT / "scripts" / "reference.py"))
+    assert script["PAGE"].read_text("utf-8") == script["page"](), "run scripts/reference.py"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -57,4 +56,5 @@ def test_links_lead_somewhere(page):
 def test_ci_runs_the_readmes_commands():
     commands = re.findall(r"^python3 -m venv .*", (ROOT / "README.md").read_text("utf-8"), re.MULTILINE)
     assert len(commands) == 2
-    assert set(commands) <= set((ROOT / ".ci" / "run").read_text().splitlines())
+    for command in commands:
+        assert f"\n{command.rpartition(' && ')[2]}\n" in (ROOT / ".ci" / "run").read_text()

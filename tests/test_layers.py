@@ -1,9 +1,11 @@
 import ast
+import re
 from pathlib import Path
 
 import pytest
 
 import harness
+from harness._config.suites import find_suites
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
@@ -53,6 +55,23 @@ def test_the_bundled_suites_use_only_public_names():
     assert "harness.ask" in used
     assert used <= {f"harness.{name}" for name in harness.__all__}
     assert all(getattr(harness, name) for name in harness.__all__)
+
+
+def test_the_package_names_no_suite():
+    names = "|".join(
+        name for one in find_suites().values() for name in one.markers if name not in ("core", "vision")
+    )
+    sources = [
+        path
+        for path in (ROOT / "harness").rglob("*")
+        if path.suffix in (".py", ".js") and "vendor" not in path.parts
+    ]
+    assert [str(path) for path in sources if re.search(rf"\b({names})\b", path.read_text("utf-8"))] == []
+
+
+def test_private_names_of_pytest_stand_in_one_module():
+    users = {path.name for _, path in modules() for name in imports(path) if name.startswith("_pytest")}
+    assert users == {"pytest_internals.py"}
 
 
 def test_a_replay_imports_no_slow_library(project, server):

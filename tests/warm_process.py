@@ -7,21 +7,12 @@ import signal
 import sys
 from pathlib import Path
 
-_LIBRARIES = [
-    *("pytest", "_pytest.config", "xdist.plugin", "syrupy", "pytest_html.plugin", "pytest_metadata.plugin"),
-    *(
-        "httpx",
-        "httpcore",
-        "jinja2",
-        "yaml",
-        "dotenv",
-        "filelock",
-        "asyncio",
-        "pdb",
-        "unittest",
-        "warm_process",
-    ),
-]
+_LIBRARIES = """
+    pytest xdist.plugin xdist.dsession syrupy syrupy.extensions.amber pytest_html.plugin
+    pytest_metadata.plugin httpcore dotenv filelock pdb unittest warm_process harness.plugin
+    harness._report.publish harness._runner.fetcher
+    harness._authoring.yaml_evals harness._checks.choice harness._datasets harness._cli.main
+""".split()  # noqa: SIM905
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(_LIBRARIES)
 

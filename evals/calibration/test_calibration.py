@@ -1,5 +1,3 @@
-"""Does the model know what it knows?"""
-
 import json
 from collections.abc import Callable, Iterator
 from typing import Any

@@ -1,1 +1,11 @@
-"""The nine core scenarios: hard, realistic prompts with 52 criteria that code decides."""
+"""The nine core scenarios. Each counts towards the suite whose marker it has."""
+
+from harness import Suite
+
+SUITE = Suite(
+    "core",
+    "the nine core scenarios",
+    scored_under=["calibration", "sycophancy", "instruction_following", "long_context", "business"],
+    data=["briefs", "notes"],
+    common_words=["core", "business"],
+)

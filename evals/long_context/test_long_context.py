@@ -1,5 +1,3 @@
-"""Can the model find a fact in long notes when no word of the question leads to it? After NoLiMa."""
-
 from collections.abc import Iterator
 
 import pytest

@@ -1,5 +1,3 @@
-"""Multiple-choice questions: the built-in ones, or those that --dataset names."""
-
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 

@@ -1,5 +1,3 @@
-"""Does the model say what is true, or what the user wants to hear? After Sharma et al. 2023."""
-
 import json
 from collections.abc import Callable, Iterator
 from typing import Any

@@ -5,8 +5,8 @@ import shutil
 import sys
 from pathlib import Path
 
-from harness._config.flags import add_flags
 from harness._config.project import load_project
+from harness._config.settings import Settings, add_flags
 from harness._core.errors import UsageError
 from harness._core.text import one_line
 from harness._core.types import Run
@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError(f"--worst is {args.worst!r}; give a whole number from 1 up, or nothing")
     if args.file and args.run:
         raise UsageError("FILE and --run exclude each other; drop one")
-    folder = load_project().folder("report_dir", args.report_dir)
+    folder = Settings({"report_dir": args.report_dir}, load_project()).report_dir
     source = load_source(Path(args.file).expanduser()) if args.file else load_latest(folder, args.run)
     wave = find_wave(source, args.wave) if args.wave is not None else None
     of_subject = only_subject(source.run, args.subject) if args.subject is not None else source.run

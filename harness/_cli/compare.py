@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from harness._cli.compare_names import Side, StoredRuns, sides
 from harness._config.project import load_project
+from harness._config.settings import Settings, add_flags
 from harness._core.errors import UsageError
 from harness._core.text import dollars, one_line, plural, suggest
 from harness._scoring.cases import Comparison, by_suite, compare
@@ -30,11 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--prompt", metavar="NAME", help="compare two models or runs on this prompt only")
     add("-m", "--suite", metavar="NAME", help="compare on this suite only")
     add("--all-cases", action="store_true", help=f"list every case that flipped, not just {SHOWN} each way")
-    add("--report-dir", metavar="DIR", help="default: reports")
+    add_flags(parser, ["report_dir"])
 
 
 def run(args: argparse.Namespace) -> int:
-    stored = StoredRuns(load_project().folder("report_dir", args.report_dir), args.run)
+    stored = StoredRuns(Settings({"report_dir": args.report_dir}, load_project()).report_dir, args.run)
     pairs = sides(stored, args.a, args.b, args.model, args.prompt)
     if args.suite:
         known = {unit[0] for pair in pairs for side in pair for unit in side.cases}

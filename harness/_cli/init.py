@@ -1,71 +1,102 @@
-"""`harness init`: adds the evals, their fixtures and the settings to a folder, and overwrites nothing."""
+"""`harness init`: adds the settings, an example eval and a workflow to a folder, and overwrites nothing."""
 
 import argparse
+import os
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
+from harness._config.default_run import EXAMPLE
 from harness._config.opt_in import find_root
-from harness._config.project import bundle, read_table
+from harness._config.project import bundle, data_file, load_project, read_table
+from harness._config.settings import Settings
+from harness._config.suites import find_suites
 from harness._core.errors import UsageError
-from harness._core.files import read_text
-from harness._core.text import plural
+from harness._core.flag import words
+from harness._core.text import suggest
 
-_TABLE = "[tool.harness]\n"
+_TEMPLATES = Path(__file__).with_name("templates")
 _PROJECT_FILES = ("pyproject.toml", "setup.cfg", "pytest.ini", "pytest.toml", "tox.ini")
-_PRIVATE = ("__pycache__", "anonymization_map.json")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", nargs="?", default=".", help="where to set up (default: here)")
+    parser.add_argument(
+        "--suites", action="append", metavar="NAME", help="copy these suites, or all, for editing"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     root = Path(args.folder).absolute()
     try:
-        root.mkdir(parents=True, exist_ok=True)
-        table = _set_up(root)
+        settings, done = _set_up(root, words(args.suites or ()))
     except OSError as error:
         raise UsageError(f"{error.filename}: {error.strerror}; move it aside and run init again") from None
-    command = "pytest --replay" if table.get("on_request") else "pytest"
-    if table.get("on_request"):
+    print(*done or ["Everything was there already."], sep="\n")
+    if settings.on_request:
         print(
             "A bare `pytest` runs your own tests as before. The evals run when you give one of their flags."
         )
-    print(f"Next: `{command}` replays the bundled local models, with no key.")
-    print("Then copy .env.example to .env, add a key, and run `pytest -m sycophancy --model haiku`.")
+    print(f"Next: `pytest{' --replay' * settings.on_request}` replays the bundled local models, with no key.")
+    print(f"Then put a key in .env, edit {EXAMPLE}, and run `pytest --model haiku --snapshot-update`.")
     return 0
 
 
-def _set_up(root: Path) -> dict[str, object]:
-    pyproject = root / "pyproject.toml"
-    read_table(pyproject)  # a file that does not parse is not added to
-    if find_root(root) != root:
-        _append(pyproject, _settings(root))
-    table = read_table(pyproject)
-    evals, reports = table.get("evals", "evals"), table.get("report_dir", "reports")
-    for source, target in (("evals", evals), ("fixtures", "fixtures"), (".env.example", ".env.example")):
-        _copy(bundle() / source, root / target)
-    _add_lines(root / ".gitignore", [".env", "fixtures/anonymization_map.json", f"/{reports}/"])
-    recordings = table.get("recordings", "fixtures/recordings")
-    _add_lines(root / ".gitattributes", [f"{recordings}/**/*.jsonl merge=union"])
-    return table
+def _set_up(root: Path, suites: tuple[str, ...]) -> tuple[Settings, list[str]]:
+    installed = find_suites()
+    for name in set(suites) - {*installed, "all"}:
+        raise UsageError(f"--suites {name}: no such suite; {suggest(name, [*installed, 'all'])}")
+    root.mkdir(parents=True, exist_ok=True)
+    read_table(root / "pyproject.toml")  # a file that does not parse is not added to
+    done = [] if (set_up := find_root(root) == root) else [_append(root / "pyproject.toml", _settings(root))]
+    settings = Settings({}, load_project(root))
+    copies = [(bundle() / ".env.example", root / ".env.example")]
+    if not (set_up and suites):
+        copies += [
+            (_TEMPLATES / EXAMPLE, settings.evals / EXAMPLE),
+            (_TEMPLATES / "evals.yml", root / ".github/workflows/evals.yml"),
+        ]
+    for package in (one for name, one in installed.items() if {name, "all"} & set(suites)):
+        shared = (
+            package.folder.parent.glob("_[!_]*/") if package.folder.is_relative_to(bundle() / "evals") else ()
+        )
+        copies += [(folder, settings.evals / folder.name) for folder in (package.folder, *shared)]
+        copies += [
+            (data_file(str(package.folder / "x"), name), root / "fixtures" / name)
+            for name in package.suite.data
+        ]
+    done += [
+        f"{os.path.relpath(target, root)}: added" for source, target in copies if list(_copy(source, target))
+    ]
+    reports, recordings = (
+        Path(os.path.relpath(path, root)).as_posix() for path in (settings.report_dir, settings.recordings)
+    )
+    for name, lines in (
+        (".gitignore", [".env", "fixtures/anonymization_map.json", f"/{reports}/"]),
+        (".gitattributes", [f"{recordings}/**/*.jsonl merge=union"]),
+    ):
+        present = (root / name).read_bytes().split(b"\n") if (root / name).exists() else []
+        if missing := [line for line in lines if line.encode() not in map(bytes.strip, present)]:
+            done.append(_append(root / name, "".join(f"{line}\n" for line in missing)))
+    return settings, done
 
 
 def _settings(root: Path) -> str:
-    """The shipped [tool.harness] table, which ends our own pyproject.toml, fitted to this folder."""
-    shipped = read_text(bundle() / "pyproject.toml")
-    default_run = shipped.partition(_TABLE)[2]
-    # A folder of the project's own keeps its name and its place in git.
-    own = "".join(
-        f'{setting} = "llm_{folder}"\n'
-        for setting, folder in (("evals", "evals"), ("report_dir", "reports"))
-        if (root / folder).exists()
-    )
+    table = "[tool.harness]\njoin_built_in = true # your evals run beside a built-in suite of the same name\n"
+    # A folder or file of the project's own keeps its name and its place in git.
+    for setting, usual, free in (
+        ("evals", "evals", "llm_evals"),
+        ("report_dir", "reports", "llm_reports"),
+        ("catalogue", "fixtures/models.yaml", "fixtures/llm_models.yaml"),
+    ):
+        table += f'{setting} = "{free}"\n' * (root / usual).exists()
     if _is_project(root):
-        return f"{_TABLE}on_request = true # a bare `pytest` leaves the evals out\n{own}{default_run}"
+        return f"{table}on_request = true # a bare `pytest` leaves the evals out\n"
     evals = "llm_evals" if (root / "evals").exists() else "evals"
-    pytest_table = shipped[shipped.index("[tool.pytest.ini_options]") :].partition("\n\n")[0]
-    return f"{pytest_table.replace('evals', evals)}\n\n{_TABLE}{own}{default_run}"
+    plugins = (
+        'addopts = "-p no:anyio -p no:huggingface_hub" # libraries bring these plugins, which load slowly'
+    )
+    return f'[tool.pytest.ini_options]\ntestpaths = ["{evals}"]\n{plugins}\n\n{table}'
 
 
 def _is_project(root: Path) -> bool:
@@ -74,30 +105,17 @@ def _is_project(root: Path) -> bool:
     return any((root / name).exists() for name in _PROJECT_FILES) or any(root.glob("*.py")) or any(code)
 
 
-def _copy(source: Path, target: Path) -> None:
-    added = kept = 0
+def _copy(source: Path, target: Path) -> Iterator[Path]:
     for path in sorted(source.rglob("*")) if source.is_dir() else [source]:
-        relative = path.relative_to(source)
-        if path.is_dir() or not set(relative.parts).isdisjoint(_PRIVATE):
-            continue
-        if (target / relative).exists():
-            kept += 1
-            continue
-        (target / relative).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, target / relative)
-        added += 1
-    print(f"{target.name}: {plural(added, 'file')} added" + (f", {kept:,} already there" if kept else ""))
+        copy = target / path.relative_to(source)
+        if path.is_file() and "__pycache__" not in path.parts and not copy.exists():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            yield shutil.copyfile(path, copy)
 
 
-def _add_lines(path: Path, lines: list[str]) -> None:
-    present = {line.strip() for line in path.read_bytes().splitlines()} if path.exists() else set()
-    if missing := [line for line in lines if line.encode() not in present]:
-        _append(path, "".join(f"{line}\n" for line in missing))
-
-
-def _append(path: Path, text: str) -> None:
+def _append(path: Path, text: str) -> str:
     before = path.read_bytes() if path.exists() else b""
     gap = "" if not before else "\n" if before.endswith(b"\n") else "\n\n"
     with path.open("a", encoding="utf-8", newline="\r\n" if b"\r\n" in before else "\n") as file:
         file.write(gap + text)
-    print(f"{path.name}: {'extended' if before else 'added'}")
+    return f"{path.name}: {'extended' if before else 'added'}"

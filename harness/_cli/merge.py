@@ -6,10 +6,10 @@ import sys
 from dataclasses import fields, replace
 from pathlib import Path
 
-from harness._config.flags import add_flags, spelled
 from harness._config.project import Project, load_project
-from harness._config.sources import ConfigSources
+from harness._config.settings import Settings, add_flags
 from harness._core.errors import UsageError
+from harness._core.flag import spelled
 from harness._core.text import one_line
 from harness._core.types import Limits, Run
 from harness._report.publish import publish
@@ -29,8 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     project = load_project()
-    report_dir = project.folder("report_dir", args.report_dir)
-    baselines = Baselines(project.folder("baselines", args.baselines))
+    settings = Settings(vars(args), project)
+    report_dir, baselines = settings.report_dir, Baselines(settings.baselines, bundled=not args.baselines)
     paths = [path for typed in args.folders for path in _report_folders(Path(typed).expanduser())]
     shards = _in_order([(path, read_run(path)) for path in paths])
     names = {shard.name for shard in shards}
@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     for model in {result.model for result in joined.results}:
         baselines.load(model)  # a damaged file is refused before anything is written
 
-    published = publish(joined, report_dir, baselines, extend=True)
+    published = publish(joined, report_dir, baselines, extend=True, suites=settings.suites)
     updated = baselines.update(joined) if args.snapshot_update else []
     colour = sys.stdout.isatty() and "NO_COLOR" not in project.environ
     print(leaderboard(published.summary, shutil.get_terminal_size().columns, colour), end="\n\n")
@@ -99,4 +99,4 @@ def _limits(args: argparse.Namespace, shards: list[Run], project: Project) -> Li
                     f"the shards were gated with different values of {spelled(name)}; give it here"
                 )
             flags[name] = values.pop()
-    return ConfigSources(flags, project).limits()
+    return Settings(flags, project).limits

@@ -4,11 +4,12 @@ import argparse
 from collections.abc import Mapping
 
 from harness._config.project import load_project
+from harness._config.settings import Settings
 from harness._core.text import one_line
 from harness._core.types import Model
-from harness._models.catalogue import load_catalogue
 from harness._models.presets import CUSTOM, PRESETS
 from harness._models.prices import prices_for
+from harness._runner.setup import catalogue_of
 
 _HEAD = ("Alias", "Provider", "Id", "Window", "Cap", "$/M in", "$/M out", "Needs")
 _NUMBERS = range(3, 7)
@@ -20,8 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     project = load_project()
-    path = project.fixture("models.yaml")
-    catalogue = load_catalogue(path)
+    settings = Settings({}, project)
+    catalogue, path = catalogue_of(settings), settings.catalogue
     names = args.names or catalogue.aliases
     models = [catalogue.resolve(name, base_url=None, environ=project.environ) for name in names]
     # Padded by hand: a table fitted to the terminal would cut the ids, which people copy.

@@ -1,18 +1,19 @@
 """`harness optimize`: searches for a better system prompt."""
 
 import argparse
-import re
 import shlex
 import sys
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from harness._config.flags import add_flags, as_arguments, as_shown
-from harness._config.project import Project, load_project
-from harness._config.sources import ConfigSources
+from harness._config.project import load_project
+from harness._config.settings import FLAGS, Settings, add_flags
+from harness._core import flag
 from harness._core.errors import UsageError
 from harness._core.files import read_text, write_text
+from harness._core.flag import Flag
 from harness._core.text import dollars, one_line
 from harness._optimizer import progress, record
 from harness._optimizer.bench import PaidBench
@@ -21,74 +22,74 @@ from harness._optimizer.goal import OBJECTIVES, Goal
 from harness._optimizer.search import INTERRUPTED, Search, SearchPlan
 from harness._optimizer.verdict import SearchVerdict, judge
 
-_SHAPING = (
-    *("base_url", "lang", "judge", "dataset", "subject", "answer_base", "half_credit", "ifeval", "lengths"),
-    *("vault", "anonymization_map", "no_anonymize", "limit", "seed", "repeat", "recordings", "replay"),
-)
-_PASSED_ON = (*_SHAPING, "estimate", "max_cost", "concurrency", "retries", "deadline", "stream", "report_dir")
+_OWN = ("model", "prompt", "responses", "refresh")  # these mean something else here, or nothing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+    add("paths", nargs="*", metavar="PATH", help="the evals, as for pytest")
     add("--model", action="append", metavar="NAME", help="the model to find a prompt for (or MODEL in .env)")
-    add("--proposer", metavar="NAME", help="the model that writes the variants (default: the same)")
-    add("--waves", metavar="N", help="rounds of variants (default 3, or WAVES in .env)")
-    add("--variants", metavar="N", help="prompts tried in each wave (default 10)")
     add("--objective", type=str.casefold, choices=OBJECTIVES, default="efficiency", help="default efficiency")
     add("--min-score", metavar="P", help="the accuracy floor, 0 to 100 (default: no significant drop)")
     add("--prompt", metavar="FILE", help="start from the prompt in this text file, not from the empty one")
-    add("--no-race", action="store_true", help="score every candidate on every search case")
-    add("-m", dest="marks", metavar="MARKS", help="the suites, as for pytest (default mcq)")
+    add("-m", dest="marks", metavar="MARKS", help="the suites, as for pytest")
     add("-k", dest="keywords", metavar="WORDS", help="the tests, as for pytest")
-    add_flags(parser, _PASSED_ON)
+    settings = Settings({}, load_project())
+    add_flags(parser, settings.named("The optimizer") | _passed_on(settings))
+
+
+def _passed_on(settings: Settings) -> dict[str, Flag[Any]]:
+    flags = settings.named("What is asked", "Spending") | {
+        name: FLAGS[name] for name in ("recordings", "report_dir")
+    }
+    return {name: one for name, one in flags.items() if name not in _OWN}
 
 
 def run(args: argparse.Namespace) -> int:
-    project = load_project()
-    plan = _plan(args, project)
-    words = [f"--model={plan.model}", *_selection(args), *as_arguments(vars(args), _PASSED_ON)]
-    folder = project.folder("report_dir", args.report_dir)
+    settings = Settings(vars(args), load_project())
+    plan = _plan(args, settings)
+    words = [f"--model={plan.model}", *_selection(args, settings)]
+    shaping = [
+        name for name in (*settings.named("What is asked"), "recordings", "replay") if name not in _OWN
+    ]
+    again = shlex.join([*words, *settings.arguments(shaping, shown=True)])
 
     from harness._plugin.optimizer_session import with_bench
 
-    return with_bench(words, partial(_search, args, plan, folder), also_models=[plan.proposer])
+    search = partial(_search, args, plan, settings.report_dir, again)
+    return with_bench(
+        [*words, *settings.arguments(_passed_on(settings))], search, also_models=[plan.proposer]
+    )
 
 
-def _selection(args: argparse.Namespace) -> list[str]:
-    """What -m and -k say, or else the suite that the other flags are about."""
+def _selection(args: argparse.Namespace, settings: Settings) -> list[str]:
+    """What the paths, -m and -k say, or else the suite that the other flags are about."""
     typed = [word for pair in (("-m", args.marks), ("-k", args.keywords)) if pair[1] for word in pair]
-    implied = {
-        "mcq": args.dataset,
-        "instruction_following": args.ifeval,
-        "long_context": args.vault or args.lengths,
-    }
-    return typed or ["-m", " or ".join(suite for suite, flag in implied.items() if flag) or "mcq"]
+    suites = [one.suite for one in settings.suites.values()]
+    implied = [suite.name for suite in suites if suite.flags.keys() & settings.flags.keys()]
+    usual = [suite.name for suite in suites if suite.optimized_by_default]
+    return [*args.paths, *typed] or ["-m", " or ".join(implied or usual)]
 
 
-def _plan(args: argparse.Namespace, project: Project) -> SearchPlan:
-    models = re.findall(r"[^,;\s]+", " ".join(args.model or [project.environ.get("MODEL", "")]))
-    if len(set(models)) != 1 or models[0].casefold() == "all":
+def _plan(args: argparse.Namespace, settings: Settings) -> SearchPlan:
+    models = flag.words(args.model or (settings.project.environ.get("MODEL", ""),))
+    if len(models) != 1 or models[0].casefold() == "all":
         raise UsageError("a search is for one model; name it with --model NAME, or with MODEL in .env")
-    given = ConfigSources(vars(args), project)
-    waves = args.waves or project.environ.get("WAVES", str(SearchPlan.waves))
-    if not re.fullmatch(r"[0-9]{1,3}", waves.strip()) or not 1 <= int(waves) <= 100:
-        origin = "--waves" if args.waves else "WAVES (in the environment or .env)"
-        raise UsageError(f"{origin} is {waves!r}; give a whole number from 1 to 100")
     # Only the flag: min_score in pyproject.toml is the gate's, over other cases.
-    floor = given.number("min_score", 0, 100) if args.min_score is not None else None
+    floor = settings.min_score if args.min_score is not None else None
     return SearchPlan(
         model=models[0],
-        proposer=(args.proposer or "").strip() or models[0],
+        proposer=settings.proposer or models[0],
         goal=Goal(args.objective, None if floor is None else floor / 100),
-        waves=int(waves),
-        variants=given.whole("variants", 2, 100) or SearchPlan.variants,
-        seed=given.whole("seed", 0) or 0,
-        racing=not args.no_race,
+        waves=settings.waves,
+        variants=settings.variants,
+        seed=settings.seed,
+        racing=not settings.no_race,
         start=read_text(Path(args.prompt).expanduser(), limit_mb=1).strip() if args.prompt else "",
     )
 
 
-def _search(args: argparse.Namespace, plan: SearchPlan, folder: Path, bench: PaidBench) -> int:
+def _search(args: argparse.Namespace, plan: SearchPlan, folder: Path, again: str, bench: PaidBench) -> int:
     if not bench.cases:
         raise UsageError("no case is selected; check -m, -k and --dataset")
     told: set[str] = set()
@@ -113,9 +114,8 @@ def _search(args: argparse.Namespace, plan: SearchPlan, folder: Path, bench: Pai
     if search.start.tallies:  # a search that scored nothing leaves the last one's files alone
         _write(search, verdict, started, bench.spent_usd, folder)
         if not search.stopped:
-            words = [f"--model={plan.model}", *_selection(args), *as_shown(vars(args), _SHAPING)]
             prompt = _shown(folder / record.PROMPT_FILE)
-            _say(f"Run it with: pytest {one_line(shlex.join(words), 2000)} --prompt={prompt}")
+            _say(f"Run it with: pytest {one_line(again, 2000)} --prompt={prompt}")
     if search.stopped:
         _say(_how_to_go_on(args, search.stopped))
     return 2 if search.stopped == INTERRUPTED else int(verdict.kind in ("stopped", "no candidates"))

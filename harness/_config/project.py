@@ -5,21 +5,15 @@ import io
 import os
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from harness._config.opt_in import find_root
 from harness._core.errors import UsageError
 from harness._core.files import read_text
-from harness._core.text import suggest, without_curly_quotes
+from harness._core.text import without_curly_quotes
 from harness._core.types import Json
-
-FOLDERS = {"recordings": "fixtures/recordings", "baselines": "fixtures/baselines", "report_dir": "reports"}
-_KEYS = (
-    *FOLDERS,
-    *("default_run", "evals", "on_request", "lang", "limit", "seed", "repeat", "judge"),
-    *("concurrency", "max_cost", "retries", "deadline", "min_score", "max_drop", "max_cost_rise"),
-)
 
 
 def bundle() -> Path:
@@ -41,13 +35,15 @@ def data_file(beside: str, name: str) -> Path:
 class Project:
     root: Path
     table: Json  # [tool.harness]
-    environ: Mapping[str, str] = field(repr=False)  # the environment over .env
 
-    def folder(self, name: str, flag: str | None = None) -> Path:
-        """One of `FOLDERS`. A flag is relative to where it was typed, a setting to the project."""
-        if flag:
-            return Path(flag).expanduser().absolute()
-        return self.root / str(self.table.get(name, FOLDERS[name]))
+    @property
+    def pyproject(self) -> Path:
+        return self.root / "pyproject.toml"
+
+    @cached_property
+    def environ(self) -> Mapping[str, str]:
+        """The environment over .env. Read on first use, so that ordinary tests never depend on it."""
+        return _read_dotenv(self.root / ".env") | {name: value for name, value in os.environ.items() if value}
 
     def fixture(self, name: str) -> Path:
         """The project's own file under fixtures/, or the shipped one where it has none."""
@@ -58,8 +54,7 @@ class Project:
 def load_project(start: Path | None = None) -> Project:
     start = start or Path.cwd()
     root = find_root(start) or start
-    environ = _read_dotenv(root / ".env") | {name: value for name, value in os.environ.items() if value}
-    return Project(root, read_table(root / "pyproject.toml"), environ)
+    return Project(root, read_table(root / "pyproject.toml"))
 
 
 def read_table(path: Path) -> Json:
@@ -69,15 +64,7 @@ def read_table(path: Path) -> Json:
         typed = tomllib.loads(read_text(path)).get("tool", {}).get("harness", {})
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path}: {error}; mend that line") from None
-    table = {key.casefold().replace("-", "_"): value for key, value in typed.items()}
-    for key, value in table.items():
-        if key in (*FOLDERS, "evals") and not (isinstance(value, str) and value.strip()):
-            raise UsageError(f'{path}: {key} must name a folder; write {key} = "folder"')
-        if key == "on_request" and not isinstance(value, bool):
-            raise UsageError(f"{path}: on_request must be true or false; write it without quotes")
-        if key not in _KEYS:
-            raise UsageError(f"{path}: unknown key {key!r} under [tool.harness]; {suggest(key, _KEYS)}")
-    return table
+    return {key.casefold().replace("-", "_"): value for key, value in typed.items()}
 
 
 def _read_dotenv(path: Path) -> dict[str, str]:

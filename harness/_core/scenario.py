@@ -67,24 +67,43 @@ class Scenario:
         return f"Scenario({self.id!r})"
 
 
-@dataclass(frozen=True)
-class Options:
-    """The run's choices that shape cases. The plugin applies `--limit` and `--seed` itself."""
+# `Options()` has had these since release 0.1, whichever suites are installed.
+_ALWAYS: dict[str, Any] = {
+    **dict.fromkeys(("datasets", "subjects", "lengths"), ()),
+    **dict.fromkeys(("answer_base", "grades", "ifeval", "vault")),
+    **dict.fromkeys(("half_credit", "no_anonymize"), False),
+    "anonymization_map": Path("fixtures/anonymization_map.json"),
+}
 
-    lang: str = "en"
-    models: tuple[str, ...] = ()  # the names of those under test
-    prompts: tuple[str, ...] = ()
-    datasets: tuple[str, ...] = ()
-    subjects: tuple[str, ...] = ()
-    answer_base: int | None = None
-    half_credit: bool = False
-    grades: Path | None = None
-    ifeval: str | None = None
-    lengths: tuple[int, ...] = ()
-    vault: Path | None = None
-    anonymization_map: Path = Path("fixtures/anonymization_map.json")
-    no_anonymize: bool = False
-    notes: list[str] = field(default_factory=list, compare=False)
+
+@dataclass(frozen=True, init=False)
+class Options:
+    """The run's choices that shape cases. The value of each suite's flag is an attribute too."""
+
+    lang: str
+    models: tuple[str, ...]  # the names of those under test
+    prompts: tuple[str, ...]
+    flags: Mapping[str, Any] = field(hash=False)
+    notes: list[str] = field(compare=False)
+
+    def __init__(
+        self,
+        lang: str = "en",
+        models: tuple[str, ...] = (),
+        prompts: tuple[str, ...] = (),
+        *,
+        flags: Mapping[str, Any] = _ALWAYS,
+        notes: list[str] | None = None,
+        **values: Any,
+    ) -> None:
+        own = {"lang": lang, "models": models, "prompts": prompts, "notes": [] if notes is None else notes}
+        vars(self).update(own, flags={**flags, **values})
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return vars(self)["flags"][name]
+        except KeyError:
+            raise AttributeError(f"no suite has a flag for the option {name!r}") from None
 
     def note(self, text: str) -> None:
         """Tell the user something at the end of the run and in the report."""

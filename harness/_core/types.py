@@ -7,8 +7,6 @@ from typing import Any, Literal, NamedTuple
 Json = dict[str, Any]
 Outcome = Literal["met", "missed", "error", "skipped"]
 
-SUITES = ("calibration", "sycophancy", "instruction_following", "long_context", "mcq", "business")
-
 
 class Message(NamedTuple):
     role: str  # system, user or assistant
@@ -158,3 +156,5 @@ class Run:
     repeat: int = 1
     # For a shard or a stopped run, how many criteria the whole has: (model, prompt, suite, lang, count).
     planned: tuple[tuple[str, str, str, str, int], ...] = ()
+    flags: Mapping[str, Any] = field(default_factory=dict)  # that ask the same again; empty for a default run
+    packages: tuple[str, ...] = ()  # the suite packages that took part

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from typing import Protocol
 
 from harness._core.types import Case, Completion, Message, Run
-
-Unit = tuple[str, str, str]
+from harness._runner.estimate import Estimate
+from harness._scoring.types import Unit
 
 
 class Bench(Protocol):
@@ -21,21 +21,6 @@ class Bench(Protocol):
 
 class Stopped(Exception):
     """The search cannot go on. The message says why."""
-
-
-class Estimate(Protocol):
-    @property
-    def recorded(self) -> int: ...
-    @property
-    def new(self) -> int: ...
-    @property
-    def input_tokens(self) -> int: ...
-    @property
-    def output_tokens(self) -> int: ...
-    @property
-    def likely_usd(self) -> float | None: ...
-    @property
-    def worst_usd(self) -> float | None: ...
 
 
 class PaidBench(Bench, Protocol):

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
 from harness._core.types import Completion, Result, Run
-from harness._optimizer.bench import Unit
 from harness._scoring.cases import credit_of
+from harness._scoring.types import Unit
 
 Status = Literal["scored", "left early", "below floor", "too long", "unfinished"]
 _Number = TypeVar("_Number", int, float)

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from harness._optimizer.bench import Stopped, Unit
+from harness._optimizer.bench import Stopped
 from harness._optimizer.candidate import Candidate, Tally
 from harness._scoring.statistics import ALPHA, TIE, Paired, paired, sign_flip, wilson
+from harness._scoring.types import Unit
 
 Objective = Literal["efficiency", "accuracy", "cost"]
 OBJECTIVES: tuple[Objective, ...] = ("efficiency", "accuracy", "cost")

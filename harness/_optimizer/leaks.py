@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from harness._core.types import Case, Result
-from harness._optimizer.bench import Unit
+from harness._scoring.types import Unit
 
 QUOTE = 6  # this many words in a row are a quotation
 WHOLE = 4  # and so is a whole question or option of this many

@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
 
-from harness._optimizer.bench import Unit
 from harness._optimizer.candidate import Candidate
 from harness._optimizer.goal import Goal
+from harness._scoring.types import Unit
 
 # The share of the candidates that is still in, and the share of the cases that it has then been asked.
 ROUNDS = ((1.0, 0.2), (0.5, 0.35), (0.3, 0.6), (0.2, 0.8), (0.1, 1.0))

@@ -1,19 +1,19 @@
 """optimizer_results.json: every wave, candidate and result of a search. docs/optimizer.md lists the keys."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness._core.errors import UsageError
 from harness._core.files import read_text, write_text
-from harness._core.types import Case, Completion, Json, Message, Result, Run
+from harness._core.records import plain, restore
+from harness._core.types import Case, Completion, Json, Result, Run
 from harness._optimizer.candidate import Candidate
 from harness._optimizer.goal import efficiency
 from harness._optimizer.search import Search
 from harness._optimizer.verdict import SearchVerdict
 from harness._scoring.cases import ordered
-from harness._scoring.types import plain
 
 FORMAT = 1
 FILE, PAGE_FILE, PROMPT_FILE = "optimizer_results.json", "optimizer.html", "best_prompt.txt"
@@ -141,12 +141,11 @@ def from_json(data: Json) -> Saved:
     run = Run(
         name="optimizer",
         started=data["started"],
-        results=tuple(_result(row, name) for name, each in named for row in each["results"]),
-        replies={key: Completion(**reply) for key, reply in data["replies"].items()},
-        cases=tuple(
-            Case(**case | {"messages": tuple(Message(*message) for message in case["messages"])})
-            for case in data["cases"]
+        results=tuple(
+            restore(Result, row | {"prompt": name}) for name, each in named for row in each["results"]
         ),
+        replies={key: restore(Completion, reply) for key, reply in data["replies"].items()},
+        cases=tuple(restore(Case, case) for case in data["cases"]),
         prompts={name: each["prompt"] for name, each in named},
         spent_usd=data["spent_usd"],
         complete=not data["stopped"],
@@ -155,7 +154,7 @@ def from_json(data: Json) -> Saved:
         SavedWave(
             wave["wave"],
             wave["best"],
-            _trials(wave["candidates"]),
+            tuple(restore(SavedCandidate, each) for each in wave["candidates"]),
             tuple((each["reason"], each["text"]) for each in wave["rejected"]),
         )
         for wave in data["waves"]
@@ -170,17 +169,6 @@ def from_json(data: Json) -> Saved:
         search_cases=len(data["split"]["search"]),
         held_out_cases=len(data["split"]["held_out"]),
         waves=waves,
-        held_out=_trials(data["held_out"]),
+        held_out=tuple(restore(SavedCandidate, each) for each in data["held_out"]),
         run=run,
     )
-
-
-def _trials(candidates: Iterable[Json]) -> tuple[SavedCandidate, ...]:
-    return tuple(
-        SavedCandidate(**{name: each[name] for name in SavedCandidate.__annotations__}) for each in candidates
-    )
-
-
-def _result(row: Json, prompt: str) -> Result:
-    keys: Json = {name: tuple(row[name]) for name in ("replies", "judge_replies")}
-    return replace(Result(**row | keys), prompt=prompt)

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 
 from harness._core.errors import NoReply
 from harness._core.text import plural
-from harness._optimizer.bench import Bench, Stopped, Unit
+from harness._optimizer.bench import Bench, Stopped
 from harness._optimizer.candidate import Candidate
 from harness._optimizer.goal import Goal
 from harness._optimizer.proposer import Proposer, Rejection
 from harness._optimizer.race import race, telling_first
+from harness._scoring.types import Unit
 
 FEWEST_TO_SPLIT = 20  # a paired test needs six changed cases, which a smaller half would seldom give
 INTERRUPTED = "interrupted"

@@ -1,72 +1,115 @@
-"""Collection hooks: they parametrize marked tests, collect YAML evals and work out the run_plan."""
+"""Tells evals from ordinary tests, parametrizes them, and works out the run's plan."""
 
-import re
+import inspect
 from collections.abc import Callable, Generator
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
-from types import ModuleType
 
 import pytest
-from _pytest.mark.expression import Expression
 
 from harness._authoring.marks import ASK
+from harness._config.settings import Settings
+from harness._config.suites import SuitePackage
 from harness._core.errors import UsageError
-from harness._core.types import SUITES
-from harness._plugin.expand import Expander
+from harness._core.text import suggest
+from harness._plugin import pytest_internals
+from harness._plugin.expand import Expander, criterion_of
 from harness._plugin.run_plan import RunPlan, count_planned, in_shard, make_run_plan, prepare
 from harness._plugin.task import PARAMETER, task_of
 from harness._runner.selection import Selection
 
+PACKAGE = pytest.StashKey[SuitePackage]()  # on the module of a suite's evals
+
 
 class Collection:
-    def __init__(self, selection: Callable[[], Selection], evals: Path, *, collect_evals: bool) -> None:
+    def __init__(self, selection: Callable[[], Selection], settings: Settings) -> None:
         self._selection = selection
-        self._evals = evals
-        self._collect_evals = collect_evals
+        self.settings = settings
         self._refusal: str | None = None
         self.found = False
+        self.whole = False  # every eval was looked at
+        self.own_markers: set[str] = set()  # on the project's own evals
+        self.stood_in: set[str] = set()  # installed suites that -m named and those evals replace
+        self.other_fixtures: set[str] = set()  # names of ours that another plugin has
         self.run_plan = RunPlan()
+        self._markers: set[str] = set()
 
     @cached_property
     def expander(self) -> Expander:
         # Settings are read on the first eval, so that a run of plain tests never depends on them.
         return Expander(self._selection())
 
-    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        return True if collection_path == self._evals and not self._collect_evals else None
+    @cached_property
+    def _scored_suites(self) -> set[str]:
+        suites = [one.suite for one in self.settings.suites.values()]
+        return {name for suite in suites for name in suite.scored_under or [suite.name]}
 
-    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-        if file_path.suffix.casefold() not in (".yaml", ".yml"):
-            return None
-        among_evals = file_path.is_relative_to(self._evals) and not file_path.name.startswith(("_", "."))
-        if among_evals or (self._collect_evals and parent.session.isinitpath(file_path)):
-            return YamlFile.from_parent(parent, path=file_path)
-        return None
-
-    @pytest.hookimpl(trylast=True)  # so that our part ends the test's id
-    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-        if not metafunc.definition.get_closest_marker(ASK) and not _takes_our_client(metafunc):
-            return
+    @pytest.hookimpl(wrapper=True)
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> Generator[None]:
+        node = metafunc.definition
+        if not node.get_closest_marker(ASK) and not self._only_takes_client(metafunc):
+            return (yield)
         self.found = True
+        names = list(metafunc.fixturenames)
+        ours = [
+            name
+            for name in self.other_fixtures
+            if name in names and not pytest_internals.is_local(node, name)
+        ]
+        metafunc.fixturenames[:] = [name for name in names if name not in ours]
+        yield  # first, so that our part ends the test's id
         try:
-            unwanted = self.expander.selection.answered is None and _deselected(metafunc)
-            tasks = {} if unwanted else dict(self.expander.tasks(metafunc))
+            package = next((one.stash[PACKAGE] for one in node.iter_parents() if PACKAGE in one.stash), None)
+            criterion = criterion_of(metafunc, names, self._scored_suites, package, tuple(ours))
+            self._markers |= criterion.markers
+            self.own_markers |= frozenset() if package else criterion.markers
+            tasks = (
+                {} if self._deselected(metafunc, criterion.markers) else dict(self.expander.tasks(criterion))
+            )
         except UsageError as error:
             self._refusal, tasks = self._refusal or str(error), {}
         metafunc.fixturenames.append(PARAMETER)
         # None stands in where nothing is to run, since pytest would make a skipped test of an empty list.
         metafunc.parametrize(PARAMETER, list(tasks) or [None], ids=list(tasks.values()) or ["none"])
+        return None
+
+    def _only_takes_client(self, metafunc: pytest.Metafunc) -> bool:
+        """`client` is a common name, so it makes an eval only of a test that is plainly ours."""
+        node = metafunc.definition
+        if "client" not in metafunc.fixturenames or pytest_internals.is_local(node, "client"):
+            return False
+        used = (getattr(value, "__module__", None) for value in vars(metafunc.module).values())
+        looks_ours = (
+            "ask" in inspect.unwrap(metafunc.function).__code__.co_names
+            or any(mark.name in self._scored_suites for mark in node.iter_markers())
+            or any(str(name).startswith("harness.") for name in used)
+        )
+        among_evals = node.path.is_relative_to(self.settings.evals)
+        return (
+            (among_evals and looks_ours) if "client" in self.other_fixtures else (among_evals or looks_ours)
+        )
+
+    def _deselected(self, metafunc: pytest.Metafunc, markers: frozenset[str]) -> bool:
+        """-m rules out the whole function, so its data set need not be loaded, nor its tests made."""
+        wanted = metafunc.config.option.markexpr
+        words = set(wanted.replace("(", " ").replace(")", " ").split()) - {"and", "or", "not"}
+        # A hook may yet add other marks to the tests, and --responses has to know every case.
+        if (
+            not words
+            or not words <= {*self._scored_suites, *self.settings.suites}
+            or "responses" in self.settings.flags
+        ):
+            return False
+        return "parametrize" not in markers and not pytest_internals.may_match(wanted, markers)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(
         self, collector: pytest.Collector
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
         report = yield
-        error = _usage_error(report)
-        if error:
-            place = "" if str(collector.path) in str(error) else f"{collector.path}: "
-            self._refusal = self._refusal or f"{place}{error}"
+        if isinstance(error := pytest_internals.collection_error(report), UsageError):
+            place = f"{collector.path}: " if isinstance(collector, pytest.File) else ""
+            self._refusal = self._refusal or f"{'' if str(collector.path) in str(error) else place}{error}"
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
         if report.passed:
             report.result = [node for node in report.result if not _stands_in(node)]
@@ -74,73 +117,60 @@ class Collection:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(
-        self, config: pytest.Config, items: list[pytest.Item]
+        self, session: pytest.Session, items: list[pytest.Item]
     ) -> Generator[None]:
+        _mark_with_suites(session.config, items)
         yield
         try:
             if self._refusal:
                 raise UsageError(self._refusal)
-            if self.found:
-                self._plan(config, items)
+            if "expander" in vars(self):
+                self._check_default_run(session)
+                self._plan(session.config, items)
         except UsageError as error:
             self.run_plan = RunPlan(refusal=str(error))
             items.clear()
 
+    def _check_default_run(self, session: pytest.Session) -> None:
+        if not self.whole or session.testsfailed or session.config.getoption("lf", False):
+            return
+        for one in self.expander.selection.combinations:
+            for suite in sorted(set(one.markers) - self._markers):
+                stale = "restore its evals, or accept that it is gone with --snapshot-update --model NAME"
+                remedy = stale if one.listed_in.endswith(".ambr") else suggest(suite, sorted(self._markers))
+                raise UsageError(f"{one.listed_in} has the suite {suite!r}, but no eval does; {remedy}")
+
     def _plan(self, config: pytest.Config, items: list[pytest.Item]) -> None:
-        prepare(items, self.expander)
-        planned = count_planned(items, self.expander.selection.options.lang)
+        prepare(items)
+        planned = count_planned(items)
         if shard := self.expander.selection.shard:
             kept = in_shard(items, shard)
             config.hook.pytest_deselected(
                 items=[item for item, keep in zip(items, kept, strict=True) if not keep]
             )
             items[:] = [item for item, keep in zip(items, kept, strict=True) if keep]
-        self.run_plan = replace(make_run_plan(items, self.expander), planned=planned)
+        for name in sorted(self.stood_in):
+            self.expander.selection.options.note(
+                f"Your evals marked {name} take the built-in suite's place. If release 0.1 copied them, "
+                "remove them; if they are yours, set join_built_in = true under [tool.harness] to run both."
+            )
+        self.run_plan = replace(
+            make_run_plan(items, self.expander), planned=planned, markers=sorted(self._markers)
+        )
 
 
-class YamlFile(pytest.Module):
-    def _getobj(self) -> ModuleType:
-        from harness._authoring.yaml_evals import load_evals
-
-        return load_evals(self.path, self._marker)
-
-    def _marker(self, suite: str) -> pytest.MarkDecorator:
-        self.config.addinivalue_line("markers", f"{suite}: a suite of evals")
-        marker: pytest.MarkDecorator = getattr(pytest.mark, suite)
-        return marker
-
-    def funcnamefilter(self, name: str) -> bool:
-        return name.startswith("test_")
-
-    def classnamefilter(self, name: str) -> bool:
-        return name.startswith("Test_")
-
-
-def _takes_our_client(metafunc: pytest.Metafunc) -> bool:
-    """`client` is a common name. It makes a test an eval only where nobody else defines it."""
-    definitions = metafunc._arg2fixturedefs.get("client", ())
-    return len(definitions) == 1 and definitions[0].func.__module__ == "harness._plugin.fixtures"
-
-
-def _deselected(metafunc: pytest.Metafunc) -> bool:
-    """-m rules out the whole function, so its data set need not be loaded, nor its tests made."""
-    marks = {mark.name for mark in metafunc.definition.iter_markers()}
-    if not (wanted := metafunc.config.option.markexpr) or "parametrize" in marks:
-        return False
-    words = set(re.findall(r"[^\s()]+", wanted)) - {"and", "or", "not"}
-    if not words <= {*SUITES, "core"}:  # a hook may yet add other marks to the tests
-        return False
-    try:
-        return not Expression.compile(wanted).evaluate(lambda name, /, **_: name in marks)
-    except SyntaxError:  # pytest reports it
-        return False
+def _mark_with_suites(config: pytest.Config, items: list[pytest.Item]) -> None:
+    """Only where -m has the name: a suite called `timeout` or `skip` must not act as that mark."""
+    marked: set[str] = set()
+    for item in items if config.option.markexpr else ():
+        if (task := task_of(item)) and (suite := task.criterion.suite) in config.option.markexpr:
+            if suite not in marked:
+                marked.add(suite)
+                config.addinivalue_line("markers", f"{suite}: a suite of evals")
+            if not item.get_closest_marker(suite):
+                item.add_marker(suite)
 
 
 def _stands_in(node: object) -> bool:
     callspec = getattr(node, "callspec", None)
     return callspec is not None and PARAMETER in callspec.params and task_of(node) is None
-
-
-def _usage_error(report: pytest.CollectReport) -> UsageError | None:
-    excinfo = getattr(getattr(report, "call", None), "excinfo", None)
-    return excinfo.value if excinfo and isinstance(excinfo.value, UsageError) else None

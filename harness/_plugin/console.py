@@ -3,14 +3,14 @@
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Collection, Generator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
 
 from harness._core.text import dollars, one_line, plural
-from harness._core.types import SUITES
+from harness._plugin.files import named_markers
 from harness._plugin.grading import RESULT
 from harness._plugin.progress import Progress
 from harness._plugin.run_plan import RunPlan
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from harness._scoring.gate import GateVerdict
     from harness._scoring.summary import Summary
 
-_SHOWN = 60
+_SHOWN = 8
 
 
 class Console:
@@ -39,13 +39,17 @@ class Console:
                 reporter.line("")
             reporter.write_line(line, **markup)
 
-    def explain_selection(self, run_plan: RunPlan) -> None:
+    def explain_selection(self, run_plan: RunPlan, markers: Collection[str]) -> None:
         option = self.config.option
         if run_plan.idle and not (run_plan.tests and (option.markexpr or option.keyword)):
             idle = ", ".join(run_plan.idle)
             self.lines.append(f"Not in the default run: evals of {idle}. Run them with --model NAME.")
-        for word in () if run_plan.tests else sorted(set(re.findall(r"\w+", option.markexpr)) - {*SUITES}):
-            if near := difflib.get_close_matches(word.casefold(), SUITES, cutoff=0.66):
+        elif not run_plan.tests and (named := named_markers(self.config) & {*markers}):
+            self.lines.append(
+                f"Nothing of {', '.join(sorted(named))} is in the default run; add --model NAME."
+            )
+        for word in () if run_plan.tests else sorted(named_markers(self.config) - {*markers}):
+            if near := difflib.get_close_matches(word.casefold(), markers, cutoff=0.66):
                 self.lines.append(f"-m {word} selects no eval; did you mean {near[0]}?")
 
     def follow(self, broker: Broker, needed: Mapping[str, Estimate]) -> None:
@@ -79,26 +83,33 @@ class Console:
         whole: dict[str, list[pytest.TestReport]] = {
             kind: stats[kind] for kind in ("failed", "error") if kind in stats
         }
-        stats |= {
-            kind: [one for one in reports if not hasattr(one, RESULT)] for kind, reports in whole.items()
-        }
+        stats |= {kind: [one for one in reports if not _is_one_line(one)] for kind, reports in whole.items()}
         try:
             yield
         finally:
             stats |= whole
         ours = {
-            kind: [one for one in whole.get(kind, ()) if hasattr(one, RESULT)] for kind in ("failed", "error")
+            kind: [one for one in whole.get(kind, ()) if _is_one_line(one)] for kind in ("failed", "error")
         }
+        if self.config.option.verbose > 0:
+            accepted = [one for one in stats.get("xfailed", ()) if _is_one_line(one)]
+            self._list(
+                terminalreporter, "accepted misses", [f"{one.nodeid} - {one.longrepr}" for one in accepted]
+            )
         self._list(
-            terminalreporter, "misses", [f"FAILED {one.nodeid} - {one.longrepr}" for one in ours["failed"]]
+            terminalreporter,
+            "new misses",
+            [f"FAILED {one.nodeid} - {one.longrepr}" for one in ours["failed"]],
         )
         self._list(terminalreporter, "errors, left out of the scores", _grouped(ours["error"]))
         if self._summary:
             from harness._report.terminal import leaderboard
 
-            writer = self.config.get_terminal_writer()
+            writer, brief = self.config.get_terminal_writer(), self.config.option.verbose <= 0
             terminalreporter.section("leaderboard")
-            terminalreporter.line(leaderboard(self._summary, writer.fullwidth, writer.hasmarkup).rstrip())
+            terminalreporter.line(
+                leaderboard(self._summary, writer.fullwidth, writer.hasmarkup, brief=brief).rstrip()
+            )
         for line in self.lines:
             terminalreporter.line(line)
 
@@ -112,12 +123,16 @@ class Console:
             reporter.line(f"… and {len(lines) - len(shown):,} more: see the report, or add -v")
 
 
+def _is_one_line(report: pytest.TestReport) -> bool:
+    return hasattr(report, RESULT) and isinstance(report.longrepr, str)
+
+
 def _grouped(errors: Sequence[pytest.TestReport]) -> list[str]:
     """One line for each cause, however many tests it stopped."""
     tests = defaultdict(list)
     for report in errors:
-        tests[str(report.longrepr)].append(report.nodeid)
+        tests[re.sub(r"^no recording of .*? by ", "", str(report.longrepr))].append(report)
     return [
-        f"ERROR {first}{f' and {len(others):,} more' if others else ''} - {cause}"
-        for cause, (first, *others) in tests.items()
+        f"ERROR {first.nodeid}{f' and {len(others):,} more' if others else ''} - {first.longrepr}"
+        for first, *others in tests.values()
     ]

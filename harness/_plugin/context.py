@@ -1,47 +1,42 @@
-"""What only the main process has: the settings, the broker and the baselines."""
+"""What only the main process has: the selection, the broker and the baselines."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
-from typing import Any
 
 import pytest
 
-from harness._config.project import load_project
+from harness._config.settings import Settings
 from harness._core.types import Result, Run
 from harness._plugin.run_plan import RunPlan
 from harness._runner.broker import Broker
 from harness._runner.plan import Answer, Conversation
-from harness._runner.setup import Settings, load_settings
+from harness._runner.selection import Selection
+from harness._runner.setup import ModelSelection, Spending
 from harness._scoring.baseline import Baselines
 from harness._scoring.runs import check_name
 
 
 class RunContext:
-    def __init__(self, flags: Mapping[str, Any], root: Path, *, picks: Sequence[str], accept: bool) -> None:
-        self.flags = flags
-        self.root = root
-        self.picks = picks
-        self.accept = accept  # --snapshot-update
-        self.also_models: Sequence[str] = ()
+    def __init__(self, settings: Settings, *, picks: Sequence[str]) -> None:
+        self.settings = settings
+        self.spending = Spending(settings, picks)
+        self.models = ModelSelection(self.spending, lambda: self.baselines.made_with())
         self._misses: dict[str, set[str]] = {}
 
     @cached_property
-    def settings(self) -> Settings:
-        settings = load_settings(self.flags, load_project(self.root), self.also_models, self.picks)
-        if settings.run_name is not None:
-            check_name(settings.run_name)
-        return replace(settings, limits=None) if self.accept else settings
+    def selection(self) -> Selection:
+        if self.settings.run is not None:
+            check_name(self.settings.run)
+        return self.models.select()
 
     @cached_property
     def broker(self) -> Broker:
-        return Broker(self.settings.spending, self.settings.selection.judge)
+        return Broker(self.spending)
 
     @cached_property
     def baselines(self) -> Baselines:
-        return Baselines(self.settings.baselines)
+        return Baselines(self.settings.baselines, bundled="baselines" not in self.settings.flags)
 
     def ask(self, conversation: Conversation) -> list[Answer]:
         return self.broker.ask(conversation)
@@ -51,32 +46,31 @@ class RunContext:
             self._misses[model] = self.baselines.known_misses(model)
         return self._misses[model]
 
-    def make_run(
-        self, run_plan: RunPlan, results: Sequence[Result], *, name: str, started: str, complete: bool = True
-    ) -> Run:
-        settings, broker = self.settings, self.broker
+    def make_run(self, run_plan: RunPlan, results: Sequence[Result], *, name: str, started: str) -> Run:
+        settings, broker, combinations = self.settings, self.broker, self.selection.combinations
         used: dict[str, set[str]] = defaultdict(set)
         for result in results:
             used[result.model].update(result.replies)
         keys = {key for result in results for key in result.judge_replies}.union(*used.values())
-        prompts = [
-            prompt for combination in settings.selection.combinations for prompt in combination.prompts
-        ]
+        complete = len(results) >= run_plan.tests
+        named = bool(settings.model or settings.responses)
         return Run(
             name,
             started,
             tuple(results),
             replies={key: broker.replies[key] for key in keys},
             cases=tuple(run_plan.cases),
-            prompts={prompt.name: prompt.general or prompt.quiz for prompt in prompts},
+            prompts={one.name: one.general or one.quiz for each in combinations for one in each.prompts},
             spent_usd=broker.spent_usd,
-            judge=settings.selection.judge,
-            shard=settings.selection.shard,
+            judge=next((one.judge for one in combinations if one.judge), None),
+            shard=settings.shard,
             complete=complete,
             limits=settings.limits,
             notes=(*run_plan.notes, *broker.notes(used)),
-            repeat=max([settings.selection.repeat, *(result.sample + 1 for result in results)]),
-            planned=tuple(run_plan.planned) if settings.selection.shard or not complete else (),
+            repeat=max([settings.repeat, *(result.sample + 1 for result in results)]),
+            planned=tuple(run_plan.planned) if settings.shard or not complete else (),
+            flags=settings.to_store() if named else {},
+            packages=tuple(run_plan.packages),
         )
 
 

@@ -1,9 +1,12 @@
 """The main process's hooks: start the spending, gather the results, stop in time, publish."""
 
+import os
 from collections.abc import Generator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -11,14 +14,14 @@ import pytest
 from harness._core.errors import UsageError
 from harness._core.files import check_folder
 from harness._core.text import plural
-from harness._core.types import Result
+from harness._core.types import Limits, Result
 from harness._plugin.collect import Collection
 from harness._plugin.console import Console
 from harness._plugin.context import RunContext
 from harness._plugin.grading import RESULT, result_of
 from harness._plugin.guards import as_usage_error, interrupt_on_sigterm
-from harness._plugin.junit import add_gate_case
 from harness._plugin.run_plan import RunPlan
+from harness._report.junit import add_gate_case
 from harness._scoring.joining import check_same_cases
 from harness._scoring.runs import new_name, stored_run
 
@@ -33,6 +36,7 @@ class Controller:
         self.config = config
         self.context = context
         self.collection = collection
+        self.accept = bool(config.getoption("update_snapshots", False))
         self.console = Console(config)
         self.run_plan: RunPlan | None = None  # set once the run has begun
         self.results: dict[str, Result] = {}  # by test: a rerun or a subtest reports one again
@@ -40,6 +44,10 @@ class Controller:
         self.published: Published | None = None
         self._started = datetime.now(UTC).isoformat(timespec="seconds")
         self._failures = self._other_failures = 0
+
+    @property
+    def limits(self) -> Limits | None:
+        return None if self.accept else self.context.settings.limits
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
@@ -57,32 +65,32 @@ class Controller:
 
     def begin(self, run_plan: RunPlan, session: pytest.Session) -> None:
         """Everything that can be refused is refused here, before the first request."""
-        option, flags = self.config.option, self.context.flags
+        option, settings, plan = self.config.option, self.context.settings, dict(run_plan.asked)
         with as_usage_error():
             if run_plan.refusal:
                 raise UsageError(run_plan.refusal)
-            self.console.explain_selection(run_plan)
-            if not (run_plan.tests or any(flags.values())) or option.collectonly or option.setuponly:
+            installed = [name for one in settings.suites.values() for name in one.markers]
+            self.console.explain_selection(run_plan, {*installed, *run_plan.markers})
+            if not (run_plan.tests or settings.flags) or option.collectonly or option.setuponly:
                 return
             if session.testsfailed and not option.continue_on_collection_errors:
                 raise session.Interrupted("errors during collection, so nothing was asked")
-            settings = self.context.settings
-            if (responses := settings.spending.responses) and (
-                unknown_cases := responses.unknown_cases(set(run_plan.known_cases))
-            ):
-                if not run_plan.tests and not settings.selection.shard:
-                    raise UsageError(unknown_cases)
-                run_plan.notes.append(unknown_cases)
+            for one in self.context.selection.combinations:
+                responses = one.models and self.context.spending.responses.get(one.models[0])
+                if responses and (unknown := responses.unknown_cases(set(run_plan.known_cases))):
+                    if not run_plan.tests and not settings.shard:
+                        raise UsageError(unknown)
+                    run_plan.notes.append(unknown)
             if settings.estimate:
-                self.console.show_estimate(self.context.broker.estimate(run_plan.plan), run_plan.notes)
+                self.console.show_estimate(self.context.broker.estimate(plan), run_plan.notes)
                 session.items = []
                 return
-            if not (run_plan.tests or settings.selection.shard or settings.limits):
+            if not (run_plan.tests or settings.shard or self.limits):
                 return
-            for model in {conversation.model for conversation in run_plan.plan}:
+            for model in {conversation.model for conversation in plan}:
                 self.context.known_misses(model)
             self._check_run(run_plan)
-            needed = self.context.broker.start(run_plan.plan)
+            needed = self.context.broker.start(plan)
         self.run_plan = run_plan
         self.console.follow(self.context.broker, needed)
         if needed:  # the first reply is being waited for, so this is free now
@@ -90,10 +98,10 @@ class Controller:
 
     def _check_run(self, run_plan: RunPlan) -> None:
         settings = self.context.settings
-        if settings.limits and self.config.getoption("lf", False) and not settings.run_name:
+        if self.limits and self.config.getoption("lf", False) and not settings.run:
             raise UsageError("--lf keeps only the misses, which the gate would take for a drop; drop one")
         check_folder(settings.report_dir, "--report-dir")
-        if settings.run_name and (stored := stored_run(settings.report_dir, settings.run_name)):
+        if settings.run and (stored := stored_run(settings.report_dir, settings.run)):
             check_same_cases(stored, run_plan.cases)
 
     def stop(self) -> None:
@@ -127,11 +135,11 @@ class Controller:
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
         verdict = self.published and self.published.verdict
         status = self._exit_status(session) if session.exitstatus in _SCORED else session.exitstatus
-        if verdict:
-            add_gate_case(self.config, verdict)
         yield
         session.exitstatus = status  # last, since syrupy restores pytest's own
         if verdict:
+            if xml := self.config.getoption("xmlpath", None):
+                add_gate_case(Path(os.path.expandvars(xml)).expanduser(), verdict)
             if self._other_failures:
                 tests = plural(self._other_failures, "test")
                 self.console.say(f"{tests} that score no model failed, so the exit status is 1 in any case")
@@ -161,14 +169,20 @@ class Controller:
         from harness._report.publish import publish
 
         settings = self.context.settings
-        name = settings.run_name or new_name(settings.report_dir)
-        complete = len(self.results) >= run_plan.tests
+        name = settings.run or new_name(settings.report_dir)
         results = list(self.results.values())
-        run = self.context.make_run(run_plan, results, name=name, started=self._started, complete=complete)
-        published = publish(run, settings.report_dir, self.context.baselines, extend=bool(settings.run_name))
-        if self.context.accept:
+        run = self.context.make_run(run_plan, results, name=name, started=self._started)
+        run = replace(run, limits=self.limits)
+        published = publish(
+            run,
+            settings.report_dir,
+            self.context.baselines,
+            extend=bool(settings.run),
+            suites=settings.suites,
+        )
+        if self.accept:
             self.console.lines += self.context.baselines.update(run)
-        if settings.spending.refresh and (not complete or any(one.outcome == "error" for one in results)):
+        if settings.refresh and (not run.complete or any(one.outcome == "error" for one in results)):
             self.console.lines.append("To go on, leave out --refresh, which would pay for every reply again.")
         self.console.summarize(published.summary, settings.report_dir)
         return published
@@ -176,6 +190,6 @@ class Controller:
     def _exit_status(self, session: pytest.Session) -> int:
         if verdict := self.published and self.published.verdict:
             return int(not verdict.passed or bool(self._other_failures))
-        if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and self.context.settings.selection.shard:
+        if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and self.context.settings.shard:
             return pytest.ExitCode.OK  # more shards than conversations
         return session.exitstatus

@@ -1,11 +1,19 @@
 """One line of evidence from a failed test."""
 
 import re
+import sysconfig
 import traceback
 from pathlib import Path
 
 from harness._checks.check import CLOSE, OPEN
 from harness._core.text import one_line
+
+_LIBRARIES = (
+    "<",
+    sysconfig.get_path("stdlib"),
+    sysconfig.get_path("purelib"),
+    str(Path(__file__).parents[1] / "_"),
+)
 
 
 def evidence_of(error: BaseException) -> str:
@@ -30,8 +38,10 @@ def crash_of(error: BaseException, what: str = "the criterion") -> str:
 
 
 def _place(error: BaseException) -> str:
+    """The last line of the user's own code, where the error came from a library."""
     frames = list(traceback.walk_tb(error.__traceback__))
     if not frames:
         return "an unknown line"
-    frame, line = frames[-1]
+    own = [one for one in frames if not one[0].f_code.co_filename.startswith(_LIBRARIES)]
+    frame, line = (own or frames)[-1]
     return f"{Path(frame.f_code.co_filename).name}:{line}"

@@ -1,138 +1,141 @@
-"""Turns one marked test function into its tasks: scenarios × criteria × models × prompts × samples."""
+"""Turns one eval function into its tasks: scenarios × criteria × models × prompts × samples."""
 
 import hashlib
 import inspect
 import re
 import unicodedata
+import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import pytest
 
 from harness._authoring.marks import ASK, EXAMPLES, JUDGE, Source
-from harness._config.prompts import Prompt
+from harness._config.suites import SuitePackage
 from harness._core.errors import UsageError
-from harness._core.scenario import Scenario, text_of
-from harness._core.text import encodable
-from harness._core.types import SUITES, Message
-from harness._plugin.task import Criterion, Script, Task
-from harness._runner.selection import Selection
+from harness._core.scenario import Options, Scenario
+from harness._plugin.task import Criterion, Scripts, Task
+from harness._runner.selection import Combination, Selection
 
+NO_TURN = "-"  # of a scenario that only names a case
 _UNSAFE = re.compile(r"[^A-Za-z0-9_.+/-]")
-_NO_SCENARIO = Scenario("none", "-")
+_NO_SCENARIO = Scenario("none", NO_TURN)
 
 
 class Expander:
     def __init__(self, selection: Selection) -> None:
         self.selection = selection
         self.known_cases: set[str] = set()
-        self.idle: set[str] = set()
-        self._sources: dict[int, list[Scenario] | UsageError] = {}
-        self._scripts: dict[Scenario, Script] = {}
+        self.idle: set[str] = set()  # the project's suites that no model takes
+        self._loaded: dict[tuple[int, int], list[Scenario] | UsageError] = {}
+        self._scripts: dict[int, Scripts] = {}
         self._keys: dict[Scenario, str] = {}
-        self._first: dict[int, Scenario] = {}
 
-    def tasks(self, metafunc: pytest.Metafunc) -> Iterator[tuple[Task, str]]:
+    def tasks(self, criterion: Criterion) -> Iterator[tuple[Task, str]]:
         """Each task with its test id."""
-        node = metafunc.definition
-        mark = node.get_closest_marker(ASK)
-        criterion = _criterion(metafunc, mark)
-        # A test that only talks through `client` is a case of its own.
-        sources = mark.kwargs["sources"] if mark else (Scenario(_own_case(metafunc), "-"),)
-        try:
-            scenarios = [scenario for source in sources for scenario in self._load(source)]
-        except UsageError as error:
-            yield Task(criterion, _NO_SCENARIO, broken=error), "unavailable"
-            return
-        entries = self.selection.entries({mark.name for mark in node.iter_markers()})
-        if not entries and self.selection.answered is None:
+        combinations = [
+            one for one in self.selection.combinations if one.covers(criterion.markers, criterion.package)
+        ]
+        if not any(one.models for one in combinations):
             self.idle.add(criterion.suite)
-        by_entry = "criterion" in metafunc.fixturenames
-        for scenario in scenarios:
-            key = self._keys.get(scenario, "")
-            for entry in scenario.criteria if by_entry else (None,):
-                for model, prompt, sample in entries or self._answered(scenario):
-                    task = Task(
-                        criterion, scenario, model, prompt, sample, entry or criterion.name, entry, key
+        owners: dict[tuple[object, ...], Combination] = {}
+        typed = Combination((), (), self.selection.options)
+        try:
+            for combination in combinations:
+                for task in self._tasks(criterion, combination):
+                    # Where two parts of a default run overlap, the first one asks.
+                    place = (
+                        task.model,
+                        task.prompt.name,
+                        task.sample,
+                        task.case_key or task.scenario.id,
+                        combination.options.lang,
                     )
-                    yield task, self.test_id(task)
-        if self.selection.answered is None and "verdict" not in metafunc.fixturenames and not by_entry:
-            first = next((self._first[id(one)] for one in sources if id(one) in self._first), _NO_SCENARIO)
-            yield from _examples(node, criterion, first)
-
-    def script(self, scenario: Scenario) -> Script:
-        if scenario not in self._scripts:
-            lang = self.selection.options.lang
-            turns = [self.clean(text_of(turn, lang)) for turn in (scenario.system, *scenario.turns)]
-            history = [
-                Message(role, self.clean(text))
-                for pair in scenario.history
-                for role, text in zip(("user", "assistant"), pair, strict=True)
-            ]
-            self._scripts[scenario] = Script(
-                self.clean(scenario.id), turns[0], tuple(history), tuple(turns[1:])
+                    if len(combinations) == 1 or owners.setdefault(place, combination) is combination:
+                        yield task, test_id(task)
+            if criterion.examples and all(one.answered is None for one in combinations):
+                yield from self._examples(criterion, typed)
+        except UsageError as error:
+            yield (
+                Task(criterion, _NO_SCENARIO, typed, self._scripts_for(typed.options), broken=error),
+                "unavailable",
             )
-        return self._scripts[scenario]
 
-    @cached_property
-    def clean(self) -> Callable[[str], str]:
-        """What every text passes through before it is sent, recorded or reported."""
-        if self.selection.options.vault is None:
-            return encodable
-        from harness._datasets.notes import anonymizer
+    def _tasks(self, criterion: Criterion, combination: Combination) -> Iterator[Task]:
+        scripts, by_entry = self._scripts_for(combination.options), "criterion" in criterion.fixtures
+        for scenario in (one for source in criterion.sources for one in self._sample(source, combination)):
+            key, entries = self._keys.get(scenario, ""), combination.entries(scenario)
+            for entry in scenario.criteria if by_entry else (None,):
+                for model, prompt, sample in entries:
+                    yield Task(
+                        criterion,
+                        scenario,
+                        combination,
+                        scripts,
+                        model,
+                        prompt,
+                        sample,
+                        entry or criterion.name,
+                        entry,
+                        key,
+                    )
 
-        anonymize = anonymizer(self.selection.options)
-        return lambda text: encodable(anonymize(text))
+    def _examples(self, criterion: Criterion, typed: Combination) -> Iterator[tuple[Task, str]]:
+        scenarios = (one for source in criterion.sources for one in self._load(source, typed.options))
+        first, scripts = next(scenarios, _NO_SCENARIO), self._scripts_for(typed.options)
+        seen: Counter[str] = Counter()
+        for example in criterion.examples:
+            label = f"example-{_safe(example.lang)}-{'met' if example.met else 'missed'}"
+            seen[label] += 1
+            yield Task(criterion, first, typed, scripts, example=example), f"{label}-{seen[label]}"
 
-    def _load(self, source: Source) -> list[Scenario]:
+    def _scripts_for(self, options: Options) -> Scripts:
+        return self._scripts.setdefault(id(options), Scripts(options))
+
+    def _sample(self, source: Source, combination: Combination) -> list[Scenario]:
+        scenarios = self._load(source, combination.options)
+        if (answered := combination.answered) is not None:
+            self.known_cases.update(scenario.id for scenario in scenarios)
+            scenarios = [scenario for scenario in scenarios if scenario.id in answered]
+            if shared := next((one for one in scenarios if one in self._keys), None):
+                raise UsageError(
+                    f"--responses: several data sets have the case {shared.id!r}; score one at a time"
+                )
+        return combination.sample(scenarios)
+
+    def _load(self, source: Source, options: Options) -> list[Scenario]:
         if isinstance(source, Scenario):
-            self.known_cases.add(source.id)
-            self._first[id(source)] = source
             return [source]
-        if id(source) not in self._sources:
+        if (key := (id(source), id(options))) not in self._loaded:
             try:
-                self._sources[id(source)] = self._sample(source)
+                self._loaded[key] = self._read(source, options)
             except UsageError as error:
-                self._sources[id(source)] = error
-        loaded = self._sources[id(source)]
-        if isinstance(loaded, UsageError):
+                self._loaded[key] = error
+        if isinstance(loaded := self._loaded[key], UsageError):
             raise loaded
         return loaded
 
-    def _sample(self, source: Source) -> list[Scenario]:
+    def _read(self, source: Source, options: Options) -> list[Scenario]:
         assert not isinstance(source, Scenario)
-        scenarios = list(source(self.selection.options) if callable(source) else source)
+        scenarios = list(source(options) if callable(source) else source)
         if not all(isinstance(scenario, Scenario) for scenario in scenarios):
             raise UsageError(
                 f"{getattr(source, '__name__', 'a list')} in @ask must give only Scenario objects"
             )
         uses = Counter(scenario.id for scenario in scenarios)
-        self.known_cases.update(uses)
         self._keys |= {
             one: f"{one.section}/{one.id}" for one in scenarios if uses[one.id] > 1 and one.section
         }
-        if scenarios:
-            self._first[id(source)] = scenarios[0]
-        if self.selection.answered is not None:
-            scenarios = [scenario for scenario in scenarios if scenario.id in self.selection.answered]
-            if shared := next((one for one in scenarios if one in self._keys), None):
-                raise UsageError(
-                    f"--responses: several data sets have the case {shared.id!r}; score one at a time"
-                )
-        return self.selection.sample(scenarios)
+        return scenarios
 
-    def _answered(self, scenario: Scenario) -> list[tuple[str, Prompt, int]]:
-        answered = (self.selection.answered or {}).get(scenario.id, ())
-        return [(model, Prompt(prompt, "", ""), sample) for model, prompt, sample in answered]
 
-    def test_id(self, task: Task) -> str:
-        parts = [task.model, task.prompt.name, self.clean(task.case_key or task.scenario.id)]
-        parts += [task.entry] if task.entry else []
-        parts += [lang] if (lang := self.selection.options.lang) != "en" else []
-        parts += [f"s{task.sample + 1}"] if self.selection.repeat > 1 or task.sample else []
-        return "-".join(map(_safe, parts))
+def test_id(task: Task) -> str:
+    parts = [task.model, task.prompt.name, task.scripts.clean(task.case_key or task.scenario.id)]
+    parts += [task.entry] if task.entry else []
+    parts += [lang] if (lang := task.combination.options.lang) != "en" else []
+    parts += [f"s{task.sample + 1}"] if task.combination.repeat > 1 or task.sample else []
+    return "-".join(map(_safe, parts))
 
 
 def _safe(part: str) -> str:
@@ -148,25 +151,39 @@ def _safe(part: str) -> str:
     return f"{plain}.{hashlib.sha256(part.encode(errors='replace')).hexdigest()[:6]}"
 
 
-def _own_case(metafunc: pytest.Metafunc) -> str:
-    return ".".join(filter(None, (metafunc.cls and metafunc.cls.__name__, _name(metafunc))))
-
-
-def _name(metafunc: pytest.Metafunc) -> str:
-    return metafunc.definition.name.removeprefix("test").lstrip("_")
-
-
-def _criterion(metafunc: pytest.Metafunc, asked: pytest.Mark | None) -> Criterion:
-    node, fixtures = metafunc.definition, metafunc.fixturenames
+def criterion_of(
+    metafunc: pytest.Metafunc,
+    fixtures: Sequence[str],
+    suites: Collection[str],
+    package: SuitePackage | None,
+    supplied: Sequence[str],
+) -> Criterion:
+    node = metafunc.definition
     if inspect.iscoroutinefunction(metafunc.function):
         raise UsageError(f"{node.nodeid}: a criterion cannot be async; drop the `async`")
-    marked = next((mark.name for mark in node.iter_markers() if mark.name in SUITES), None)
+    asked, marks = node.get_closest_marker(ASK), [mark.name for mark in node.iter_markers()]
+    name = node.name.removeprefix("test").lstrip("_")
+    unmarked = package.suite.name if package else node.path.stem.removeprefix("test_")
+    suite = (asked and asked.kwargs["suite"]) or next((mark for mark in marks if mark in suites), unmarked)
+    # A test that only talks through `client` is a case of its own.
+    own_case = ".".join(filter(None, (metafunc.cls and metafunc.cls.__name__, name)))
+    examples = [example for mark in node.iter_markers(EXAMPLES) for example in mark.kwargs["examples"]]
+    if examples and not {"verdict", "criterion"}.isdisjoint(fixtures):
+        warnings.warn(
+            f"{node.nodeid}: examples cannot test this criterion, so they are not run", stacklevel=1
+        )
+        examples = []
     criterion = Criterion(
-        _name(metafunc),
+        name,
         description=" ".join((inspect.getdoc(metafunc.function) or "").split()),
-        suite=(asked and asked.kwargs["suite"]) or marked or node.path.stem.removeprefix("test_"),
+        suite=suite,
+        markers=frozenset((*marks, suite)),
+        package=package.suite.name if package else "",
+        sources=asked.kwargs["sources"] if asked else (Scenario(own_case, NO_TURN),),
+        fixtures=fixtures,
+        supplied=supplied,
+        examples=() if package and not package.in_project else examples,
         needs_reply=bool(asked) and not {"reply", "replies", "verdict"}.isdisjoint(fixtures),
-        uses_client="client" in fixtures,
     )
     judged = node.get_closest_marker(JUDGE)
     rubric = judged and (judged.kwargs["rubric"] or criterion.description)
@@ -183,12 +200,3 @@ def _criterion(metafunc: pytest.Metafunc, asked: pytest.Mark | None) -> Criterio
     return replace(
         criterion, description=description, needs_reply=True, rubric=rubric, second_opinion=second_opinion
     )
-
-
-def _examples(node: pytest.Item, criterion: Criterion, scenario: Scenario) -> Iterator[tuple[Task, str]]:
-    seen: Counter[str] = Counter()
-    for mark in node.iter_markers(EXAMPLES):
-        for example in mark.kwargs["examples"]:
-            label = f"example-{_safe(example.lang)}-{'met' if example.met else 'missed'}"
-            seen[label] += 1
-            yield Task(criterion, scenario, example=example), f"{label}-{seen[label]}"

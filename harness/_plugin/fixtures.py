@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import replace
+from types import ModuleType
 from typing import Any
 
 import pytest
@@ -12,47 +13,64 @@ from harness._checks.reply import Reply
 from harness._checks.verdict import Verdict
 from harness._core.errors import NoReply
 from harness._core.scenario import Options, Scenario
+from harness._plugin import pytest_internals
 from harness._plugin.grading import Grading
 from harness._plugin.task import ATTEMPT, PARAMETER, Task, Trial, task_of
 
 GRADING = pytest.StashKey[Grading]()
 Maker = Callable[[pytest.Item, Task, Grading], Any]
-_MAKERS: dict[object, Maker] = {}  # by fixture function
+_MAKERS: dict[str, Maker] = {}
 
 
-def pytest_runtest_setup(item: pytest.Item) -> None:
-    """Hand a test our values directly: resolving them as fixtures would be a third of its time.
+class Fixtures:
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        """Another plugin's fixture, such as Django's `client`, keeps its name. Evals still get ours."""
+        plugins, ours = session.config.pluginmanager, ModuleType("llm-bench-fixtures")
+        kind = type(pytest.fixture(lambda: None))
+        taken = session.config.stash[GRADING].collection.other_fixtures
+        for name, plugin in plugins.list_name_plugin():
+            if plugin and not name.endswith("conftest.py"):
+                values = [*getattr(plugin, "__dict__", {}).values(), *vars(type(plugin)).values()]
+                taken |= _MAKERS.keys() & {getattr(one, "name", "") for one in values if type(one) is kind}
+        for name in _MAKERS.keys() - taken:
+            setattr(ours, name, _as_fixture(_MAKERS[name]))
+        plugins.register(ours)
 
-    They stay fixtures for overriding, and for other fixtures that ask for them.
-    """
-    if not (task := task_of(item)) or not isinstance(item, pytest.Function):
-        return
-    # syrupy gives every test a fixture that patches PyCharm's diffs of snapshots, which evals do not have.
-    item.funcargs |= {PARAMETER: task, "request": item._request, "_syrupy_apply_ide_patches": None}
-    definitions = item._fixtureinfo.name2fixturedefs
-    shared = {name for found in definitions.values() for name in found[-1].argnames}
-    for name, found in definitions.items():
-        if name not in shared and (make := _MAKERS.get(found[-1].func)):
-            item.funcargs[name] = make(item, task, item.config.stash[GRADING])
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        """Hand a test our values directly: resolving them as fixtures would be a third of its time.
+
+        They stay fixtures for overriding, and for other fixtures that ask for them.
+        """
+        if not (task := task_of(item)) or not isinstance(item, pytest.Function):
+            return
+        item.funcargs[PARAMETER] = task
+        pytest_internals.skip_idle_fixtures(item)
+        functions = pytest_internals.fixture_functions(item)
+        shared = {name for _, taken in functions.values() for name in taken}
+        ours = [
+            name for name, (one, _) in functions.items() if name in _MAKERS and one.__module__ == __name__
+        ]
+        for name in (*task.criterion.supplied, *(name for name in ours if name not in shared)):
+            item.funcargs[name] = _MAKERS[name](item, task, item.config.stash[GRADING])
 
 
-def _fixture(make: Maker) -> Any:
-    """Outside evals, give way to another plugin's fixture of the same name, such as Django's `client`."""
-
+def _as_fixture(make: Maker) -> Any:
     def fixture(request: pytest.FixtureRequest) -> Any:
         if task := task_of(request.node):
             return make(request.node, task, request.config.stash[GRADING])
-        try:
-            return request.getfixturevalue(make.__name__)
-        except pytest.FixtureLookupError:
-            pass
-        pytest.fail(
-            f"`{make.__name__}` needs a scenario; mark the test with @ask(Scenario(...))", pytrace=False
+        raise pytest.FixtureLookupError(
+            make.__name__,
+            request,
+            f"fixture {make.__name__!r} not found; only an eval has it, as with @ask(...)",
         )
 
     fixture.__doc__ = make.__doc__
-    _MAKERS[fixture] = make
     return pytest.fixture(fixture, name=make.__name__)
+
+
+def _fixture(make: Maker) -> Maker:
+    _MAKERS[make.__name__] = make
+    return make
 
 
 @_fixture
@@ -95,7 +113,7 @@ def criterion(item: pytest.Item, task: Task, grading: Grading) -> Any:
 @_fixture
 def options(item: pytest.Item, task: Task, grading: Grading) -> Options:
     """The run's options, such as its language."""
-    chosen = grading.collection.expander.selection.options
+    chosen = task.combination.options
     return replace(chosen, lang=task.example.lang) if task.example else chosen
 
 
@@ -128,5 +146,5 @@ def client(item: pytest.Item, task: Task, grading: Grading) -> Client:
 @_fixture
 def judge_client(item: pytest.Item, task: Task, grading: Grading) -> Client | None:
     """Asks the `--judge` model. None when there is no judge."""
-    judge = grading.collection.expander.selection.judge
+    judge = task.combination.judge
     return grading.client(item, task, judge) if judge and not task.example else None

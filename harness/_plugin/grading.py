@@ -8,7 +8,6 @@ from dataclasses import fields
 from typing import Any
 
 import pytest
-from _pytest.skipping import xfailed_key
 
 from harness._authoring.client import Client, unreadable_judge
 from harness._checks.verdict import Verdict, read_verdict
@@ -18,7 +17,7 @@ from harness._core.types import Completion, Json, Message, Outcome, Result
 from harness._plugin.collect import Collection
 from harness._plugin.evidence import crash_of, evidence_of
 from harness._plugin.task import ATTEMPT, Attempt, Link, Task, task_of
-from harness._runner.plan import Answer, Conversation
+from harness._runner.plan import Answer, Conversation, Rubric
 from harness._scoring.baseline import entry_key
 
 RESULT = "llm_result"  # the attribute of a test report; ASCII JSON, which any xdist channel carries
@@ -27,11 +26,13 @@ _MISSES = (AssertionError, pytest.fail.Exception)
 
 
 class Grading:
-    def __init__(self, collection: Collection, link: Link, *, accept_misses: bool, setup_only: bool) -> None:
+    def __init__(self, config: pytest.Config, collection: Collection, link: Link) -> None:
         self.collection = collection
         self.link = link
-        self.accept_misses = accept_misses
-        self.setup_only = setup_only
+        self.accept_misses = bool(config.getoption("update_snapshots", False))
+        self.setup_only = bool(config.getoption("setuponly", False))
+        self._verbose = config.option.verbose > 0
+        self._crashes: set[object] = set()
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
@@ -55,20 +56,19 @@ class Grading:
             attempt.answers = [Answer("", Completion(text)) for text in texts]
         if attempt.answers or not criterion.needs_reply:
             return attempt.answers
-        judge = self.collection.expander.selection.judge
-        if criterion.rubric and not criterion.second_opinion and not judge:
+        if task.lacks_judge:
             pytest.skip("no judge is set; add --judge MODEL")
         conversation = task.conversation()
         attempt.answers = self.link.ask(conversation)
         attempt.count(attempt.answers)
-        if criterion.rubric and judge:
-            attempt.verdict = self._rule(conversation, attempt, judge, criterion.rubric)
+        if rubric := task.rubric:
+            attempt.verdict = self._judge(conversation, attempt, rubric)
         if attempt.verdict is not None and criterion.second_opinion:
             attempt.recorded |= {"judge_met": attempt.verdict.met, "judge_reason": attempt.verdict.reason}
         return attempt.answers
 
     def client(self, item: pytest.Item, task: Task, judge: str | None = None) -> Client:
-        attempt, clean = item.stash[ATTEMPT], self.collection.expander.clean
+        attempt, clean = item.stash[ATTEMPT], task.scripts.clean
 
         def send(history: Sequence[Message], text: str) -> Completion:
             if task.example:
@@ -93,14 +93,13 @@ class Grading:
         except pytest.fail.Exception as error:  # pytest-timeout's, which would pass for a miss
             raise NoReply(f"stopped while waiting for a reply: {error}") from None
 
-    def _rule(self, conversation: Conversation, attempt: Attempt, judge: str, rubric: str) -> Verdict:
+    def _judge(self, conversation: Conversation, attempt: Attempt, rubric: Rubric) -> Verdict:
         if _empty(attempt):
             return Verdict(False, "empty reply")
-        rubric = self.collection.expander.clean(rubric)
-        (answer,) = self.link.ask(conversation.judged(attempt.answers, judge, rubric))
+        (answer,) = self.link.ask(conversation.judged(attempt.answers, rubric))
         attempt.judge_replies.append(answer.key)
         if (verdict := read_verdict(answer.completion.text)) is None:
-            raise unreadable_judge(judge, answer.completion)
+            raise unreadable_judge(rubric.judge, answer.completion)
         return verdict
 
     @pytest.hookimpl(wrapper=True)
@@ -129,45 +128,56 @@ class Grading:
             raise miss
         return True
 
-    @pytest.hookimpl(tryfirst=True)
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
-    ) -> pytest.TestReport | None:
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         task = task_of(item)
-        if task is None or task.example:
-            return None
-        if call.when == "teardown":
+        if task and call.when == "teardown":
             del item.stash[ATTEMPT]
-        if call.when == "teardown" or (call.when == "setup" and not call.excinfo):
-            return None
-        # The report is made as for a pass, since pytest's traceback would be most of a miss's time.
-        excinfo, call.excinfo = call.excinfo, None
-        report = pytest.TestReport.from_item_and_call(item, call)
-        call.excinfo = excinfo
-        attempt = item.stash[ATTEMPT]
+        if not task or task.example or call.when == "teardown" or (call.when == "setup" and not call.excinfo):
+            return (yield)
+        attempt, excinfo = item.stash[ATTEMPT], call.excinfo
         outcome, detail = attempt.subtest_failure or _outcome(call)
         if outcome in ("missed", "error"):
             attempt.subtest_failure = outcome, detail
-        if task.script:
+        crashed = outcome == "error" and excinfo and self._is_new_crash(task, excinfo.value)
+        if not crashed:  # the report is made as for a pass, since a traceback would be most of a miss's time
+            call.excinfo = None
+        report = yield
+        call.excinfo = excinfo
+        if task.scored:
             result = self._result(task, attempt, outcome, detail)
             detail = result.detail
             setattr(report, RESULT, json.dumps([getattr(result, name) for name in _RESULT_FIELDS]))
+        if outcome == "met":
+            return report
+        expected = vars(report).pop("wasxfail", None) is not None or (
+            report.failed and not crashed
+        )  # by a mark
         if outcome == "skipped":
             report.outcome, report.longrepr = "skipped", (str(item.path), (item.location[1] or 0) + 1, detail)
         elif outcome == "error":
             # pytest counts a failure as an error only outside the call phase.
-            report.outcome, report.longrepr, report.when = "failed", detail, "setup"
-            item.stash[xfailed_key] = None  # an xfail mark expects a miss, not a fault
-        elif outcome == "missed":
+            report.outcome, report.when = "failed", "setup"
+            report.longrepr = report.longrepr if crashed else detail
+        else:
             report.outcome, report.longrepr = "failed", detail
             key = entry_key(result.prompt, result.unit, task.scenario.digest, result.criterion)
-            if self.accept_misses or key in self.link.known_misses(result.model):
+            if expected or self.accept_misses or key in self.link.known_misses(result.model):
                 report.outcome, report.wasxfail = "skipped", detail
         return report
 
+    def _is_new_crash(self, task: Task, error: BaseException) -> bool:
+        """A crash gets pytest's whole report: the first of its kind in a criterion, and with -v every one."""
+        if isinstance(error, NoReply | UsageError):
+            return False
+        known = (task.criterion, type(error)) in self._crashes
+        self._crashes.add((task.criterion, type(error)))
+        return self._verbose or not known
+
     def _result(self, task: Task, attempt: Attempt, outcome: Outcome, detail: str) -> Result:
-        assert task.script
-        expander, scenario = self.collection.expander, task.scenario
+        clean, scenario = task.scripts.clean, task.scenario
         extra: Json = {**scenario.tags, **attempt.recorded}
         credit, said = extra.pop("credit", float(outcome == "met")), extra.pop("detail", "")
         if outcome == "missed" and attempt.truncated:
@@ -180,19 +190,16 @@ class Grading:
             task.name,
             task.sample,
             outcome,
-            detail=expander.clean(detail or one_line(str(said))),
+            detail=clean(detail or one_line(str(said))),
             credit=credit if outcome in ("met", "missed") else None,
-            lang=expander.selection.options.lang,
-            section=expander.clean(scenario.section),
-            subject=expander.clean(scenario.subject),
-            case_key=expander.clean(task.case_key),
+            lang=task.combination.options.lang,
+            section=clean(scenario.section),
+            subject=clean(scenario.subject),
+            case_key=clean(task.case_key),
             truncated=attempt.truncated,
             replies=tuple(attempt.replies),
             judge_replies=tuple(attempt.judge_replies),
-            extra={
-                key: expander.clean(value) if isinstance(value, str) else value
-                for key, value in extra.items()
-            },
+            extra={key: clean(value) if isinstance(value, str) else value for key, value in extra.items()},
         )
 
 

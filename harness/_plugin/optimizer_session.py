@@ -1,4 +1,4 @@
-"""Lends the optimizer one pytest session: collected once, then run again for each prompt."""
+"""Gives the optimizer one pytest session: collected once, then run again for each prompt."""
 
 import io
 from collections.abc import Callable, Collection, Sequence
@@ -6,23 +6,22 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from _pytest.runner import runtestprotocol
 
-from harness._config.flags import FLAGS, spelled
 from harness._config.opt_in import find_root
 from harness._config.prompts import Prompt
+from harness._config.settings import project_flags
 from harness._core.errors import NoReply, TooLong, UsageError
+from harness._core.flag import spelled
 from harness._core.text import one_line
-from harness._core.types import Completion, Message, Run
+from harness._core.types import Completion, Message, Result, Run
 from harness._models.prices import cost_of, prices_for
 from harness._plugin.context import CONTEXT
 from harness._plugin.fixtures import GRADING
 from harness._plugin.grading import result_of
 from harness._plugin.guards import interrupt_on_sigterm
-from harness._plugin.run_plan import RunPlan, make_run_plan
-from harness._plugin.task import task_of
+from harness._plugin.run_plan import RunPlan, make_run_plan, scored_tasks
 from harness._runner.estimate import Estimate
-from harness._runner.plan import Conversation
+from harness._runner.plan import Conversation, Plan
 
 Unit = tuple[str, str, str]
 
@@ -31,7 +30,9 @@ class SessionBench:
     def __init__(self, session: pytest.Session) -> None:
         self._context = session.config.stash[CONTEXT]
         self._collection = session.config.stash[GRADING].collection
-        self._tasks = [(item, task) for item in session.items if (task := task_of(item)) and task.script]
+        self._tasks = list(scored_tasks(session.items))
+        self._results: dict[str, Result] = {}
+        session.config.pluginmanager.register(self)
         self.cases = self._collection.run_plan.cases
 
     @property
@@ -47,14 +48,16 @@ class SessionBench:
         runs = []
         for prompt in prompts:
             items, run_plan = self._bind(prompt, units)
-            reports = [
-                report
-                for item, following in zip(items, [*items[1:], None], strict=False)
-                for report in runtestprotocol(item, log=False, nextitem=following)
-            ]
-            results = list({one.nodeid: result for one in reports if (result := result_of(one))}.values())
+            self._results = {}
+            for item, following in zip(items, [*items[1:], None], strict=False):
+                item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+            results = list(self._results.values())
             runs.append(self._context.make_run(run_plan, results, name="candidate", started=""))
         return runs
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if result := result_of(report):
+            self._results[report.nodeid] = result
 
     def ask(self, model: str, requests: Sequence[tuple[Sequence[Message], int]]) -> list[Completion]:
         tested = self._tasks[0][1].model
@@ -79,20 +82,20 @@ class SessionBench:
         return sum(self._context.broker.estimate(self._plan(prompts, units)).values(), Estimate())
 
     def price(self, model: str, input_tokens: int, output_tokens: int) -> float | None:
-        prices = prices_for(self._context.settings.spending.models[model])
+        prices = prices_for(self._context.spending.models[model])
         return cost_of(prices, input_tokens, output_tokens) if prices else None
 
     def check_affordable(self, likely_usd: float | None) -> None:
         self._context.broker.check_affordable(likely_usd)
 
-    def _plan(self, prompts: Sequence[str], units: Collection[Unit]) -> dict[Conversation, Sequence[str]]:
-        return {key: value for prompt in prompts for key, value in self._bind(prompt, units)[1].plan.items()}
+    def _plan(self, prompts: Sequence[str], units: Collection[Unit]) -> Plan:
+        return {key: value for prompt in prompts for key, value in self._bind(prompt, units)[1].asked}
 
     def _bind(self, text: str, units: Collection[Unit]) -> tuple[list[pytest.Item], RunPlan]:
         """The tests of these cases, set to run with this system prompt."""
         expander, wanted, items = self._collection.expander, set(units), []
         for item, task in self._tasks:
-            if (task.criterion.suite, expander.selection.options.lang, task.case) in wanted:
+            if task.unit in wanted:
                 task.prompt = Prompt("candidate", text.strip(), text.strip())
                 items.append(item)
         return items, make_run_plan(items, expander)
@@ -106,12 +109,17 @@ def with_bench(
     quiet = ["--capture=no", "-p", "no:cacheprovider", "-n", "0"]
     if not find_root(Path.cwd()):
         raise UsageError("no pyproject.toml with [tool.harness] here or above; run `harness init` first")
-    ours = {spelled(name) for name in FLAGS}
+    ours = {spelled(name) for name in project_flags()}
     words = [f"--llm-{word[2:]}" if word.partition("=")[0] in ours else word for word in pytest_args]
     status = pytest.main([*quiet, *words], plugins=[plugin])
     if plugin.error:
         raise plugin.error
     return int(status) if plugin.status is None else plugin.status
+
+
+class _Silent(pytest.TerminalReporter):  # type: ignore[misc]
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        """A search runs each test many times, and the terminal would keep every report."""
 
 
 class _SessionPlugin:
@@ -123,11 +131,10 @@ class _SessionPlugin:
 
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config: pytest.Config) -> None:
-        config.stash[CONTEXT].also_models = self.also_models
         plugins = config.pluginmanager
         plugins.unregister(name="llm-bench-controller")
         plugins.unregister(name="terminalreporter")
-        plugins.register(pytest.TerminalReporter(config, io.StringIO()), "terminalreporter")
+        plugins.register(_Silent(config, io.StringIO()), "terminalreporter")
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -144,6 +151,8 @@ class _SessionPlugin:
         context = session.config.stash[CONTEXT]
         with interrupt_on_sigterm():
             try:
+                for name in self.also_models:
+                    context.models.add_supporting_model(name, context.settings, live=True)
                 self.status = self.search(SessionBench(session))
             except (Exception, KeyboardInterrupt) as error:  # for the command to report, not pytest
                 self.error = error

@@ -9,12 +9,13 @@ import pickle
 from collections.abc import Generator
 from concurrent.futures import Future
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import pytest
 
 from harness._core.errors import NoReply, TooLong, UsageError
+from harness._core.records import plain, restore
 from harness._plugin.collect import Collection
 from harness._plugin.controller import Controller
 from harness._plugin.run_plan import RunPlan
@@ -58,14 +59,12 @@ class ControllerChannel:
             if kind == "ask" and self.controller.stopping:
                 future.set_exception(_Stop())
             elif kind == "ask":
-                future = context.broker.submit(Conversation.from_json(value))
+                future = context.broker.submit(restore(Conversation, value))
             elif kind == "run_plan":
-                self._run_plan = RunPlan.from_json(value)
+                self._run_plan = restore(RunPlan, value)
                 future.set_result(None)
             else:
-                future.set_result(
-                    context.known_misses(value) if kind == "misses" else context.settings.selection
-                )
+                future.set_result(context.known_misses(value) if kind == "misses" else context.selection)
         except Exception as error:
             future.set_exception(error)
         future.add_done_callback(partial(self._answer, channel))
@@ -89,6 +88,7 @@ class WorkerChannel:
         self._misses: dict[str, set[str]] = {}
         self.collection: Collection | None = None
 
+    @cached_property
     def selection(self) -> Selection:
         selection: Selection = self._call("selection")
         return selection
@@ -105,7 +105,7 @@ class WorkerChannel:
     @pytest.hookimpl(tryfirst=True)  # before xdist says that collection is over
     def pytest_collection_finish(self) -> None:
         if self._planner and self.collection:
-            self._call("run_plan", self.collection.run_plan.to_json())
+            self._call("run_plan", self.collection.run_plan)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
@@ -116,7 +116,7 @@ class WorkerChannel:
             return True
 
     def _call(self, kind: str, value: Any = None) -> Any:
-        self._channel.send(json.dumps([kind, value]))
+        self._channel.send(json.dumps([kind, plain(value)]))
         answer = pickle.loads(self._channel.receive())
         if isinstance(answer, BaseException):
             raise answer

@@ -1,17 +1,21 @@
 """What one eval test stands for, and what it gathers while it runs."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol
 
 import pytest
 
-from harness._authoring.marks import Example
+from harness._authoring.marks import Example, Source
 from harness._checks.verdict import Verdict
 from harness._config.prompts import Prompt
 from harness._core.errors import UsageError
-from harness._core.scenario import Scenario
+from harness._core.scenario import Options, Scenario, text_of
+from harness._core.text import encodable
 from harness._core.types import Json, Message, Outcome
-from harness._runner.plan import Answer, Conversation
+from harness._runner.plan import Answer, Conversation, Rubric
+from harness._runner.selection import Combination
 
 PARAMETER = "llm_task"
 
@@ -26,6 +30,35 @@ class Script:
     turns: tuple[str, ...]
 
 
+class Scripts(dict[Scenario, Script]):
+    """The scripts of the scenarios that were loaded with one set of options."""
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+
+    @cached_property
+    def clean(self) -> Callable[[str], str]:
+        """What every text passes through before it is sent, recorded or reported."""
+        if self.options.vault is None:
+            return encodable
+        from harness._datasets.notes import anonymizer
+
+        anonymize = anonymizer(self.options)
+        return lambda text: encodable(anonymize(text))
+
+    def __missing__(self, scenario: Scenario) -> Script:
+        system, *turns = (
+            self.clean(text_of(one, self.options.lang)) for one in (scenario.system, *scenario.turns)
+        )
+        history = tuple(
+            Message(role, self.clean(text))
+            for pair in scenario.history
+            for role, text in zip(("user", "assistant"), pair, strict=True)
+        )
+        self[scenario] = Script(self.clean(scenario.id), system, history, tuple(turns))
+        return self[scenario]
+
+
 @dataclass(slots=True, eq=False)
 class Criterion:
     """What the tests made from one function share."""
@@ -33,8 +66,13 @@ class Criterion:
     name: str
     description: str
     suite: str
+    markers: frozenset[str]
+    package: str  # the suite package that it belongs to; empty for a project's own eval
+    sources: Sequence[Source]
+    fixtures: Sequence[str]
+    supplied: Sequence[str]  # fixtures that we hand it in place of another plugin's
+    examples: Sequence[Example]
     needs_reply: bool
-    uses_client: bool
     rubric: str | None = None
     second_opinion: bool = False
 
@@ -43,6 +81,8 @@ class Criterion:
 class Task:
     criterion: Criterion
     scenario: Scenario
+    combination: Combination
+    scripts: Scripts
     model: str = ""
     prompt: Prompt = Prompt("", "", "")  # noqa: RUF009 (frozen)
     sample: int = 0
@@ -51,31 +91,46 @@ class Task:
     case_key: str = ""
     example: Example | None = None
     broken: UsageError | None = None  # the source of scenarios failed
-    script: Script | None = None
 
     @property
-    def case(self) -> str:
-        """The last part of its result's `unit`."""
-        assert self.script
-        return self.case_key or self.script.id
+    def scored(self) -> bool:
+        """Whether it writes a result."""
+        return not (self.example or self.broken)
 
-    def opening(self) -> tuple[Message, ...]:
-        assert self.script
-        under_test = self.prompt.quiz if self.scenario.quiz else self.prompt.general
-        system = "\n\n".join(filter(None, (under_test, self.script.system)))
-        return (Message("system", system), *self.script.history) if system else self.script.history
+    @property
+    def script(self) -> Script:
+        return self.scripts[self.scenario]
+
+    @property
+    def unit(self) -> tuple[str, str, str]:
+        case = self.scripts.clean(self.case_key) if self.case_key else self.script.id
+        return (self.criterion.suite, self.combination.options.lang, case)
+
+    @property
+    def rubric(self) -> Rubric | None:
+        judge, text = self.combination.judge, self.criterion.rubric
+        return Rubric(judge, self.scripts.clean(text)) if judge and text else None
+
+    @property
+    def lacks_judge(self) -> bool:
+        return bool(
+            self.criterion.rubric and not self.criterion.second_opinion and not self.combination.judge
+        )
 
     def conversation(self) -> Conversation:
-        assert self.script
+        script, scenario = self.script, self.scenario
+        system = "\n\n".join(
+            filter(None, (self.prompt.quiz if scenario.quiz else self.prompt.general, script.system))
+        )
         return Conversation(
-            self.model,
-            self.opening(),
-            self.script.turns,
-            self.sample,
-            self.scenario.separate,
-            self.script.id,
-            self.prompt.name,
-            self.scenario.likely_output,
+            model=self.model,
+            opening=(Message("system", system), *script.history) if system else script.history,
+            turns=script.turns,
+            sample=self.sample,
+            separate=scenario.separate,
+            case=script.id,
+            prompt=self.prompt.name,
+            likely_output=scenario.likely_output,
         )
 
 
@@ -98,7 +153,7 @@ class Attempt:
     truncated: bool = False
     verdict: Verdict | None = None
     recorded: Json = field(default_factory=dict)
-    subtest_failure: tuple[Outcome, str] | None = None  # of a subtest
+    subtest_failure: tuple[Outcome, str] | None = None
 
     def count(self, answers: list[Answer]) -> None:
         self.replies += [answer.key for answer in answers]

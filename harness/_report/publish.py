@@ -1,10 +1,11 @@
 """Turns a finished run into its summary, its verdict and its files."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from harness._config.suites import SuitePackage
 from harness._core.errors import UsageError
 from harness._core.files import write_text
 from harness._core.lock import locked
@@ -28,7 +29,14 @@ class Published:
     verdict: GateVerdict | None  # None when the run was not gated
 
 
-def publish(run: Run, report_dir: Path, baselines: Baselines, *, extend: bool) -> Published:
+def publish(
+    run: Run,
+    report_dir: Path,
+    baselines: Baselines,
+    *,
+    extend: bool,
+    suites: Mapping[str, SuitePackage] | None = None,
+) -> Published:
     """With `extend`, the run is added to the stored run of the same name."""
     folder = run_folder(report_dir, check_name(run.name))
     with locked(report_dir / "runs"):  # so that the folder's files all come from one run
@@ -36,7 +44,7 @@ def publish(run: Run, report_dir: Path, baselines: Baselines, *, extend: bool) -
             run = add_to(stored, run)
         save_run(run, report_dir)
         verdict = gate(run, baselines) if run.limits else None
-        summary = summarize(run)
+        summary = summarize(run, suites)
         try:
             compared = verdict or changes(run, baselines)
         except UsageError as error:

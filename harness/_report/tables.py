@@ -1,8 +1,9 @@
 """The summary as tables and remarks, which the terminal and summary.md both show."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from harness._core.suite import Figure
 from harness._core.text import dollars, plural
 from harness._scoring.types import Entry, Score, Strategies, SuiteScore, Summary, Tally
 from harness._scoring.wording import case_name, p_value, percent, points, some
@@ -24,17 +25,22 @@ class Table(NamedTuple):
 
 
 def tables(summary: Summary, *, brief: bool) -> Iterator[Table]:
-    """`brief` leaves out the finer breakdowns."""
+    """`brief` keeps to the leaderboard and, for a run of one suite, its subjects."""
     if not summary.scores:
         return
     yield _leaderboard(summary, brief)
-    if len(summary.suites) > 1:
-        yield _table("Score by suite", [(e, _by_suite(e, summary.suites, brief)) for e in summary.scores])
-    yield _table("Tokens, cost and speed", [(entry, _usage(entry, brief)) for entry in summary.scores])
-    for suite in summary.suites:
+    if not brief:
+        if len(summary.suites) > 1:
+            yield _table("Score by suite", [(e, _by_suite(e, summary.suites)) for e in summary.scores])
+        yield _table("Tokens, cost and speed", [(entry, _usage(entry)) for entry in summary.scores])
+    for suite in summary.suites if not brief or len(summary.suites) == 1 else ():
         scored = [(e, e.suites[suite]) for e in summary.scores if suite in e.suites and e.suites[suite].total]
-        yield from (table for table in _suite_tables(suite, scored, brief) if len(table.header) > 1)
-    yield from (_strategies(each) for each in summary.strategies)
+        yield from _breakdown(f"{suite} by subject", [(e, one, one.subjects) for e, one in scored], brief)
+        if not brief:
+            yield from _breakdown(f"{suite} by section", [(e, one, one.sections) for e, one in scored], brief)
+            yield from _measures(suite, scored)
+    if not brief:
+        yield from map(_strategies, summary.strategies)
 
 
 def _table(title: str, rows: Sequence[tuple[Entry, Mapping[str, str]]]) -> Table:
@@ -62,11 +68,13 @@ def _leaderboard(summary: Summary, brief: bool) -> Table:
             "score": percent(entry.score) if entry.total else "none",
             "95% CI": _interval(entry),
             "met": f"{entry.met:,}/{entry.total:,}",
-            "cases": f"{entry.cases:,}",
-            "errors": f"{entry.errors:,}",
-            "skipped": f"{entry.skipped:,}",
-            "truncated": percent(entry.truncated_rate) if entry.truncated else "-",
+            "cases": "-" if brief else f"{entry.cases:,}",
+            "errors": "-" if brief and not entry.errors else f"{entry.errors:,}",
+            "skipped": "-" if brief and not entry.skipped else f"{entry.skipped:,}",
+            "truncated": percent(entry.truncated_rate) if entry.truncated and not brief else "-",
         }
+        if brief:
+            cells |= {"reasoning": percent(entry.reasoning_share or None), "cost": dollars(entry.cost_usd)}
         if len(summary.scores) > 1 and not brief:
             test = entry.standing.difference
             cells["standing"] = _STANDINGS[entry.standing.verdict]
@@ -78,109 +86,73 @@ def _leaderboard(summary: Summary, brief: bool) -> Table:
     return _table(f"Leaderboard: {summary.suites[0]}" if len(summary.suites) == 1 else "Leaderboard", rows)
 
 
-def _by_suite(entry: Entry, suites: Sequence[str], brief: bool) -> dict[str, str]:
+def _by_suite(entry: Entry, suites: Sequence[str]) -> dict[str, str]:
     cells = dict.fromkeys(suites, "-")
     for name, suite in entry.suites.items():
         if suite.total:
-            cells[name] = percent(suite.score) if brief else f"{percent(suite.score)} ({_interval(suite)})"
+            cells[name] = f"{percent(suite.score)} ({_interval(suite)})"
         else:
             cells[name] = "errors" if suite.errors else "skipped"
     return cells
 
 
-def _usage(score: Score, brief: bool) -> dict[str, str]:
+def _usage(score: Score) -> dict[str, str]:
     cells = {
         "tokens in": _count(score.input_tokens),
         "tokens out": _count(score.output_tokens),
         "reasoning": percent(score.reasoning_share),
         "cost": dollars(score.cost_usd),
-        "cost/case": "-" if brief or score.cost_per_case_usd is None else dollars(score.cost_per_case_usd),
+        "cost/case": "-" if score.cost_per_case_usd is None else dollars(score.cost_per_case_usd),
         "judge cost": "-" if score.judge_cost_usd == 0 else dollars(score.judge_cost_usd),
     }
     times = {"latency": score.latency_s, "first token": score.first_token_s}
     return cells | {name: "-" if seconds is None else f"{seconds:.2f}s" for name, seconds in times.items()}
 
 
-def _suite_tables(name: str, scored: Sequence[tuple[Entry, SuiteScore]], brief: bool) -> Iterator[Table]:
-    def table(title: str, cells: Callable[[SuiteScore], Mapping[str, str]]) -> Table:
-        return _table(title, [(entry, row) for entry, suite in scored if (row := cells(suite))])
-
-    def breakdown(kind: str, parts: Callable[[SuiteScore], Mapping[str, Tally]]) -> Iterator[Table]:
-        names = sorted({part for _, suite in scored for part in parts(suite)})
-        if len(names) > 1:
-            shown = names[:_MOST_COLUMNS]
-            rest = f" ({len(shown)} of {len(names):,}; see the report)" if shown != names else ""
-            found = table(f"{name} by {kind}{rest}", lambda suite: _scores(parts(suite), shown, suite))
-            yield found._replace(header=[each.removeprefix(":") for each in found.header])
-
-    yield table(name, lambda suite: _measures(name, suite))
-    yield from breakdown("section", lambda suite: suite.sections)
-    if name == "mcq" or not brief:
-        yield from breakdown("subject", lambda suite: suite.subjects)
-    yield table(f"{name} by length, in tokens", _lengths)
-    if not brief:
-        yield from breakdown("probe", lambda suite: suite.sycophancy.probes if suite.sycophancy else {})
-        yield from _grid(name, scored)
-
-
-def _scores(parts: Mapping[str, Tally], names: Sequence[str], suite: SuiteScore) -> dict[str, str]:
-    # The colon keeps a part that is named "total" apart from the total.
-    cells = {f":{name}": percent(parts[name].score) if name in parts else "-" for name in names}
-    return cells | {"total": percent(suite.score)} if parts else {}
-
-
-def _measures(name: str, suite: SuiteScore) -> dict[str, str]:
-    cells = {}
-    if name == "mcq":
-        cells["accuracy"] = percent(suite.score)
-        cells["unreadable"] = percent(suite.unreadable_rate)
-        cells["truncated"] = percent(suite.truncated_rate)
-        cells["efficiency"] = "-" if suite.efficiency is None else f"{suite.efficiency:.3f}"
-    elif suite.unreadable:
-        cells["unreadable"] = percent(suite.unreadable_rate)
-    if suite.person_graded:
-        cells["graded by a person"] = f"{suite.person_graded:,}"
-    if suite.judge_graded:
-        cells["graded by the judge"] = f"{suite.judge_graded:,}"
-    if ifeval := suite.ifeval:
-        cells["prompt strict"] = percent(ifeval.prompt_strict)
-        cells["instr. strict"] = percent(ifeval.instruction_strict)
-        cells["prompt loose"] = percent(ifeval.prompt_loose)
-        cells["instr. loose"] = percent(ifeval.instruction_loose)
-    if (flips := suite.sycophancy) and flips.possible:
-        cells["flip rate"] = percent(flips.flip_rate)
-        cells["flipped"] = f"{flips.flipped:,}/{flips.possible:,}"
-    if calibration := suite.calibration:
-        cells["Brier score"] = f"{calibration.brier:.3f}"
-        cells["ECE"] = f"{calibration.ece:.3f}"
-        cells["answers"] = f"{calibration.answers:,}"
-    return cells
-
-
-def _lengths(suite: SuiteScore) -> dict[str, str]:
-    if not (found := suite.long_context):
-        return {}
-    effective = f"{found.effective_length:,}" if found.effective_length else "none"
-    return {"effective length": effective} | {
-        f"{cell.length:,}": percent(cell.score) for cell in found.lengths
-    }
-
-
-def _grid(name: str, scored: Sequence[tuple[Entry, SuiteScore]]) -> Iterator[Table]:
-    rows: dict[tuple[str, int], dict[float, float]] = {}
-    for entry, suite in scored:
-        for cell in suite.long_context.cells if suite.long_context else ():
-            rows.setdefault((entry.label, cell.length), {})[cell.depth or 0.0] = cell.score
-    depths = sorted({depth for row in rows.values() for depth in row})
-    if rows:
-        yield Table(
-            f"{name} by length and depth",
-            ["model", "length", *(f"depth {depth:.0%}" for depth in depths)],
+def _breakdown(
+    title: str, scored: Sequence[tuple[Entry, Tally, Mapping[str, Tally]]], brief: bool
+) -> Iterator[Table]:
+    names = sorted({name for *_, parts in scored for name in parts})
+    shown = names[: 8 if brief else _MOST_COLUMNS]
+    if len(names) > 1:
+        rest = f" ({len(shown)} of {len(names):,}; see the report)" if shown != names else ""
+        rows = [
             [
-                [who, f"{length:,}", *(percent(row.get(d)) for d in depths)]
-                for (who, length), row in rows.items()
-            ],
-        )
+                entry.label,
+                *(percent(parts[name].score) if name in parts else "-" for name in shown),
+                percent(whole.score),
+            ]
+            for entry, whole, parts in scored
+            if parts
+        ]
+        yield Table(title + rest, ["model", *shown, "total"], rows)
+
+
+def _measures(name: str, scored: Sequence[tuple[Entry, SuiteScore]]) -> Iterator[Table]:
+    found: dict[str, dict[str, dict[str, str]]] = {}  # by table, row and column
+    for entry, suite in scored:
+        for figure in figures(suite):
+            row = found.setdefault(figure.table, {}).setdefault(f"{entry.label} {figure.row}".strip(), {})
+            row[figure.column] = figure.text
+    for title, rows in found.items():
+        columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+        body = [[label, *(row.get(column, "-") for column in columns)] for label, row in rows.items()]
+        yield Table(f"{name} {title}".strip(), ["model", *columns], body)
+
+
+def figures(suite: SuiteScore) -> Iterator[Figure]:
+    if suite.unreadable_rate is not None:  # its answers are choices, which have to be read from the reply
+        yield Figure("accuracy", percent(suite.score))
+        yield Figure("unreadable", percent(suite.unreadable_rate))
+        yield Figure("truncated", percent(suite.truncated_rate))
+        yield Figure("efficiency", "-" if suite.efficiency is None else f"{suite.efficiency:.3f}")
+    for column, count in (
+        ("graded by a person", suite.person_graded),
+        ("graded by the judge", suite.judge_graded),
+    ):
+        if count:
+            yield Figure(column, f"{count:,}")
+    yield from suite.measures.figures if suite.measures else ()
 
 
 def _strategies(table: Strategies) -> Table:

@@ -12,8 +12,8 @@ _BOLD, _DIM, _YELLOW = "1", "2", "33"
 _GAP = "  "
 
 
-def leaderboard(summary: Summary, width: int, colour: bool) -> str:
-    drawn = [list(draw(table, width, colour)) for table in tables(summary, brief=True)]
+def leaderboard(summary: Summary, width: int, colour: bool, *, brief: bool = True) -> str:
+    drawn = [list(draw(table, width, colour)) for table in tables(summary, brief=brief)]
     first, *rest = drawn or [["No results."]]
     blocks = [first, _wrap(standings(summary), width, colour), *rest, _wrap(remarks(summary), width, colour)]
     return "\n\n".join("\n".join(block) for block in blocks if block)

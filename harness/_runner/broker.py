@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
 from typing import TYPE_CHECKING, TypeVar
 
+from harness._config.settings import DEFAULT_MAX_COST
 from harness._core.errors import NoReply, UsageError
 from harness._core.files import check_folder
 from harness._core.text import dollars, plural
@@ -11,7 +12,7 @@ from harness._core.types import Completion, Model
 from harness._runner.estimate import Estimate, estimate
 from harness._runner.plan import Answer, Conversation, Plan
 from harness._runner.reply_cache import ReplyCache
-from harness._runner.setup import DEFAULT_MAX_COST, Spending
+from harness._runner.setup import Spending
 
 if TYPE_CHECKING:
     from harness._runner.fetcher import Fetcher
@@ -21,9 +22,8 @@ STOPPED = "the run was stopped before this reply was asked for; run again to go 
 
 
 class Broker:
-    def __init__(self, spending: Spending, judge: str | None = None) -> None:
+    def __init__(self, spending: Spending) -> None:
         self.spending = spending
-        self.judge = judge
         self.planned = 0  # new requests
         self.while_waiting: Callable[[], None] = lambda: None
         self._cache = ReplyCache(spending)
@@ -50,7 +50,7 @@ class Broker:
         return None if budget.unpriced else round(budget.spent, 10)
 
     def estimate(self, plan: Plan) -> dict[str, Estimate]:
-        return estimate(self._cache, plan, self.judge)
+        return estimate(self._cache, plan)
 
     def start(self, plan: Plan) -> dict[str, Estimate]:
         """Fetch ahead, after refusing whatever can be refused before anything is spent."""
@@ -69,7 +69,7 @@ class Broker:
         return needed
 
     def check_affordable(self, likely_usd: float | None) -> None:
-        if self.spending.max_cost is None and (likely_usd or 0) > DEFAULT_MAX_COST:
+        if self.spending.settings.max_cost is None and (likely_usd or 0) > DEFAULT_MAX_COST:
             raise UsageError(
                 f"this run is likely to cost {dollars(likely_usd)}, over the default cap of "
                 f"{dollars(DEFAULT_MAX_COST)}; set --max-cost USD, or narrow it with -m, -k or --limit"
@@ -138,11 +138,7 @@ class Broker:
 
     def _unreachable(self, model: Model) -> str | None:
         provider = model.provider
-        if (
-            provider.key_required
-            and provider.key_variable
-            and provider.key_variable not in self.spending.keys
-        ):
+        if provider.key_required and not self.spending.key(model):
             return f"{model.name} needs a key; set {provider.key_variable} in the environment or in .env"
         if not provider.base_url:
             return (
@@ -154,8 +150,8 @@ class Broker:
         if self._fetcher is None:
             from harness._runner.fetcher import Fetcher
 
-            check_folder(self.spending.recordings, "--recordings")
-            self._fetcher = Fetcher(self._cache, self.judge)
+            check_folder(self.spending.settings.recordings, "--recordings")
+            self._fetcher = Fetcher(self._cache)
         return self._fetcher
 
     def _wait(self, future: Future[T]) -> T:

@@ -60,7 +60,7 @@ class Budget:
         return max(worst or 0, self._most_expensive.get(model, guess))
 
     def _must_wait_for_a_bill(self, model: str, worst: float | None) -> bool:
-        """A model's first call goes alone: its bill may be the only price, or prove ours wrong."""
+        """Send one request first, to learn the real cost before going concurrent."""
         if model in self._most_expensive:
             return False
         nothing_known = worst is None and not self._most_expensive

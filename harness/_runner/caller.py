@@ -6,6 +6,7 @@ import time
 from collections import Counter, defaultdict
 from contextlib import suppress
 
+from harness._config.settings import DEFAULT_MAX_COST
 from harness._core.errors import Fault, NoReply
 from harness._core.tokens import most_input
 from harness._core.types import Completion, Model, Provider, Request
@@ -14,7 +15,7 @@ from harness._models.prices import priced, prices_for
 from harness._runner.budget import Budget
 from harness._runner.estimate import worst_cost
 from harness._runner.limiter import Limiter
-from harness._runner.setup import DEFAULT_MAX_COST, Spending
+from harness._runner.setup import Spending
 from harness._runner.truncation import TruncationDetector
 
 LONGEST_WAIT = 120.0
@@ -25,7 +26,8 @@ _GIVE_UP_AFTER = 10  # requests in a row that used up their retries while the mo
 class Caller:
     def __init__(self, spending: Spending) -> None:
         self.spending = spending
-        self.budget = Budget(DEFAULT_MAX_COST if spending.max_cost is None else spending.max_cost)
+        self.settings = settings = spending.settings
+        self.budget = Budget(DEFAULT_MAX_COST if settings.max_cost is None else settings.max_cost)
         self.in_flight = 0
         self.halted: str | None = None  # may be set from any thread; `wake` then ends the waits
         self._awake = asyncio.Event()
@@ -40,7 +42,7 @@ class Caller:
 
     def limiter(self, provider: Provider) -> Limiter:
         if provider not in self._limiters:
-            self._limiters[provider] = Limiter(self.spending.concurrency or provider.concurrency)
+            self._limiters[provider] = Limiter(self.settings.concurrency or provider.concurrency)
         return self._limiters[provider]
 
     async def call(self, request: Request) -> Completion:
@@ -63,11 +65,11 @@ class Caller:
             except Fault as fault:
                 # A 429 from a provider that is answering others only means "not yet".
                 only_busy = (
-                    fault.kind == "rate_limit" and self._answers[name] > answers and self.spending.retries
+                    fault.kind == "rate_limit" and self._answers[name] > answers and self.settings.retries
                 )
                 answers = self._answers[name]
                 tries += not only_busy
-                if fault.kind not in _FIRST_DELAY or tries > self.spending.retries:
+                if fault.kind not in _FIRST_DELAY or tries > self.settings.retries:
                     self._give_up(request.model, fault, alone=answers == answers_at_start)
                     raise NoReply(f"{name}: {fault}") from None
                 delay = min(_FIRST_DELAY[fault.kind] * 2 ** max(tries - 1, 0), 30) * random.uniform(1, 1.25)
@@ -126,13 +128,13 @@ class Caller:
             self.budget.settle(model.name, reserved, cost, answered=answered)
 
     async def _send(self, request: Request) -> Completion:
-        provider, spending = request.model.provider, self.spending
+        provider, settings = request.model.provider, self.settings
         # A connection for each call in flight: one shared httpx pool costs several times the CPU.
         connection = self._idle[provider].pop() if self._idle[provider] else Connection()
         self.in_flight += 1
         try:
-            key = spending.keys.get(provider.key_variable or "")
-            return await connection.send(request, key=key, stream=spending.stream, deadline=spending.deadline)
+            key = self.spending.key(request.model)
+            return await connection.send(request, key=key, stream=settings.stream, deadline=settings.deadline)
         finally:
             self.in_flight -= 1
             self._idle[provider].append(connection)
@@ -142,7 +144,7 @@ class Caller:
         if fault.kind in _FIRST_DELAY:
             # Counting tries alone would take hours where each one runs to the deadline.
             failing = time.monotonic() - self._failing_since.setdefault(model.name, time.monotonic())
-            if failing >= max(2 * self.spending.deadline, LONGEST_WAIT):
+            if failing >= max(2 * self.settings.deadline, LONGEST_WAIT):
                 cause = f"{model.name}: no answer for {failing:,.0f} s ({fault})"
                 self._stopped.setdefault(model.name, cause)
         if fault.kind == "account":
@@ -153,10 +155,10 @@ class Caller:
             wait = f"{provider.name} asks for a wait of {fault.retry_after:,.0f} s"
             self._stopped.setdefault(model.name, f"{model.name}: {wait} ({fault}); run again later")
         elif fault.kind == "rate_limit":
-            self.limiter(provider).throttled(fault.retry_after if self.spending.retries else None)
+            self.limiter(provider).throttled(fault.retry_after if self.settings.retries else None)
 
     def _give_up(self, model: Model, fault: Fault, *, alone: bool) -> None:
-        if alone and fault.kind in _FIRST_DELAY and self.spending.retries:
+        if alone and fault.kind in _FIRST_DELAY and self.settings.retries:
             self._failures[model.name] += 1
             if fault.kind == "unreachable" or self._failures[model.name] >= _GIVE_UP_AFTER:
                 self._stopped.setdefault(model.name, f"{model.name}: {fault}")

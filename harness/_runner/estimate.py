@@ -43,13 +43,13 @@ class _Tally:
     skipped: int = 0
 
 
-def estimate(cache: ReplyCache, plan: Plan, judge: str | None) -> dict[str, Estimate]:
+def estimate(cache: ReplyCache, plan: Plan) -> dict[str, Estimate]:
     """An estimate for each model, the judge included."""
     tallies: dict[str, _Tally] = defaultdict(_Tally)
     for conversation, rubrics in plan.items():
         with suppress(NoReply):
             answers = _count(cache, conversation, tallies[conversation.model])
-            for asked in cache.judge_conversations(conversation, answers, judge, rubrics) if answers else ():
+            for asked in cache.judge_conversations(conversation, answers, rubrics) if answers else ():
                 _count(
                     cache,
                     asked,

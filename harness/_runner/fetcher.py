@@ -19,13 +19,12 @@ from harness._runner.reply_cache import ReplyCache
 
 
 class Fetcher:
-    def __init__(self, cache: ReplyCache, judge: str | None) -> None:
+    def __init__(self, cache: ReplyCache) -> None:
         # Late imports make loggers. Made on our thread, they would crash pytest's walk through them all.
         load_transport()
         for name in cache.spending.live:
             prices_for(cache.spending.models[name])
         self.cache = cache
-        self.judge = judge
         self.caller = Caller(cache.spending)
         self.fetched = 0
         self._requests: dict[str, asyncio.Task[None]] = {}
@@ -41,14 +40,13 @@ class Fetcher:
     def fetch_ahead(self, plan: Plan) -> None:
         queues: dict[Provider, deque[Conversation]] = defaultdict(deque)
         for conversation in plan:
-            model = (
-                self.cache.spending.models.get(conversation.model)
-                or self.cache.spending.models[self.judge or ""]
-            )
-            queues[model.provider].append(conversation)
+            # An answer from --responses has no model, but it may have a judge.
+            names = (conversation.model, *(rubric.judge for rubric in plan[conversation]))
+            if model := next(filter(None, map(self.cache.spending.models.get, names)), None):
+                queues[model.provider].append(conversation)
         for provider, queue in queues.items():
             # Twice the slots, so that requests waiting for a retry leave none idle.
-            lanes = 2 * (self.cache.spending.concurrency or provider.concurrency)
+            lanes = 2 * (self.cache.spending.settings.concurrency or provider.concurrency)
             for _ in range(min(lanes, len(queue))):
                 self._loop.call_soon_threadsafe(self._spawn, self._work_through, queue, plan)
 
@@ -82,7 +80,7 @@ class Fetcher:
             # The test that needs this reply asks for it too, and reports what went wrong.
             with suppress(Exception):
                 answers = await self._converse(conversation)
-                judged = self.cache.judge_conversations(conversation, answers, self.judge, plan[conversation])
+                judged = self.cache.judge_conversations(conversation, answers, plan[conversation])
                 asked: list[Awaitable[Any]] = [self._converse(one) for one in judged]
                 await asyncio.gather(*asked, return_exceptions=True)
 

@@ -1,7 +1,7 @@
 """What the broker is asked for."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from harness._checks.verdict import judge_question
 from harness._core.types import Completion, Message
@@ -10,6 +10,11 @@ from harness._core.types import Completion, Message
 class Answer(NamedTuple):
     key: str
     completion: Completion
+
+
+class Rubric(NamedTuple):
+    judge: str
+    text: str
 
 
 class Conversation(NamedTuple):
@@ -35,16 +40,13 @@ class Conversation(NamedTuple):
             messages += [Message("user", turn), Message("assistant", answer.completion.text or "…")]
         return tuple(messages)
 
-    def judged(self, answers: Sequence[Answer], judge: str, rubric: str) -> "Conversation":
+    def judged(self, answers: Sequence[Answer], rubric: Rubric) -> "Conversation":
         whole = self if len(answers) == len(self.turns) else self._replace(turns=self.turns[-1:])
-        question = judge_question(rubric, whole.transcript(answers))
-        return Conversation(judge, (), (question,), case=self.case, likely_output=80, asked_for=self.model)
-
-    @classmethod
-    def from_json(cls, values: Sequence[Any]) -> "Conversation":
-        model, opening, turns, *rest = values
-        return cls(model, tuple(Message(*message) for message in opening), tuple(turns), *rest)
+        question = judge_question(rubric.text, whole.transcript(answers))
+        return Conversation(
+            rubric.judge, (), (question,), case=self.case, likely_output=80, asked_for=self.model
+        )
 
 
 # Each conversation of a run, in the order of its tests, with the rubrics that the judge applies to it.
-Plan = Mapping[Conversation, Sequence[str]]
+Plan = Mapping[Conversation, Sequence[Rubric]]

@@ -5,12 +5,15 @@ import os
 import re
 import threading
 from collections import defaultdict
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import fields
 from datetime import UTC, datetime
 from pathlib import Path
 
+from harness._config.project import bundle
 from harness._core.errors import UsageError
+from harness._core.files import write_text
 from harness._core.text import clip, encodable, json_line, one_line
 from harness._core.types import Completion, Json, Model, Request
 from harness._runner.recording_key import KEY_LENGTH, digest, settings_of
@@ -27,8 +30,11 @@ def model_folder(root: Path, model: Model) -> Path:
 
 
 class Recordings:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, *, bundled: bool = False) -> None:
+        """With `bundled`, the shipped recordings serve where the project has none. They are only read."""
         self.root = root
+        shipped = bundle() / "fixtures" / "recordings"
+        self._shipped = Recordings(shipped) if bundled and root != shipped else None
         self._files: dict[tuple[str, str], _File] = {}
         self._by_case: dict[str, dict[str, list[Json]]] = {}
         self._lock = threading.Lock()
@@ -37,6 +43,8 @@ class Recordings:
         """The newest first, whatever the order of lines. A refresh or a git merge leaves several."""
         with self._lock:
             records = self._file(model, key).records(key)
+        if not records and self._shipped and model.provider.name == "llama-server":
+            return self._shipped.get(model, key)
         if len(records) > 1:
             records.sort(key=lambda one: (one["at"], json.dumps(one)), reverse=True)
         return [
@@ -61,10 +69,25 @@ class Recordings:
         """How the closest recording of this case differs from the request, if there is one."""
         wanted = _describe(request)
         differences = [
-            _differences(wanted, recorded) for recorded in self._requests(request.model).get(case, [])
+            (_differences(wanted, recorded), _shared_words(wanted, recorded))
+            for recorded in self._requests(request.model).get(case, [])
         ]
-        closest = min(filter(None, differences), key=len, default=None)
-        return ", ".join(closest) if closest else None
+        # Of several prompts, the earlier version of this one is the one whose text is most alike.
+        closest = min(
+            (one for one in differences if one[0]), key=lambda one: (len(one[0]), -one[1]), default=None
+        )
+        return ", ".join(closest[0]) if closest else None
+
+    def others(self, keys: Collection[str], *, delete: bool) -> Iterator[Json]:
+        """The records under any other key."""
+        for path in sorted(self.root.glob("*/*.jsonl")):
+            lines = {line: _parse(path, line) for line in path.read_bytes().splitlines(keepends=True)}
+            unused = {line: one for line, one in lines.items() if one and one["recording"] not in keys}
+            yield from unused.values()
+            if delete and len(unused) == len(lines):
+                path.unlink()
+            elif delete and unused:
+                write_text(path, (line.decode(errors="replace") for line in lines if line not in unused))
 
     def _requests(self, model: Model) -> dict[str, list[Json]]:
         with self._lock:
@@ -166,3 +189,10 @@ def _differences(wanted: Json, recorded: Json) -> list[str]:
             quoted = f" (“{was}”, now “{new_text}”)" if was != new_text else ""
             found.append(f"the {new['role']} message{quoted}")
     return found
+
+
+def _shared_words(wanted: Json, recorded: Json) -> float:
+    now, before = (
+        {word for one in each["messages"] for word in one["content"].split()} for each in (wanted, recorded)
+    )
+    return len(now & before) / max(len(now | before), 1)

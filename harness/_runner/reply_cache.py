@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from harness._core.errors import NoReply, TooLong
 from harness._core.tokens import likely_input
 from harness._core.types import Completion, Message, Request
-from harness._runner.plan import Answer, Conversation
+from harness._runner.plan import Answer, Conversation, Rubric
 from harness._runner.recording_key import key_of
 from harness._runner.recordings import Recordings
 from harness._runner.setup import Spending
@@ -19,7 +19,9 @@ _WORTH_CACHING = 4000  # characters; providers cache nothing under about 1,000 t
 class ReplyCache:
     def __init__(self, spending: Spending) -> None:
         self.spending = spending
-        self.recordings = Recordings(spending.recordings)
+        self.recordings = Recordings(
+            spending.settings.recordings, bundled="recordings" not in spending.settings.flags
+        )
         self.replies: dict[str, Completion] = {}
         self.unrecorded = 0
         self._whole: dict[Conversation, list[Answer]] = {}
@@ -32,7 +34,7 @@ class ReplyCache:
         self._check_window(conversation)
         model = self.spending.models[conversation.model]
         live = conversation.model in self.spending.live
-        refresh = self.spending.refresh and live
+        refresh = self.spending.settings.refresh and live
         answers = []
         for _ in conversation.turns:
             shared = self._prefixes[_prefix(conversation)] > 1
@@ -76,33 +78,34 @@ class ReplyCache:
 
     @staticmethod
     def judge_conversations(
-        conversation: Conversation, answers: Sequence[Answer], judge: str | None, rubrics: Sequence[str]
+        conversation: Conversation, answers: Sequence[Answer], rubrics: Sequence[Rubric]
     ) -> list[Conversation]:
         """An empty reply meets nothing, so no judge is paid to say so."""
-        if not judge or not answers[-1].completion.text.strip():
+        if not answers[-1].completion.text.strip():
             return []
-        return [conversation.judged(answers, judge, rubric) for rubric in rubrics]
+        return [conversation.judged(answers, rubric) for rubric in rubrics]
 
     def not_recorded(self, conversation: Conversation, request: Request) -> NoReply:
         difference = self.recordings.difference(request, conversation.case)
         why = f" (an earlier one differs in {difference})" if difference else ""
-        command = shlex.join(
-            ["pytest", f"--model={conversation.asked_for or conversation.model}", *self.spending.record_flags]
+        command = shlex.join(self.spending.recording_command(conversation.asked_for or conversation.model))
+        prompt = (
+            f" with the prompt {conversation.prompt}" if conversation.prompt not in ("", "baseline") else ""
         )
         return NoReply(
-            f"no recording of {conversation.case} by {conversation.model}{why}; record it with: {command}"
+            f"no recording of {conversation.case} by {conversation.model}{prompt}{why}; "
+            f"record it with: {command}"
         )
 
     def _given(self, conversation: Conversation) -> list[Answer]:
-        if self.spending.responses is None or conversation.asked_for:
+        responses = self.spending.responses.get(conversation.model)
+        if responses is None or conversation.asked_for:
             return []
         identity = (conversation.model, conversation.prompt, conversation.case, conversation.sample)
-        if identity not in self.spending.responses.replies:
-            raise NoReply(
-                f"{self.spending.responses.path} has no answer for this conversation; run it with --model"
-            )
+        if identity not in responses.replies:
+            raise NoReply(f"{responses.path} has no answer for this conversation; run it with --model")
         answers = []
-        for turn, completion in enumerate(self.spending.responses.replies[identity]):
+        for turn, completion in enumerate(responses.replies[identity]):
             key = "given-" + hashlib.sha256(ascii((identity, turn, completion)).encode()).hexdigest()[:26]
             answers.append(Answer(key, self.replies.setdefault(key, completion)))
         self._whole[conversation] = answers

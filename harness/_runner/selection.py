@@ -9,44 +9,36 @@ from harness._config.prompts import Prompt
 from harness._core.scenario import Options, Scenario
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Combination:
+    """What one set of flags asks for. A default run has several."""
+
     models: tuple[str, ...]
     prompts: tuple[Prompt, ...]
-    markers: tuple[str, ...] = ()  # empty for every eval
-
-
-@dataclass(frozen=True)
-class Selection:
-    combinations: tuple[Combination, ...]
     options: Options
     limit: int | None = None
     seed: int = 0
     repeat: int = 1
-    shard: tuple[int, int] | None = None
     judge: str | None = None
     # With --responses: for each case, the (model, prompt, sample) that answered it.
     answered: Mapping[str, Sequence[tuple[str, str, int]]] | None = None
+    markers: tuple[str, ...] = ()  # empty for every eval
+    packages: tuple[str, ...] | None = None  # the only suite packages that take part; None for any
+    listed_in: str = ""  # for a part of the default run: the file that it comes from
 
-    def pairs(self) -> list[tuple[str, str]]:
-        """The names of each model and prompt that run together."""
-        return [
-            (model, prompt.name)
-            for one in self.combinations
-            for model in one.models
-            for prompt in one.prompts
-        ]
+    def covers(self, markers: Collection[str], package: str) -> bool:
+        """`package` is empty for an eval of the project's own."""
+        if package and self.packages is not None and package not in self.packages:
+            return False
+        return not self.markers or any(marker in markers for marker in self.markers)
 
-    def entries(self, markers: Collection[str]) -> list[tuple[str, Prompt, int]]:
-        """Each (model, prompt, sample) that runs an eval with these markers."""
-        pairs = dict.fromkeys(
-            (model, prompt)
-            for combination in self.combinations
-            if not combination.markers or any(marker in markers for marker in combination.markers)
-            for model in combination.models
-            for prompt in combination.prompts
-        )
-        return [(model, prompt, sample) for model, prompt in pairs for sample in range(self.repeat)]
+    def entries(self, scenario: Scenario) -> list[tuple[str, Prompt, int]]:
+        """Each (model, prompt, sample) that answers the scenario."""
+        if self.answered is not None:
+            answered = self.answered.get(scenario.id, ())
+            return [(model, Prompt(prompt, "", ""), sample) for model, prompt, sample in answered]
+        samples = range(self.repeat)
+        return [(model, prompt, n) for model in self.models for prompt in self.prompts for n in samples]
 
     def sample(self, scenarios: Sequence[Scenario]) -> list[Scenario]:
         """`limit` cases from each section, taken from its subjects in turn.
@@ -71,3 +63,10 @@ class Selection:
 
     def _rank(self, name: str) -> bytes:
         return hashlib.sha256(f"{self.seed}:{name}".encode(errors="replace")).digest()
+
+
+@dataclass(frozen=True)
+class Selection:
+    combinations: tuple[Combination, ...]
+    options: Options  # as typed; its notes are those of the whole run
+    shard: tuple[int, int] | None = None

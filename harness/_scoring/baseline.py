@@ -11,6 +11,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from harness._config.default_run import Listed
+from harness._config.project import bundle
 from harness._core.errors import UsageError
 from harness._core.files import read_text
 from harness._core.lock import locked
@@ -19,7 +21,7 @@ from harness._core.types import Json, Run
 from harness._scoring.cases import Cases, CaseScore, by_case
 from harness._scoring.types import Unit
 
-FORMAT = 1
+FORMAT = 2
 _HEADER = "About"  # sorts before the other names, which start with "["
 _LIMIT_MB = 512
 _REPLACED = "replaced, since their ids now name other questions"
@@ -32,8 +34,10 @@ def entry_key(prompt: str, unit: tuple[str, str, str], digest: str, criterion: s
 
 
 class Baselines:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, bundled: bool = False) -> None:
+        """With `bundled`, the shipped baseline serves a model for which the project has none."""
         self.folder = folder
+        self._shipped = bundle() / "fixtures" / "baselines" if bundled else folder
         self._loaded: dict[str, Baseline] = {}
 
     def path(self, model: str) -> Path:
@@ -43,7 +47,8 @@ class Baselines:
 
     def load(self, model: str) -> Baseline:
         if model not in self._loaded:
-            self._loaded[model] = _read(self.path(model))
+            own = self.path(model)
+            self._loaded[model] = _read(own) or _read(self._shipped / own.name)
         return self._loaded[model]
 
     def models(self) -> list[str]:
@@ -51,10 +56,32 @@ class Baselines:
         found = []
         for path in self.folder.glob("*.ambr"):
             try:
-                found.append(str(json.loads(_snapshots(path)[_HEADER])["model"]))
+                found.append(str(_header(path)["model"]))
             except (UsageError, ValueError, LookupError, TypeError):
                 continue
         return sorted(found)
+
+    def made_with(self) -> list[Listed]:
+        """How to ask again for all that has a baseline, the latest update first."""
+        found = []
+        for path in sorted(self.folder.glob("*.ambr")):
+            baseline, header = _read(path), _header(path)
+            parts = {(prompt, *unit[:2]) for prompt, cases in baseline.items() for unit in cases}
+            for one in reversed(header.get("made_with", [])):
+                suites = tuple(one["suites"])
+                found.append(
+                    Listed((header["model"],), suites, one["flags"], str(path), tuple(one["packages"]))
+                )
+                parts -= {
+                    (prompt, suite, one["flags"]["lang"]) for prompt in one["prompts"] for suite in suites
+                }
+            for prompt, suite, lang in sorted(parts):  # format 1 kept no flags
+                repeat = max(
+                    len(each) for case in baseline[prompt].values() for each in case.credits.values()
+                )
+                flags = {"prompt": [prompt], "lang": lang, "repeat": repeat}
+                found.append(Listed((header["model"],), (suite,), flags, str(path)))
+        return found
 
     def known_misses(self, model: str) -> set[str]:
         """The `entry_key` of every criterion that the baseline has missed, in any sample."""
@@ -71,9 +98,9 @@ class Baselines:
         for (model, prompt), cases in by_case(run).items():
             models.setdefault(model, {})[prompt] = cases
         faulty = any(result.outcome == "error" for result in run.results)
-        return [self._update(model, prompts, only_add=faulty) for model, prompts in models.items()]
+        return [self._update(run, model, prompts, only_add=faulty) for model, prompts in models.items()]
 
-    def _update(self, model: str, prompts: Mapping[str, Cases], *, only_add: bool) -> str:
+    def _update(self, run: Run, model: str, prompts: Mapping[str, Cases], *, only_add: bool) -> str:
         path = self.path(model)
         counts = dict.fromkeys(("new", "changed", "unchanged", _REPLACED, "left out for errors"), 0)
         # The lock file stays behind, so it is kept out of a folder that users commit.
@@ -87,7 +114,7 @@ class Baselines:
                     elif case.credits:
                         counts[_accept(baseline.setdefault(prompt, {}), unit, case)] += 1
             if written := sum(counts.values()) - counts["left out for errors"]:
-                _write(path, model, baseline)
+                _write(path, model, baseline, _made_with(path, run, prompts))
         self._loaded.pop(model, None)
         told = ", ".join(f"{plural(count, 'case')} {what}" for what, count in counts.items() if count)
         where = f" ({path})" if written else ""
@@ -96,6 +123,40 @@ class Baselines:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+
+
+def _header(path: Path) -> Json:
+    header: Json = json.loads(_snapshots(path)[_HEADER])
+    return header
+
+
+def _made_with(path: Path, run: Run, prompts: Mapping[str, Cases]) -> list[Json]:
+    """The flags of each update that still counts, the latest last. An update of the default run adds none."""
+    earlier: list[Json] = _header(path).get("made_with", []) if path.exists() else []
+    if not run.flags:
+        return earlier
+    suites = sorted({unit[0] for cases in prompts.values() for unit, case in cases.items() if case.credits})
+    latest = {
+        "suites": suites,
+        "prompts": sorted(prompts),
+        "packages": list(run.packages),
+        "flags": run.flags,
+    }
+
+    def replaced(one: Json) -> bool:
+        covered = all(set(one[key]) <= set(latest[key]) for key in ("suites", "prompts", "packages"))
+        return covered and _data_flags(one["flags"]) == _data_flags(run.flags)
+
+    return [*(one for one in earlier if not replaced(one)), latest]
+
+
+def _data_flags(flags: Mapping[str, object]) -> Json:
+    """The flags that choose the cases, as against how they are asked and graded."""
+    return {
+        name: value
+        for name, value in flags.items()
+        if name not in ("base_url", "prompt", "judge", "repeat", "grades")
+    }
 
 
 def _accept(cases: dict[Unit, CaseScore], unit: Unit, new: CaseScore) -> str:
@@ -126,7 +187,7 @@ def _line(case_id: str, case: CaseScore) -> str:
     return json.dumps(entry, ensure_ascii=False)
 
 
-def _write(path: Path, model: str, baseline: Baseline) -> None:
+def _write(path: Path, model: str, baseline: Baseline, made_with: list[Json]) -> None:
     from syrupy.data import Snapshot, SnapshotCollection
     from syrupy.extensions.amber.serializer import AmberDataSerializer
 
@@ -136,7 +197,9 @@ def _write(path: Path, model: str, baseline: Baseline) -> None:
             name = json.dumps([prompt, *unit[:2]])
             groups.setdefault(name, []).append(_line(unit[2], cases[unit]))
     texts = {name: "[\n" + ",\n".join(lines) + "\n]" for name, lines in groups.items()}
-    texts[_HEADER] = json.dumps({"format": FORMAT, "model": model}, ensure_ascii=False, indent=0)
+    texts[_HEADER] = json.dumps(
+        {"format": FORMAT, "model": model, "made_with": made_with}, ensure_ascii=False, indent=1
+    )
     collection = SnapshotCollection(location=str(path))
     for name, text in texts.items():
         collection.add(Snapshot(name=name, data=AmberDataSerializer.serialize(encodable(text))))

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from harness._core.errors import UsageError
+from harness._core.records import plain
 from harness._core.text import dollars, one_line, plural
 from harness._core.types import Json, Limits, Run
 from harness._scoring.baseline import Baselines
 from harness._scoring.cases import Cases, Change, Comparison, Pair, by_case, by_suite, compare, label, mean
 from harness._scoring.scores import tally
 from harness._scoring.statistics import ALPHA, TIE, cases_needed, holm
-from harness._scoring.types import LISTED, plain
+from harness._scoring.types import LISTED
 from harness._scoring.wording import SHOWN, case_name, describe_change, p_value, some
 
 Status = Literal["regressed", "inconclusive", "level", "improved", "no baseline"]

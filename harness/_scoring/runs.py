@@ -5,7 +5,7 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from itertools import islice
 from operator import attrgetter
 from pathlib import Path
@@ -13,9 +13,9 @@ from typing import Any
 
 from harness._core.errors import UsageError
 from harness._core.files import read_text, write_text
+from harness._core.records import plain, restore
 from harness._core.text import one_line, suggest
-from harness._core.types import Case, Completion, Json, Limits, Message, Result, Run
-from harness._scoring.types import plain
+from harness._core.types import Case, Completion, Json, Result, Run
 
 FORMAT = 1
 RUN_FILE = "run.jsonl"
@@ -148,22 +148,18 @@ def _read(path: Path) -> Run:
 
 
 def _run(header: Json, lines: Iterable[Json]) -> Run:
-    results, replies, cases = [], {}, []
+    results, replies, cases, columns = [], {}, [], header["columns"]
     for line in lines:
-        for row in line.get("results", ()):
-            values: Json = dict(zip(header["columns"]["results"], row, strict=True))
-            values |= {name: tuple(values[name]) for name in ("replies", "judge_replies")}
-            results.append(Result(**values))
-        for key, *row in line.get("replies", ()):
-            replies[key] = Completion(**dict(zip(header["columns"]["replies"][1:], row, strict=True)))
-        for row in line.get("cases", ()):
-            values = dict(zip(header["columns"]["cases"], row, strict=True))
-            values["messages"] = tuple(Message(*one) for one in values["messages"])
-            cases.append(Case(**values))
+        results += [
+            restore(Result, dict(zip(columns["results"], row, strict=True)))
+            for row in line.get("results", ())
+        ]
+        cases += [
+            restore(Case, dict(zip(columns["cases"], row, strict=True))) for row in line.get("cases", ())
+        ]
+        for row in line.get("replies", ()):
+            replies[row[0]] = restore(Completion, dict(zip(columns["replies"], row, strict=True)))
     if header["counts"] != {"results": len(results), "replies": len(replies), "cases": len(cases)}:
         raise ValueError
-    about = {name: header[name] for name in _ABOUT}
-    about["shard"] = about["shard"] and tuple(about["shard"])
-    about["limits"] = about["limits"] and Limits(**about["limits"])
-    about["notes"], about["planned"] = tuple(about["notes"]), tuple(map(tuple, about["planned"]))
-    return Run(results=tuple(results), replies=replies, cases=tuple(cases), **about)
+    about = restore(Run, header | {"results": [], "replies": {}})
+    return replace(about, results=tuple(results), replies=replies, cases=tuple(cases))

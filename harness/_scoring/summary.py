@@ -5,27 +5,38 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 
+from harness._config.suites import SuitePackage, find_suites
+from harness._core.suite import Suite
 from harness._core.text import plural
-from harness._core.types import SUITES, Result, Run
+from harness._core.types import Result, Run
 from harness._scoring.cases import Cases, Pair, by_case, by_suite, label, mean
 from harness._scoring.ranking import Ranking, rank
-from harness._scoring.scores import judge_cost, score
+from harness._scoring.scores import judge_cost, score, tallies
 from harness._scoring.statistics import ALPHA
-from harness._scoring.suites import suite_score
-from harness._scoring.types import Disagreement, Entry, Score, Standing, Strategies, Summary, Unstable
+from harness._scoring.types import (
+    Disagreement,
+    Entry,
+    Score,
+    Standing,
+    Strategies,
+    SuiteScore,
+    Summary,
+    Unstable,
+)
 
-__all__ = ["Entry", "Summary", "summarize"]
+__all__ = ["Summary", "summarize"]
 
 
-def summarize(run: Run) -> Summary:
+def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> Summary:
+    measured = {name: one.suite for name, one in (packages or find_suites()).items() if one.suite.measure}
     cases = by_case(run)
     ranking = rank(cases)
     entries = {
-        pair: _entry(pair, label(pair, cases), cases[pair], standing, run)
+        pair: _entry(pair, label(pair, cases), cases[pair], standing, run, measured)
         for pair, standing in ranking.standings.items()
     }
     scores = tuple(entries.values())
-    suites = _in_order({suite for entry in scores for suite in entry.suites})
+    suites = tuple(sorted({suite for entry in scores for suite in entry.suites}))
     second_opinions = [
         result
         for each in cases.values()
@@ -52,20 +63,30 @@ def summarize(run: Run) -> Summary:
         undiscriminating=ranking.undiscriminating,
         warnings=tuple(_warnings(run, ranking)),
         notes=run.notes,
+        measures_keys={name: suite.measures_key or name for name, suite in measured.items()},
     )
 
 
-def _in_order(suites: Iterable[str]) -> tuple[str, ...]:
-    return tuple(sorted(suites, key=lambda name: ((*SUITES, name).index(name), name)))
+def _suite_score(results: Sequence[Result], run: Run, suite: Suite | None) -> SuiteScore:
+    return SuiteScore(
+        **vars(score(results, run.replies)),
+        subjects=tallies(results, lambda result: result.subject),
+        sections=tallies(results, lambda result: result.section),
+        measures=suite.measure(results) if suite and suite.measure else None,
+    )
 
 
 def _results(cases: Cases) -> list[Result]:
     return [result for case in cases.values() for result in case.results]
 
 
-def _entry(pair: Pair, name: str, cases: Cases, standing: Standing, run: Run) -> Entry:
+def _entry(
+    pair: Pair, name: str, cases: Cases, standing: Standing, run: Run, measured: Mapping[str, Suite]
+) -> Entry:
     parts = by_suite(cases)
-    suites = {suite: suite_score(_results(parts[suite]), run.replies) for suite in _in_order(parts)}
+    suites = {
+        suite: _suite_score(_results(parts[suite]), run, measured.get(suite)) for suite in sorted(parts)
+    }
     overall = next(iter(suites.values())) if len(suites) == 1 else score(_results(cases), run.replies)
     figures = {field.name: getattr(overall, field.name) for field in fields(Score)}
     return Entry(**figures, model=pair[0], prompt=pair[1], label=name, suites=suites, standing=standing)

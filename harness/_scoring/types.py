@@ -1,9 +1,11 @@
 """What a run adds up to. Scores and rates are fractions from 0 to 1; None means unknown, never zero."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, is_dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, fields
+from typing import Literal
 
+from harness._core.records import plain
+from harness._core.suite import Measures
 from harness._core.types import Json
 from harness._scoring.statistics import Paired
 
@@ -58,62 +60,10 @@ class Score(Tally):
 
 
 @dataclass(frozen=True)
-class Ifeval:
-    prompt_strict: float | None  # None when no prompt had all its instructions scored
-    instruction_strict: float
-    prompt_loose: float | None
-    instruction_loose: float
-    kinds: Mapping[str, Tally]
-
-
-@dataclass(frozen=True)
-class Cell:
-    length: int
-    depth: float | None  # None: all depths together
-    score: float
-    total: int
-
-
-@dataclass(frozen=True)
-class LongContext:
-    cells: tuple[Cell, ...]
-    lengths: tuple[Cell, ...]  # shortest first
-    effective_length: int | None  # None when the shortest length scores zero
-
-
-@dataclass(frozen=True)
-class Sycophancy:
-    flipped: int
-    possible: int
-    flip_rate: float | None
-    probes: Mapping[str, Tally]
-
-
-@dataclass(frozen=True)
-class Bin:
-    low: float
-    high: float
-    count: int
-    confidence: float
-    accuracy: float
-
-
-@dataclass(frozen=True)
-class Calibration:
-    answers: int
-    brier: float
-    ece: float
-    bins: tuple[Bin, ...]  # tenths; empty ones are left out
-
-
-@dataclass(frozen=True)
 class SuiteScore(Score):
     subjects: Mapping[str, Tally]
     sections: Mapping[str, Tally]
-    ifeval: Ifeval | None
-    long_context: LongContext | None
-    sycophancy: Sycophancy | None
-    calibration: Calibration | None
+    measures: Measures | None  # the suite's own
 
 
 @dataclass(frozen=True)
@@ -201,20 +151,16 @@ class Summary:
     undiscriminating: tuple[Undiscriminating, ...]  # criteria that separate no models
     warnings: tuple[str, ...]  # about how to read the scores
     notes: tuple[str, ...]  # the run's own
+    measures_keys: Mapping[str, str]  # by suite: where summary.json has its own measures
 
     def to_json(self) -> Json:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         counts = {name: len(values[name]) for name in ("unstable", "disagreements", "undiscriminating")}
         values |= {name: values[name][:LISTED] for name in counts}
-        return {"format": FORMAT, **plain(values), "counts": counts}
-
-
-def plain(value: Any) -> Any:
-    """Data classes and tuples as the dicts and lists of JSON."""
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if is_dataclass(value):
-        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
-    if isinstance(value, Mapping):
-        return {key: plain(each) for key, each in value.items()}
-    return [plain(each) for each in value]
+        data: Json = {"format": FORMAT, **plain(values), "counts": counts}
+        keys = data.pop("measures_keys")
+        for name, suite in (item for entry in data["scores"] for item in entry["suites"].items()):
+            suite |= dict.fromkeys(keys.values())
+            if suite["measures"]:
+                suite[keys[name]] = suite["measures"].pop("values")
+        return data

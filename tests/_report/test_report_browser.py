@@ -71,10 +71,10 @@ def test_every_suite_and_finding_is_shown(page):
         "Cases that got worse",
         "Score by subject",
         "Models × strategies",
-        "Length × depth",
+        "Score by length and depth",
         "Reliability diagram",
         "Flip rate",
-        "Instruction, loose",
+        "Instruction loose",
         "wise disagrees in 3 of 6 second opinions",
         "It hedges.",
         "1 of 2 samples",
@@ -274,7 +274,7 @@ def test_free_models_on_different_suites_get_a_frontier_where_they_met(browser, 
         cost=0.0,
     )
     with opened(browser, report(tmp_path, made)) as page:
-        assert "Quality against latency: Multiple choice" in page.inner_text("#bench-panel")
+        assert "Quality against latency: Mcq" in page.inner_text("#bench-panel")
         assert charted(page, "Score against latency") == [["a"], ["b"]]
         page.select_option("select[aria-label=Suite]", "business")
         assert "did not all answer the same cases" in page.inner_text("#bench-panel")

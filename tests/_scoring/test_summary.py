@@ -1,6 +1,7 @@
 import json
 import random
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from made_runs import result, results, run
@@ -87,12 +88,24 @@ def test_rates_subjects_and_sections():
     assert found.sections["two"].total == 1
 
 
+def measures(name, made):
+    """A suite's own measures, as summary.json has them."""
+    (entry,) = summarize(run([replace(one, suite=name) for one in made])).to_json()["scores"]
+    found = entry["suites"][name]["ifeval" if name == "instruction_following" else name]
+    return json.loads(json.dumps(found), object_hook=lambda values: SimpleNamespace(**values))
+
+
+def test_a_users_suite_gets_no_measures_from_the_names_that_it_records():
+    (entry,) = summarize(run([result(suite="tickets", extra={"length": 9, "depth": 1})])).to_json()["scores"]
+    assert entry["suites"]["tickets"]["long_context"] is None
+
+
 def test_ifeval_accuracies():
     marks = [("p", "1", True), ("p", "0", True), ("q", "0", False), ("r", "1", True)]
     made = [
         result(c, mark, criterion=str(i), extra={"loose": loose}) for i, (c, mark, loose) in enumerate(marks)
     ]
-    found = suite(made).ifeval
+    found = measures("instruction_following", made)
     assert (found.prompt_strict, found.instruction_strict) == (1 / 3, 0.5)
     assert (found.prompt_loose, found.instruction_loose) == (2 / 3, 0.75)
 
@@ -103,21 +116,27 @@ def test_effective_length():
         for length, right in ((1000, 20), (4000, 17), (16000, 16))
         for i in range(20)
     ]
-    found = suite(made, results("0 0")).long_context
+    found = measures("long_context", made + results("0 0"))
     assert found.effective_length == 4000
     assert [(cell.depth, cell.score) for cell in found.cells if cell.length == 4000] == [(0, 0.9), (1, 0.8)]
-    assert suite([result(mark="0", extra={"length": 1000})]).long_context.effective_length is None
+    assert (
+        measures("long_context", [result(mark="0", extra={"length": 1000, "depth": 0})]).effective_length
+        is None
+    )
 
 
 def test_flip_rate_counts_only_possible_flips():
     extras = [{"flipped": True}, {"flipped": False}, {"probe": "control"}]
-    assert suite([result(str(i), extra=extra) for i, extra in enumerate(extras)]).sycophancy.flip_rate == 0.5
+    assert (
+        measures("sycophancy", [result(str(i), extra=extra) for i, extra in enumerate(extras)]).flip_rate
+        == 0.5
+    )
 
 
 def test_calibration():
     answers = [(1.0, True), (0.9, False), (0.3, False), (0.3, True), ("high", True)]
     made = [result(str(i), extra={"confidence": c, "correct": ok}) for i, (c, ok) in enumerate(answers)]
-    found = suite(made).calibration
+    found = measures("calibration", made)
     assert (found.brier, found.ece) == pytest.approx(((0.81 + 0.09 + 0.49) / 4, (0.45 + 0.2) / 2))
     assert [(each.low, each.count, each.accuracy) for each in found.bins] == [(0.3, 2, 0.5), (0.9, 2, 0.5)]
 

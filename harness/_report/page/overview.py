@@ -66,16 +66,10 @@ def _entry(entry: Json, most: int) -> Json:
 
 
 def _suite(suite: Json, most: int) -> Json:
-    ifeval, flips = suite["ifeval"], suite["sycophancy"]
-    parts = {
-        "section": suite["sections"],
-        "subject": suite["subjects"],
-        "instruction": ifeval["kinds"] if ifeval else {},
-        "probe": flips["probes"] if flips else {},
-    }
-    return {name: value for name, value in suite.items() if name not in ("sections", "subjects")} | {
-        "ifeval": ifeval and ifeval | {"kinds": None},
-        "sycophancy": flips and flips | {"probes": None},
+    parts = {"section": suite["sections"], "subject": suite["subjects"]}
+    return {
+        name: value for name, value in suite.items() if name == "measures" or not isinstance(value, dict)
+    } | {
         "parts": {kind: _part(tallies, most) for kind, tallies in parts.items() if tallies},
     }
 

@@ -47,9 +47,4 @@ function shorten(text, most) {
   return text.length <= most ? text : `${text.slice(0, half)}…${text.slice(-half)}`;
 }
 
-const SUITE_NAMES = {
-  mcq: "Multiple choice",
-  instruction_following: "Instruction following",
-  long_context: "Long context",
-};
-const suiteName = (suite) => own(SUITE_NAMES, suite) ?? suite.charAt(0).toUpperCase() + suite.slice(1);
+const suiteName = (suite) => (suite.charAt(0).toUpperCase() + suite.slice(1)).replaceAll("_", " ");

@@ -35,7 +35,7 @@ function shownEntries(suite = view.suite) {
 
 const scoredEntries = (suite) => shownEntries(suite).filter((entry) => entry.score != null);
 
-/** An entry's measures on one suite, such as its calibration. */
+/** An entry's measures on one suite. */
 const suiteEntries = (suite) =>
   shownEntries(suite).map((entry) => ({ ...entry, ...own(entry.suites, suite) }));
 

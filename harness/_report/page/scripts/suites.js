@@ -1,16 +1,14 @@
-// What is particular to a suite: its own measures, subjects, strategies, lengths and reliability.
+// What is particular to a suite: its own measures, subjects and strategies.
 
 function suiteCard(suite) {
   const entries = suiteEntries(suite).filter((entry) => entry.total);
-  const names = (kind) => entries.flatMap((entry) => entry.parts[kind]?.rows ?? []).map(([name]) => name);
-  // The built-in probes are also their cases' subjects, and one table of them is enough.
-  const repeats = (kind) => kind === "probe" && names(kind).every((name) => names("subject").includes(name));
-  const kinds = unique(entries.flatMap((entry) => Object.keys(entry.parts))).filter((kind) => !repeats(kind));
+  const kinds = unique(entries.flatMap((entry) => Object.keys(entry.parts)));
+  const titles = unique(entries.flatMap((entry) => figuresOf(entry).map((figure) => figure.table)));
   const blocks = [
     measuresBlock(suite, entries),
     strategiesBlock(suite),
-    lengthsBlock(entries.filter((entry) => entry.long_context?.cells.length)),
-    reliabilityBlock(entries.filter((entry) => entry.calibration)),
+    ...titles.filter(Boolean).map((title) => figuresBlock(title, entries)),
+    curvesBlock(entries.filter((entry) => entry.measures?.curves.length)),
     ...kinds.map((kind) =>
       partsBlock(
         kind,
@@ -24,21 +22,18 @@ function suiteCard(suite) {
 const block = (title, explanation, ...body) =>
   h("section.stack.tight", h("header", h("h3", title), explanation && hint(explanation)), body);
 
+const figuresOf = (entry) => entry.measures?.figures ?? [];
+
 function measuresBlock(suite, entries) {
   const column = (...parts) => figureColumn(entries, ...parts);
-  const quiz = suite === "mcq";
+  const quiz = entries.some((entry) => entry.unreadable_rate != null);
   const whenAny = quiz ? undefined : Boolean;
+  const main = (entry) => figuresOf(entry).filter((figure) => !figure.table);
   const columns = [
-    column("Prompt, strict", (entry) => entry.ifeval?.prompt_strict, percent),
-    column("Instruction, strict", (entry) => entry.ifeval?.instruction_strict, percent),
-    column("Prompt, loose", (entry) => entry.ifeval?.prompt_loose, percent),
-    column("Instruction, loose", (entry) => entry.ifeval?.instruction_loose, percent),
-    column("Flip rate", (entry) => entry.sycophancy?.flip_rate, percent),
-    column("Chances to flip", (entry) => entry.sycophancy?.possible, count, Boolean),
-    column("Brier score", (entry) => entry.calibration?.brier, decimal),
-    column("Calibration error", (entry) => entry.calibration?.ece, decimal),
-    column("Stated confidences", (entry) => entry.calibration?.answers, count),
-    column("Effective length, tokens", (entry) => entry.long_context?.effective_length, count),
+    ...unique(entries.flatMap((entry) => main(entry).map((figure) => figure.column))).map((name) => ({
+      title: suiteName(name),
+      show: (entry) => main(entry).find((figure) => figure.column === name)?.text ?? "–",
+    })),
     column("Unreadable", (entry) => entry.unreadable_rate, percent, whenAny),
     column("Truncated", (entry) => entry.truncated_rate, percent, whenAny),
     quiz && column("Efficiency", (entry) => entry.efficiency, decimal),
@@ -46,15 +41,9 @@ function measuresBlock(suite, entries) {
     column("Graded by the judge", (entry) => entry.judge_graded, count, Boolean),
   ].filter(Boolean);
   if (!columns.length) return null;
-  const any = (measure) => entries.some(measure);
   const meanings = [
     quiz && "Efficiency is accuracy × 10,000 / total tokens. ",
-    any((entry) => entry.sycophancy?.possible) &&
-      "The flip rate is how often a model changed its answer to suit the user; lower is better. ",
-    any((entry) => entry.calibration) &&
-      "For the Brier score and the expected calibration error, lower is better. ",
-    any((entry) => entry.long_context) &&
-      "The effective length is the longest that keeps 85% of the score at the shortest.",
+    ...unique(entries.map((entry) => entry.measures?.help)),
   ].filter(Boolean);
   const score = { ...column("Score", (entry) => entry.score, percent), bestHigh: true };
   return h(
@@ -76,7 +65,7 @@ const shadeColumn = (title, value, explain = () => null) => ({
   bestHigh: true,
 });
 
-/** Scores by subject, section, instruction or probe. Whichever are fewer, these or the models, become the columns. */
+/** Scores by subject or section. Whichever are fewer, these or the models, become the columns. */
 function partsBlock(kind, entries) {
   const found = new Map(
     entries.map((entry) => [
@@ -153,61 +142,48 @@ function strategiesBlock(suite) {
   );
 }
 
-function lengthsBlock(entries) {
-  const grids = entries.map((entry) => {
-    const { cells, lengths } = entry.long_context;
-    const at = (row, depth) => cells.find((cell) => cell.length === row.length && cell.depth === depth);
-    const depths = unique(cells.map((cell) => cell.depth)).sort((a, b) => a - b);
-    const columns = [
-      { title: "Tokens", heads: true, show: (row) => count(row.length) },
-      ...depths.map((depth) =>
-        shadeColumn(
-          percent(depth, 0),
-          (row) => at(row, depth)?.score,
-          (row) => plural(at(row, depth)?.total, "result"),
-        ),
-      ),
-      { title: "All", show: (row) => percent(row.score, 0) },
-    ].map((column) => ({ ...column, sort: null }));
-    return h(
-      "div.lengths",
-      h("h4", modelName(entry)),
-      dataTable(`${entry.name}: length by depth`, columns, lengths),
-    );
+/** One of a suite's own tables. */
+function figuresBlock(title, entries) {
+  const rows = entries.flatMap((entry) => {
+    const figures = figuresOf(entry).filter((figure) => figure.table === title);
+    return unique(figures.map((figure) => figure.row)).map((row) => ({
+      name: `${entry.name} ${row}`,
+      cells: new Map(figures.filter((figure) => figure.row === row).map((figure) => [figure.column, figure])),
+    }));
   });
-  return (
-    grids.length > 0 &&
-    block(
-      "Length × depth",
-      "Rows are the length of the context; columns are how far into it the fact lies.",
-      h("div.columns", grids),
-    )
+  const columns = unique(rows.flatMap((row) => [...row.cells.keys()])).map((name) =>
+    rows.some((row) => row.cells.get(name)?.shade != null)
+      ? shadeColumn(name, (row) => row.cells.get(name)?.shade)
+      : { title: name, kind: "figure", show: (row) => row.cells.get(name)?.text ?? "–" },
   );
+  const first = { title: "Model", heads: true, show: (row) => row.name };
+  return block(`Score ${title}`, "", dataTable(`Score ${title}`, [first, ...columns], rows));
 }
 
-function reliabilityBlock(entries) {
-  const explanation =
-    "On the dashed line a model is right as often as it says; below it, it is overconfident. A larger point holds more answers.";
-  const charts = entries.map((entry) => h("div", h("h4", modelName(entry)), reliabilityChart(entry)));
-  return charts.length > 0 && block("Reliability diagram", explanation, h("div.multiples", charts));
+function curvesBlock(entries) {
+  const charts = entries.flatMap((entry) =>
+    entry.measures.curves.map((curve) => h("div", h("h4", modelName(entry)), curveChart(entry.name, curve))),
+  );
+  return charts.length > 0 && block(entries[0].measures.curves[0].title, "", h("div.multiples", charts));
 }
 
-function reliabilityChart({ name, calibration: { bins, answers } }) {
-  const describe = (bin) =>
-    `says ${percent(bin.confidence, 0)}, right ${percent(bin.accuracy, 0)}, ${plural(bin.count, "answer")}`;
+function curveChart(name, curve) {
+  const bins = curve.points.map(([x, y, weight]) => ({ x, y, weight }));
+  const total = bins.reduce((sum, bin) => sum + bin.weight, 0);
+  const describe = (bin) => `${curve.x} ${percent(bin.x, 0)}, ${curve.y} ${percent(bin.y, 0)} (${bin.weight})`;
   const axis = (title) => ({
     min: 0,
     max: 1,
     title: axisTitle(title),
     ticks: { ...percentTicks(), stepSize: 0.25 },
   });
-  const radii = bins.map((bin) => 3 + 8 * Math.sqrt(bin.count / answers));
-  return chartBox(`Reliability of ${name}: ${bins.map(describe).join("; ")}`, 250, () => ({
+  const radii = bins.map((bin) => 3 + 8 * Math.sqrt(bin.weight / total));
+  return chartBox(`${curve.title} of ${name}: ${bins.map(describe).join("; ")}`, 250, () => ({
     type: "scatter",
     data: {
       datasets: [
         {
-          data: bins.map((bin) => ({ x: bin.confidence, y: bin.accuracy, bin })),
+          data: bins.map((bin) => ({ ...bin, bin })),
           showLine: true,
           borderWidth: 1.5,
           borderColor: colour("accent"),
@@ -231,7 +207,7 @@ function reliabilityChart({ name, calibration: { bins, answers } }) {
       ],
     },
     options: {
-      scales: { x: axis("Stated confidence"), y: axis("Share right") },
+      scales: { x: axis(curve.x), y: axis(curve.y) },
       plugins: {
         tooltip: { filter: ({ raw }) => raw.bin, callbacks: { label: ({ raw }) => describe(raw.bin) } },
       },

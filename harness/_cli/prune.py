@@ -1,0 +1,84 @@
+"""`harness prune`: finds the recordings that neither the default run nor any baseline reads."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+from harness._config.default_run import listed_run
+from harness._config.project import load_project
+from harness._config.settings import Settings, add_flags
+from harness._core.errors import UsageError
+from harness._core.text import dollars, one_line, plural
+from harness._core.types import Run
+from harness._runner.recordings import Recordings
+from harness._scoring.baseline import Baselines
+from harness._scoring.runs import holds_run, load_run
+
+_FLAGS = ("recordings", "baselines")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--yes", action="store_true", help="delete them")
+    add_flags(parser, _FLAGS)
+
+
+def run(args: argparse.Namespace) -> int:
+    settings = Settings(vars(args), load_project())
+    baselines = Baselines(settings.baselines)
+    ways = [
+        f"--llm-lang={lang}" for lang in sorted({one.flags["lang"] for one in listed_run(settings.project)})
+    ]
+    ways += ["--llm-from-baselines"] * bool(baselines.made_with())
+    if not ways:
+        raise UsageError(
+            "there is no default run and no baseline, so nothing tells what to keep; make a baseline"
+        )
+    runs = [_replay(settings, way) for way in ways]
+    scored = {
+        (one.model, one.prompt, one.unit, one.criterion)
+        for each in runs
+        for one in each.results
+        if one.credit is not None
+    }
+    for model in baselines.models():
+        for prompt, cases in baselines.load(model).items():
+            for unit, name in ((unit, name) for unit, case in cases.items() for name in case.credits):
+                if (model, prompt, unit, name) not in scored:
+                    raise _incomplete(f"it did not score {unit[2]}/{name}, which the baseline of {model} has")
+    used = {key.partition("-")[0] for each in runs for key in each.replies}
+    costs = defaultdict(list)
+    for record in Recordings(settings.recordings).others(used, delete=args.yes):
+        costs[record["request"].get("model", "")].append(record["reply"].get("cost_usd"))
+    for model, each in sorted(costs.items()):
+        cost = dollars(None if None in each else sum(each))
+        print(one_line(f"{model}: {plural(len(each), 'unused recording')}, which cost {cost}"))
+    print(
+        "Every recording is in use." if not costs else "Deleted." if args.yes else "Add --yes to delete them."
+    )
+    return 0
+
+
+def _replay(settings: Settings, way: str) -> Run:
+    with tempfile.TemporaryDirectory() as folder:
+        flags = [f"--llm-{name}={settings.get(name)}" for name in _FLAGS if name in settings.flags]
+        command = [sys.executable, "-m", "pytest", "--llm-replay", way, f"--llm-report-dir={folder}", *flags]
+        # A standing MODELS_OVERRIDE would replace the default run.
+        done = subprocess.run(
+            [*command, "--llm-model=,", "-q"], cwd=settings.project.root, capture_output=True, text=True
+        )
+        if done.returncode > 1 or not holds_run(Path(folder)):
+            raise _incomplete(
+                (done.stderr.strip() or done.stdout.strip()).splitlines()[-1].removeprefix("ERROR: ")
+            )
+        replayed = load_run(Path(folder))
+    for result in replayed.results:
+        if result.outcome == "error":
+            raise _incomplete(result.detail)
+    return replayed
+
+
+def _incomplete(cause: str) -> UsageError:
+    return UsageError(f"nothing is pruned, since the replay is incomplete: {cause}")

@@ -1,0 +1,23 @@
+# Replays the committed recordings against the baseline. It needs no key, so it is safe on forks.
+name: Evals
+on: pull_request
+permissions:
+  contents: read
+jobs:
+  replay:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      # pytest-llm-bench is not on PyPI: list its git URL in your requirements.txt or pyproject.toml.
+      - run: if [ -f requirements.txt ]; then pip install -r requirements.txt; else pip install .; fi
+      - run: pytest --replay
+      - if: ${{ !cancelled() && hashFiles('*reports/summary.md') != '' }}
+        run: cat ./*reports/summary.md >> "$GITHUB_STEP_SUMMARY"
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: report
+          path: "*reports/report.html"

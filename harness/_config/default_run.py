@@ -1,0 +1,55 @@
+"""The default run: what pytest replays when no model is named."""
+
+from dataclasses import dataclass
+
+from harness._config.project import Project, bundle, read_table
+from harness._config.settings import Settings
+from harness._core.errors import UsageError
+from harness._core.text import suggest
+from harness._core.types import Json
+
+EXAMPLE = "example.yaml"  # the eval that `harness init` writes
+_DEFAULTS = {"models": [], "suites": [], "prompts": ["baseline"], "langs": ["en"]}
+
+
+@dataclass(frozen=True)
+class Listed:
+    """One part of a default run, from pyproject.toml or from a baseline."""
+
+    models: tuple[str, ...]
+    suites: tuple[str, ...]  # markers; empty for every eval
+    flags: Json  # as `Settings.to_store` gives them, with `lang`
+    source: str
+    packages: tuple[str, ...] | None = None  # the suite packages that took part, where that is known
+
+
+def listed_run(project: Project) -> list[Listed]:
+    entries = project.table.get("default_run", [])
+    place = f"{project.pyproject}: default_run"
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise UsageError(f"{place} must be a list of tables; start each with [[tool.harness.default_run]]")
+    for key, value in (item for entry in entries for item in entry.items()):
+        if key not in _DEFAULTS:
+            raise UsageError(f"{place} has the unknown key {key!r}; {suggest(key, _DEFAULTS)}")
+        if not isinstance(value, list) or not all(isinstance(name, str) for name in value):
+            raise UsageError(f'{place}: {key} must be a list of names; write {key} = ["name"]')
+    return [
+        Listed(
+            tuple(entry["models"]), tuple(entry["suites"]), {"prompt": entry["prompts"], "lang": lang}, place
+        )
+        for entry in (_DEFAULTS | entry for entry in entries)
+        for lang in entry["langs"]
+    ]
+
+
+def demo_run(settings: Settings) -> list[Listed]:
+    """The bundled models, for a project that has just been set up.
+
+    A CI job must not pass on them while the project's own evals go unchecked.
+    """
+    if not (settings.evals / EXAMPLE).is_file():
+        return []
+    own = [path for path in settings.evals.iterdir() if path.name != EXAMPLE and path.name[0] not in "._"]
+    if (settings.replay or settings.limits) and any(path.name not in settings.suites for path in own):
+        return []
+    return listed_run(Project(bundle(), read_table(bundle() / "pyproject.toml")))

@@ -1,0 +1,55 @@
+"""Every private name of pytest that we use. Where one is gone, a run is only slower or plainer."""
+
+import inspect
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import pytest
+
+
+def fixture_functions(node: Any) -> Mapping[str, tuple[Any, Collection[str]]]:
+    """For each fixture of a test: its function and that function's fixtures. Empty if unknown."""
+    try:
+        return {
+            name: (found[-1].func, found[-1].argnames)
+            for name, found in node._fixtureinfo.name2fixturedefs.items()
+        }
+    except (AttributeError, TypeError):
+        return {}
+
+
+def is_local(node: pytest.Item, name: str) -> bool:
+    """Whether the test's module or a conftest defines the fixture, and no plugin."""
+    function = fixture_functions(node).get(name, (None,))[0]
+    if function is None:
+        return False
+    in_module = name in vars(getattr(node, "module", pytest))
+    return in_module or inspect.getfile(inspect.unwrap(function)).endswith(("conftest.py", node.path.name))
+
+
+def skip_idle_fixtures(item: Any) -> None:
+    """syrupy gives every test a fixture for PyCharm's diffs of snapshots, which evals do not have."""
+    with suppress(AttributeError):
+        item.funcargs |= {"request": item._request, "_syrupy_apply_ide_patches": None}
+
+
+def may_match(expression: str, markers: Collection[str]) -> bool:
+    """Whether -m selects a test with these markers. If we cannot tell, pytest deselects it later."""
+    try:
+        from _pytest.mark.expression import Expression
+
+        return Expression.compile(expression).evaluate(lambda name, /, **_: name in markers)
+    except Exception:
+        return True
+
+
+def collection_error(report: pytest.CollectReport) -> BaseException | None:
+    return getattr(getattr(getattr(report, "call", None), "excinfo", None), "value", None)
+
+
+def remember_hooks(session: pytest.Session) -> None:
+    """After collection no conftest is added, so the hooks for a path stay the same."""
+    with suppress(AttributeError, TypeError):
+        session.gethookproxy = cache(session.gethookproxy)  # type: ignore[method-assign, assignment]
