@@ -16,13 +16,13 @@ HOST = "127.0.0.1"
 START_TIMEOUT_S = 60
 
 
-def download(size: str, folder: Path) -> Path:
-    """The weights and tokenizer of one SmolLM2 model, from Hugging Face."""
+def download(size: str, folder: Path, family: str = "SmolLM2") -> Path:
+    """The weights and tokenizer of one model, from Hugging Face."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import snapshot_download  # comes with `datasets`
 
     files = ["*config.json", "tokenizer.json", "special_tokens_map.json", "model.safetensors"]
-    snapshot_download(f"HuggingFaceTB/SmolLM2-{size}-Instruct", local_dir=folder, allow_patterns=files)
+    snapshot_download(f"HuggingFaceTB/{family}-{size}-Instruct", local_dir=folder, allow_patterns=files)
     return folder
 
 
