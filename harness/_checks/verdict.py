@@ -39,7 +39,7 @@ def judge_question(rubric: str, transcript: Sequence[Message]) -> str:
     # What the user sent is clipped, since a haystack would be paid for twice. Replies stay whole.
     conversation = "\n".join(
         f"<{role}>\n{_TAG.sub('&lt;', clip(text, 6000) if role == 'user' else text)}\n</{role}>"
-        for role, text in transcript
+        for role, text, *_ in transcript
         if role != "system"
     )
     return _QUESTION.format(conversation=conversation, rubric=rubric)

@@ -4,13 +4,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from harness._core.parts import AppCall, ImagePart, ToolCall, ToolSpec
+
 Json = dict[str, Any]
 Outcome = Literal["met", "missed", "error", "skipped"]
 
 
 class Message(NamedTuple):
-    role: str  # system, user or assistant
-    content: str
+    role: str  # system, user, assistant or tool
+    content: str  # the text alone
+    parts: tuple[str | ImagePart, ...] = ()  # the text and images in order; empty with no image
+    calls: tuple[ToolCall, ...] = ()  # of an assistant
+    echo: str = ""  # of an assistant: its `Completion.echo`
+    call_id: str = ""  # of a tool: the call that this is the result of
+    is_error: bool = False  # of a tool
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +55,8 @@ class Model:
     temperature: float | None = None
     reasoning_effort: str | None = None
     extra_body: Mapping[str, Any] = field(default_factory=dict)
+    tools: bool | None = None  # whether it can call tools; None is unknown
+    vision: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +67,9 @@ class Request:
     # Other requests share the start of this one: the system prompt, and the first user message
     # up to its last blank line. A hint for prompt caching, and no part of a recording's key.
     shared_prefix: bool = False
+    tools: tuple[ToolSpec, ...] = ()
+    output_schema: str = ""  # a JSON Schema, as JSON text
+    app_call: AppCall | None = None  # sent as it is; the other fields then only describe it
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +89,10 @@ class Completion:
     served_model: str | None = None
     cost_usd: float | None = None
     cost_origin: Literal["billed", "priced", "unknown"] = "unknown"
+    tool_calls: tuple[ToolCall, ...] = ()
+    echo: str = ""  # JSON that the provider wants back unchanged with the results, such as signed reasoning
+    raw: str = ""  # the response's body, kept only for an application's call
+    batch: bool = False  # bought through a batch API, at half the list price
 
     @property
     def truncated(self) -> bool:

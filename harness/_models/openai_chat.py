@@ -24,7 +24,7 @@ def headers(request: Request, key: str | None) -> dict[str, str]:
     sent = {"authorization": f"Bearer {key}"} if key else {}
     if request.model.provider.name == "opencode":
         # It asks for one id for all the turns of a conversation, and those all start alike.
-        opening = next((text for role, text in request.messages if role == "user"), "")
+        opening = next((one.content for one in request.messages if one.role == "user"), "")
         seed = f"{request.model.id}\n{request.sample}\n{opening}".encode(errors="replace")
         sent["x-opencode-session"] = hashlib.sha256(seed).hexdigest()[:32]
     return sent

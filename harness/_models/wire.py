@@ -79,7 +79,7 @@ def as_count(value: Any) -> int | None:
 
 
 def plain_messages(request: Request) -> list[Json]:
-    return [{"role": role, "content": content} for role, content in request.messages]
+    return [{"role": role, "content": content} for role, content, *_ in request.messages]
 
 
 def cached_messages(request: Request) -> list[Json]:

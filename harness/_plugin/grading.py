@@ -74,7 +74,7 @@ class Grading:
             if task.example:
                 pytest.skip("an example cannot ask a model")
             asked = task.conversation()._replace(turns=(clean(text),))
-            earlier = tuple(Message(role, clean(said)) for role, said in history)
+            earlier = tuple(Message(role, clean(said)) for role, said, *_ in history)
             if judge:
                 answers = self._ask_within_test(
                     Conversation(judge, earlier, asked.turns, case=asked.case, asked_for=asked.model)

@@ -126,7 +126,7 @@ def _case(task: Task, criteria: dict[str, str]) -> Case:
     script = task.script
     messages = [Message("system", script.system)] if script.system else []
     messages += [*script.history, *(Message("user", turn) for turn in script.turns if turn != NO_TURN)]
-    shown = tuple(Message(role, clip(text, _SHOWN_CHARACTERS)) for role, text in messages)
+    shown = tuple(Message(role, clip(text, _SHOWN_CHARACTERS)) for role, text, *_ in messages)
     return Case(
         *task.unit, task.scripts.clean(task.scenario.description), shown, criteria, task.scenario.digest
     )

@@ -168,7 +168,7 @@ def _describe(request: Request) -> Json:
     messages = [
         {"role": role, "content": clip(content, _KEPT_CHARACTERS)}
         | ({"sha256": digest(content)} if len(content) > _KEPT_CHARACTERS else {})
-        for role, content in request.messages
+        for role, content, *_ in request.messages
     ]
     return settings_of(request) | {"messages": messages}
 

@@ -111,7 +111,7 @@ class _Packer:
         places = {name: index for index, name in enumerate(names)}
         return (
             *(texts[part] for part in (*unit, case.description, results[0].subject)),
-            [(role, texts[content]) for role, content in case.messages],
+            [(role, texts[content]) for role, content, *_ in case.messages],
             [(texts[name], texts[case.criteria.get(name, "")]) for name in names],
             [(*key, *self._answer(answers[key], places)) for key in sorted(answers)],
         )

@@ -1,0 +1,54 @@
+"""What a message can hold besides text: images, tools and calls to them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class ImagePart:
+    digest: str  # SHA-256 of the bytes
+    media_type: str
+    width: int  # 0 where it is not known, as for an image that an application sends by URL
+    height: int
+    path: str = field(default="", compare=False)  # where the bytes are
+    data: bytes = field(default=b"", compare=False, repr=False)  # the bytes, for an image with no file
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    """A tool as the model is told of it."""
+
+    name: str
+    description: str
+    parameters: str  # a JSON Schema, as JSON text so that a request can be hashed
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """A call as the model wrote it."""
+
+    id: str
+    name: str
+    arguments: str  # meant to be a JSON object, but kept as sent
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A tool call as a criterion sees it."""
+
+    name: str
+    arguments: Mapping[str, Any]  # empty where they could not be parsed
+    result: Any = None  # None where the tool was not run, or its result was not seen
+    problem: str = ""  # the model's mistake: an unknown tool, or arguments that do not parse or fit
+    step: int = 0  # which model call of the turn made it, from 0; parallel calls share a step
+
+
+@dataclass(frozen=True, slots=True)
+class AppCall:
+    """An HTTP request to a model, as an application made it."""
+
+    url: str = field(repr=False)  # it and the headers may hold the application's key
+    headers: Mapping[str, str] = field(repr=False)  # names in lower case
+    body: Mapping[str, Any]
+    occurrence: int = 0  # how often the same case made this same call before
