@@ -8,6 +8,7 @@ from harness._core.parts import AppCall, ImagePart, ToolCall, ToolSpec
 
 Json = dict[str, Any]
 Outcome = Literal["met", "missed", "error", "skipped"]
+ProtocolName = Literal["openai-chat", "openai-responses", "anthropic-messages", "openai-embeddings"]
 
 
 class Message(NamedTuple):
@@ -37,7 +38,7 @@ class Provider:
     name: str
     base_url: str | None  # None: the user has to give one, in `url_variable`
     endpoint: str  # what recordings are keyed by; never holds a secret
-    protocol: Literal["openai-chat", "anthropic-messages"] = "openai-chat"
+    protocol: ProtocolName = "openai-chat"
     key_variable: str | None = None
     key_required: bool = True
     url_variable: str | None = None
@@ -57,6 +58,8 @@ class Model:
     extra_body: Mapping[str, Any] = field(default_factory=dict)
     tools: bool | None = None  # whether it can call tools; None is unknown
     vision: bool | None = None
+    unsent_id: str | None = None  # its id elsewhere, where --base-url sends the name in its place
+    from_app: bool = False  # an application chose it, and asks it with the application's own key
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,7 @@
 """YAML that remembers its lines, so that a mistake is reported where it stands."""
 
+import json
+import math
 import re
 from collections.abc import Collection
 from pathlib import Path
@@ -26,6 +28,7 @@ class YamlMapping(dict[str, Any]):
         self.line = line
         self.lines: dict[str, int] = {}
         self.unquoted: set[int] = set()  # the lines of values that were typed without quotes
+        self.nodes: dict[str, yaml.Node] = {}
 
     def error(self, key: str | None, problem: str) -> UsageError:
         line = self.lines.get(key or "", self.line)
@@ -42,7 +45,7 @@ class YamlMapping(dict[str, Any]):
             if key in table:
                 raise self.error(typed, f"{key!r} is given twice; remove one")
             if value != "":
-                table[key], table.lines[key] = value, self.lines[typed]
+                table[key], table.lines[key], table.nodes[key] = value, self.lines[typed], self.nodes[typed]
         for key in required:
             if key not in table:
                 raise self.error(None, f"{key!r} is missing; add it")
@@ -53,6 +56,10 @@ class YamlMapping(dict[str, Any]):
         if not isinstance(value, str):
             raise self.error(key, f"{key!r} must be text; put it in quotes")
         return value
+
+    def value(self, key: str, default: Any = None) -> Any:
+        """The value as JSON: quoted scalars are text, and unquoted ones are typed by JSON's rules."""
+        return _json_value(self.nodes[key]) if key in self else default
 
     def number(self, key: str) -> float | None:
         if key not in self:
@@ -76,6 +83,21 @@ class YamlMapping(dict[str, Any]):
         if not isinstance(value, YamlMapping):
             raise self.error(key, f"{key!r} must hold `name: value` lines, indented under it")
         return value
+
+
+def _json_value(node: yaml.Node) -> Any:
+    if isinstance(node, yaml.MappingNode):
+        return {name.value: _json_value(value) for name, value in node.value}
+    if isinstance(node, yaml.SequenceNode):
+        return [_json_value(child) for child in node.value]
+    text = node.value
+    if isinstance(node, yaml.ScalarNode) and node.style:
+        return text
+    try:
+        value = json.loads(text.casefold())
+    except ValueError:
+        return without_curly_quotes(text)
+    return text if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def load_yaml(path: Path) -> Any:
@@ -132,7 +154,7 @@ class _Builder:
             table.lines[name.value] = name.start_mark.line + 1
             if repeated:
                 raise table.error(name.value, f"{name.value!r} is given twice; rename or remove one")
-            table[name.value] = self.build(value, depth + 1)
+            table[name.value], table.nodes[name.value] = self.build(value, depth + 1), value
             if isinstance(value, yaml.ScalarNode) and not value.style and table[name.value] == value.value:
                 table.unquoted.add(table.lines[name.value])
         return table
