@@ -6,11 +6,17 @@ from dataclasses import replace
 from urllib.parse import SplitResult, urlsplit
 
 from harness._core.errors import UsageError
-from harness._core.types import Provider
+from harness._core.types import ProtocolName, Provider
 
 DEFAULT = "openrouter"
 CUSTOM = "custom"
 CUSTOM_KEY = "HARNESS_API_KEY"
+PATHS: dict[ProtocolName, str] = {
+    "openai-chat": "/chat/completions",
+    "openai-responses": "/responses",
+    "anthropic-messages": "/messages",
+    "openai-embeddings": "/embeddings",
+}
 
 
 def _hosted(name: str, url: str) -> Provider:
@@ -46,6 +52,21 @@ PRESETS = {
 }
 
 
+def speaking(provider: Provider, protocol: ProtocolName) -> Provider:
+    """The same server in this protocol. Any but its usual one has its own endpoint and recordings."""
+    usual = PRESETS[provider.name].protocol if provider.name in PRESETS else "openai-chat"
+    path = "" if protocol == usual else PATHS[protocol]
+    return replace(provider, protocol=protocol, endpoint=server_of(provider) + path)
+
+
+def server_of(provider: Provider) -> str:
+    """The endpoint, whatever the protocol."""
+    return provider.endpoint.removesuffix(PATHS[provider.protocol])
+
+
+PRESETS["openai-responses"] = speaking(PRESETS["openai"], "openai-responses")
+
+
 def preset(name: str, environ: Mapping[str, str]) -> Provider:
     """The named provider, at the address that the environment gives it, if any."""
     provider = PRESETS[name]
@@ -66,13 +87,15 @@ def preset(name: str, environ: Mapping[str, str]) -> Provider:
 
 def custom(url: SplitResult, key_variable: str | None = None) -> Provider:
     """A user's own OpenAI-compatible server. A key is required only where the user names its variable."""
-    return Provider(
+    base = url._replace(path=url.path.removesuffix(PATHS["openai-responses"]))
+    provider = Provider(
         CUSTOM,
-        url.geturl(),
-        endpoint=public(url),
+        base.geturl(),
+        endpoint=public(base),
         key_variable=key_variable or CUSTOM_KEY,
         key_required=key_variable is not None,
     )
+    return provider if base == url else speaking(provider, "openai-responses")
 
 
 def parse_url(typed: str, source: str) -> SplitResult:

@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections.abc import Iterable, Mapping
 from urllib.parse import SplitResult, parse_qsl, quote, unquote
 
 HIDDEN = "[hidden]"
@@ -9,7 +10,7 @@ HIDDEN = "[hidden]"
 SHORTEST_IN_REPLY = 8
 _PLACEHOLDERS = ("anything", "something", "whatever", "placeholder", "password", "required")
 
-_SECRET_NAME = r"(?i)key|token|secret|pass|sig|auth|code"
+_SECRET_NAME = r"(?i)key|token|secret|pass|sig|auth|code|cookie"
 _ACCOUNT = (
     r"\b(?:sk|xai|gsk)[-_][\w*.-]{6,}|\bAIza[\w-]{10,}|[\w-]{0,20}\*{3,}[\w-]*"  # keys, also half masked
     r"|\b(?:org|user|proj|acct|team|wrkspc|wrk)[-_](?=[a-z]*[A-Z0-9])[A-Za-z0-9]{6,}"
@@ -24,12 +25,27 @@ def basic_token(url: SplitResult) -> str | None:
     return base64.b64encode(f"{unquote(url.username or '')}:{unquote(url.password or '')}".encode()).decode()
 
 
-def secrets_of(url: SplitResult, key: str | None) -> tuple[str, ...]:
-    """Every spelling in which a secret of this call may come back, longest first."""
+def secrets_of(
+    url: SplitResult, key: str | None, headers: Mapping[str, str] | None = None
+) -> tuple[str, ...]:
+    """The secrets of a call, in each of their spellings."""
     found = [key, basic_token(url), unquote(url.password or url.username or ""), url.password]
     found += [value for name, value in parse_qsl(url.query) if re.search(_SECRET_NAME, name)]
-    spellings = {spelling for secret in found if secret for spelling in (secret, quote(secret, safe=""))}
-    return tuple(sorted(spellings, key=len, reverse=True))
+    for name, value in (headers or {}).items():
+        if re.search(_SECRET_NAME, name):
+            found.append(re.sub(r"(?i)^(bearer|basic|token|api-key)( +|$)", "", value.strip(), count=1))
+    return spellings(found)
+
+
+def spellings(secrets: Iterable[str | None]) -> tuple[str, ...]:
+    """Each way in which these may come back, in a URL or in JSON too, longest first."""
+    found = {
+        one
+        for text in secrets
+        if text
+        for one in (text, quote(text, safe="", errors="replace"), text.replace("/", "\\/"))
+    }
+    return tuple(sorted(found, key=len, reverse=True))
 
 
 def hide_in_reply(text: str, secrets: tuple[str, ...]) -> str:
@@ -41,7 +57,11 @@ def hide_in_reply(text: str, secrets: tuple[str, ...]) -> str:
 
 def hide_in_message(text: str, secrets: tuple[str, ...]) -> str:
     """The start of a server's or library's message, without secrets or whatever looks like one."""
-    text = hide_in_reply(text, secrets)[:2000]
+    return re.sub(_ACCOUNT, HIDDEN, hide_words(hide_in_reply(text, secrets)[:2000], secrets))
+
+
+def hide_words(text: str, secrets: tuple[str, ...]) -> str:
+    """However short a secret is, where it stands as a word of its own."""
     for secret in secrets:
         text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", HIDDEN, text)
-    return re.sub(_ACCOUNT, HIDDEN, text)
+    return text

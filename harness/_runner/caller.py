@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from harness._config.settings import DEFAULT_MAX_COST
 from harness._core.errors import Fault, NoReply
-from harness._core.tokens import most_input
+from harness._core.tokens import most_input_of
 from harness._core.types import Completion, Model, Provider, Request
 from harness._models.connection import Connection
 from harness._models.prices import priced, prices_for
@@ -109,16 +109,16 @@ class Caller:
 
     async def _pay_for(self, request: Request) -> Completion:
         model, prices = request.model, prices_for(request.model)
-        worst = worst_cost(prices, most_input(request.messages), model) if prices else None
+        worst = worst_cost(prices, most_input_of(request), model) if prices else None
         reserved = await self.budget.reserve(model.name, worst)
         cost, answered = None, False
         try:
             self._check_open(model)
-            completion = priced(await self._send(request), prices)
+            completion = priced(await self._send(request), model)
             cost, answered = completion.cost_usd, True
             return completion
         except Fault as fault:
-            cost = priced(fault.usage, prices).cost_usd if fault.usage else None
+            cost = priced(fault.usage, model).cost_usd if fault.usage else None
             if fault.cut_short:  # the provider may bill all of it, whatever it had reported so far
                 self.budget.assume(max(reserved - (cost or 0), 0))
             raise

@@ -25,11 +25,32 @@ def load(tmp_path):
 
 
 def test_the_shipped_models():
-    assert len(SHIPPED.aliases) == 17
     assert all(resolve(alias).prices for alias in SHIPPED.aliases)
     assert resolve("mimo-v2.5").provider.key_variable == "OPENCODE_API_KEY"
     small = resolve("smollm2-1.7b")
     assert (small.id, small.window, small.temperature, small.max_tokens) == ("smollm2-1.7b", 8192, 0, 512)
+    assert (small.tools, small.vision, resolve("smolvlm-256m").tools) == (None, False, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "base_url", "id_", "cap"),
+    [
+        ("gemini-3.1-flash-lite", None, "google/gemini-3.1-flash-lite-preview", 8192),
+        ("gpt-5", None, "openai/gpt-5", 16384),
+        ("google/gemini-3.1-flash-lite", None, "google/gemini-3.1-flash-lite", 4096),
+        ("anthropic/claude-opus-5.5", None, "anthropic/claude-opus-5.5", 4096),
+        ("anthropic:claude-opus-5-5", None, "claude-opus-5-5", 4096),
+        ("openai:gpt-6.2-sol", None, "gpt-6.2-sol", 4096),
+        ("gpt-6-luna", "http://localhost:4000/v1", "gpt-6-luna", 4096),
+    ],
+)
+def test_names_that_worked_in_the_first_release_keep_their_id_and_cap(name, base_url, id_, cap):
+    model = resolve(name, base_url)
+    assert (model.id, model.max_tokens) == (id_, cap)
+
+
+def test_a_new_alias_has_room_to_reason():
+    assert resolve("GPT-6-luna").max_tokens == 16384
 
 
 @pytest.mark.parametrize(
@@ -80,7 +101,7 @@ def test_base_url_takes_the_typed_name_and_no_other_key(name):
 
 def test_an_alias_keeps_its_settings_under_base_url():
     model = resolve("gpt-5", "http://localhost:8000/v1")
-    assert (model.window, model.prices, model.max_tokens) == (400_000, resolve("gpt-5").prices, 16384)
+    assert (model.window, model.prices, model.max_tokens) == (272_000, resolve("gpt-5").prices, 16384)
 
 
 @pytest.mark.parametrize(
@@ -172,6 +193,8 @@ def test_one_entry_adds_a_model(load):
         ("prices: {input: 1}", "'output' is missing"),
         ("prices: {input: -1, output: 1}", "from 0 up"),
         ("prices: {input: 0,25, output: 1}", "decimal point"),
+        ("protocol: respnses", "did you mean responses"),
+        ("vision: maybe", "true or false"),
         ("prices: 3", "name: value"),
         ("reasoning_effort: hi", "high"),
         ("extra_body: {max_tokens: 99999}", "set by the harness"),
@@ -203,6 +226,57 @@ def test_a_mistake_names_its_line(load, line, says):
 def test_a_bad_catalogue(load, text, says):
     with pytest.raises(UsageError, match=says):
         load(text)
+
+
+def test_quoted_values_stay_text(load):
+    written = """{enum: ["1", '2', 3], a: "true", b: True, c: null, d: 007, e: NaN, f: no, g: “4”, h: '{}'}"""
+    sent = load(f"models:\n  m:\n    id: a/b\n    Extra Body: {written}").models["m"].extra_body
+    texts = {"a": "true", "d": "007", "e": "NaN", "f": "no", "g": "4", "h": "{}"}
+    assert sent == texts | {"enum": ["1", "2", 3], "b": True, "c": None}
+
+
+@pytest.mark.parametrize(
+    ("entry", "protocol", "endpoint"),
+    [
+        ("provider: openai, protocol: responses", "openai-responses", "openai/responses"),
+        ("provider: openai-responses", "openai-responses", "openai/responses"),
+        ("provider: openai, protocol: Chat Completions", "openai-chat", "openai"),
+        ("provider: ollama, protocol: anthropic-messages", "anthropic-messages", "ollama/messages"),
+        ("provider: anthropic, protocol: messages", "anthropic-messages", "anthropic"),
+        (
+            "base_url: 'http://h/v1', protocol: OpenAI Responses API",
+            "openai-responses",
+            "http://h/v1/responses",
+        ),
+        ("base_url: 'http://h/v1/responses'", "openai-responses", "http://h/v1/responses"),
+        ("base_url: 'http://h/v1', protocol: openai", "openai-chat", "http://h/v1"),
+        ("base_url: 'http://h/api', protocol: Anthropic", "anthropic-messages", "http://h/api/v1/messages"),
+    ],
+)
+def test_each_protocol_has_its_own_endpoint(load, entry, protocol, endpoint):
+    provider = load(f"models:\n  m: {{{entry}}}").resolve("m", base_url=None, environ={}).provider
+    assert (provider.protocol, provider.endpoint) == (protocol, endpoint)
+
+
+def test_the_responses_prefix():
+    hosted, own = resolve("openai-responses:gpt-5"), resolve("openai-responses:m", "http://localhost:1/v1")
+    assert (hosted.id, hosted.max_tokens, hosted.provider.key_variable) == ("gpt-5", 16384, "OPENAI_API_KEY")
+    assert (own.id, own.provider.key_variable) == ("m", "HARNESS_API_KEY")
+    listed = resolve("openai-responses:gpt-6.2-sol")
+    assert {model.provider.protocol for model in (hosted, own, listed)} == {"openai-responses"}
+
+
+def test_files_are_layered(tmp_path):
+    shipped, own, apps = bundle() / "fixtures" / "models.yaml", tmp_path / "own.yaml", tmp_path / "apps.yaml"
+    own.write_text("models:\n  GPT-6-Luna: {id: a/b}\n  mine: {id: openai/gpt-5, max_tokens: 99}")
+    apps.write_text("apps:\n  Bot: {url: '${URL}', body: {q: '{{ input }}'}}")
+    catalogue = load_catalogue(shipped, own, apps)
+    caps = [
+        catalogue.resolve(name, base_url=None, environ={}).max_tokens
+        for name in ("gpt-6-luna", "openai/gpt-5", "gpt-5")
+    ]
+    assert caps == [4096, 99, 16384]
+    assert catalogue.apps["bot"].name == "Bot"
 
 
 def test_harness_models_tells_which_keys_are_set(tmp_path, monkeypatch, capsys):

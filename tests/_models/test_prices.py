@@ -2,6 +2,9 @@
 
 import subprocess
 import sys
+from dataclasses import replace
+from datetime import UTC, datetime
+from unittest.mock import Mock
 
 import pytest
 
@@ -13,8 +16,19 @@ from harness._models.prices import FREE, cost_of, priced, prices_for
 CATALOGUE = load_catalogue(bundle() / "fixtures" / "models.yaml")
 
 
-def prices(name, base_url=None, **environ):
-    return prices_for(CATALOGUE.resolve(name, base_url=base_url, environ=environ))
+MILLION = Completion("a", input_tokens=1_000_000, output_tokens=0)
+
+
+def model(name, base_url=None, **environ):
+    return CATALOGUE.resolve(name, base_url=base_url, environ=environ)
+
+
+def prices(*args, **environ):
+    return prices_for(model(*args, **environ))
+
+
+def at(rates):
+    return replace(model("m", "http://127.0.0.1:9/v1"), prices=rates)
 
 
 def test_the_catalogue_reproduces_two_real_bills():
@@ -36,14 +50,42 @@ def test_cache_without_a_rate_costs_as_input_and_never_less_than_nothing():
 def test_billed_then_priced_then_unknown():
     counted = Completion("a", input_tokens=1_000_000, output_tokens=500_000)
     billed = Completion("a", input_tokens=5, output_tokens=5, cost_usd=0.0, cost_origin="billed")
-    assert priced(billed, Prices(1, 2)) == billed
-    assert (priced(counted, Prices(1, 2)).cost_usd, priced(counted, Prices(1, 2)).cost_origin) == (
-        2,
-        "priced",
-    )
-    assert priced(counted, None).cost_usd is None
-    assert priced(Completion("a", input_tokens=5), Prices(1, 2)).cost_origin == "unknown"
-    assert priced(Completion("a"), FREE).cost_usd == 0
+    assert priced(billed, at(Prices(1, 2))) == billed
+    assert priced(counted, at(Prices(1, 2))) == replace(counted, cost_usd=2, cost_origin="priced")
+    assert priced(counted, at(None)).cost_usd is None
+    assert priced(Completion("a", input_tokens=5), at(Prices(1, 2))).cost_origin == "unknown"
+    assert priced(Completion("a"), at(FREE)).cost_usd == 0
+
+
+def test_a_batch_halves_a_price_and_not_a_bill():
+    assert priced(replace(MILLION, batch=True), at(Prices(3, 0))).cost_usd == 1.5
+    assert priced(replace(MILLION, batch=True, cost_usd=3), at(Prices(3, 0))).cost_usd == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "served", "cost"),
+    [
+        ("mistral:mistral-large-latest", "mistral-large-latest", 0.5),
+        ("openai:gpt-4o", "gpt-4o-mini", 0.15),
+        ("openai-responses:gpt-4o", "unheard-of", 2.5),
+        ("openai:text-embedding-3-small", None, 0.02),
+        ("openai/gpt-4o:free", "openai/gpt-4o", 0),
+        ("ollama:big:120b-cloud", "big:120b", None),
+        ("haiku", "openai/gpt-4o", 1),  # a price in the catalogue is what the user says that it costs
+    ],
+)
+def test_the_model_that_answered_sets_the_list_price(name, served, cost):
+    assert priced(replace(MILLION, served_model=served), model(name)).cost_usd == pytest.approx(cost)
+
+
+def test_a_price_that_depends_on_the_hour_is_looked_up_each_time(monkeypatch):
+    def cost(hour):
+        clock = Mock(now=lambda zone: datetime(2026, 12, 22, hour, tzinfo=UTC))
+        monkeypatch.setattr("harness._models.prices.datetime", clock)
+        reply = replace(MILLION, served_model="deepseek-v4-flash")
+        return priced(reply, model("deepseek:deepseek-reasoner")).cost_usd
+
+    assert [cost(12), cost(2), cost(12)] == pytest.approx([0.15, 0.3, 0.15])
 
 
 def test_list_prices_serve_models_outside_the_catalogue():

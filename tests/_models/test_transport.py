@@ -12,6 +12,8 @@ from unittest.mock import Mock
 from urllib.parse import urlsplit
 
 import pytest
+from chat_server import Raw
+from wire_helpers import SHIPPED, send
 
 from harness._core.errors import Fault
 from harness._core.types import Message, Request
@@ -203,6 +205,15 @@ def test_a_404_from_a_custom_url_hints_at_v1():
     fault = Exchange([http(404, b"404 page not found")], url="http://127.0.0.1:{port}").result
     assert fault.kind == "model"
     assert "ends in /v1" in str(fault)
+
+
+def test_an_alias_sent_to_another_server_says_how_to_send_its_id(server):
+    server.reply = Raw({"error": {"message": "no such model"}}, 404)
+    model = SHIPPED.resolve("haiku", base_url=server.url, environ={})
+    with pytest.raises(
+        Fault, match=r"does not serve 'haiku'.* --model anthropic/claude-haiku-4.5 for its id"
+    ):
+        send(Request(model, (Message("user", "Hi"),)))
 
 
 def test_a_server_that_is_not_running():

@@ -27,7 +27,7 @@ def model(provider, id_="maker/big", **settings):
 
 def read(provider, body, status=200, headers=None, step=None, **settings):
     data = body if isinstance(body, bytes) else json.dumps(body).encode()
-    reader = Reader(model(provider, **settings), status, headers or {})
+    reader = Reader(Request(model(provider, **settings), QUESTION), status, headers or {})
     for start in range(0, len(data), step or len(data) or 1):
         reader.feed(data[start : start + (step or len(data))])
     return reader.result()
@@ -184,6 +184,7 @@ def error(message, **fields):
         (400, error("Over the context length; lower max_tokens"), "request", "too long"),
         (413, b"<h1>Too large</h1>", "request", "too long"),
         (400, error("Odd"), "request", "Odd"),
+        (400, error("Could not finish the message because max_tokens was reached"), "request", "raise max_"),
         (400, error("Odd", availability={"retryable": True}), "transient", "Odd"),
         (503, error("Gone", availability={"retryable": False}), "request", "Gone"),
         (408, b"", "transient", "HTTP 408"),
@@ -195,6 +196,57 @@ def test_errors_are_told_apart(status, body, kind, says):
     fault = fault_of("openrouter", body, status)
     assert fault.kind == kind
     assert says in str(fault)
+
+
+def test_gemini_gives_its_wait_in_the_body():
+    body = [error("Slow down", code=429, details=[{"@type": "QuotaFailure"}, {"retryDelay": "34.5s"}])]
+    assert fault_of("gemini", body, 429).retry_after == 34.5
+    assert fault_of("gemini", body, 429, {"retry-after": "2"}).retry_after == 2
+
+
+def test_groq_has_its_own_place_for_a_streams_usage():
+    last = {"choices": [{"delta": {"content": "Hi"}, "finish_reason": "stop"}]}
+    last["x_groq"] = {"usage": {"prompt_tokens": 5, "completion_tokens": 2}}
+    reply = read("openai", f"data: {json.dumps(last)}\n\n".encode(), headers=EVENTS)
+    assert (reply.input_tokens, reply.output_tokens) == (5, 2)
+
+
+@pytest.mark.parametrize(
+    ("reason", "kind"), [("schema_enforcement_failed", "transient"), ("pause_turn", "request")]
+)
+def test_an_unfinished_anthropic_reply_is_a_billed_fault(reason, kind):
+    body = {"content": [{"type": "text", "text": "{"}], "stop_reason": reason, "usage": {"output_tokens": 9}}
+    fault = fault_of("anthropic", body)
+    assert (fault.kind, fault.usage.output_tokens) == (kind, 9)
+
+
+@pytest.mark.parametrize(
+    ("steps", "tokens", "cost"),
+    [
+        ([{"type": "compaction", "input_tokens": 60_000, "output_tokens": 2000}, "top"], 60_200, 0.21075),
+        ([{"type": "compaction", "input_tokens": 60_000, "output_tokens": 2000}], 60_200, 0.21075),
+        (
+            [
+                "top",
+                {
+                    "type": "advisor_message",
+                    "model": "claude-opus-4-7",
+                    "input_tokens": 1000,
+                    "output_tokens": 100,
+                },
+            ],
+            1200,
+            0.00825,
+        ),
+        (["top"], 200, 0.00075),
+    ],
+)
+def test_anthropic_iterations_count_and_cost_at_their_own_models_price(steps, tokens, cost):
+    top = {"input_tokens": 200, "output_tokens": 10}
+    usage = top | {"iterations": [top | {"type": "message"} if step == "top" else step for step in steps]}
+    body = {"content": [{"type": "text", "text": "Hi"}], "usage": usage}
+    reply = read("anthropic", body, id_="claude-sonnet-4-6")
+    assert (reply.input_tokens, reply.cost_usd) == (tokens, pytest.approx(cost))
 
 
 JUNK = [None, True, -1, 1e999, float("nan"), 10**400, "", "x", "\ud800", [], [[]], ["x"], {}, {"a": {}}, [{}]]
@@ -233,7 +285,7 @@ def body_for(provider, *, stream=False, shared=False, **settings):
 
 
 def test_only_what_is_set_is_sent():
-    messages = [message._asdict() for message in QUESTION]
+    messages = [{"role": message.role, "content": message.content} for message in QUESTION]
     assert body_for("ollama") == {"model": "maker/big", "messages": messages, "max_tokens": 4096}
     assert body_for("ollama", temperature=0.0, extra_body={"seed": 1}).items() >= {
         ("seed", 1),
@@ -254,6 +306,24 @@ def test_each_provider_gets_its_own_words():
     assert "stream_options" not in body_for("mistral", stream=True)
     plugins = body_for("openrouter", extra_body={"plugins": [{"id": "web"}]})["plugins"]
     assert plugins == [{"id": "web"}, {"id": "context-compression", "enabled": False}]
+
+
+@pytest.mark.parametrize(
+    ("id_", "effort", "thinking", "sent_effort"),
+    [
+        ("claude-haiku-4-5-20251001", "medium", {"type": "enabled", "budget_tokens": 2048}, None),
+        ("claude-sonnet-4-20250514", "minimal", {"type": "enabled", "budget_tokens": 1024}, None),
+        ("claude-haiku-4-5", "none", {"type": "disabled"}, None),
+        ("claude-opus-4-7", "minimal", {"type": "adaptive"}, "low"),
+        ("claude-opus-5", "none", {"type": "disabled"}, None),
+        ("claude-opus-5-5", "none", None, "low"),
+        ("claude-sonnet-5-6", "none", None, "low"),
+        ("claude-haiku-5-5", "max", {"type": "adaptive"}, "max"),
+    ],
+)
+def test_each_claude_gets_the_thinking_that_it_accepts(id_, effort, thinking, sent_effort):
+    body = body_for("anthropic", id_=id_, reasoning_effort=effort)
+    assert (body.get("thinking"), body.get("output_config", {}).get("effort")) == (thinking, sent_effort)
 
 
 def test_opencode_gets_one_session_for_a_conversation():

@@ -1,0 +1,47 @@
+"""What a model accepts, as far as its id tells. An id of no known family gets what was asked for."""
+
+import re
+
+from harness._core.types import Model, Provider
+
+Version = tuple[int, int]
+
+
+def is_openai(provider: Provider) -> bool:
+    return provider.name == "openai" or provider.endpoint.startswith("https://api.openai.com/")
+
+
+def gpt_version(model: Model) -> Version | None:
+    return _version(r"\bgpt-(\d)(?:\.(\d+))?(?!\d)", model)
+
+
+def claude_version(model: Model) -> Version | None:
+    return _version(r"\bclaude-(?:[a-z]+-)?(\d)(?:[.-](\d)(?!\d))?", model)
+
+
+def _version(pattern: str, model: Model) -> Version | None:
+    found = re.search(pattern, model.id.casefold())
+    return (int(found[1]), int(found[2] or 0)) if found else None
+
+
+def reasons(model: Model) -> bool:
+    """It is asked to, or is one of OpenAI's that do unless told not to."""
+    if model.reasoning_effort:
+        return model.reasoning_effort != "none"
+    version = gpt_version(model) or (0, 0)
+    by_default = (version == (5, 0) or version >= (5, 5)) and "-chat" not in model.id
+    return by_default or bool(re.search(r"(^|/)o\d\b", model.id))
+
+
+def needs_responses_for_tools(model: Model) -> bool:
+    """From GPT-5.4, OpenAI's chat route refuses tools while the model reasons."""
+    return is_openai(model.provider) and (gpt_version(model) or (0, 0)) >= (5, 4) and reasons(model)
+
+
+def always_thinks(model: Model) -> bool:
+    """Opus and Sonnet from 5.5 refuse to have thinking disabled, and to be forced to call a tool."""
+    return (claude_version(model) or (0, 0)) >= (5, 5) and bool(re.search("(?i)opus|sonnet", model.id))
+
+
+def takes_temperature(model: Model) -> bool:
+    return not reasons(model) and (claude_version(model) or (0, 0)) < (4, 7)
