@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from harness._core.parts import ImagePart, ToolCall
 from harness._core.types import Completion, Json, Message, Model, Request
-from harness._models.families import always_thinks, claude_version
+from harness._models.families import always_thinks, claude_version, takes_schemas_only_in_chat
 from harness._models.schemas import for_anthropic, parameters_of, with_schema_in_prompt
 from harness._models.wire import (
     PartialReply,
@@ -35,7 +35,7 @@ def headers(request: Request, key: str | None) -> dict[str, str]:
 def build(request: Request, *, stream: bool) -> Json:
     model = request.model
     schema = for_anthropic(request.output_schema) if request.output_schema else None
-    if request.output_schema and not schema:
+    if request.output_schema and (not schema or takes_schemas_only_in_chat(model)):
         request = with_schema_in_prompt(request)
     messages = _messages(request)
     if request.shared_prefix:

@@ -1,4 +1,4 @@
-"""What a model accepts, as far as its id tells. An id of no known family gets what was asked for."""
+"""What a model accepts, as far as its id and provider tell. An unknown one gets what was asked for."""
 
 import re
 
@@ -41,6 +41,11 @@ def needs_responses_for_tools(model: Model) -> bool:
 def always_thinks(model: Model) -> bool:
     """Opus and Sonnet from 5.5 refuse to have thinking disabled, and to be forced to call a tool."""
     return (claude_version(model) or (0, 0)) >= (5, 5) and bool(re.search("(?i)opus|sonnet", model.id))
+
+
+def takes_schemas_only_in_chat(model: Model) -> bool:
+    """In its other protocols, llama-server passes over an output schema and says nothing."""
+    return model.provider.name == "llama-server"
 
 
 def takes_temperature(model: Model) -> bool:

@@ -3,7 +3,7 @@
 from harness._core.parts import ImagePart, ToolCall
 from harness._core.types import Completion, Json, Message, Request
 from harness._models import openai_chat
-from harness._models.families import reasons
+from harness._models.families import reasons, takes_schemas_only_in_chat
 from harness._models.schemas import for_openai, parameters_of, with_schema_in_prompt
 from harness._models.wire import (
     Block,
@@ -35,7 +35,7 @@ _CHAT_COUNTS = {
 def build(request: Request, *, stream: bool) -> Json:
     model = request.model
     schema = for_openai(request.output_schema) if request.output_schema else None
-    if request.output_schema and not schema:
+    if request.output_schema and (not schema or takes_schemas_only_in_chat(model)):
         request = with_schema_in_prompt(request)
     messages = list(sendable(request))
     body: Json = {"model": model.id, "store": False}

@@ -16,7 +16,7 @@ from harness._models.faults import AGAIN, fault, from_error, refused_call
 from harness._models.prices import priced_by_steps
 from harness._models.protocols import REPLIES, protocol_of
 from harness._models.secrets import hide_in_reply
-from harness._models.wire import PartialReply, dump, load, made_id
+from harness._models.wire import PartialReply, as_count, dump, load, made_id
 
 MAX_BODY_MB = 16
 MAX_STREAM_MB = 64  # a stream wraps each token in some 300 bytes; also the limit for embeddings
@@ -137,6 +137,10 @@ class Reader:
     def _finish(self) -> str | None:
         word = re.split("[: ]", self._partial.finish.casefold())[0]  # Gemini: "content_filter: OTHER"
         finish = _FINISH.get(word)
+        if finish == "stop" and protocol_of(self._request) == "openai-responses":
+            written = as_count(self._partial.usage.get("output_tokens")) or 0
+            if written == self._request.model.max_tokens:  # llama-server calls such a reply completed
+                return "length"
         return "refusal" if self._partial.refused and finish in (None, "stop") else finish
 
     def _mistaken_call(self, error: Any) -> ToolCall | None:

@@ -30,7 +30,7 @@ from harness._core.tokens import fewest_input, likely_input, most_input, most_in
 from harness._core.types import Message, Request
 from harness._models.app_calls import read_call
 from harness._models.catalogue import Catalogue
-from harness._models.presets import PATHS
+from harness._models.presets import PATHS, speaking
 from harness._models.protocols import body_of, protocol_of
 from harness._models.reader import Reader, completion_of
 
@@ -356,6 +356,7 @@ def said(text, **fields):
             "",
             "length",
         ),
+        ({"status": "completed", "output": [said("B")], "usage": {"output_tokens": 4096}}, "B", "length"),
         ({"status": "incomplete", "incomplete_details": {"reason": "content_filter"}}, "", "content_filter"),
         (
             {
@@ -577,6 +578,14 @@ def test_any_schema_is_sent_in_a_form_that_the_provider_takes(schema, value, ope
         closed = written.count('"additionalProperties": false')
         assert closed == (written.count('"type": "object"') if how == "strict" else 0)
         assert body is not messages or not re.search(r'"(oneOf|maxLength|minItems)":|"minimum": 0', written)
+
+
+@pytest.mark.parametrize("protocol", ["openai-responses", "anthropic-messages"])
+def test_llama_server_is_told_the_schema_where_it_would_pass_over_it(protocol):
+    local = model("llama-server:m")
+    local = replace(local, provider=speaking(local.provider, protocol))
+    body = body_of(Request(local, ASK, output_schema=json.dumps(CITY)))
+    assert json.dumps(CITY) in body.get("instructions", body.get("system"))
 
 
 def test_deepseek_has_only_json_mode():
