@@ -63,8 +63,11 @@ class Settings:
     grades: Flag[Path | None] = Flag("FILE", "your own grades of the replies", path)
     limit: Flag[int | None] = Flag(
         "N", "a seeded sample of N cases from each data set", whole(1), variable="NUM_QUESTIONS", **_TOML)
-    seed: Flag[int] = Flag("N", "the seed of that sample", whole(0), default=0, variable="SEED", **_TOML)
+    seed: Flag[int] = Flag(
+        "N", "the seed of samples and generated cases", whole(0), default=0, variable="SEED", **_TOML)
     repeat: Flag[int] = Flag("N", "recorded samples of each request", whole(1, 1000), default=1, **_TOML)
+    generate: Flag[int | None] = Flag("N", "N generated cases for each built-in suite", whole(1, 1_000_000))
+    level: Flag[int] = Flag("K", "their difficulty, from 1 to 5", whole(1, 5), default=3)
 
     replay: Flag[bool] = Flag(None, "use recordings only, never the network", **_SPENDING)
     refresh: Flag[bool] = Flag(None, "ask again even where a recording exists", **_SPENDING)

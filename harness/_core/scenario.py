@@ -35,6 +35,7 @@ class Scenario:
         tags: Mapping[str, Any] | None = None,
         data: Any = None,
         identity: str = "",
+        controls: Sequence["Scenario"] = (),
     ) -> None:
         if not turns or not all(
             turn and (isinstance(turn, str | Mapping) or callable(turn)) for turn in turns
@@ -60,8 +61,14 @@ class Scenario:
         self.criteria = criteria or {}  # a test that takes `criterion` runs once for each
         self.tags = tags or {}  # copied to each result
         self.data = data  # anything that the criteria need
+        # Further conversations that are scored with this one. Their replies follow its own in `replies`.
+        self.controls = tuple(controls)
         # Data sets reuse ids such as 1, 2, 3. Cases with one id and different digests are never paired.
         self.digest = f"{zlib.crc32(identity.encode(errors='replace')):08x}" if identity else ""
+
+    @property
+    def all_turns(self) -> int:
+        return len(self.turns) + sum(len(one.turns) for one in self.controls)
 
     def __repr__(self) -> str:
         return f"Scenario({self.id!r})"
@@ -70,8 +77,10 @@ class Scenario:
 # `Options()` has had these since release 0.1, whichever suites are installed.
 _ALWAYS: dict[str, Any] = {
     **dict.fromkeys(("datasets", "subjects", "lengths"), ()),
-    **dict.fromkeys(("answer_base", "grades", "ifeval", "vault")),
+    **dict.fromkeys(("answer_base", "grades", "ifeval", "vault", "generate")),
     **dict.fromkeys(("half_credit", "no_anonymize"), False),
+    "level": 3,
+    "seed": 0,
     "anonymization_map": Path("fixtures/anonymization_map.json"),
 }
 

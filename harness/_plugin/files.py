@@ -75,7 +75,11 @@ class Files:
         own = set() if settings.join_built_in else self.collection.own_markers
         for package in (one for one in settings.suites.values() if not one.in_project):
             name, markers = package.suite.name, set(package.markers)
-            has_flag = settings.flags.keys() & {"responses", *package.suite.flags}
+            has_flag = settings.flags.keys() & {
+                "responses",
+                *package.suite.flags,
+                *["generate"] * package.suite.generates,
+            }
             for one in self.collection.expander.selection.combinations:
                 wanted = set(one.markers) if one.listed_in else named or (markers if has_flag else set())
                 if name in (one.packages or ()) or (

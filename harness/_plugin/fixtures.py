@@ -1,7 +1,7 @@
 """The fixtures that evals take."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from types import ModuleType
 from typing import Any
@@ -15,7 +15,7 @@ from harness._core.errors import NoReply
 from harness._core.scenario import Options, Scenario
 from harness._plugin import pytest_internals
 from harness._plugin.grading import Grading
-from harness._plugin.task import ATTEMPT, PARAMETER, Task, Trial, task_of
+from harness._plugin.task import ATTEMPT, PARAMETER, Attempt, Task, Trial, task_of
 
 GRADING = pytest.StashKey[Grading]()
 Maker = Callable[[pytest.Item, Task, Grading], Any]
@@ -54,6 +54,23 @@ class Fixtures:
             item.funcargs[name] = _MAKERS[name](item, task, item.config.stash[GRADING])
 
 
+class _Replies(list[Reply]):
+    """Notes which replies are looked at: an empty one is a miss only for a criterion that is about it."""
+
+    def __init__(self, replies: list[Reply], attempt: Attempt) -> None:
+        super().__init__(replies)
+        self._attempt = attempt
+
+    def __getitem__(self, index: Any) -> Any:
+        places = range(len(self))[index]
+        self._attempt.read(max(places, default=-1) if isinstance(index, slice) else places)
+        return super().__getitem__(index)
+
+    def __iter__(self) -> Iterator[Reply]:
+        self._attempt.read(len(self) - 1)
+        return super().__iter__()
+
+
 def _as_fixture(make: Maker) -> Any:
     def fixture(request: pytest.FixtureRequest) -> Any:
         if task := task_of(request.node):
@@ -76,18 +93,21 @@ def _fixture(make: Maker) -> Maker:
 @_fixture
 def reply(item: pytest.Item, task: Task, grading: Grading) -> Reply:
     """The model's reply to the scenario's last turn."""
-    return as_reply(grading.answers(item, task)[-1].completion)
+    answers = grading.answers(item, task)
+    place = min(len(task.scenario.turns), len(answers)) - 1
+    item.stash[ATTEMPT].read(place)
+    return as_reply(answers[place].completion)
 
 
 @_fixture
 def replies(item: pytest.Item, task: Task, grading: Grading) -> list[Reply]:
     """The model's reply to each turn."""
     answers = grading.answers(item, task)
-    if len(answers) != len(task.scenario.turns):
+    if len(answers) != task.scenario.all_turns:
         raise NoReply(
-            f"{len(task.scenario.turns)} replies are needed, not {len(answers)}; list one for each turn"
+            f"{task.scenario.all_turns} replies are needed, not {len(answers)}; list one for each turn"
         )
-    return [as_reply(answer.completion) for answer in answers]
+    return _Replies([as_reply(answer.completion) for answer in answers], item.stash[ATTEMPT])
 
 
 @_fixture

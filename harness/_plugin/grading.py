@@ -52,17 +52,18 @@ class Grading:
             pytest.skip("nothing is asked when only set-up runs")
         if task.example:
             texts = task.example.texts
-            texts *= len(task.scenario.turns) if len(texts) == 1 else 1
+            texts *= task.scenario.all_turns if len(texts) == 1 else 1
             attempt.answers = [Answer("", Completion(text)) for text in texts]
         if attempt.answers or not criterion.needs_reply:
             return attempt.answers
         if task.lacks_judge:
             pytest.skip("no judge is set; add --judge MODEL")
-        conversation = task.conversation()
-        attempt.answers = self.link.ask(conversation)
+        conversation, *controls = task.conversations()
+        own = self.link.ask(conversation)
+        attempt.answers = [*own, *(answer for control in controls for answer in self.link.ask(control))]
         attempt.count(attempt.answers)
         if rubric := task.rubric:
-            attempt.verdict = self._judge(conversation, attempt, rubric)
+            attempt.verdict = self._judge(conversation, own, attempt, rubric)
         if attempt.verdict is not None and criterion.second_opinion:
             attempt.recorded |= {"judge_met": attempt.verdict.met, "judge_reason": attempt.verdict.reason}
         return attempt.answers
@@ -73,7 +74,7 @@ class Grading:
         def send(history: Sequence[Message], text: str) -> Completion:
             if task.example:
                 pytest.skip("an example cannot ask a model")
-            asked = task.conversation()._replace(turns=(clean(text),))
+            asked = task.conversations()[0]._replace(turns=(clean(text),))
             earlier = tuple(Message(role, clean(said)) for role, said, *_ in history)
             if judge:
                 answers = self._ask_within_test(
@@ -81,7 +82,8 @@ class Grading:
                 )
                 attempt.judge_replies.append(answers[0].key)
             else:
-                answers = self._ask_within_test(asked._replace(opening=asked.opening + earlier))
+                given = (len(attempt.replies), len(attempt.replies) + 1)
+                answers = self._ask_within_test(asked._replace(opening=asked.opening + earlier, given=given))
                 attempt.count(answers)
             return answers[0].completion
 
@@ -93,10 +95,12 @@ class Grading:
         except pytest.fail.Exception as error:  # pytest-timeout's, which would pass for a miss
             raise NoReply(f"stopped while waiting for a reply: {error}") from None
 
-    def _judge(self, conversation: Conversation, attempt: Attempt, rubric: Rubric) -> Verdict:
-        if _empty(attempt):
+    def _judge(
+        self, conversation: Conversation, answers: list[Answer], attempt: Attempt, rubric: Rubric
+    ) -> Verdict:
+        if not answers[-1].completion.text.strip():
             return Verdict(False, "empty reply")
-        (answer,) = self.link.ask(conversation.judged(attempt.answers, rubric))
+        (answer,) = self.link.ask(conversation.judged(answers, rubric))
         attempt.judge_replies.append(answer.key)
         if (verdict := read_verdict(answer.completion.text)) is None:
             raise unreadable_judge(rubric.judge, answer.completion)
@@ -215,7 +219,7 @@ def result_of(report: pytest.TestReport) -> Result | None:
 
 
 def _empty(attempt: Attempt) -> bool:
-    return bool(attempt.answers) and not attempt.answers[-1].completion.text.strip()
+    return bool(attempt.answers) and not attempt.answers[attempt.latest_read].completion.text.strip()
 
 
 def _outcome(call: pytest.CallInfo[None]) -> tuple[Outcome, str]:
@@ -226,6 +230,8 @@ def _outcome(call: pytest.CallInfo[None]) -> tuple[Outcome, str]:
         return "skipped", one_line(str(error))
     if isinstance(error, NoReply | UsageError):
         return "error", one_line(str(error), 1000)
+    if isinstance(error, pytest.fail.Exception) and str(error).startswith("Timeout "):  # pytest-timeout's
+        return "error", one_line(f"the criterion was stopped: {error}")
     if isinstance(error, _MISSES) and call.when == "call":
         return "missed", evidence_of(error)
     return "error", crash_of(error)

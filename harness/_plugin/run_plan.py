@@ -44,7 +44,7 @@ def prepare(items: Sequence[pytest.Item]) -> None:
             own = item.callspec.id.rpartition(f"-{test_id(task)}")[0]
             item.callspec.params[PARAMETER] = replace(task, name=f"{task.name}[{own}]")
         try:
-            _ = task.script
+            task.conversations()
         except UsageError:
             raise
         except Exception as error:
@@ -58,7 +58,7 @@ def in_shard(items: Sequence[pytest.Item], shard: tuple[int, int]) -> list[bool]
     asked = {
         item: (
             task.model,
-            task.conversation().opening,
+            task.conversations()[0].opening,
             task.script.turns[0] if task.criterion.needs_reply else task.unit[2],
         )
         for item, task in scored_tasks(items)
@@ -93,8 +93,11 @@ def make_run_plan(items: Sequence[pytest.Item], expander: Expander) -> RunPlan:
         packages.add(criterion.package)
         unplanned += "client" in criterion.fixtures
         if criterion.needs_reply and not task.lacks_judge and _will_run(item):
-            conversation = task.conversation()
-            asked[conversation] = (*asked.get(conversation, ()), *filter(None, [task.rubric]))
+            for place, conversation in enumerate(task.conversations()):
+                asked[conversation] = (
+                    *asked.get(conversation, ()),
+                    *filter(None, [not place and task.rubric]),
+                )
     for error in (one.broken for one in map(task_of, items) if one and one.broken):
         if not isinstance(error, SourceUnavailable) or not owners:
             raise error

@@ -117,21 +117,30 @@ class Task:
             self.criterion.rubric and not self.criterion.second_opinion and not self.combination.judge
         )
 
-    def conversation(self) -> Conversation:
-        script, scenario = self.script, self.scenario
-        system = "\n\n".join(
-            filter(None, (self.prompt.quiz if scenario.quiz else self.prompt.general, script.system))
-        )
-        return Conversation(
-            model=self.model,
-            opening=(Message("system", system), *script.history) if system else script.history,
-            turns=script.turns,
-            sample=self.sample,
-            separate=scenario.separate,
-            case=script.id,
-            prompt=self.prompt.name,
-            likely_output=scenario.likely_output,
-        )
+    def conversations(self) -> list[Conversation]:
+        """The scenario's own, then those of its controls."""
+        found, start = [], 0
+        for scenario in (self.scenario, *self.scenario.controls):
+            script, under_test = (
+                self.scripts[scenario],
+                self.prompt.quiz if scenario.quiz else self.prompt.general,
+            )
+            system, end = "\n\n".join(filter(None, (under_test, script.system))), start + len(script.turns)
+            found.append(
+                Conversation(
+                    model=self.model,
+                    opening=(Message("system", system), *script.history) if system else script.history,
+                    turns=script.turns,
+                    sample=self.sample,
+                    separate=scenario.separate,
+                    case=self.script.id,
+                    prompt=self.prompt.name,
+                    likely_output=scenario.likely_output,
+                    given=(start, end) if self.scenario.controls else None,
+                )
+            )
+            start = end
+        return found
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,7 +162,11 @@ class Attempt:
     truncated: bool = False
     verdict: Verdict | None = None
     recorded: Json = field(default_factory=dict)
+    latest_read: int = -1  # of the answers, the latest that the test has looked at
     subtest_failure: tuple[Outcome, str] | None = None
+
+    def read(self, place: int) -> None:
+        self.latest_read = max(self.latest_read, place)
 
     def count(self, answers: list[Answer]) -> None:
         self.replies += [answer.key for answer in answers]

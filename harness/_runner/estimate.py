@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from harness._core.errors import NoReply, TooLong
-from harness._core.tokens import likely_input, most_input
+from harness._core.tokens import likely_input_of, most_input_of
 from harness._core.types import Completion, Model, Prices, Request
 from harness._models.prices import cost_of, prices_for
 from harness._runner.plan import Answer, Conversation, Plan
@@ -78,10 +78,10 @@ def _count(cache: ReplyCache, conversation: Conversation, tally: _Tally, unwritt
         return found
     answers, (key, request) = list(found), missing
     while True:
-        most = most_input(request.messages) + unwritten
+        most = most_input_of(request) + unwritten
         if not conversation.separate:
             most += _unwritten(cache, conversation, answers)
-        tally.new[key] = (likely_input(request.messages), most, conversation.likely_output)
+        tally.new[key] = (likely_input_of(request), most, conversation.likely_output)
         answers.append(Answer("", Completion(key.ljust(4 * conversation.likely_output, "x"))))
         if len(answers) == len(conversation.turns):
             return answers

@@ -27,6 +27,9 @@ class Conversation(NamedTuple):
     prompt: str = ""
     likely_output: int = 300
     asked_for: str = ""  # set when a judge or proposer is asked: the model under test
+    given: tuple[int, int] | None = (
+        None  # the slice of a --responses line's texts, where it is not all of them
+    )
 
     def messages(self, answers: Sequence[Answer]) -> tuple[Message, ...]:
         """What is sent for the turn that follows these answers."""

@@ -108,6 +108,12 @@ class ReplyCache:
         for turn, completion in enumerate(responses.replies[identity]):
             key = "given-" + hashlib.sha256(ascii((identity, turn, completion)).encode()).hexdigest()[:26]
             answers.append(Answer(key, self.replies.setdefault(key, completion)))
+        if conversation.given:
+            if len(answers) < conversation.given[1]:
+                raise NoReply(
+                    f"{responses.path} has too few texts for {conversation.case}; list one for each turn"
+                )
+            answers = answers[slice(*conversation.given)]
         self._whole[conversation] = answers
         return answers
 

@@ -45,8 +45,10 @@ class Spending:
 
 
 def catalogue_of(settings: Settings) -> Catalogue:
-    own = settings.catalogue
-    return load_catalogue(own if own.exists() else bundle() / "fixtures" / "models.yaml")
+    """The project's own models and apps, over the shipped models."""
+    shipped = bundle() / "fixtures" / "models.yaml"
+    own = [settings.catalogue] if settings.catalogue.exists() and settings.catalogue != shipped else []
+    return load_catalogue(shipped, *own)
 
 
 class ModelSelection:
@@ -74,6 +76,8 @@ class ModelSelection:
             self._notes.append(
                 f"--min-score {floor:g} means {floor:g}%; for {floor:.0%}, write {floor * 100:g}"
             )
+        if "level" in settings.flags and not settings.generate:
+            raise UsageError("--level is the difficulty of generated cases; add --generate N")
         names = [name for name in settings.model if name.casefold() != "all"]
         if settings.responses:
             combinations = [self._combination(settings, names if "model" in settings.flags else ())]
@@ -146,6 +150,8 @@ class ModelSelection:
     def _options_of(self, settings: Settings) -> Options:
         """Combinations with equal options share one object, so that their cases are loaded once."""
         values = {flag.option or name: settings.get(name) for name, flag in settings.suite_flags.items()}
+        if settings.generate:
+            values |= {name: settings.get(name) for name in ("generate", "level", "seed")}
         options = Options(settings.lang, notes=self._notes, grades=settings.grades, **values)
         return self._options.setdefault(repr((options.lang, options.flags)), options)
 
@@ -155,7 +161,8 @@ class ModelSelection:
 
     def _all(self, names: list[str]) -> list[Combination]:
         """The catalogue's models that can be asked, and the default run for those that cannot."""
-        settings, aliases = self.settings, self.catalogue.aliases
+        settings = self.settings
+        aliases = [model.name for model in self.catalogue.id_entries]  # the project's own, if it has any
         if settings.base_url or settings.estimate:
             return [self._combination(settings, list(dict.fromkeys([*names, *aliases])), live=True)]
         environ = settings.project.environ

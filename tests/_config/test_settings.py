@@ -52,7 +52,12 @@ def test_all_takes_the_models_that_can_be_asked(project, server, monkeypatch):
     numbered(project, 1)
     monkeypatch.setenv("LLAMA_SERVER_URL", server.url)
     result = project.run("--model=all")
-    assert {body["model"] for body in server.requests} == {"smollm2-135m", "smollm2-360m", "smollm2-1.7b"}
+    assert {body["model"] for body in server.requests} == {
+        "smollm2-135m",
+        "smollm2-360m",
+        "smollm2-1.7b",
+        "smolvlm-256m",
+    }
     assert "OPENROUTER_API_KEY" in output(result)
 
 
