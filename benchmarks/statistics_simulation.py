@@ -128,7 +128,7 @@ def gate_failures(rng: random.Random, setup: str, cases: int, drop: float, draws
         before = [[case_rate(rng, 0.8, 0.3) for _ in sizes]] * models
         after = [[rate * (1 - drop / 0.8) for rate in before[0]], *before[1:]]
         baselines = _InMemory(answers(rng, before, sizes, suites))
-        groups = groups_of(answers(rng, after, sizes, suites, samples), baselines)
+        groups = groups_of(Run("", "", (), {}), answers(rng, after, sizes, suites, samples), baselines)
         failed += any(group.status == "regressed" for group in groups)
     return failed / draws
 

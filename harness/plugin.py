@@ -13,10 +13,10 @@ from harness._config.opt_in import project_of
 from harness._config.project import load_project
 from harness._config.settings import Settings, attributes, project_flags
 from harness._core.flag import spelled
-from harness._plugin.collect import Collection
+from harness._plugin.collect import Collection, named_markers
 from harness._plugin.context import CONTEXT, RunContext
 from harness._plugin.controller import Controller
-from harness._plugin.files import Files, named_markers
+from harness._plugin.files import Files
 from harness._plugin.fixtures import GRADING, Fixtures
 from harness._plugin.gc_tuning import GcTuning
 from harness._plugin.grading import Grading

@@ -1,6 +1,8 @@
 """Builds, from a YAML file, the same classes and marks that a Python eval is written with."""
 
+import json
 import re
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
@@ -108,6 +110,8 @@ def _criterion(table: YamlMapping, turns: int) -> Callable[..., None]:
 
     test: Callable[..., None] = judge(table.text("judge"))(by_judge) if "judge" in table else by_rules
     test.__doc__ = table.text("description") or table.text("judge") or "; ".join(aims).capitalize()
+    checked = {key: value for key, value in table.items() if key not in ("description", "examples")}
+    vars(test)["llm_check"] = f"{zlib.crc32(json.dumps(checked, sort_keys=True).encode()):08x}"
     listed = table.table("examples").fields(("met", "missed"))
     examples(met=texts(listed, "met"), missed=texts(listed, "missed"))(test)
     return test

@@ -10,8 +10,9 @@ from harness._config.settings import Settings, add_flags
 from harness._core.errors import UsageError
 from harness._core.text import dollars, one_line, plural, suggest
 from harness._scoring.cases import Comparison, by_suite, compare
+from harness._scoring.scores import tally
 from harness._scoring.statistics import ALPHA, cases_needed, holm
-from harness._scoring.wording import SHOWN, describe_change, p_value
+from harness._scoring.wording import SHOWN, describe_change, p_value, score_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -67,6 +68,10 @@ def _describe(a: Side, b: Side, found: Comparison, p: float, tests: int, shown: 
     extra = [sum(bool(case.credits) for case in side.cases.values()) - test.cases for side in (a, b)]
     if any(extra):
         yield f"Warning: they answered different cases; left out {extra[0]:,} of A, {extra[1]:,} of B."
+    tallies = [tally([one for case in side.cases.values() for one in case.results]) for side in (a, b)]
+    for letter, one in zip("AB", tallies, strict=True):
+        if one.errors:
+            yield f"Warning: with its {plural(one.errors, 'error')}, {letter} scores {score_of(one)}."
     if found.uneven:
         yield "They differ in their number of samples, so the test pairs only as many as both have."
     correction = f" ({p_value(p)} corrected for {tests} comparisons)" if tests > 1 else ""
@@ -89,7 +94,9 @@ def _describe(a: Side, b: Side, found: Comparison, p: float, tests: int, shown: 
             if shown and len(lines) > shown:
                 yield f"  and {len(lines) - shown:,} more; --all-cases lists them"
 
-    if p <= ALPHA:
+    if any(one.too_many_errors for one in tallies):
+        yield "Verdict: none, since over a tenth of the criteria are errors; mend those and run again."
+    elif p <= ALPHA:
         better_one, worse_one = (second, first) if test.mean > 0 else (first, second)
         yield f"Verdict: {better_one} is better than {worse_one}; the difference is significant."
     elif needed := cases_needed(found.differences, found.weights):

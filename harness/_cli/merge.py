@@ -14,6 +14,7 @@ from harness._core.text import one_line
 from harness._core.types import Limits, Run
 from harness._report.publish import publish
 from harness._report.terminal import leaderboard
+from harness._runner.recordings import Recordings
 from harness._scoring.baseline import Baselines
 from harness._scoring.joining import join
 from harness._scoring.runs import check_name, holds_run, new_name, read_run
@@ -40,7 +41,14 @@ def run(args: argparse.Namespace) -> int:
     for model in {result.model for result in joined.results}:
         baselines.load(model)  # a damaged file is refused before anything is written
 
-    published = publish(joined, report_dir, baselines, extend=True, suites=settings.suites)
+    published = publish(
+        joined,
+        report_dir,
+        baselines,
+        extend=True,
+        suites=settings.suites,
+        recordings=Recordings(settings.recordings),
+    )
     updated = baselines.update(joined) if args.snapshot_update else []
     colour = sys.stdout.isatty() and "NO_COLOR" not in project.environ
     print(leaderboard(published.summary, shutil.get_terminal_size().columns, colour), end="\n\n")

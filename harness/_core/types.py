@@ -10,6 +10,9 @@ Json = dict[str, Any]
 Outcome = Literal["met", "missed", "error", "skipped"]
 ProtocolName = Literal["openai-chat", "openai-responses", "anthropic-messages", "openai-embeddings"]
 
+NO_JUDGE = "no judge is set; add --judge MODEL"
+APP_ANSWER = "answer-"  # starts the key of what an application answered, as against its model calls
+
 
 class Message(NamedTuple):
     role: str  # system, user, assistant or tool
@@ -98,6 +101,10 @@ class Completion:
     batch: bool = False  # bought through a batch API, at half the list price
 
     @property
+    def list_cost_usd(self) -> float | None:
+        return self.cost_usd and self.cost_usd * (2 if self.batch else 1)
+
+    @property
     def truncated(self) -> bool:
         return self.finish_reason == "length"
 
@@ -141,6 +148,10 @@ class Case:
     messages: tuple[Message, ...]  # without the prompt under test
     criteria: Mapping[str, str]  # name to description
     digest: str = ""  # of the scenario's `identity`
+    checks: Mapping[str, str] = field(
+        default_factory=dict
+    )  # a YAML criterion's name to a digest of its check
+    version: int = 1  # of the suite's rules
 
     @property
     def unit(self) -> tuple[str, str, str]:
@@ -154,6 +165,17 @@ class Limits:
     min_score: float | None = None
     max_drop: float | None = None
     max_cost_rise: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Absent:
+    """A selected criterion that the baseline has and no collected eval does."""
+
+    model: str
+    prompt: str
+    unit: tuple[str, str, str]
+    criterion: str
+    skipped_file: str = ""  # an eval file that was skipped whole, and may hold it
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,3 +199,8 @@ class Run:
     planned: tuple[tuple[str, str, str, str, int], ...] = ()
     flags: Mapping[str, Any] = field(default_factory=dict)  # that ask the same again; empty for a default run
     packages: tuple[str, ...] = ()  # the suite packages that took part
+    command: str = "pytest"  # that selects the same again, for messages
+    absent: tuple[Absent, ...] = ()
+    failures: tuple[str, ...] = ()  # whatever failed beside misses and errors, such as a test that is no eval
+    fetched: int | None = None  # new replies; None where recordings are not what was scored
+    stopped_by: str = ""  # such as the cap on spending

@@ -1,6 +1,7 @@
 """Tells evals from ordinary tests, parametrizes them, and works out the run's plan."""
 
 import inspect
+import re
 from collections.abc import Callable, Generator
 from dataclasses import replace
 from functools import cached_property
@@ -13,12 +14,17 @@ from harness._config.suites import SuitePackage
 from harness._core.errors import UsageError
 from harness._core.text import suggest
 from harness._plugin import pytest_internals
+from harness._plugin.absent import Inventory
 from harness._plugin.expand import Expander, criterion_of
 from harness._plugin.run_plan import RunPlan, count_planned, in_shard, make_run_plan, prepare
 from harness._plugin.task import PARAMETER, task_of
 from harness._runner.selection import Selection
 
 PACKAGE = pytest.StashKey[SuitePackage]()  # on the module of a suite's evals
+
+
+def named_markers(config: pytest.Config) -> set[str]:
+    return set(re.findall(r"(?<!not )(?<![\w-])[\w-]+", config.option.markexpr)) - {"and", "or", "not"}
 
 
 class Collection:
@@ -33,6 +39,12 @@ class Collection:
         self.other_fixtures: set[str] = set()  # names of ours that another plugin has
         self.run_plan = RunPlan()
         self._markers: set[str] = set()
+        self._skipped_files: list[str] = []
+
+    @property
+    def replaced_markers(self) -> set[str]:
+        """Those of installed suites in whose place the project's own evals run."""
+        return set() if self.settings.join_built_in else self.own_markers
 
     @cached_property
     def expander(self) -> Expander:
@@ -63,9 +75,11 @@ class Collection:
             criterion = criterion_of(metafunc, names, self._scored_suites, package, tuple(ours))
             self._markers |= criterion.markers
             self.own_markers |= frozenset() if package else criterion.markers
-            tasks = (
-                {} if self._deselected(metafunc, criterion.markers) else dict(self.expander.tasks(criterion))
-            )
+            tasks = {}
+            if self._deselected(metafunc, criterion.markers):
+                self.expander.partial.add(criterion.suite)
+            else:
+                tasks = dict(self.expander.tasks(criterion))
         except UsageError as error:
             self._refusal, tasks = self._refusal or str(error), {}
         metafunc.fixturenames.append(PARAMETER)
@@ -111,6 +125,8 @@ class Collection:
             place = f"{collector.path}: " if isinstance(collector, pytest.File) else ""
             self._refusal = self._refusal or f"{'' if str(collector.path) in str(error) else place}{error}"
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
+        if report.skipped and collector.path.is_relative_to(self.settings.evals):
+            self._skipped_files.append(collector.nodeid)
         if report.passed:
             report.result = [node for node in report.result if not _stands_in(node)]
         return report
@@ -124,7 +140,7 @@ class Collection:
         try:
             if self._refusal:
                 raise UsageError(self._refusal)
-            if "expander" in vars(self):
+            if "expander" in vars(self) or (self._skipped_files and self.settings.flags):
                 self._check_default_run(session)
                 self._plan(session.config, items)
         except UsageError as error:
@@ -134,9 +150,14 @@ class Collection:
     def _check_default_run(self, session: pytest.Session) -> None:
         if not self.whole or session.testsfailed or session.config.getoption("lf", False):
             return
+        named = named_markers(session.config)
         for one in self.expander.selection.combinations:
-            for suite in sorted(set(one.markers) - self._markers):
-                stale = "restore its evals, or accept that it is gone with --snapshot-update --model NAME"
+            if one.listed_in.endswith(".ambr") and (
+                self.settings.limits or session.config.getoption("update_snapshots", False)
+            ):
+                continue  # the gate accounts for it, and an update removes it
+            for suite in sorted((set(one.markers) & named if named else set(one.markers)) - self._markers):
+                stale = "restore its evals, or accept that it is gone with --snapshot-update"
                 remedy = stale if one.listed_in.endswith(".ambr") else suggest(suite, sorted(self._markers))
                 raise UsageError(f"{one.listed_in} has the suite {suite!r}, but no eval does; {remedy}")
 
@@ -156,6 +177,24 @@ class Collection:
             )
         self.run_plan = replace(
             make_run_plan(items, self.expander), planned=planned, markers=sorted(self._markers)
+        )
+        if self.settings.limits or config.getoption("update_snapshots", False):
+            self.run_plan.inventory = self._inventory(config)
+
+    def _inventory(self, config: pytest.Config) -> Inventory:
+        expander, suites = self.expander, self.settings.suites.values()
+        loaded = {criterion.package for criterion, _ in expander.expanded}
+        other_cases = [one for one in suites if self.settings.flags.keys() & {"generate", *one.suite.flags}]
+        unloaded = [one for one in suites if one.suite.name not in loaded]
+        partial = {name for one in other_cases for name in one.markers}
+        partial |= {name for one in unloaded for name in one.markers} - self.replaced_markers
+        narrowed = config.option.markexpr or config.option.keyword
+        return Inventory(
+            list(expander.inventory()),
+            whole=self.whole and not config.getoption("lf", False),
+            partial=sorted(partial | expander.partial),
+            skipped_files=self._skipped_files,
+            named=sorted(named_markers(config)) if narrowed else None,
         )
 
 

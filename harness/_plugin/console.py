@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from harness._core.text import dollars, one_line, plural
-from harness._plugin.files import named_markers
+from harness._plugin.collect import named_markers
 from harness._plugin.grading import RESULT
 from harness._plugin.progress import Progress
 from harness._plugin.run_plan import RunPlan

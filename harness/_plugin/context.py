@@ -1,5 +1,6 @@
 """What only the main process has: the selection, the broker and the baselines."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
@@ -38,6 +39,12 @@ class RunContext:
     def baselines(self) -> Baselines:
         return Baselines(self.settings.baselines, bundled="baselines" not in self.settings.flags)
 
+    @property
+    def prompts(self) -> dict[str, str]:
+        return {
+            one.name: one.general or one.quiz for each in self.selection.combinations for one in each.prompts
+        }
+
     def ask(self, conversation: Conversation) -> list[Answer]:
         return self.broker.ask(conversation)
 
@@ -60,7 +67,7 @@ class RunContext:
             tuple(results),
             replies={key: broker.replies[key] for key in keys},
             cases=tuple(run_plan.cases),
-            prompts={one.name: one.general or one.quiz for each in combinations for one in each.prompts},
+            prompts=self.prompts,
             spent_usd=broker.spent_usd,
             judge=next((one.judge for one in combinations if one.judge), None),
             shard=settings.shard,
@@ -70,6 +77,16 @@ class RunContext:
             repeat=max([settings.repeat, *(result.sample + 1 for result in results)]),
             planned=tuple(run_plan.planned) if settings.shard or not complete else (),
             flags=settings.to_store() if named else {},
+            command=shlex.join(
+                [
+                    "pytest",
+                    *self.spending.picks,
+                    *settings.arguments(settings.named("What is asked"), shown=True),
+                    *settings.arguments(("recordings", "baselines")),
+                ]
+            ),
+            fetched=None if self.spending.responses else broker.fetched,
+            stopped_by="the cap on spending" if broker.capped else "",
             packages=tuple(run_plan.packages),
         )
 

@@ -1,6 +1,7 @@
 """The main process's hooks: start the spending, gather the results, stop in time, publish."""
 
 import os
+import sys
 from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import replace
@@ -15,6 +16,7 @@ from harness._core.errors import UsageError
 from harness._core.files import check_folder
 from harness._core.text import plural
 from harness._core.types import Limits, Result
+from harness._plugin.absent import absent_entries
 from harness._plugin.collect import Collection
 from harness._plugin.console import Console
 from harness._plugin.context import RunContext
@@ -22,13 +24,11 @@ from harness._plugin.grading import RESULT, result_of
 from harness._plugin.guards import as_usage_error, interrupt_on_sigterm
 from harness._plugin.run_plan import RunPlan
 from harness._report.junit import add_gate_case
-from harness._scoring.joining import check_same_cases
+from harness._scoring.joining import check_addition
 from harness._scoring.runs import new_name, stored_run
 
 if TYPE_CHECKING:
     from harness._report.publish import Published
-
-_SCORED = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
 
 
 class Controller:
@@ -43,7 +43,7 @@ class Controller:
         self.stopping = False
         self.published: Published | None = None
         self._started = datetime.now(UTC).isoformat(timespec="seconds")
-        self._failures = self._other_failures = 0
+        self._failures = self._misses = self._errors = self._forgiven = 0
 
     @property
     def limits(self) -> Limits | None:
@@ -55,7 +55,11 @@ class Controller:
             if not self.config.pluginmanager.has_plugin("dsession"):
                 self.begin(self.collection.run_plan, session)
             try:
-                return (yield)
+                outcome = yield
+                if self.limits and self.run_plan:  # the gate judges the misses; all else still fails the run
+                    self._forgiven = min(self._misses, session.testsfailed)
+                    session.testsfailed -= self._forgiven
+                return outcome
             except BaseException as error:  # pytest formats a traceback before it calls any other hook
                 self.stop()
                 if isinstance(error, KeyboardInterrupt) and not self.config.option.fulltrace:
@@ -71,7 +75,11 @@ class Controller:
                 raise UsageError(run_plan.refusal)
             installed = [name for one in settings.suites.values() for name in one.markers]
             self.console.explain_selection(run_plan, {*installed, *run_plan.markers})
-            if not (run_plan.tests or settings.flags) or option.collectonly or option.setuponly:
+            if (
+                not (run_plan.tests or settings.flags or self.accept)
+                or option.collectonly
+                or option.setuponly
+            ):
                 return
             if session.testsfailed and not option.continue_on_collection_errors:
                 raise session.Interrupted("errors during collection, so nothing was asked")
@@ -85,7 +93,9 @@ class Controller:
                 self.console.show_estimate(self.context.broker.estimate(plan), run_plan.notes)
                 session.items = []
                 return
-            if not (run_plan.tests or settings.shard or self.limits):
+            if not (
+                run_plan.tests or settings.shard or self.limits or (self.accept and run_plan.inventory.whole)
+            ):
                 return
             for model in {conversation.model for conversation in plan}:
                 self.context.known_misses(model)
@@ -98,11 +108,19 @@ class Controller:
 
     def _check_run(self, run_plan: RunPlan) -> None:
         settings = self.context.settings
-        if self.limits and self.config.getoption("lf", False) and not settings.run:
-            raise UsageError("--lf keeps only the misses, which the gate would take for a drop; drop one")
+        if sys.flags.optimize:
+            raise UsageError(
+                "Python's -O drops asserts, so every criterion could be met; unset PYTHONOPTIMIZE"
+            )
+        if self.limits and self.config.getoption("lf", False) and (settings.refresh or not settings.run):
+            raise UsageError("--lf keeps only the misses, which is no fair sample for the gate; drop one")
         check_folder(settings.report_dir, "--report-dir")
+        if self.accept:
+            check_folder(settings.baselines, "--baselines")
         if settings.run and (stored := stored_run(settings.report_dir, settings.run)):
-            check_same_cases(stored, run_plan.cases)
+            check_addition(
+                stored, run_plan.cases, self.context.prompts, run_plan.planned if settings.refresh else ()
+            )
 
     def stop(self) -> None:
         self.stopping = True
@@ -119,7 +137,8 @@ class Controller:
             setattr(report, RESULT, "")  # pytest keeps every report; the mark alone is enough from here on
         if report.failed:
             self._failures += 1
-            self._other_failures += result is None
+            self._misses += bool(result and result.outcome == "missed")
+            self._errors += bool(result and result.outcome == "error")
             if self._failures == self.config.option.maxfail:
                 self.stop()
 
@@ -130,19 +149,21 @@ class Controller:
         self._close_broker()
         try:
             self.published = self._publish(self.run_plan, session)
-        except UsageError as error:
+        except UsageError as error:  # not a usage error's status, which promises that nothing was spent
             self.console.lines.append(f"ERROR: {error}")
-            session.exitstatus = pytest.ExitCode.USAGE_ERROR
-        verdict = self.published and self.published.verdict
-        status = self._exit_status(session) if session.exitstatus in _SCORED else session.exitstatus
         yield
-        session.exitstatus = status  # last, since syrupy restores pytest's own
+        verdict = self.published and self.published.verdict
+        if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and (
+            verdict or self.context.settings.shard
+        ):
+            session.exitstatus = pytest.ExitCode.OK  # there may be more shards than conversations
+        if verdict and verdict.passed and session.exitstatus:
+            verdict = replace(verdict, failures=("another plugin failed the run as it ended; see above",))
+        if not session.exitstatus and not (self.published and (not verdict or verdict.passed)):
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
         if verdict:
             if xml := self.config.getoption("xmlpath", None):
                 add_gate_case(Path(os.path.expandvars(xml)).expanduser(), verdict)
-            if self._other_failures:
-                tests = plural(self._other_failures, "test")
-                self.console.say(f"{tests} that score no model failed, so the exit status is 1 in any case")
             self.console.show_verdict(verdict)
         return None
 
@@ -172,13 +193,24 @@ class Controller:
         name = settings.run or new_name(settings.report_dir)
         results = list(self.results.values())
         run = self.context.make_run(run_plan, results, name=name, started=self._started)
-        run = replace(run, limits=self.limits)
+        others = session.testsfailed + self._forgiven - self._misses - self._errors
+        failures = [
+            f"{plural(others, 'failure')} beside the scores, such as a test or a coverage check; see above"
+        ]
+        suites = {one[2] for one in run_plan.planned}
+        absent = absent_entries(
+            run_plan.inventory, self.context.selection, self.context.baselines, sorted(suites)
+        )
+        run = replace(
+            run, limits=self.limits, failures=tuple(failures) if others > 0 else (), absent=tuple(absent)
+        )
         published = publish(
             run,
             settings.report_dir,
             self.context.baselines,
             extend=bool(settings.run),
             suites=settings.suites,
+            recordings=self.context.broker.recordings,
         )
         if self.accept:
             self.console.lines += self.context.baselines.update(run)
@@ -186,10 +218,3 @@ class Controller:
             self.console.lines.append("To go on, leave out --refresh, which would pay for every reply again.")
         self.console.summarize(published.summary, settings.report_dir)
         return published
-
-    def _exit_status(self, session: pytest.Session) -> int:
-        if verdict := self.published and self.published.verdict:
-            return int(not verdict.passed or bool(self._other_failures))
-        if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and self.context.settings.shard:
-            return pytest.ExitCode.OK  # more shards than conversations
-        return session.exitstatus

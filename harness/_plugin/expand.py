@@ -5,8 +5,9 @@ import inspect
 import re
 import unicodedata
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
@@ -28,8 +29,10 @@ class Expander:
         self.selection = selection
         self.known_cases: set[str] = set()
         self.idle: set[str] = set()  # the project's suites that no model takes
+        self.partial: set[str] = set()  # suites of which some evals were not loaded
         self._loaded: dict[tuple[int, int], list[Scenario] | UsageError] = {}
         self._scripts: dict[int, Scripts] = {}
+        self.expanded: list[tuple[Criterion, Options]] = []
         self._keys: dict[Scenario, str] = {}
 
     def tasks(self, criterion: Criterion) -> Iterator[tuple[Task, str]]:
@@ -39,10 +42,12 @@ class Expander:
         ]
         if not any(one.models for one in combinations):
             self.idle.add(criterion.suite)
+            self.partial.add(criterion.suite)
         owners: dict[tuple[object, ...], Combination] = {}
         typed = Combination((), (), self.selection.options)
         try:
             for combination in combinations:
+                self.expanded.append((criterion, combination.options))
                 for task in self._tasks(criterion, combination):
                     # Where two parts of a default run overlap, the first one asks.
                     place = (
@@ -57,6 +62,7 @@ class Expander:
             if criterion.examples and all(one.answered is None for one in combinations):
                 yield from self._examples(criterion, typed)
         except UsageError as error:
+            self.partial.add(criterion.suite)
             yield (
                 Task(criterion, _NO_SCENARIO, typed, self._scripts_for(typed.options), broken=error),
                 "unavailable",
@@ -89,6 +95,15 @@ class Expander:
             label = f"example-{_safe(example.lang)}-{'met' if example.met else 'missed'}"
             seen[label] += 1
             yield Task(criterion, first, typed, scripts, example=example), f"{label}-{seen[label]}"
+
+    def inventory(self) -> Iterator[tuple[str, str, tuple[str, ...], list[str]]]:
+        for criterion, options in self.expanded:
+            clean, cases = self._scripts_for(options).clean, defaultdict(list)
+            with suppress(UsageError):
+                for one in (one for source in criterion.sources for one in self._load(source, options)):
+                    names = tuple(one.criteria) if "criterion" in criterion.fixtures else (criterion.name,)
+                    cases[names].append(clean(self._keys.get(one, one.id)))
+            yield from ((criterion.suite, options.lang, names, ids) for names, ids in cases.items())
 
     def _scripts_for(self, options: Options) -> Scripts:
         return self._scripts.setdefault(id(options), Scripts(options))
@@ -179,6 +194,8 @@ def criterion_of(
         suite=suite,
         markers=frozenset((*marks, suite)),
         package=package.suite.name if package else "",
+        version=package.suite.version if package else 1,
+        check=getattr(metafunc.function, "llm_check", ""),
         sources=asked.kwargs["sources"] if asked else (Scenario(own_case, NO_TURN),),
         fixtures=fixtures,
         supplied=supplied,

@@ -1,6 +1,5 @@
 """Decides what is collected: YAML evals, the project's suites, and the installed suites that are named."""
 
-import re
 from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
 from importlib import import_module
@@ -11,11 +10,7 @@ import pytest
 
 from harness._config.settings import Settings
 from harness._config.suites import SuitePackage
-from harness._plugin.collect import PACKAGE, Collection
-
-
-def named_markers(config: pytest.Config) -> set[str]:
-    return set(re.findall(r"(?<!not )(?<![\w-])[\w-]+", config.option.markexpr)) - {"and", "or", "not"}
+from harness._plugin.collect import PACKAGE, Collection, named_markers
 
 
 class Files:
@@ -72,7 +67,7 @@ class Files:
             named or settings.flags or settings.evals.is_dir() or "default_run" in settings.project.table
         ):
             return
-        own = set() if settings.join_built_in else self.collection.own_markers
+        own = self.collection.replaced_markers
         for package in (one for one in settings.suites.values() if not one.in_project):
             name, markers = package.suite.name, set(package.markers)
             has_flag = settings.flags.keys() & {

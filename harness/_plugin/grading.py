@@ -13,7 +13,7 @@ from harness._authoring.client import Client, unreadable_judge
 from harness._checks.verdict import Verdict, read_verdict
 from harness._core.errors import NoReply, TooLong, UsageError
 from harness._core.text import one_line
-from harness._core.types import Completion, Json, Message, Outcome, Result
+from harness._core.types import NO_JUDGE, Completion, Json, Message, Outcome, Result
 from harness._plugin.collect import Collection
 from harness._plugin.evidence import crash_of, evidence_of
 from harness._plugin.task import ATTEMPT, Attempt, Link, Task, task_of
@@ -57,7 +57,7 @@ class Grading:
         if attempt.answers or not criterion.needs_reply:
             return attempt.answers
         if task.lacks_judge:
-            pytest.skip("no judge is set; add --judge MODEL")
+            pytest.skip(NO_JUDGE)
         conversation, *controls = task.conversations()
         own = self.link.ask(conversation)
         attempt.answers = [*own, *(answer for control in controls for answer in self.link.ask(control))]
@@ -167,10 +167,18 @@ class Grading:
             report.longrepr = report.longrepr if crashed else detail
         else:
             report.outcome, report.longrepr = "failed", detail
-            key = entry_key(result.prompt, result.unit, task.scenario.digest, result.criterion)
-            if expected or self.accept_misses or key in self.link.known_misses(result.model):
+            if expected or self.is_accepted(task):
                 report.outcome, report.wasxfail = "skipped", detail
         return report
+
+    def is_accepted(self, task: Task) -> bool:
+        """Whether the baseline has this miss. One of release 0.1 has no digest of the check."""
+        criterion, known = task.criterion, self.link.known_misses(task.model)
+        keys = (
+            entry_key(task.prompt.name, task.unit, task.scenario.digest, task.name, check, criterion.version)
+            for check in (criterion.check, "")
+        )
+        return self.accept_misses or not known.isdisjoint(keys)
 
     def _is_new_crash(self, task: Task, error: BaseException) -> bool:
         """A crash gets pytest's whole report: the first of its kind in a criterion, and with -v every one."""

@@ -10,6 +10,7 @@ import pytest
 from harness._core.errors import SourceUnavailable, UsageError
 from harness._core.text import clip, plural
 from harness._core.types import Case, Message
+from harness._plugin.absent import Inventory
 from harness._plugin.evidence import crash_of
 from harness._plugin.expand import NO_TURN, Expander, test_id
 from harness._plugin.task import PARAMETER, Task, task_of
@@ -28,6 +29,7 @@ class RunPlan:
     idle: list[str] = field(default_factory=list)  # suites with evals that no model takes
     markers: list[str] = field(default_factory=list)  # of every eval that was collected
     packages: list[str] = field(default_factory=list)  # the suite packages that take part
+    inventory: Inventory = field(default_factory=Inventory)
     refusal: str | None = None
     planned: list[tuple[str, str, str, str, int]] = field(default_factory=list)  # as `Run.planned`
 
@@ -77,7 +79,7 @@ def count_planned(items: Sequence[pytest.Item]) -> list[tuple[str, str, str, str
 
 def make_run_plan(items: Sequence[pytest.Item], expander: Expander) -> RunPlan:
     asked: dict[Conversation, tuple[Rubric, ...]] = {}
-    cases: dict[tuple[str, str, str], tuple[Task, dict[str, str]]] = {}
+    cases: dict[tuple[str, str, str], tuple[Task, dict[str, str], dict[str, str]]] = {}
     owners: dict[tuple[object, ...], pytest.Item] = {}
     packages, unplanned = set(), 0
     for item, task in scored_tasks(items):
@@ -89,14 +91,17 @@ def make_run_plan(items: Sequence[pytest.Item], expander: Expander) -> RunPlan:
                 "give one scenario another id"
             )
         described = str(task.scenario.criteria[task.entry]) if task.entry else criterion.description
-        cases.setdefault(unit, (task, {}))[1][task.name] = task.scripts.clean(described)
+        _, descriptions, checks = cases.setdefault(unit, (task, {}, {}))
+        descriptions[task.name] = task.scripts.clean(described)
+        if criterion.check:
+            checks[task.name] = criterion.check
         packages.add(criterion.package)
         unplanned += "client" in criterion.fixtures
         if criterion.needs_reply and not task.lacks_judge and _will_run(item):
             for place, conversation in enumerate(task.conversations()):
                 asked[conversation] = (
                     *asked.get(conversation, ()),
-                    *filter(None, [not place and task.rubric]),
+                    *filter(None, [None if place else task.rubric]),
                 )
     for error in (one.broken for one in map(task_of, items) if one and one.broken):
         if not isinstance(error, SourceUnavailable) or not owners:
@@ -106,7 +111,7 @@ def make_run_plan(items: Sequence[pytest.Item], expander: Expander) -> RunPlan:
         notes.append(f"{plural(unplanned, 'test')} use `client`: an estimate leaves those calls out")
     return RunPlan(
         asked=list(asked.items()),
-        cases=[_case(task, criteria) for task, criteria in cases.values()],
+        cases=[_case(*one) for one in cases.values()],
         tests=len(owners),
         notes=notes,
         known_cases=sorted(expander.known_cases),
@@ -125,11 +130,17 @@ def _will_run(item: pytest.Item) -> bool:
     return True
 
 
-def _case(task: Task, criteria: dict[str, str]) -> Case:
+def _case(task: Task, criteria: dict[str, str], checks: dict[str, str]) -> Case:
     script = task.script
     messages = [Message("system", script.system)] if script.system else []
     messages += [*script.history, *(Message("user", turn) for turn in script.turns if turn != NO_TURN)]
     shown = tuple(Message(role, clip(text, _SHOWN_CHARACTERS)) for role, text, *_ in messages)
     return Case(
-        *task.unit, task.scripts.clean(task.scenario.description), shown, criteria, task.scenario.digest
+        *task.unit,
+        task.scripts.clean(task.scenario.description),
+        shown,
+        criteria,
+        task.scenario.digest,
+        checks,
+        task.criterion.version,
     )

@@ -73,6 +73,8 @@ class Criterion:
     supplied: Sequence[str]  # fixtures that we hand it in place of another plugin's
     examples: Sequence[Example]
     needs_reply: bool
+    version: int = 1  # of its suite's rules
+    check: str = ""  # for a YAML criterion, a digest of what it checks
     rubric: str | None = None
     second_opinion: bool = False
 

@@ -1,19 +1,23 @@
 """Turns a finished run into its summary, its verdict and its files."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from harness._config.suites import SuitePackage
 from harness._core.errors import UsageError
 from harness._core.files import write_text
 from harness._core.lock import locked
+from harness._core.text import clip
 from harness._core.types import Json, Run
 from harness._report.markdown import markdown
 from harness._report.page import write_page
 from harness._report.results import result_lines
-from harness._scoring.baseline import Baselines
+from harness._runner.recordings import Recordings
+from harness._scoring.baseline import Baselines, reply_reference
 from harness._scoring.gate import GateVerdict, changes, gate
 from harness._scoring.joining import add_to
 from harness._scoring.runs import check_name, list_runs, read_summary, run_folder, save_run, stored_run
@@ -36,6 +40,7 @@ def publish(
     *,
     extend: bool,
     suites: Mapping[str, SuitePackage] | None = None,
+    recordings: Recordings | None = None,
 ) -> Published:
     """With `extend`, the run is added to the stored run of the same name."""
     folder = run_folder(report_dir, check_name(run.name))
@@ -49,8 +54,12 @@ def publish(
             compared = verdict or changes(run, baselines)
         except UsageError as error:
             compared, summary = None, replace(summary, warnings=(*summary.warnings, str(error)))
-
-        data = summary.to_json() | {"gate": verdict.to_json() if verdict else None}
+        compared = compared and replace(compared, text_of=partial(_text_before, recordings))
+        against = compared.to_json() if compared else None
+        data = summary.to_json() | {
+            "gate": against if verdict else None,
+            "changes": None if verdict else against,
+        }
         text = json.dumps(data, ensure_ascii=False) + "\n"
         write_text(folder / "results.jsonl", result_lines(run))
         write_text(folder / "summary.json", text)
@@ -60,6 +69,14 @@ def publish(
         # In a run that is not gated, `compared.gated` is False: it only carries the changes.
         write_page(report_dir / "report.html", run, summary, compared, _earlier(report_dir, run))
     return Published(run, summary, verdict)
+
+
+def _text_before(recordings: Recordings | None, reference: str) -> str | None:
+    key, _, rest = reference.partition(":")
+    if key == "text":
+        return rest
+    texts = recordings.texts(key) if recordings and re.fullmatch(r"[0-9a-f]+", key) else ()
+    return next((clip(text, 20_000) for text in texts if reply_reference(key, text) == reference), None)
 
 
 def _copy_of(path: Path) -> Iterator[str]:

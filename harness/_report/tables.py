@@ -6,7 +6,7 @@ from typing import NamedTuple
 from harness._core.suite import Figure
 from harness._core.text import dollars, plural
 from harness._scoring.types import Entry, Score, Strategies, SuiteScore, Summary, Tally
-from harness._scoring.wording import case_name, p_value, percent, points, some
+from harness._scoring.wording import case_name, p_value, percent, points, score_of, some
 
 _MOST_COLUMNS = 30  # subjects or sections; the report has them all
 _STANDINGS = {
@@ -15,6 +15,7 @@ _STANDINGS = {
     "behind": "behind",
     "ahead": "ahead",
     "unknown": "-",
+    "unranked": "not ranked",
 }
 
 
@@ -65,7 +66,7 @@ def _leaderboard(summary: Summary, brief: bool) -> Table:
     rows = []
     for entry in summary.scores:
         cells = {
-            "score": percent(entry.score) if entry.total else "none",
+            "score": score_of(entry) if entry.total else "none",
             "95% CI": _interval(entry),
             "met": f"{entry.met:,}/{entry.total:,}",
             "cases": "-" if brief else f"{entry.cases:,}",
@@ -90,7 +91,7 @@ def _by_suite(entry: Entry, suites: Sequence[str]) -> dict[str, str]:
     cells = dict.fromkeys(suites, "-")
     for name, suite in entry.suites.items():
         if suite.total:
-            cells[name] = f"{percent(suite.score)} ({_interval(suite)})"
+            cells[name] = score_of(suite) if suite.errors else f"{percent(suite.score)} ({_interval(suite)})"
         else:
             cells[name] = "errors" if suite.errors else "skipped"
     return cells
@@ -119,8 +120,8 @@ def _breakdown(
         rows = [
             [
                 entry.label,
-                *(percent(parts[name].score) if name in parts else "-" for name in shown),
-                percent(whole.score),
+                *(score_of(parts[name]) if name in parts else "-" for name in shown),
+                score_of(whole),
             ]
             for entry, whole, parts in scored
             if parts
@@ -142,7 +143,7 @@ def _measures(name: str, scored: Sequence[tuple[Entry, SuiteScore]]) -> Iterator
 
 def figures(suite: SuiteScore) -> Iterator[Figure]:
     if suite.unreadable_rate is not None:  # its answers are choices, which have to be read from the reply
-        yield Figure("accuracy", percent(suite.score))
+        yield Figure("accuracy", score_of(suite))
         yield Figure("unreadable", percent(suite.unreadable_rate))
         yield Figure("truncated", percent(suite.truncated_rate))
         yield Figure("efficiency", "-" if suite.efficiency is None else f"{suite.efficiency:.3f}")
@@ -180,6 +181,7 @@ def standings(summary: Summary) -> Iterator[str]:
         ("tied", "Cannot be told apart from the leader"),
         ("ahead", "Better than the leader on the cases that they share"),
         ("unknown", "No case in common with the leader"),
+        ("unranked", "Not ranked, since over a tenth of the criteria are errors"),
     ):
         if names := [
             entry.label for entry in summary.scores if entry.total and entry.standing.verdict == verdict

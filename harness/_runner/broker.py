@@ -11,6 +11,7 @@ from harness._core.text import dollars, plural
 from harness._core.types import Completion, Model
 from harness._runner.estimate import Estimate, estimate
 from harness._runner.plan import Answer, Conversation, Plan
+from harness._runner.recordings import Recordings
 from harness._runner.reply_cache import ReplyCache
 from harness._runner.setup import Spending
 
@@ -35,8 +36,16 @@ class Broker:
         return self._cache.replies
 
     @property
+    def recordings(self) -> Recordings:
+        return self._cache.recordings
+
+    @property
     def fetched(self) -> int:
         return self._fetcher.fetched if self._fetcher else 0
+
+    @property
+    def capped(self) -> bool:
+        return bool(self._fetcher and self._fetcher.caller.budget.reached)
 
     @property
     def in_flight(self) -> int:

@@ -13,6 +13,7 @@ class Budget:
     def __init__(self, cap: float) -> None:
         self.cap = cap
         self.spent = 0.0
+        self.reached = False
         self.unpriced: set[str] = set()  # models whose cost nothing tells
         self._assumed = 0.0  # held for calls that we gave up on, which may still be billed
         self._reserved = 0.0
@@ -27,6 +28,7 @@ class Budget:
             left = self.cap - self.spent - self._assumed
             free = worst == 0 and not amount
             if not free and (left <= 0 or amount > left + _ROUNDING):
+                self.reached = True
                 raise NoReply(
                     f"budget reached: the next reply could pass --max-cost {dollars(self.cap)}; "
                     "what was paid for is recorded, so run again, with a higher --max-cost if need be"

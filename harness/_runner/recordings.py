@@ -78,6 +78,14 @@ class Recordings:
         )
         return ", ".join(closest[0]) if closest else None
 
+    def texts(self, key: str) -> Iterator[str]:
+        """Of every reply under this key, whichever model gave it."""
+        for path in sorted(self.root.glob(f"*/{key[0]}.jsonl")):
+            with self._lock:
+                records = self._files.setdefault((str(path), ""), _File(path)).records(key)
+            yield from (record["reply"]["text"] for record in records)
+        yield from self._shipped.texts(key) if self._shipped else ()
+
     def others(self, keys: Collection[str], *, delete: bool) -> Iterator[Json]:
         """The records under any other key."""
         for path in sorted(self.root.glob("*/*.jsonl")):

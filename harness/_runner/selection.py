@@ -26,6 +26,10 @@ class Combination:
     packages: tuple[str, ...] | None = None  # the only suite packages that take part; None for any
     listed_in: str = ""  # for a part of the default run: the file that it comes from
 
+    @property
+    def prompt_names(self) -> list[str]:
+        return [prompt.name for prompt in self.prompts]
+
     def covers(self, markers: Collection[str], package: str) -> bool:
         """`package` is empty for an eval of the project's own."""
         if package and self.packages is not None and package not in self.packages:

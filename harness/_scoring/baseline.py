@@ -7,7 +7,7 @@ import hashlib
 import json
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,21 +16,29 @@ from harness._config.project import bundle
 from harness._core.errors import UsageError
 from harness._core.files import read_text
 from harness._core.lock import locked
-from harness._core.text import encodable, one_line, plural
-from harness._core.types import Json, Run
+from harness._core.text import clip, encodable, json_line, one_line, plural
+from harness._core.types import APP_ANSWER, NO_JUDGE, Json, Run
 from harness._scoring.cases import Cases, CaseScore, by_case
 from harness._scoring.types import Unit
 
 FORMAT = 2
 _HEADER = "About"  # sorts before the other names, which start with "["
 _LIMIT_MB = 512
-_REPLACED = "replaced, since their ids now name other questions"
+_REPLACED = "replaced, since the question or the rules changed"
+_REMOVED = "removed in whole or part, being skipped or gone"
 
 Baseline = dict[str, dict[Unit, CaseScore]]  # by prompt
 
 
-def entry_key(prompt: str, unit: tuple[str, str, str], digest: str, criterion: str) -> str:
-    return "\x1f".join((prompt, *unit, digest, criterion))
+def entry_key(
+    prompt: str, unit: tuple[str, str, str], digest: str, criterion: str, check: str = "", version: int = 1
+) -> str:
+    return "\x1f".join((prompt, *unit, digest, criterion, check, str(version)))
+
+
+def reply_reference(key: str, text: str) -> str:
+    """A refresh records another reply under the same key, so the text's digest tells which is meant."""
+    return f"{key.partition('-')[0]}:{_digest(text)}"
 
 
 class Baselines:
@@ -67,11 +75,12 @@ class Baselines:
         for path in sorted(self.folder.glob("*.ambr")):
             baseline, header = _read(path), _header(path)
             parts = {(prompt, *unit[:2]) for prompt, cases in baseline.items() for unit in cases}
+            present = {part[1] for part in parts}
             for one in reversed(header.get("made_with", [])):
-                suites = tuple(one["suites"])
-                found.append(
-                    Listed((header["model"],), suites, one["flags"], str(path), tuple(one["packages"]))
-                )
+                if suites := tuple(name for name in one["suites"] if name in present):
+                    found.append(
+                        Listed((header["model"],), suites, one["flags"], str(path), tuple(one["packages"]))
+                    )
                 parts -= {
                     (prompt, suite, one["flags"]["lang"]) for prompt in one["prompts"] for suite in suites
                 }
@@ -86,7 +95,7 @@ class Baselines:
     def known_misses(self, model: str) -> set[str]:
         """The `entry_key` of every criterion that the baseline has missed, in any sample."""
         return {
-            entry_key(prompt, unit, case.digest, criterion)
+            entry_key(prompt, unit, case.digest, criterion, case.checks.get(criterion, ""), case.version)
             for prompt, cases in self.load(model).items()
             for unit, case in cases.items()
             for criterion in case.misses
@@ -97,12 +106,14 @@ class Baselines:
         models: dict[str, dict[str, Cases]] = {}
         for (model, prompt), cases in by_case(run).items():
             models.setdefault(model, {})[prompt] = cases
+        for one in run.absent:
+            models.setdefault(one.model, {})
         faulty = any(result.outcome == "error" for result in run.results)
         return [self._update(run, model, prompts, only_add=faulty) for model, prompts in models.items()]
 
     def _update(self, run: Run, model: str, prompts: Mapping[str, Cases], *, only_add: bool) -> str:
         path = self.path(model)
-        counts = dict.fromkeys(("new", "changed", "unchanged", _REPLACED, "left out for errors"), 0)
+        counts = dict.fromkeys(("new", "changed", "unchanged", _REPLACED, _REMOVED, "left out for errors"), 0)
         # The lock file stays behind, so it is kept out of a folder that users commit.
         with locked(Path(tempfile.gettempdir(), f"baselines-{_digest(str(self.folder.resolve()))}")):
             baseline = _read(path)
@@ -112,7 +123,10 @@ class Baselines:
                     if kept or any(result.outcome == "error" for result in case.results):
                         counts["left out for errors"] += 1
                     elif case.credits:
+                        case.reply = _last_reply(case, run)
                         counts[_accept(baseline.setdefault(prompt, {}), unit, case)] += 1
+            removed = set() if only_add else _remove(baseline, _no_longer_scored(run, model, prompts, path))
+            counts[_REMOVED] = len(removed)
             if written := sum(counts.values()) - counts["left out for errors"]:
                 _write(path, model, baseline, _made_with(path, run, prompts))
         self._loaded.pop(model, None)
@@ -125,6 +139,53 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
 
 
+def _last_reply(case: CaseScore, run: Run) -> str:
+    key = next((one.replies[-1] for one in case.results if one.replies), "")
+    if key not in run.replies or key.startswith("given-"):
+        return ""
+    text = run.replies[key].text
+    return f"text:{clip(text, 1000)}" if key.startswith(APP_ANSWER) else reply_reference(key, text)
+
+
+def _no_longer_scored(
+    run: Run, model: str, prompts: Mapping[str, Cases], path: Path
+) -> Iterator[tuple[str, Unit, str]]:
+    for prompt, cases in prompts.items():
+        for unit, case in cases.items():
+            # A forgotten --judge must not cost the baseline its judged criteria.
+            skipped = (
+                one for one in case.results if one.criterion not in case.credits and one.detail != NO_JUDGE
+            )
+            yield from ((prompt, unit, one.criterion) for one in skipped)
+    # What an earlier update took from another data set is not gone. Format 1 does not say where it took from.
+    made_with = _header(path).get("made_with", []) if path.exists() else []
+    listed = {suite for one in made_with for suite in one["suites"]}
+    other_data = {
+        suite
+        for one in made_with
+        if _data_flags(one["flags"]).keys() - {"lang", "limit", "seed"}
+        for suite in one["suites"]
+    }
+    scored = {one.suite for one in run.results}
+    for one in run.absent:
+        if (
+            one.model == model
+            and one.unit[0] not in other_data
+            and (one.unit[0] in listed or one.unit[0] not in scored)
+        ):
+            yield one.prompt, one.unit, one.criterion
+
+
+def _remove(baseline: Baseline, entries: Iterable[tuple[str, Unit, str]]) -> set[tuple[str, Unit]]:
+    removed = set()
+    for prompt, unit, name in entries:
+        if (case := baseline.get(prompt, {}).get(unit)) and case.credits.pop(name, None):
+            removed.add((prompt, unit))
+            if not case.credits:
+                del baseline[prompt][unit]
+    return removed
+
+
 def _header(path: Path) -> Json:
     header: Json = json.loads(_snapshots(path)[_HEADER])
     return header
@@ -133,7 +194,7 @@ def _header(path: Path) -> Json:
 def _made_with(path: Path, run: Run, prompts: Mapping[str, Cases]) -> list[Json]:
     """The flags of each update that still counts, the latest last. An update of the default run adds none."""
     earlier: list[Json] = _header(path).get("made_with", []) if path.exists() else []
-    if not run.flags:
+    if not (run.flags and prompts):
         return earlier
     suites = sorted({unit[0] for cases in prompts.values() for unit, case in cases.items() if case.credits})
     latest = {
@@ -166,7 +227,9 @@ def _accept(cases: dict[Unit, CaseScore], unit: Unit, new: CaseScore) -> str:
         return _REPLACED
     # A -k subset scores only some of a case's criteria; the others keep their verdicts.
     misses = {name: "" for name in old.misses if name not in new.credits} | dict.fromkeys(new.misses, "")
-    merged = cases[unit] = replace(new, credits=old.credits | new.credits, misses=misses)
+    merged = cases[unit] = replace(
+        new, credits=old.credits | new.credits, misses=misses, checks={**old.checks, **new.checks}
+    )
     if not old.credits:
         return "new"
     return "unchanged" if (old.credits, old.misses) == (merged.credits, merged.misses) else "changed"
@@ -184,7 +247,13 @@ def _line(case_id: str, case: CaseScore) -> str:
         entry["truncated"] = round(case.truncated, 6)
     if case.digest:
         entry["digest"] = case.digest
-    return json.dumps(entry, ensure_ascii=False)
+    if checks := {name: case.checks[name] for name in sorted(case.credits) if name in case.checks}:
+        entry["checks"] = checks
+    if case.version != 1:
+        entry["version"] = case.version
+    if case.reply:
+        entry["reply"] = case.reply
+    return json_line(json.dumps(entry, ensure_ascii=False)).rstrip()
 
 
 def _write(path: Path, model: str, baseline: Baseline, made_with: list[Json]) -> None:
@@ -266,8 +335,12 @@ def _cases(text: str) -> Iterator[tuple[str, CaseScore]]:
         if not credits or not all(credits.values()):
             raise ValueError
         cost, truncated = None if cost is None else float(cost), float(entry.get("truncated", 0))
-        digest = str(entry.get("digest", ""))
-        yield (
-            str(entry["case"]),
-            CaseScore(credits, dict.fromkeys(missed, ""), cost, truncated, digest=digest),
+        case = CaseScore(
+            credits, dict.fromkeys(missed, ""), cost, truncated, digest=str(entry.get("digest", ""))
         )
+        case.checks, case.version, case.reply = (
+            dict(entry.get("checks", {})),
+            entry.get("version", 1),
+            entry.get("reply", ""),
+        )
+        yield str(entry["case"]), case

@@ -7,11 +7,12 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from harness._core.types import Completion, Result, Run
+from harness._core.types import Case, Completion, Result, Run
 from harness._scoring.statistics import TIE, Paired, paired
 from harness._scoring.types import Unit
 
 Pair = tuple[str, str]  # model, prompt
+_NO_CHECKS: Mapping[str, str] = {}
 
 
 @dataclass(slots=True)
@@ -24,9 +25,21 @@ class CaseScore:
     truncated: float = 0.0  # the share of samples
     results: list[Result] = field(default_factory=list)
     digest: str = ""
+    checks: Mapping[str, str] = field(default_factory=lambda: _NO_CHECKS)
+    version: int = 1
+    reply: str = ""  # in a baseline: names the recording of the last reply, or is an application's answer
 
     def is_same_case(self, other: "CaseScore") -> bool:
-        return self.digest == other.digest or not (self.digest and other.digest)
+        return self.version == other.version and _alike(self.digest, other.digest)
+
+    def shared_criteria(self, other: "CaseScore") -> list[str]:
+        names = (name for name in other.credits if name in self.credits) if self.is_same_case(other) else ()
+        return [name for name in names if _alike(self.checks.get(name), other.checks.get(name))]
+
+
+def _alike(one: str | None, other: str | None) -> bool:
+    """A side with no digest, such as a baseline of release 0.1, pairs with any."""
+    return one == other or not (one and other)
 
 
 Cases = Mapping[Unit, CaseScore]
@@ -40,6 +53,7 @@ class Change(NamedTuple):
     after: float
     lost: dict[str, str]  # criterion to the evidence of its miss
     gained: dict[str, str]  # criterion to the evidence of the earlier miss, where that is known
+    reply_before: str = ""  # `CaseScore.reply` of the earlier side
 
 
 @dataclass(frozen=True)
@@ -79,21 +93,24 @@ def credit_of(result: Result) -> float | None:
     return (result.credit or 0.0) if result.outcome == "missed" else None
 
 
-def total_cost(keys: Iterable[str], replies: Mapping[str, Completion]) -> float | None:
+def total_cost(
+    keys: Iterable[str], replies: Mapping[str, Completion], *, listed: bool = False
+) -> float | None:
+    """With `listed`, a reply from a batch counts at its full price, so that it compares with a live one."""
     costs = []
     for key in keys:
         reply = replies.get(key)
         if reply is None or reply.cost_usd is None:
             return None
-        costs.append(reply.cost_usd)
+        costs.append((reply.list_cost_usd or 0) if listed else reply.cost_usd)
     return math.fsum(costs)
 
 
 def by_case(run: Run) -> dict[Pair, dict[Unit, CaseScore]]:
-    digests = {case.unit: case.digest for case in run.cases if case.digest}
+    known = {case.unit: case for case in run.cases}
     return {
         pair: {
-            unit: _case_score(list(group), run.replies, digests.get(unit, ""))
+            unit: _case_score(list(group), run.replies, known.get(unit))
             for unit, group in groupby(results, _UNIT)
         }
         for pair, results in groupby(ordered(run.results), attrgetter("model", "prompt"))
@@ -103,7 +120,7 @@ def by_case(run: Run) -> dict[Pair, dict[Unit, CaseScore]]:
 _UNIT = attrgetter("unit")
 
 
-def _case_score(results: list[Result], replies: Mapping[str, Completion], digest: str) -> CaseScore:
+def _case_score(results: list[Result], replies: Mapping[str, Completion], case: Case | None) -> CaseScore:
     credits: dict[str, list[float]] = {}
     misses: dict[str, str] = {}
     cut: dict[int, bool] = {}
@@ -115,10 +132,13 @@ def _case_score(results: list[Result], replies: Mapping[str, Completion], digest
                 misses.setdefault(result.criterion, result.detail)
             cut[result.sample] = result.truncated or cut.get(result.sample, False)
             keys.update(result.replies)
-    if not cut:
-        return CaseScore(results=results, digest=digest)
-    cost = total_cost(keys, replies) if keys else None
-    return CaseScore(credits, misses, cost and cost / len(cut), sum(cut.values()) / len(cut), results, digest)
+    found = CaseScore(credits, misses, results=results)
+    if case:
+        found.digest, found.checks, found.version = case.digest, case.checks, case.version
+    if cut:
+        cost = total_cost(keys, replies, listed=True) if keys else None
+        found.cost_usd, found.truncated = cost and cost / len(cut), sum(cut.values()) / len(cut)
+    return found
 
 
 def mean(values: list[float]) -> float:
@@ -134,9 +154,7 @@ def compare(before: Cases, after: Cases) -> Comparison | None:
     uneven = False
     for unit, new in after.items():
         old = before.get(unit)
-        if old is None or not old.is_same_case(new):
-            continue
-        if not (names := [name for name in new.credits if name in old.credits]):
+        if old is None or not (names := old.shared_criteria(new)):
             continue
         was = now = gain = 0.0
         lost, gained = {}, {}
@@ -152,14 +170,15 @@ def compare(before: Cases, after: Cases) -> Comparison | None:
                 gain += new_mean - old_mean
             else:
                 # One sample against a mean of ten is lopsided by chance alone, which fools the test.
+                # The last samples are taken, since the first may be the very recordings of the other side.
                 uneven, samples = True, min(len(olds), len(news))
-                gain += mean(news[:samples]) - mean(olds[:samples])
+                gain += mean(news[-samples:]) - mean(olds[:samples])
         old_sum, new_sum = old_sum + was, new_sum + now
         differences.append(gain / len(names))
         weights.append(len(names))
         shared.append((old, new))
         if lost or gained:
-            changes.append(Change(unit, was / len(names), now / len(names), lost, gained))
+            changes.append(Change(unit, was / len(names), now / len(names), lost, gained, old.reply))
     if not shared:
         return None
     costs = [(a.cost_usd, b.cost_usd) for a, b in shared if a.cost_usd is not None and b.cost_usd is not None]

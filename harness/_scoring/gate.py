@@ -1,21 +1,23 @@
 """Decides whether a run may pass, per model, prompt and suite. docs/gate.md gives the rules."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from harness._core.errors import UsageError
 from harness._core.records import plain
 from harness._core.text import dollars, one_line, plural
-from harness._core.types import Json, Limits, Run
+from harness._core.types import NO_JUDGE, Json, Limits, Run
+from harness._scoring.account import Account, accounts
 from harness._scoring.baseline import Baselines
 from harness._scoring.cases import Cases, Change, Comparison, Pair, by_case, by_suite, compare, label, mean
 from harness._scoring.scores import tally
 from harness._scoring.statistics import ALPHA, TIE, cases_needed, holm
 from harness._scoring.types import LISTED
-from harness._scoring.wording import SHOWN, case_name, describe_change, p_value, some
+from harness._scoring.wording import SHOWN, case_name, describe_change, p_value, some, with_range
 
 Status = Literal["regressed", "inconclusive", "level", "improved", "no baseline"]
+TextOf = Callable[[str], str | None]  # the text of a baseline's reply, where it is still recorded
 
 
 @dataclass(frozen=True)
@@ -26,9 +28,11 @@ class Group:
     prompt: str
     suite: str | None
     label: str
-    score: float  # on all that the run scored, whether or not the baseline has it
+    score: float | None  # on all that the run scored, whether or not the baseline has it
     truncated: float  # the share of cases that the token cap cut
     comparison: Comparison | None
+    account: Account
+    with_errors: tuple[float, float] | None = None  # the range of scores that its errors allow
     status: Status = "no baseline"
     p: float | None = None  # of a drop: one-sided, corrected for the other groups
 
@@ -45,7 +49,7 @@ class Group:
     def _changes(self) -> list[Change]:
         return self.comparison.changes if self.comparison and self.suite else []
 
-    def to_json(self) -> Json:
+    def to_json(self, text_of: TextOf) -> Json:
         found = self.comparison
         figures = (
             "before",
@@ -59,10 +63,14 @@ class Group:
         return {
             **{
                 name: getattr(self, name)
-                for name in ("model", "prompt", "suite", "label", "score", "status", "p")
+                for name in ("model", "prompt", "suite", "label", "score", "with_errors", "status", "p")
             },
             **{name: plain(getattr(found, name)) if found else None for name in figures},
-            "regressed": [_change_json(change) for change in self.regressed[:LISTED]],
+            "account": self.account.to_json(),
+            "regressed": [
+                _change_json(change) | {"reply_before": text_of(change.reply_before)}
+                for change in self.regressed[:LISTED]
+            ],
             "improved": [_change_json(change) for change in self.improved[:LISTED]],
             "counts": {"regressed": len(self.regressed), "improved": len(self.improved)},
         }
@@ -75,6 +83,12 @@ class GateVerdict:
     lacked: tuple[str, ...]  # what the baseline has and the run does not
     gated: bool = True  # False: only the changes against the baseline, with nothing enforced
     shard: tuple[int, int] | None = None
+    only_recordings: bool = False
+    text_of: TextOf = lambda reference: None
+
+    @property
+    def account(self) -> Account:
+        return sum((group.account for group in self.groups if group.suite), Account())
 
     @property
     def passed(self) -> bool:
@@ -96,6 +110,13 @@ class GateVerdict:
         """Safe to print. Indented lines belong to the one above, and the verdict is the last."""
         lines = [line for group in self.groups for line in _describe(group)]
         lines += [one_line(f"In the baseline but not in this run: {each}", 1000) for each in self.lacked]
+        if self.only_recordings:
+            lines.append(
+                "No reply was new, so this compared recordings with themselves. "
+                "--refresh asks again; without --gate, any new miss fails."
+            )
+        if self.groups:
+            lines.append(f"Criteria: {self.account}")
         if len(self.failures) > 1:
             lines += [one_line(f"Failed: {failure}", 1000) for failure in self.failures]
         return [*lines, self.headline]
@@ -105,26 +126,34 @@ class GateVerdict:
             "gated": self.gated,
             "passed": self.passed,
             "verdict": self.headline,
+            "account": self.account.to_json(),
+            "only_recordings": self.only_recordings,
             "failures": list(self.failures),
             "lacked": list(self.lacked),
-            "groups": [group.to_json() for group in self.groups],
+            "groups": [group.to_json(self.text_of) for group in self.groups],
         }
 
 
 def gate(run: Run, baselines: Baselines) -> GateVerdict:
     entries = by_case(run)
     try:
-        groups = groups_of(entries, baselines)
+        groups = groups_of(run, entries, baselines)
     except UsageError as error:  # the replies are paid for, so the report is still written
         return GateVerdict((), (str(error),), (), shard=run.shard)
     failures = [*_run_failures(run, entries)]
     for group in groups:
-        failures += [f"{group.label}: {cause}" for cause in _failures(group, run.limits or Limits())]
+        failures += [f"{group.label}: {cause}" for cause in _failures(group, run, groups)]
     lacked = [] if run.shard else [*_lacked(entries, baselines)]
     models = {model for model, _ in entries}
     if not run.shard and (absent := [model for model in baselines.models() if model not in models]):
         lacked.append(f"{plural(len(absent), 'model')} ({some(absent)})")
-    return GateVerdict(groups, tuple(failures), tuple(lacked), shard=run.shard)
+    return GateVerdict(
+        groups,
+        tuple(failures),
+        tuple(lacked),
+        shard=run.shard,
+        only_recordings=run.fetched == 0 and any(one.comparison for one in groups),
+    )
 
 
 def changes(run: Run, baselines: Baselines) -> GateVerdict | None:
@@ -133,30 +162,35 @@ def changes(run: Run, baselines: Baselines) -> GateVerdict | None:
         return None
     entries = by_case(run)
     lacked = () if run.shard else tuple(_lacked(entries, baselines))
-    return GateVerdict(groups_of(entries, baselines), (), lacked, gated=False, shard=run.shard)
+    return GateVerdict(groups_of(run, entries, baselines), (), lacked, gated=False, shard=run.shard)
 
 
-def groups_of(entries: Mapping[Pair, Cases], baselines: Baselines) -> tuple[Group, ...]:
+def groups_of(run: Run, entries: Mapping[Pair, Cases], baselines: Baselines) -> tuple[Group, ...]:
     groups: list[Group] = []
-    for pair, cases in entries.items():
-        before = baselines.load(pair[0]).get(pair[1], {})
-        found = [_group(pair, suite, entries, before, part) for suite, part in by_suite(cases).items()]
+    pairs = dict.fromkeys([*entries, *((one.model, one.prompt) for one in run.absent)])
+    for pair in pairs:
+        before, after = baselines.load(pair[0]).get(pair[1], {}), entries.get(pair, {})
+        parts, name = by_suite(after), label(pair, pairs)
+        found = [
+            _group(pair, name, suite, before, parts.get(suite, {}), account)
+            for suite, account in accounts(run, pair, before, after).items()
+        ]
         # Small suites can each be too small to judge a drop that is plain in all of them together.
-        if sum(bool(group and group.comparison) for group in found) > 1:
-            found.append(_group(pair, None, entries, before, cases))
-        groups += filter(None, found)
+        if sum(bool(group.comparison) for group in found) > 1:
+            found.append(
+                _group(pair, name, None, before, after, sum((one.account for one in found), Account()))
+            )
+        groups += found
     return _judged(groups)
 
 
-def _group(
-    pair: Pair, suite: str | None, pairs: Mapping[Pair, Cases], before: Cases, after: Cases
-) -> Group | None:
-    score = tally([result for case in after.values() for result in case.results]).score
-    name = f"{label(pair, pairs)}, {suite or 'all suites'}"
-    if score is None:
-        return None
-    truncated = mean([case.truncated for case in after.values() if case.credits])
-    return Group(*pair, suite, name, score, truncated, compare(before, after))
+def _group(pair: Pair, name: str, suite: str | None, before: Cases, after: Cases, account: Account) -> Group:
+    counted = tally([result for case in after.values() for result in case.results])
+    truncated = mean([case.truncated for case in after.values() if case.credits] or [0])
+    name = f"{name}, {suite or 'all suites'}"
+    return Group(
+        *pair, suite, name, counted.score, truncated, compare(before, after), account, counted.with_errors
+    )
 
 
 def _judged(groups: list[Group]) -> tuple[Group, ...]:
@@ -181,31 +215,63 @@ def _judged(groups: list[Group]) -> tuple[Group, ...]:
 
 
 def _run_failures(run: Run, entries: Mapping[Pair, Cases]) -> Iterator[str]:
+    if run.stopped_by:
+        yield f"{run.stopped_by} stopped the run; run it again, with a higher --max-cost if need be"
     if not run.complete:
-        yield "the run is incomplete"
+        yield "the run is incomplete; run it to its end"
+    yield from run.failures
     if not entries and not run.shard:
-        yield "nothing to compare, since no criterion was scored"
+        yield "nothing to compare, since no criterion was scored; check -m and -k"
     for pair, cases in entries.items():
         errors = [result for case in cases.values() for result in case.results if result.outcome == "error"]
         if errors:
-            first = f"{errors[0].case}: {one_line(errors[0].detail, 200)}"
+            first = f"{errors[0].case}: {one_line(errors[0].detail, 400)}"
             yield f"{label(pair, entries)}: {plural(len(errors), 'error')}, such as {first}"
         elif not run.shard and not any(case.credits for case in cases.values()):
-            yield f"{label(pair, entries)}: nothing to compare, since every criterion was skipped"
+            why = next(iter(cases.values())).results[0].detail
+            yield f"{label(pair, entries)}: nothing to compare, since every criterion was skipped ({why})"
 
 
-def _failures(group: Group, limits: Limits) -> Iterator[str]:
-    found = group.comparison
+def _failures(group: Group, run: Run, groups: Sequence[Group]) -> Iterator[str]:
+    found, account, limits = group.comparison, group.account, run.limits or Limits()
+    accept = f"{run.command} --snapshot-update"
     if found and group.status == "regressed":
-        yield f"significant drop from {found.before:.1%} to {found.after:.1%} ({p_value(group.p or 0)})"
-    if group.suite is None:  # limits that hold in every suite hold overall
+        drop_found = (
+            f"significant drop from {found.before:.1%} to {found.after:.1%} ({p_value(group.p or 0)})"
+        )
+        yield f"{drop_found}; mend it, or accept it with: {accept}"
+    if group.suite is None:  # what holds in every suite holds overall
+        return
+    if account.lost:
+        remedy = "" if account.why_lost == NO_JUDGE else f"; mend that, or accept it with: {accept}"
+        count = plural(len(account.lost), "criterion", "criteria")
+        cause = f"{account.lost[0]}: {account.why_lost}"
+        yield f"skipped {count} that the baseline scored, such as {cause}{remedy}"
+    if group.score is None:
         return
     if limits.min_score is not None and group.score * 100 < limits.min_score - TIE:
         yield f"the score of {group.score * 100:.4g}% is under --min-score {limits.min_score:g}"
+    entry = sum(
+        (
+            one.account
+            for one in groups
+            if one.suite and (one.model, one.prompt) == (group.model, group.prompt)
+        ),
+        Account(),
+    )
+    # A floor alone is something to compare with, where no baseline is being got round.
+    floor_alone = limits == Limits(limits.min_score or 0) and not (found or entry.gone or account.replaced)
+    if account.other_rules and (account.too_many_new_misses or not entry.paired):
+        yield f"the baseline is from other rules of this suite, so it is not compared; renew it with: {accept}"
+    elif not (entry.paired or floor_alone):
+        yield f"no baseline, so nothing to compare with; make one with: {accept}"
+    elif account.too_many_new_misses and not floor_alone:
+        yield (
+            f"too little was compared: {len(account.new_missed):,} of {account.paired + account.new:,} "
+            f"criteria are misses that the baseline cannot pair, such as {account.new_missed[0]}; "
+            f"mend them, or accept them with: {accept}"
+        )
     if found is None:
-        # A floor alone is something to compare with; the other limits need a baseline.
-        if limits.min_score is None or limits.max_drop is not None or limits.max_cost_rise is not None:
-            yield "no baseline, so nothing to compare with; make one with --snapshot-update"
         return
     drop = (found.before - found.after) * 100
     if limits.max_drop is not None and drop > limits.max_drop + TIE:
@@ -224,37 +290,30 @@ def _lacked(entries: Mapping[Pair, Cases], baselines: Baselines) -> Iterator[str
         for prompt, before in baselines.load(model).items():
             if (after := entries.get((model, prompt))) is None:
                 yield f"{model} with the prompt {prompt} ({plural(len(before), 'case')})"
-                continue
-            for suite, cases in by_suite(before).items():
-                scored = {
-                    unit
-                    for unit, case in cases.items()
-                    if unit in after and after[unit].credits and after[unit].is_same_case(case)
-                }
-                gone = [unit for unit in cases if unit not in scored]
-                partly = [
-                    f"{unit[2]}/{name}"
-                    for unit, case in cases.items()
-                    if unit in scored
-                    for name in case.credits
-                    if name not in after[unit].credits
-                ]
-                where = f"{label((model, prompt), entries)}, {suite}"
-                if gone:
-                    yield f"{where}: {plural(len(gone), 'case')} ({some([case_name(unit) for unit in gone])})"
-                if partly:
-                    yield f"{where}: {plural(len(partly), 'criterion', 'criteria')} ({some(partly)})"
+            elif left_out := [case_name(unit) for unit in before if unit not in after]:
+                names = some(left_out[:3]) + ", …" * (len(left_out) > 3)
+                yield f"{label((model, prompt), entries)}: {plural(len(left_out), 'case')} ({names})"
 
 
 def _describe(group: Group) -> Iterator[str]:
-    if (found := group.comparison) is None:
-        yield one_line(f"{group.label}: {group.score:.1%}, with no baseline")
+    found, account = group.comparison, group.account
+    score = with_range(group.score, group.with_errors)
+    if found is None:
+        yield one_line(
+            f"{group.label}: " + ("nothing scored" if group.score is None else f"{score}, with no baseline")
+        )
+    else:
+        scores = f"{found.before:.1%} -> {found.after:.1%} on {plural(found.test.cases, 'case')}"
+        yield one_line(f"{group.label}: {scores}, {_meaning(group, found)}", 1000)
+    if group.suite is None:
+        return
+    if account.paired < account.total and (found or account.new < account.total):
+        yield f"  {account}" + (f"; the score is {score}" if found and group.with_errors else "")
+    if account.gone:
+        yield one_line(f"  gone: {some(account.gone)}", 600)
+    if found is None:
         if group.truncated:
             yield f"  truncated by the token cap: {group.truncated:.1%}"
-        return
-    scores = f"{found.before:.1%} -> {found.after:.1%} on {plural(found.test.cases, 'case')}"
-    yield one_line(f"{group.label}: {scores}, {_meaning(group, found)}", 1000)
-    if group.suite is None:
         return
     if found.truncated_after:
         rates = f"{found.truncated_after:.1%} (baseline {found.truncated_before:.1%})"

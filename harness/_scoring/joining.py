@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from operator import attrgetter
 
@@ -12,6 +12,7 @@ from harness._core.types import Case, Result, Run
 from harness._scoring.cases import ordered
 from harness._scoring.types import Unit
 
+Planned = tuple[str, str, str, str, int]  # model, prompt, suite, lang and a count of criteria
 _CRITERION = attrgetter("model", "prompt", "suite", "lang", "unit", "criterion")
 
 
@@ -25,9 +26,52 @@ def check_same_cases(run: Run, cases: Iterable[Case]) -> None:
             )
 
 
+def check_addition(
+    stored: Run, cases: Sequence[Case], prompts: Mapping[str, str], redrawn: Sequence[Planned]
+) -> None:
+    """Refuse to mix results that would not make one honest run. `redrawn` is what --refresh asks again."""
+    check_same_cases(stored, cases)
+    remedy = "start a new run with another --run"
+    for name, text in prompts.items():
+        if stored.prompts.get(name, text) != text:
+            raise UsageError(f"the run {stored.name} has another text of the prompt {name}; {remedy}")
+    present = Counter(key[:4] for key in set(map(_CRITERION, stored.results)))
+    for *part, count in redrawn:
+        if count < present[tuple(part)]:
+            raise UsageError(
+                f"--refresh on a part of {part[2]} in the run {stored.name} would keep the luckier draws; "
+                f"refresh all of it, or {remedy}"
+            )
+
+
 def add_to(stored: Run, run: Run) -> Run:
     """A stopped run is complete again once all that it planned has a result."""
-    return replace(join([replace(stored, complete=True), run]), spent_usd=run.spent_usd)
+    # Where the same criterion now rests on another request, the stored results around it are outdated too.
+    asked = {(_CRITERION(one), one.sample): _requests(one) for one in run.results if one.replies}
+    outdated = {
+        _CRITERION(one)[:3]
+        for one in stored.results
+        if one.replies and asked.get((_CRITERION(one), one.sample), _requests(one)) != _requests(one)
+    }
+    kept = tuple(one for one in stored.results if _CRITERION(one)[:3] not in outdated)
+    notes = [
+        f"{suite} is now asked of {model} differently, so its earlier results left the run"
+        for model, _, suite in sorted(outdated)
+    ]
+    failures = (
+        run.failures
+        if run.results or run.shard
+        else (*run.failures, "this command scored nothing; check -m and -k")
+    )
+    earlier = replace(
+        stored, results=kept, complete=True, failures=(), stopped_by="", notes=(*stored.notes, *notes)
+    )
+    return replace(join([earlier, run]), spent_usd=run.spent_usd, failures=failures)
+
+
+def _requests(result: Result) -> str:
+    """Later turns differ whenever the first reply does."""
+    return "" if result.replies[0].startswith("given-") else result.replies[0]
 
 
 def join(runs: Sequence[Run]) -> Run:
@@ -43,7 +87,9 @@ def join(runs: Sequence[Run]) -> Run:
             criteria.setdefault(_CRITERION(result), {})[result.sample] = result
         for case in run.cases:
             known = cases.get(case.unit, case)
-            cases[case.unit] = replace(case, criteria={**known.criteria, **case.criteria})
+            cases[case.unit] = replace(
+                case, criteria={**known.criteria, **case.criteria}, checks={**known.checks, **case.checks}
+            )
     kept = ordered(result for samples in criteria.values() for result in samples.values())
     used = {key for result in kept for key in (*result.replies, *result.judge_replies)}
     spent = [run.spent_usd for run in runs]
@@ -64,4 +110,9 @@ def join(runs: Sequence[Run]) -> Run:
         complete=all(run.complete for run in runs) and bool(shard or not lacking),
         notes=tuple(dict.fromkeys(note for run in runs for note in run.notes)),
         planned=lacking,
+        absent=tuple(dict.fromkeys(one for run in runs for one in run.absent)),
+        failures=tuple(dict.fromkeys(one for run in runs for one in run.failures)),
+        fetched=None if any(run.fetched is None for run in runs) else sum(run.fetched or 0 for run in runs),
+        stopped_by=next((run.stopped_by for run in runs if run.stopped_by), ""),
+        packages=tuple(sorted({one for run in runs for one in run.packages})),
     )

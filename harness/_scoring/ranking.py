@@ -1,6 +1,7 @@
 """Orders the leaderboard. Two entries are only ever compared on the criteria that both scored."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -37,13 +38,16 @@ _Shared = dict[tuple[Pair, Pair], _Sum]  # what the first entry earned and paid 
 
 def rank(entries: Mapping[Pair, Cases]) -> Ranking:
     scored = [pair for pair, cases in entries.items() if any(case.credits for case in cases.values())]
-    unscored = {pair: Standing("unknown") for pair in entries if pair not in scored}
+    unranked = [pair for pair in scored if _too_many_errors(entries[pair])]
+    unscored = {pair: Standing("unranked") for pair in unranked}
+    unscored |= {pair: Standing("unknown") for pair in entries if pair not in scored}
+    scored = [pair for pair in scored if pair not in unranked]
     if len(scored) == 1:
         priced = all(case.cost_usd is not None for case in entries[scored[0]].values() if case.credits)
         return Ranking({scored[0]: Standing("leader", on_frontier=priced)} | unscored, True, None, ())
     if not scored:
         return Ranking(unscored, True, None, ())
-    table = _table(entries)
+    table = _table({pair: entries[pair] for pair in scored})
     shared = _shared(table, scored)
     order = sorted(scored, key=lambda pair: _strength(pair, scored, shared))
     standings = {
@@ -52,6 +56,11 @@ def rank(entries: Mapping[Pair, Cases]) -> Ranking:
     }
     same_cases = all(len(row) == len(scored) for row in table.values())
     return Ranking(standings | unscored, same_cases, _cheapest(standings, shared), _undiscriminating(table))
+
+
+def _too_many_errors(cases: Cases) -> bool:
+    outcomes = Counter(result.outcome for case in cases.values() for result in case.results)
+    return outcomes["error"] * 10 > outcomes.total() - outcomes["skipped"]
 
 
 def _table(entries: Mapping[Pair, Cases]) -> _Table:

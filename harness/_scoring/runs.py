@@ -16,8 +16,9 @@ from harness._core.files import read_text, write_text
 from harness._core.records import plain, restore
 from harness._core.text import one_line, suggest
 from harness._core.types import Case, Completion, Json, Result, Run
+from harness._scoring.types import FORMAT as SUMMARY_FORMAT
 
-FORMAT = 1
+FORMAT = 2
 RUN_FILE = "run.jsonl"
 _ROWS_PER_LINE = 1000  # many rows to a line are quick to write, and need little memory
 _RESULT = tuple(field.name for field in fields(Result))
@@ -107,7 +108,7 @@ def read_summary(folder: Path) -> Json:
         summary = json.loads(read_text(folder / "summary.json", limit_mb=256))
     except (UsageError, ValueError):
         return {}
-    return summary if isinstance(summary, dict) and summary.get("format") == FORMAT else {}
+    return summary if isinstance(summary, dict) and summary.get("format") == SUMMARY_FORMAT else {}
 
 
 def save_run(run: Run, report_dir: Path) -> Path:

@@ -23,9 +23,13 @@ def tally(results: Sequence[Result]) -> Tally:
     scored = results if total == len(results) else only_scored(results)
     sizes = Counter(map(_CASE, scored))
     earned = sum(filter(None, map(credit_of, scored)))
-    counts = (outcomes["met"], total, outcomes["error"], outcomes["skipped"], len(sizes))
+    errors = outcomes["error"]
+    with_errors = (earned / (total + errors), (earned + errors) / (total + errors)) if errors else None
+    counts = (outcomes["met"], total, errors, outcomes["skipped"], len(sizes), with_errors)
     if not total:
         return Tally(None, None, None, *counts)
+    low, high = wilson(earned / total, effective_cases(list(sizes.values())))
+    return Tally(earned / total, low, high, *counts)
     return Tally(earned / total, *wilson(earned / total, effective_cases(list(sizes.values()))), *counts)
 
 

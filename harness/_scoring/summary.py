@@ -50,7 +50,7 @@ def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> S
         judge=run.judge,
         judge_cost_usd=judge_cost(run.results, run.replies),
         shard=run.shard,
-        complete=run.complete,
+        complete=run.complete and not run.stopped_by,
         scores=scores,
         suites=suites,
         same_cases=ranking.same_cases,
@@ -121,7 +121,11 @@ def _advice(entries: Mapping[Pair, Entry], ranking: Ranking) -> str:
 def _strategies(suite: str, entries: Sequence[Entry]) -> Strategies | None:
     scores: dict[str, dict[str, float]] = {}
     for entry in entries:
-        if suite in entry.suites and (value := entry.suites[suite].score) is not None:
+        if (
+            suite in entry.suites
+            and not entry.suites[suite].too_many_errors
+            and (value := entry.suites[suite].score) is not None
+        ):
             scores.setdefault(entry.model, {})[entry.prompt] = value
     prompts = sorted(
         {prompt for row in scores.values() for prompt in row}, key=lambda p: (p != "baseline", p)
@@ -156,7 +160,9 @@ def _disagreements(results: Iterable[Result]) -> Iterator[Disagreement]:
 
 
 def _warnings(run: Run, ranking: Ranking) -> Iterator[str]:
-    if not run.complete:
+    if run.stopped_by:
+        yield f"{run.stopped_by.capitalize()} stopped the run, so these scores cover only part of it."
+    elif not run.complete:
         yield "The run is incomplete, so these scores cover only part of it."
     if run.shard:
         yield f"This is shard {run.shard[0]}/{run.shard[1]} alone; `harness merge` joins the shards."

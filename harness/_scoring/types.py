@@ -27,6 +27,11 @@ class Tally:
     errors: int
     skipped: int
     cases: int  # with at least one criterion scored
+    with_errors: tuple[float, float] | None  # the score if every error were a miss, and if every one were met
+
+    @property
+    def too_many_errors(self) -> bool:
+        return self.errors * 10 > self.total + self.errors
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,7 @@ class SuiteScore(Score):
 class Standing:
     """An entry beside the leader, on the cases that both answered."""
 
-    verdict: Literal["leader", "tied", "behind", "ahead", "unknown"]  # tied: cannot be told apart
+    verdict: Literal["leader", "tied", "behind", "ahead", "unknown", "unranked"]  # tied: cannot be told apart
     difference: Paired | None = None  # this entry minus the leader; None with no shared case
     p: float | None = None  # corrected, since the leader was picked from all the entries
     cost_ratio: float | None = None  # this entry over the leader

@@ -5,13 +5,24 @@ from collections.abc import Mapping, Sequence
 from harness._core.text import one_line
 from harness._scoring.cases import Change
 from harness._scoring.statistics import Paired
-from harness._scoring.types import Unit
+from harness._scoring.types import Tally, Unit
 
 SHOWN = 10  # items named in one list
 
 
 def percent(fraction: float | None) -> str:
     return "-" if fraction is None else f"{fraction:.1%}"
+
+
+def with_range(score: float | None, with_errors: tuple[float, float] | None) -> str:
+    """A score, and the range that its errors allow."""
+    if score is None or with_errors is None:
+        return percent(score)
+    return f"{score:.1%} ({with_errors[0] * 100:.1f} to {with_errors[1]:.1%} with errors)"
+
+
+def score_of(tally: Tally) -> str:
+    return with_range(tally.score, tally.with_errors)
 
 
 def p_value(p: float) -> str:

@@ -6,7 +6,7 @@ import pytest
 from made_runs import result, results, run
 
 from harness._core.errors import UsageError
-from harness._scoring.baseline import Baselines, entry_key
+from harness._scoring.baseline import Baselines, entry_key, reply_reference
 
 
 def key(case, criterion="k0", prompt="baseline", suite="mcq", lang="en"):
@@ -34,7 +34,7 @@ def test_an_update_touches_only_what_was_run(tmp_path):
     assert baselines.known_misses("x") == {key("c0")}
 
 
-def test_errors_and_skips_overwrite_nothing(tmp_path):
+def test_a_run_with_errors_overwrites_and_removes_nothing(tmp_path):
     baselines = Baselines(tmp_path)
     baselines.update(run(results("00 0")))
     before = baselines.path("m").read_bytes()
@@ -84,7 +84,12 @@ def test_a_changed_verdict_is_one_line_of_diff(tmp_path):
     before = set(baselines.path("m").read_text().splitlines())
     baselines.update(run(results("1 0 1")))
     changed = set(baselines.path("m").read_text().splitlines()) - before
-    assert changed == {'  {"case": "c1", "missed": {"k0": [0]}, "cost_usd": 0.001},'}
+    reference = reply_reference("m/baseline/mcq/en/c1/0", "text")
+    assert changed == {
+        '  {"case": "c1", "missed": {"k0": [0]}, "cost_usd": 0.001, "reply": "REPLY"},'.replace(
+            "REPLY", reference
+        )
+    }
 
 
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):
@@ -99,10 +104,10 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     [
         (lambda text: text[:-30], "end is missing"),
         (lambda text: "", "end is missing"),
-        (lambda text: text.replace('  {"case": "c1"', '<<<<<<< HEAD\n  {"case": "c1"'), "line 14"),
+        (lambda text: text.replace('  {"case": "c1"', '<<<<<<< HEAD\n  {"case": "c1"'), "line 15"),
         (lambda text: text.replace('"c1"', '"c0"'), "twice"),
         (lambda text: text.replace("[0]", '"no"'), "cannot be read"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "newer"),
+        (lambda text: text.replace('"format": 2', '"format": 3'), "newer"),
     ],
 )
 def test_damage_gets_one_line_and_is_not_overwritten(tmp_path, damage, cause):

@@ -1,11 +1,14 @@
 import json
+import random
+from dataclasses import replace
 
 import pytest
 from made_runs import result, results, run
 
-from harness._core.types import Limits
+from harness._core.types import Case, Limits
 from harness._scoring.baseline import Baselines
 from harness._scoring.gate import changes, gate
+from harness._scoring.joining import add_to
 
 
 @pytest.fixture
@@ -131,7 +134,7 @@ def test_an_empty_shard_passes(judge):
 def test_what_the_run_lacked_is_said(judge):
     passed, text = judge(results("11 1") + results("1", prompt="cot") + results("1", model="b"), results("1"))
     assert passed
-    for lacked in ("1 case (c1)", "1 criterion (c0/k1)", "prompt cot", "1 model (b)"):
+    for lacked in ("1 case (c1)", "prompt cot", "1 model (b)"):
         assert lacked in text
 
 
@@ -146,3 +149,96 @@ def test_changes_without_a_gate(tmp_path):
     baselines.update(run(scored(9, 9)))
     found = changes(run(scored(0, 9)), baselines)
     assert (found.gated, found.failures, len(found.groups[0].regressed)) == (False, (), 9)
+
+
+def test_new_cases_pass_while_they_are_met(judge):
+    passed, text = judge(scored(18, 20), scored(18, 20) + results("1 1 1", suite="fresh") + [result("extra")])
+    assert passed
+    assert "Criteria: compared 20 of 24; 4 new, all met" in text
+    assert judge(scored(9, 9), [*scored(9, 9), result("extra", "0")])[0]
+    assert not judge(scored(8, 8), [*scored(8, 8), result("extra", "0")])[0]
+
+
+def test_the_baselines_own_recording_is_no_evidence_against_itself(judge):
+    after = scored(20, 20) + [one for sample in range(1, 5) for one in scored(0, 20, sample=sample)]
+    assert "significant drop from 100.0% to 20.0%" in judge(scored(20, 20), after)[1]
+
+
+def test_a_baseline_from_other_rules_says_so_and_is_no_regression(tmp_path):
+    baselines = Baselines(tmp_path)
+    baselines.update(run(scored(9, 9)))
+    cases = tuple(Case("mcq", "en", f"c{n}", "", (), {}, version=2) for n in range(9))
+    (failure,) = gate(run(scored(2, 9), cases=cases, limits=Limits()), baselines).failures
+    assert "other rules" in failure
+    assert "--snapshot-update" in failure
+
+
+def disguised(rng, made):
+    """Renames, skips, samples and repeats. A repeat keeps the baseline's own replies as its first sample."""
+    for _ in range(rng.randint(1, 4)):
+        way, share = rng.choice(["case", "criterion", "suite", "skip", "sample", "repeat"]), rng.random()
+        picked = {name for name in sorted({one.case for one in made}) if rng.random() < share}
+        if way in ("case", "suite"):
+            made = [
+                replace(one, **{way: getattr(one, way) + "x"}) if one.case in picked else one for one in made
+            ]
+        elif way == "criterion":
+            made = [
+                replace(one, criterion=one.criterion + "x") if one.outcome == "missed" else one
+                for one in made
+            ]
+        elif way == "skip":
+            hidden = {"outcome": "skipped", "credit": None}
+            made = [
+                replace(one, **hidden) if one.case in picked and one.outcome == "missed" else one
+                for one in made
+            ]
+        elif way == "sample":
+            names = sorted({one.case for one in made})
+            kept = set(rng.sample(names, rng.randint(min(40, len(names)), len(names))))
+            made = [one for one in made if one.case in kept]
+        elif not any(one.sample for one in made):
+            old = [replace(one, outcome="met", credit=1.0) for one in made]
+            made = old + [replace(one, sample=sample) for one in made for sample in range(1, 3)]
+    return made
+
+
+def in_parts(rng, made):
+    """The same results, added to a named run by two commands."""
+    first = {name for name in sorted({one.case for one in made}) if rng.random() < 0.5}
+    parts = [
+        run([one for one in made if (one.case in first) == side], limits=Limits()) for side in (True, False)
+    ]
+    return add_to(*parts) if all(part.results for part in parts) else run(made, limits=Limits())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_disguise_gets_a_clearly_worse_run_past_the_gate(tmp_path, seed):
+    rng, baselines = random.Random(seed), Baselines(tmp_path)
+    criteria = seed + 1
+    baselines.update(run(results(" ".join(["1" * criteria] * 80))))
+    for _ in range(40):
+        worse = results(" ".join("".join(rng.choices("01", [0.7, 0.3], k=criteria)) for _ in range(80)))
+        verdict = gate(in_parts(rng, disguised(rng, worse)), baselines)
+        assert not verdict.passed, verdict.lines()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_harmless_selection_fails_an_unchanged_run(tmp_path, seed):
+    rng, baselines = random.Random(seed), Baselines(tmp_path)
+    marks = [" ".join("1" + "".join(rng.choices("01s", [3, 6, 1], k=2)) for _ in range(30)) for _ in "ab"]
+    same = results(marks[0], suite="a") + results(marks[1], suite="b")
+    baselines.update(run(same))
+    for _ in range(40):
+        suites, cases = (
+            rng.choice(["a", "b", "ab"]),
+            {f"c{n}" for n in rng.sample(range(30), rng.randint(1, 30))},
+        )
+        criteria = {"k0", *rng.sample(["k1", "k2"], rng.randint(0, 2))}
+        chosen = [
+            one for one in same if one.suite in suites and one.case in cases and one.criterion in criteria
+        ]
+        chosen += [result(f"new{n}", suite=rng.choice("abc")) for n in range(rng.randint(0, 20))]
+        chosen = [replace(one, sample=sample) for sample in range(rng.randint(1, 2)) for one in chosen]
+        verdict = gate(in_parts(rng, chosen), baselines)
+        assert verdict.passed, verdict.lines()

@@ -12,7 +12,7 @@ from harness._scoring.cases import by_case, compare, label, ordered
 from harness._scoring.scores import score, tallies
 from harness._scoring.statistics import ALPHA, holm
 from harness._scoring.summary import summarize
-from harness._scoring.wording import case_name, p_value, percent, points
+from harness._scoring.wording import case_name, p_value, percent, points, score_of
 
 View = Iterator[Table | str]
 WHOLE = 100_000  # characters of one text under --full
@@ -38,7 +38,7 @@ def subject(run: Run) -> View:
         found = score(results, run.replies)
         interval = f"{found.low:.0%} to {found.high:.0%}" if found.total else "-"
         counts = (f"{found.met:,}/{found.total:,}", f"{found.errors:,}", count(found.tokens))
-        rows.append([label(pair, groups), percent(found.score), interval, *counts])
+        rows.append([label(pair, groups), score_of(found), interval, *counts])
     title = f"Subject: {run.results[0].subject}" if run.results else "Subject: no results"
     yield Table(title, ["model", "score", "95% CI", "met", "errors", "tokens"], rows)
 
@@ -49,7 +49,7 @@ def by_subject(columns: Mapping[str, Iterable[Result]]) -> View:
         rows = [
             [
                 subject,
-                *(percent(column[subject].score) if subject in column else "-" for column in scores.values()),
+                *(score_of(column[subject]) if subject in column else "-" for column in scores.values()),
             ]
             for subject in subjects
         ]
