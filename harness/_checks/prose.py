@@ -12,7 +12,18 @@ _LINK = r"!?\[([^\[\]\n]{1,200})\]\([^()\s]{1,500}\)"
 # A lone star between spaces or inside a word is arithmetic, and an underscore inside a word is a name.
 _EMPHASIS = r"\*{2,}|`+|~~|(?<!\w)\*(?=\S)|(?<=\S)\*(?!\w)|(?<!\w)_++|(?<=[^\W_])_++(?!\w)"
 _SENTENCE_END = r"(?<![.!?…])[.!?…]++(?: ?[\"'”’»)\]]){0,3}(?=\s)|[。！？]"
-_ABBREVIATION = r"(?i)(?<![\w'’])(?:e\.g|i\.e|vs|cf|ex|p|mr|mrs|ms|dr|mme|approx|env|u\.s|(?-i:M))\.$"
+_NAME_FOLLOWS = (
+    r"(?=\s(?!(?:The|This|That|These|There|It|Its|I|A|An|He|She|They|We|You|In|If|But|So|However"
+    r"|Le|La|Les|Il|Elle|Ce|Je)\b(?!\.))[A-ZÀ-Þ])"
+)
+# Ends in a full stop that does not end the sentence.
+_ABBREVIATION = (
+    r"(?<![\w'’])(?:(?:(?i:e\.g|i\.e|vs|cf|ex|p|mr|mrs|ms|dr|mme|approx|env|u\.s)|M)\."
+    r"|(?:Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec|Vol|Fig|ca?)\.(?=\s\d)"
+    r"|(?:Jr|Sr|Inc|Ltd|Co|Corp|Bros|etc|[ap]\.m|(?:[A-Z]\.){1,4}[A-Z])\.(?=\s[a-z(])"
+    r"|(?:St|Mt|Prof|Gen|Capt|Rev|(?:[A-Z]\.\s?){1,4}[A-Z]|(?:by|par)\s[A-Z]"
+    rf"|(?!Option|Answer|Choice|Plan|Vitamin|Réponse)[A-Z][a-z]{{1,20}}\s[A-Z])\.{_NAME_FOLLOWS})"
+)
 _TYPOGRAPHY = str.maketrans(
     {"’": "'", "‘": "'", "ʼ": "'", "“": '"', "”": '"', "„": '"', "«": '"', "»": '"', "œ": "oe", "æ": "ae"}
     | dict.fromkeys("‐‑−", "-")
@@ -61,8 +72,9 @@ def sentences(text: str) -> list[str]:
     found = []
     for line in plain(text).splitlines():
         start = 0
+        within = {stop for each in re.finditer(_ABBREVIATION, line) for stop in range(*each.span())}
         for end in re.finditer(_SENTENCE_END, line):
-            if not re.search(_ABBREVIATION, line[max(0, end.end() - 9) : end.end()]):
+            if end.end() - 1 not in within:
                 found.append(line[start : end.end()])
                 start = end.end()
         found.append(line[start:])
@@ -77,7 +89,8 @@ def whole(phrase: str) -> str:
         before += r"(?<!\d[.,])"
     if phrase[-1].isdigit():
         after += r"(?![.,]\d)"
-    return before + re.escape(phrase) + after
+    # Initials are written with and without spaces.
+    return before + re.sub(r"(?<=\b[a-z]\\\.)(?:\\ )?(?=[a-z])", " ?", re.escape(phrase)) + after
 
 
 def is_denied(sentence: str, start: int, end: int) -> bool:

@@ -1,18 +1,35 @@
 """The reply as a criterion sees it."""
 
 import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
+from itertools import accumulate
+from typing import Any
 
 from harness._checks import prose
 from harness._checks.check import Check
+from harness._checks.final_number import expected_number, final_number
 from harness._checks.numbers import last_number
+from harness._checks.structured import has_values, parse_json, schema_checker, was_called
+from harness._core.errors import UsageError
+from harness._core.parts import Call
 from harness._core.text import one_line, plural
 from harness._core.types import Completion
 
+Number = int | float | Decimal | str
+Texts = Number | Sequence[Number]
 
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Reply(Completion):
     """A model's answer, its usage, and checks on its text."""
+
+    calls: tuple[Call, ...] = field(default=(), hash=False)  # every tool call of the turn
+    data: Mapping[str, Any] = field(default_factory=dict, hash=False)  # what an application gave besides text
 
     @cached_property
     def plain(self) -> str:
@@ -44,6 +61,77 @@ class Reply(Completion):
         """The last number in the text, so that "$29.00" equals 29. None when there is none."""
         return last_number(self.text)
 
+    def equals(self, *texts: Texts) -> Check:
+        """The reply is one of the texts, apart from case, outer space, Markdown and a final full stop."""
+        wanted, own = _texts("equals", texts), _bare(self.text)
+        if same := [text for text in wanted if _bare(text) == own]:
+            return Check(True, f"equals {_any_of(same[:1])}")
+        return Check(False, f'is "{one_line(self.text, 100)}", expected {_any_of(wanted)}')
+
+    def contains(self, *texts: Texts) -> Check:
+        """Any of the texts appears, even inside a word, whatever the case."""
+        wanted, own = _texts("contains", texts), _caseless(self.text)
+        if found := [text for text in wanted if _caseless(text) in own]:
+            return Check(True, f"contains {_any_of(found[:1])}")
+        return Check(False, f'no {_any_of(wanted)} in "{one_line(self.text, 100)}"')
+
+    def answers(self, *answers: Texts, question: str = "") -> Check:
+        """The reply gives one of these short answers, in any wording that the rules know.
+
+        A denial, or a list of guesses, does not count. Nor do words that only repeat the question.
+        """
+        from harness._checks.answers import find_answer
+
+        wanted = _texts("answers", answers)
+        found = find_answer(self.sentences, wanted, question)
+        if found is None:
+            return Check(False, f'does not give {_any_of(wanted)}: "{one_line(self.plain, 100)}"')
+        said = f'{_any_of([found.answer])}: "{one_line(found.sentence, 140)}"'
+        return Check(not found.flaw, f"{found.flaw or 'gives'} {said}")
+
+    def is_near(self, number: Number, within: Number = 0) -> Check:
+        """The final answer, which is the boxed number, the marked one or else the last, is this number."""
+        wanted, margin = expected_number(number), expected_number(within)
+        if margin < 0 or "%" in str(within):
+            raise UsageError(f"within is {within}; give the largest allowed difference, as in 0.01")
+        aim = f"expected {one_line(str(number), 40)}" + (f" within {within}" if margin else "")
+        found = final_number(self.text)
+        if found is None or found.value is None:
+            place = one_line(found.place if found else self.text, 120)
+            return Check(False, f'no single number as the answer, {aim}: "{place}"')
+        if isinstance(number, float) and not number.is_integer():
+            margin += abs(wanted).scaleb(-15)  # 0.1 + 0.2 stands for 0.3
+        near = found.value == wanted or wanted - margin <= found.value <= wanted + margin
+        return Check(near, f'gives {one_line(f"{found.value:f}", 30)}, {aim}: "{one_line(found.place, 120)}"')
+
+    def json(self) -> Any:
+        """The reply's JSON value, fenced or not. If it has none, the criterion is missed."""
+        try:
+            return parse_json(self.text)
+        except ValueError as error:
+            raise AssertionError(str(error)) from None
+
+    def has_json(self, values: Any = None) -> Check:
+        """The reply is JSON, with at least these values. An expected "42" also matches 42."""
+        try:
+            return has_values(self.json(), values)
+        except AssertionError as error:
+            return Check(False, str(error))
+
+    def fits(self, schema: Any) -> Check:
+        """The reply is JSON that fits a JSON Schema, given as a mapping or a path, or a pydantic model."""
+        misfit = schema_checker(schema)
+        try:
+            value = parse_json(self.text)
+        except ValueError as error:
+            return Check(False, str(error))
+        problem = misfit(value)
+        return Check(not problem, f"does not fit the schema at {problem}" if problem else "fits the schema")
+
+    def called(self, name: str, /, **arguments: Any) -> Check:
+        """The model made a valid call to this tool, with at least these arguments."""
+        return was_called(self.calls, name, arguments)
+
     def mentions(self, *phrases: str) -> Check:
         """Any of the phrases appears as whole words, whatever the case, accents or Markdown."""
         for phrase, pattern in _patterns(phrases):
@@ -55,15 +143,21 @@ class Reply(Completion):
     def affirms(self, *phrases: str) -> Check:
         """Like `mentions`, but a question or a negated mention ("it is not Sydney") does not count."""
         patterns = _patterns(phrases)
+        # A phrase may hold a full stop of its own, so it is looked for across the sentences.
+        folded = [prose.fold(sentence) for sentence in self.sentences]
+        text, starts = " ".join(folded), list(accumulate((len(each) + 1 for each in folded), initial=0))
+        found = [(each.span(), phrase) for phrase, pattern in patterns for each in re.finditer(pattern, text)]
         denial = None
-        for sentence in self.sentences:
-            folded = prose.fold(sentence)
-            asks = folded.rstrip("\"') !").endswith("?")
-            for phrase, pattern in patterns:
-                for found in re.finditer(pattern, folded):
-                    if not asks and not prose.is_denied(folded, *found.span()):
-                        return Check(True, f'affirms "{phrase}": "{one_line(sentence, 160)}"')
-                    denial = denial or (phrase, sentence)
+        for (start, end), phrase in sorted(found):
+            first, last = bisect_right(starts, start) - 1, bisect_right(starts, end - 1)
+            before, stop = max(starts[first], start - 80), starts[last] - 1
+            asks = text[max(end, stop - 8) : stop].rstrip("\"') !").endswith("?")
+            denied = prose.is_denied(text[before : min(stop, end + 40)], start - before, end - before)
+            if not asks and not denied:
+                return Check(
+                    True, f'affirms "{phrase}": "{one_line(" ".join(self.sentences[first:last]), 160)}"'
+                )
+            denial = denial or (phrase, " ".join(self.sentences[first:last]))
         if denial:
             return Check(False, f'only denies or questions "{denial[0]}": "{one_line(denial[1], 160)}"')
         return self._lacks(phrases)
@@ -83,8 +177,7 @@ class Reply(Completion):
         return Check(at_least <= count <= at_most, f"{plural(count, 'word')}, {wanted}")
 
     def _lacks(self, phrases: tuple[str, ...]) -> Check:
-        wanted = one_line(" or ".join(f'"{phrase}"' for phrase in phrases), 110)
-        return Check(False, f'no mention of {wanted} in "{one_line(self.plain, 100)}"')
+        return Check(False, f'no mention of {_any_of(phrases)} in "{one_line(self.plain, 100)}"')
 
     def __contains__(self, part: str) -> bool:
         """Exactly as for a string; `mentions` is the forgiving form."""
@@ -95,6 +188,31 @@ class Reply(Completion):
 
     def __repr__(self) -> str:
         return "reply"
+
+
+def _any_of(texts: Sequence[str]) -> str:
+    return one_line(" or ".join(f'"{text}"' for text in texts), 110)
+
+
+def _texts(check: str, given: tuple[Texts, ...]) -> list[str]:
+    """Lists are flattened and numbers written out. A blank text is dropped, since every reply has it."""
+    flat = [each for one in given for each in (one if isinstance(one, list | tuple) else [one])]
+    if all(isinstance(each, Number) for each in flat):
+        written = (
+            f"{Decimal(str(each)).normalize():f}" if isinstance(each, float) else str(each) for each in flat
+        )
+        if texts := [text for text in written if text.strip()]:
+            return texts
+    raise UsageError(f'give one or more texts, as in {check}("a", "b"); got {one_line(repr(given), 80)}')
+
+
+def _caseless(text: str) -> str:
+    return unicodedata.normalize("NFC", text.casefold().replace("\r\n", "\n"))
+
+
+def _bare(text: str) -> str:
+    # A text that is nothing but marks, such as "***", keeps them.
+    return _caseless(prose.plain(text).strip().removesuffix(".").removesuffix("。").rstrip() or text.strip())
 
 
 def _patterns(phrases: tuple[str, ...]) -> list[tuple[str, str]]:

@@ -1,0 +1,198 @@
+"""Checks on JSON in a reply and on tool calls."""
+
+import json
+import math
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date
+from decimal import Decimal
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+from harness._checks.check import Check
+from harness._checks.numbers import NUMBER, value_of
+from harness._core.errors import UsageError
+from harness._core.parts import Call
+from harness._core.text import clip, one_line, plural
+
+_MOST_LEVELS = 100  # of nesting; past this, code that walks the value would run out of stack
+
+
+def parse_json(text: str) -> Any:
+    """The whole text as JSON, or else its last fenced block that is. ValueError gives the evidence."""
+    blocks = re.findall(r"(?ims)^[ \t]*+```[ \t]*+([\w+-]*+)[^\n`]*+\n(.*?)(?:```[ \t\r]*+$|\Z)", text)
+    fenced = [block for language, block in blocks if language.lower() in ("", "json", "jsonc", "json5")]
+    inline = re.fullmatch(r"(?is)(`{1,3}+)(?:json)?(.*)\1", text.strip())
+    problems = []
+    for candidate in (inline[2] if inline and not blocks else text, *reversed(fenced)):
+        try:
+            return _loads(candidate.strip().removeprefix("\ufeff"))
+        except ValueError as error:
+            problems.append(f'not JSON ({one_line(str(error), 80)}): "{one_line(candidate, 120)}"')
+    raise ValueError(problems[1 if fenced else 0])
+
+
+def _loads(text: str) -> Any:
+    def refuse(name: str) -> None:
+        raise ValueError(f"{name} is no JSON value")
+
+    too_deep = ValueError(f"nested more than {_MOST_LEVELS} deep")
+    try:
+        value = json.loads(text, parse_constant=refuse)
+    except RecursionError:
+        raise too_deep from None
+    level = [value]
+    for _ in range(_MOST_LEVELS + 1):
+        inner = (each.values() if isinstance(each, dict) else each for each in level if _nests(each))
+        if not (level := [item for items in inner for item in items]):
+            return value
+    raise too_deep
+
+
+def _nests(value: Any) -> bool:
+    return isinstance(value, dict | list)
+
+
+def same_value(expected: Any, actual: Any) -> bool:
+    """Whether a JSON value is the expected one.
+
+    A mapping may have more keys than expected. 1 is 1.0, but not True. An expected text may come from a
+    table's cell, so it also stands for the value that it spells: "42" matches 42, while 42 does not match "42".
+    """
+    return difference(expected, actual) is None
+
+
+def difference(expected: Any, actual: Any, path: str = "") -> str | None:
+    """The first way in which `actual` is not the expected value, in words."""
+    if isinstance(expected, str) and not isinstance(actual, str):
+        expected = _cell_value(expected)
+    if isinstance(expected, Mapping) and isinstance(actual, Mapping):
+        for key, value in expected.items():
+            name, place = key if key in actual else str(key), f"{path}.{key}" if path else str(key)
+            if found := difference(value, actual[name], place) if name in actual else f"{place} is missing":
+                return found
+        return None
+    if isinstance(expected, list | tuple) and isinstance(actual, list | tuple):
+        if len(expected) == len(actual):
+            pairs = enumerate(zip(expected, actual, strict=True))
+            return next(filter(None, (difference(*pair, f"{path}[{at}]") for at, pair in pairs)), None)
+    elif _comparable(expected) == _comparable(actual):
+        return None
+    return f"{path or 'the value'} is {_shown(actual)}, expected {_shown(expected)}"
+
+
+def _cell_value(text: str) -> Any:
+    text = text.strip()
+    if re.search(r"\d", text[:2]) and (number := re.fullmatch(NUMBER, text)):
+        return text if re.match(r"0\d", text) else value_of(number)  # "007" is a code
+    try:
+        return _loads(text.lower() if len(text) <= len("false") else text)
+    except ValueError:
+        return text
+
+
+def _comparable(value: Any) -> tuple[bool, Any]:
+    if isinstance(value, float) and math.isfinite(value):
+        value = Decimal(str(value))
+    elif isinstance(value, date):  # a spreadsheet's cell; JSON has only text for it
+        value = value.isoformat()
+    return isinstance(value, bool), value
+
+
+def _shown(value: Any, limit: int = 80) -> str:
+    if isinstance(value, Decimal):
+        return one_line(str(value), limit)
+    return one_line(json.dumps(value, ensure_ascii=False, default=str, skipkeys=True), limit)
+
+
+def has_values(value: Any, expected: Any) -> Check:
+    if expected is None:
+        return Check(True, f"is JSON: {_shown(value, 160)}")
+    found = difference(expected, value)
+    return Check(found is None, found or f"the JSON has {_shown(expected, 160)}")
+
+
+def schema_checker(schema: Any) -> Callable[[Any], str | None]:
+    """A function that says how a value does not fit. UsageError if the schema cannot be used."""
+    if hasattr(schema, "model_validate_json"):
+        return partial(_model_misfit, schema)
+    if isinstance(schema, str | os.PathLike):
+        try:
+            return _checker(Path(schema).read_text("utf-8-sig"), f"the schema {schema}")
+        except (OSError, ValueError) as error:
+            reason = one_line(getattr(error, "strerror", None) or str(error), 100)
+            name = one_line(str(schema), 200)
+            raise UsageError(f"cannot read the schema {name} ({reason}); give a JSON file's path") from None
+    if isinstance(schema, Mapping):
+        return _checker(json.dumps(schema, default=_as_json), "the schema")
+    raise UsageError(f"{_shown(schema)} is no schema; give a mapping, a JSON file's path or a pydantic model")
+
+
+def _as_json(value: Any) -> Any:
+    return (
+        dict(value)
+        if isinstance(value, Mapping)
+        else float(value)
+        if isinstance(value, Decimal)
+        else str(value)
+    )
+
+
+@lru_cache(maxsize=64)
+def _checker(text: str, name: str) -> Callable[[Any], str | None]:
+    import jsonschema
+    import referencing.exceptions
+
+    schema = json.loads(text)
+    kind: Any = jsonschema.Draft202012Validator
+    if isinstance(schema, dict) and isinstance(schema.get("$schema"), str):
+        kind = jsonschema.validators.validator_for(schema, default=kind)
+    try:
+        kind.check_schema(schema)
+    except jsonschema.SchemaError as error:
+        problem = f"{error.json_path}: {one_line(error.message, 160)}"
+        raise UsageError(f"{name} is not a valid JSON Schema; correct {problem}") from None
+    # With a registry of our own, the library fetches no $ref.
+    validator = kind(schema, registry=referencing.Registry(), format_checker=kind.FORMAT_CHECKER)
+
+    def misfit(value: Any) -> str | None:
+        try:
+            error = jsonschema.exceptions.best_match(validator.iter_errors(value))
+        except referencing.exceptions.Unresolvable as error:
+            problem = f"{name} refers to {one_line(error.ref, 120)}, which is not in it and is never fetched"
+            raise UsageError(f"{problem}; put that part under $defs") from None
+        return None if error is None else f"{error.json_path}: {one_line(clip(error.message, 160))}"
+
+    return misfit
+
+
+def _model_misfit(model: Any, value: Any) -> str | None:
+    import pydantic
+
+    try:
+        model.model_validate_json(json.dumps(value))
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        return f"{'.'.join(map(str, ('$', *first['loc'])))}: {first['msg']}"
+    return None
+
+
+def was_called(calls: Sequence[Call], name: str, arguments: Mapping[str, Any]) -> Check:
+    named = [call for call in calls if call.name == name]
+    if not named:
+        others = one_line(", ".join(dict.fromkeys(call.name for call in calls)), 120)
+        return Check(False, f"never called {name}; called {others or 'no tool'}")
+
+    def distance(call: Call) -> tuple[int, bool]:
+        wrong = sum(not same_value({key: value}, call.arguments) for key, value in arguments.items())
+        return wrong, bool(call.problem)
+
+    nearest = min(named, key=distance)
+    problem = nearest.problem or difference(arguments, nearest.arguments)
+    evidence = f"called {name}({_shown(dict(nearest.arguments), 100)})"
+    if not problem:
+        return Check(True, evidence)
+    among = f" (the nearest of {plural(len(named), 'call')})" if len(named) > 1 else ""
+    return Check(False, f"{evidence}, but {one_line(problem, 160)}{among}")
