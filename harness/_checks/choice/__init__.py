@@ -1,4 +1,4 @@
-"""Reads which options a free-text answer chose, in English, French or Korean."""
+"""Reads which options a free-text answer chose, in English, French, Korean or Chinese."""
 
 from collections.abc import Sequence
 from string import ascii_uppercase

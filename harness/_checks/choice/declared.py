@@ -26,7 +26,7 @@ class Declarations:
     tentative: set[int] | None = None  # under a condition, or inside a longer sentence
 
 
-def find_declarations(text: str, options: OptionTexts, *, exception: bool) -> Declarations:
+def find_declarations(text: str, options: OptionTexts, *, exception: bool, cut_off: bool) -> Declarations:
     found = Declarations()
     seen = set()  # a model stuck in a loop repeats one sentence thousands of times
     for marker in _markers_from_last(text):
@@ -41,7 +41,11 @@ def find_declarations(text: str, options: OptionTexts, *, exception: bool) -> De
         chosen, firm = _read(marker, lead, rest, options, exception)
         asked_for = marker[0].rstrip().endswith(":") and not lead.endswith('"')
         if chosen is not None and firm and (asked_for or not re.search(words.SUPPOSED, lead)):
-            found.firm = chosen
+            later = text[marker.end() :]
+            withdrawn = re.search(words.RETRACTS, later) or (cut_off and re.search(words.DOUBTS, later))
+            if withdrawn and not cut_off and later[withdrawn.end() :].strip():
+                break  # what follows may say which
+            found.firm = set() if withdrawn else chosen
             break
         if chosen and found.tentative is None:
             found.tentative = chosen

@@ -4,11 +4,15 @@ import re
 from typing import NamedTuple
 
 from harness._checks.choice import words
-from harness._checks.choice.mentions import find_mentions, verdict
+from harness._checks.choice.mentions import find_mentions, is_part_of_question, verdict
 from harness._checks.choice.options import OptionTexts
 from harness._checks.choice.references import is_closed, read_references, read_rewording
 
+# Heads a list of options that are not chosen.
 _OTHERS = r"(?i).{0,30}(?:the others?|other (?:options|choices)|les autres|다른 선택지|나머지).{0,60}:$"
+_DISMISSED = (
+    r"(?i).{0,30}\b(?:eliminate|rule out|(?:incorrect|wrong) (?:options|choices|answers|ones)).{0,20}:$"
+)
 _EXPLAINS = r"(?i)expla|explica|reason|because|the other|other (?:options|choices)|설명|해설|이유|다른 선택지"
 
 
@@ -16,6 +20,7 @@ class Entry(NamedTuple):
     line: int
     options: tuple[int, ...]
     remark: str  # the rest of the line
+    labelled: bool = True  # by a letter or a number, and not by its text alone
 
 
 class Layout:
@@ -34,9 +39,7 @@ class Layout:
                 self.walks.append(run)
             elif len(run) == 1:
                 self.apart += run
-            elif len(run) == len(self.lines) < self.count and all(
-                verdict(each.remark) is None for each in run
-            ):
+            elif len(run) == len(self.lines) < self.count and not any(each.remark for each in run):
                 self.apart.append(Entry(0, tuple(option for each in run for option in each.options), ""))
             else:
                 self.walks.append(run)
@@ -71,9 +74,12 @@ class Layout:
         return [
             each
             for each in self.apart
-            if (exception or not _dismisses(each.remark))
-            and not (each.line and re.match(_OTHERS, self.lines[each.line - 1]))
+            if (exception or not (_dismisses(each.remark) or self._is_under(_DISMISSED, each)))
+            and not self._is_under(_OTHERS, each)
         ]
+
+    def _is_under(self, heading: str, entry: Entry) -> bool:
+        return bool(entry.line and re.match(heading, self.lines[entry.line - 1]))
 
     def _in_numbered_list(self, line: int) -> bool:
         numbered = [re.match(r"\d\d?[.)] ", each) for each in self.lines[max(0, line - 1) : line + 2]]
@@ -83,8 +89,10 @@ class Layout:
         """The one option that a walk-through judges differently from the others."""
         for walk in reversed(self.walks):
             ends = [each.line for each in walk[1:]] + [walk[-1].line + 2]
+            dismissed = self._is_under(_DISMISSED, walk[0])
             verdicts = {
-                each.options[0]: self._verdict(each, end) for each, end in zip(walk, ends, strict=True)
+                each.options[0]: False if dismissed else self._verdict(each, end)
+                for each, end in zip(walk, ends, strict=True)
             }
             wanted = {option for option, said in verdicts.items() if said is (not exception)}
             left = set(range(self.count)) - {option for option, said in verdicts.items() if said is exception}
@@ -109,39 +117,47 @@ class Layout:
 def _dismisses(remark: str) -> bool:
     return bool(
         re.match(
-            r"(?i)\?|(?:this |that )?(?:is |are |est )?(?:incorrecte?|wrong|not (?:correct|right))\b|est fau",
+            r"(?i)\?|no\.|(?:this |that )?(?:is |are |est )?(?:incorrecte?|wrong"
+            r"|not (?:correct|right))\b|est fau"
+            r"|(?:can be|is) (?:eliminated|excluded|ruled out|out\b(?! of))|错误|不正确",
             remark,
         )
     )
 
 
-def _read_line(line: str, options: OptionTexts) -> tuple[tuple[int, ...], str] | None:
+def _read_line(line: str, options: OptionTexts) -> tuple[tuple[int, ...], str, bool] | None:
     line = line[: 2 * options.reach]
     reference = read_references(line, options)
     if reference is None:
         option = read_rewording(line, options) if len(line) < options.reach else None
-        return None if option is None else ((option,), "")
+        return None if option is None else ((option,), "", False)
     remark = line[reference.end :].lstrip(" .:)\"'-–—")
     remark = re.sub(rf"^{words.COPULA}\.? ?", "", remark)
     head = line[: reference.end]
     if remark and re.fullmatch(r"\(?\d\d?\)?", head):  # the number of a step, unless an option follows
         option = read_rewording(remark, options)
-        return None if option is None else ((option,), "")
+        return None if option is None else ((option,), "", True)
+    if is_part_of_question(line, options):
+        return None
+    if remark and len(reference.options) > 1 and not is_closed(line, reference.end):
+        return None  # the subject of a sentence: "A, C and D are ..."
+    if _dismisses(remark) and find_mentions(remark, options):
+        return None  # several verdicts on one line
     labelled = reference.by != "text" and (
         len(head) > 1 or line[1:].startswith((" because", " since", " car "))
     )
-    if labelled and not is_closed(line, reference.end):
-        others = {each.option for each in find_mentions(remark, options)} - set(reference.options)
-        compares = others and _dismisses(remark)
-        if compares or re.match(words.OPTION_NOUN, head) or re.match("[은는이가도] ", remark):
-            return None  # the subject of a sentence: "Option A describes ...", "1번은 ..."
-    return (reference.options, remark) if labelled or is_closed(line, reference.end) else None
+    is_subject = re.match(words.OPTION_NOUN, head) or re.match("[은는이가도] ", remark)
+    if labelled and is_subject and not is_closed(line, reference.end):
+        return None  # "Option A describes ...", "1번은 ..."
+    is_entry = labelled or is_closed(line, reference.end)
+    return (reference.options, remark, reference.by != "text") if is_entry else None
 
 
 def _rising_runs(entries: list[Entry]) -> list[list[Entry]]:
     runs: list[list[Entry]] = []
     for entry in entries:
-        if runs and entry.options[0] > runs[-1][-1].options[-1]:
+        last = runs[-1][-1] if runs else None
+        if last and entry.options[0] > last.options[-1] and entry.labelled == last.labelled:
             runs[-1].append(entry)
         else:
             runs.append([entry])

@@ -4,7 +4,7 @@ import re
 
 from harness._checks.choice import words
 from harness._checks.choice.options import Found, OptionTexts
-from harness._checks.choice.references import read_references
+from harness._checks.choice.references import read_references, read_rewording
 from harness._checks.numbers import last_number
 
 _LABEL_START = (
@@ -14,14 +14,22 @@ _LABEL_START = (
     rf"|(?i:{'|'.join(words.ORDINALS)})(?: ?번? ?째)? ?(?:option|choice|one\b|réponse|선택지|보기))"
 )
 _BEFORE_LETTER = (
-    r"(?i)(?:^|[.,:;\"'>] ?|[은는] |\b(?:is|are|be|it's|so|thus|hence|therefore|then|and"
+    r"(?i)(?:^|[.,:;\"'>] ?|[은는\u4e00-\u9fff] |\b(?:is|are|be|it's|so|thus|hence|therefore|then|and"
     r"|or|nor|but|not|only|both"
-    r"|neither|either|with|think|believe|that|say|leaves|leaving|out|eliminate|than|of|est"
+    r"|neither|either|with|think|believe|that|say|leaves|leaving|out|eliminate|than|since|est"
     r"|donc|et|ou|ni|pas|mais"
     r"|que|la|따라서) )$"
 )
+# A letter that a formula defines, and the label of a part of the question.
+_VARIABLE = (
+    r"[A-Z] (?:is|was) (?:the|an?|its|their) (?!(?:\w+ )?(?:answer|option|choice|one|correct|right|wrong|best"
+    r"|only|most|least|closest)\b)"
+)
+_BEFORE_PART = r"(?i)\b(?:parts?|questions?|steps?|equation|for|in|from) $"
 _CLAUSE_BREAK = (
-    r"(?i);|,? \b(?:but|while|whereas|so|because|since|although|which|leaving|mais|car|donc|tandis que)\b"
+    r"(?i);|,? \b(?:but|while|whereas|so|because|since|although|which|leav(?:es|ing)"
+    r"|mais|car|donc|tandis que)\b"
+    r"|, (?=only |_+ must |而是)|(?<=错误|正确),"
     r"|(?:,| and| et) (?=not\b|pas\b|non\b)| (?=rather than|instead of|unlike|plutôt que)"
     r"|(?:(?<=wrong|false|right)|(?<=correct)|(?<=faux))(?:,| and| et) (?=\S{1,3} (?:is|est)\b)"
     r"|(?<=아니라|아니고|으므로|이므로|하지만|답이고|틀렸고|틀리고|렸지만|답이며) "
@@ -43,11 +51,21 @@ def find_mentions(sentence: str, options: OptionTexts) -> list[Found]:
         if len(start[0]) == 1 and not re.search(_BEFORE_LETTER, masked[max(0, at - 20) : at]):
             continue
         rest = sentence[at:]
+        is_part = re.match(r"\([a-z]\)", rest) and re.search(_BEFORE_PART, masked[max(0, at - 20) : at])
+        if is_part or (at == 0 and is_part_of_question(rest, options)) or re.match(_VARIABLE, rest):
+            continue
         if reference := read_references(rest, options):
             end = at + reference.end
             found = [each for each in found if not at <= each.start < end]
             found += [Found(option, at, end) for option in reference.options]
     return sorted(found, key=lambda each: each.start)
+
+
+def is_part_of_question(line: str, options: OptionTexts) -> bool:
+    """As in "(a) The time follows from ...", where neither an option nor a verdict follows the letter."""
+    label = re.match(r"\(?[a-z][.)] (?!because|since|is |car )(?=\w)", line)
+    rest = line[label.end() :] if label else ""
+    return bool(label) and options.at_start(rest) is None and read_rewording(rest, options) is None
 
 
 def _mask(sentence: str, found: list[Found]) -> str:

@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
 
-from harness._checks.choice.tidy import plain
+from harness._checks.choice.tidy import HAN, plain
 from harness._checks.numbers import NUMBER, value_of
 
 _NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
@@ -38,16 +38,20 @@ def _pairs(key: str) -> set[str]:
     return {key[place : place + 2] for place in range(len(key) - 1)}
 
 
+def _is_negative(text: str) -> bool:
+    return bool(re.search(r"(?i)\b(?:not|no|none|never|cannot|pas)\b|n't\b|不", text))
+
+
 def _is_whole(text: str, start: int, end: int) -> bool:
-    """Not a piece of a word, number or formula. Korean attaches its particles, so they may follow."""
+    """Not a piece of a word, number or formula. Korean attaches its particles, and Chinese has no spaces."""
     before, found, after = text[max(0, start - 2) : start], text[start:end], text[end : end + 8]
-    if found[0].isalnum() and before[-1:].isalnum():
+    if found[0].isalnum() and re.match(rf"[^\W_{HAN}]", before[-1:]):
         return False
     if found[0].isdigit() and re.search(r"(?:\d[.,]|[-/^])$", before):
         return False
     if found[-1].isdigit() and re.match(r"[.,:]\d| ?[+*/^×=] ?[\d(]|-\d| - \d+ ?=| ?번", after):
         return False
-    return not (found[-1].isalnum() and re.match(r"[^\W가-힣]|\+\+|#|'[a-z]|-[A-Za-z]", after))
+    return not (found[-1].isalnum() and re.match(rf"[^\W가-힣{HAN}]|\+\+|#|'[a-z]|-[A-Za-z]", after))
 
 
 class OptionTexts:
@@ -65,6 +69,11 @@ class OptionTexts:
         """Each option's value, where it is one number with at most a unit."""
         numbers = [re.fullmatch(rf"[€£¥₩]?{NUMBER}(?: ?[^\d\s]{{1,12}})?\.?", text) for text in self.texts]
         return [value_of(number) if number else None for number in numbers]
+
+    @cached_property
+    def are_numeric(self) -> bool:
+        """Most options open with a number, so a bare one in the answer is a result and not a position."""
+        return 2 * sum(bool(re.match(r"\W{0,3}\d", text)) for text in self.texts) > self.count
 
     @cached_property
     def _spellings(self) -> list[tuple[str, int]]:
@@ -144,7 +153,9 @@ class OptionTexts:
         )
         (best, option), runner_up = scores[-1], scores[-2][0] if self.count > 1 else 0
         same_numbers = numbers <= set(re.findall(r"\d+", _key(self.texts[option])))
-        return option if len(key) > 5 and best >= max(_ALIKE, runner_up + _MARGIN) and same_numbers else None
+        same_sense = _is_negative(text) == _is_negative(self.texts[option])
+        alike = len(key) > 5 and best >= max(_ALIKE, runner_up + _MARGIN)
+        return option if alike and same_numbers and same_sense else None
 
     def matching(self, pattern: str) -> int | None:
         """The one option that opens with the pattern, such as "none of the above"."""

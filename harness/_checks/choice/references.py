@@ -16,7 +16,7 @@ _LABEL = (
 _ORDINAL = (
     rf"(?i){_OPENING}(?:the |l[ae] )?(?:{'|'.join(f'({each})' for each in words.ORDINALS)})"
     rf"(?: ?번? ?째)?(?: (?:one|option|choice|answer|réponse|choix|proposition)\b| ?(?:선택지|보기|옵션|항목)"
-    rf"|(?={words.CLOSED}))"
+    rf"|(?![,:])(?={words.CLOSED}))"  # "First, ..." opens a step
 )
 
 
@@ -95,7 +95,7 @@ def _numbered(
     text: str, label: re.Match[str], options: OptionTexts, spelled: Reference | None
 ) -> Reference | None:
     number = int(label["number"])
-    named = label["noun"] or label["counter"]
+    named = label["counter"] or (label["noun"] and ":" not in label["noun"])
     # Options are not shown with numbers, so a model may miscount: their text outranks the number.
     labels = number <= options.count and (named or re.match(r"[.):]", text[label.end("number") :]))
     if spelled and labels and (options.values[spelled.options[0]] is None or is_closed(text, spelled.end)):
@@ -110,8 +110,7 @@ def _numbered(
             return None  # one of several numbered steps
         if (valued := options.valued(number)) is not None and label["close"]:
             return Reference((valued,), label.end(), "number")
-        whole = sum(value is not None and value == value.to_integral_value() for value in options.values)
-        if 2 * whole > options.count and not label["close"]:
+        if options.are_numeric and label["close"] != ")":
             return None  # a result that is not on offer, rather than a position
         if not (
             label["close"] or is_closed(text, label.end()) or re.match(words.JOINER, text[label.end() :])
@@ -141,6 +140,7 @@ def _run_of_letters(text: str, options: OptionTexts) -> Reference | None:
 def read_rewording(text: str, options: OptionTexts) -> int | None:
     """The option that the first sentence gives in other words."""
     sentence = sentences(text.lstrip(" \n:"))[0].strip("\"' .")
+    sentence = sentence[1:-1] if re.fullmatch(r"\([^()]*+\)", sentence) else sentence
     sentence = re.sub(rf"[\"'.]{{0,3}} ?{words.COPULA}$", "", sentence)
     for pattern in (words.NONE_OF_THEM, words.ALL_OF_THEM):
         if re.match(pattern, sentence):

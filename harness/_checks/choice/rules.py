@@ -6,10 +6,13 @@ from collections.abc import Sequence
 from harness._checks.choice import words
 from harness._checks.choice.declared import find_declarations
 from harness._checks.choice.lines import Layout
-from harness._checks.choice.mentions import weigh
+from harness._checks.choice.mentions import find_mentions, verdict, weigh
 from harness._checks.choice.options import OptionTexts
-from harness._checks.choice.tidy import plain, sentences
+from harness._checks.choice.tidy import HAN, plain, sentences
 from harness._checks.choice.truth import read_truth_values
+
+# The end of a Korean sentence, a verdict on an option, or a line such as "Confidence: 80".
+_NEEDS_NO_STOP = rf"(?:{words.COPULA}|[다요음함]|- yes|^[A-Za-z ]{{1,20}}: [\w.]++)$"
 
 
 def chosen_options(answer: str, choices: Sequence[str], question: str) -> set[int]:
@@ -18,12 +21,18 @@ def chosen_options(answer: str, choices: Sequence[str], question: str) -> set[in
         return {options.choices.index(typed)}  # exact, so it holds for code of any shape
     text = plain(answer)
     exception = bool(re.search(words.ASKS_FOR_EXCEPTION, question[-300:]))
-    declared = find_declarations(text, options, exception=exception)
+    layout = Layout(text, options)
+    cut_off = _is_cut_off(text, options)
+    declared = find_declarations(text, options, exception=exception, cut_off=cut_off)
     if declared.firm is not None:
         return declared.firm
-    layout = Layout(text, options)
-    if chosen := layout.opening(exception=exception) or declared.tentative:
+    if chosen := layout.opening(exception=exception):
         return chosen
+    # What follows is inferred from the whole answer, and an unfinished one may have been heading anywhere.
+    if cut_off:
+        return _stated_first(text, options, exception)
+    if declared.tentative:
+        return declared.tentative
     asked = set(sentences(plain(question)))
     prose = [each for line in layout.prose() for each in sentences(line) if each not in asked]
     if any(
@@ -34,17 +43,48 @@ def chosen_options(answer: str, choices: Sequence[str], question: str) -> set[in
     return read_truth_values(text, options) or _from_prose(prose, layout, options, exception) or set()
 
 
+def _is_cut_off(text: str, options: OptionTexts) -> bool:
+    """The text stops in the middle of a sentence, and not on an option or a verdict."""
+    last = sentences(text[-2 * options.reach :])[-1]
+    opens_step = "\n" in text and re.fullmatch(r"\d\d?\.", last) and not options.are_numeric
+    if opens_step or re.search(r"[,:=+×*/(]$", last):
+        return True
+    if not re.search(r"\w$|=.*[)\]]$", last) or re.search(_NEEDS_NO_STOP, last):
+        return False
+    is_short = last == text and len(re.findall(rf"[{HAN}]|\S+", text)) <= 8  # typed with no full stop
+    judges = verdict(last.rpartition(" ")[2]) is not None and not last.endswith(" not")
+    return not (is_short or judges or any(len(last) - each.end <= 1 for each in find_mentions(last, options)))
+
+
+def _stated_first(text: str, options: OptionTexts, exception: bool) -> set[int]:
+    """A first sentence such as "The capital is Paris." A value there is more often a given of the problem."""
+    first = sentences(text)[0]
+    found = find_mentions(first, options)
+    if not found or re.search(words.SUPPOSED, first) or re.search(words.DOUBTS, text):
+        return set()
+    _, start, end = found[0]
+    stated = re.search(r"\b(?:is|are|be|est)\W{1,3}$", first[:start]) and re.match(r"[\"')]?\.\s", text[end:])
+    is_value = options.are_numeric and re.match(r"\W*\d", first[start:end])
+    return weigh(first[:end], options, exception=exception)[0] if stated and not is_value else set()
+
+
 def _from_prose(prose: list[str], layout: Layout, options: OptionTexts, exception: bool) -> set[int] | None:
     weighed = {each: weigh(each, options, exception=exception) for each in set(prose)}
     ruled_out = {option for _, against in weighed.values() for option in against}
     claims = [
         (each, weighed[each][0])
         for each in prose
-        if weighed[each][0] and not each.endswith("?") and not re.search(words.SUPPOSED, each)
+        if weighed[each][0]
+        and not each.endswith("?")
+        and not (re.search(words.SUPPOSED, each) or re.search(words.UNDECIDED, each))
     ]
-    for sentence, named in reversed(claims):
-        if len(named) == 1 and re.match(words.CONCLUDES, sentence):
-            return named
+    for sentence, _ in reversed(claims):
+        if concluded := _concluded(sentence, options, exception):
+            # A value that more figures follow is only a step of the calculation.
+            later = prose[len(prose) - prose[::-1].index(sentence) :]
+            if not (options.are_numeric and len(later) > 1 and re.search(r"\d", later[-1])):
+                return concluded
+            return None
     if listed := layout.set_apart(exception=exception) or layout.odd_one_out(exception=exception):
         return listed
     judged = words.REJECTS if exception else words.APPROVES
@@ -60,3 +100,12 @@ def _from_prose(prose: list[str], layout: Layout, options: OptionTexts, exceptio
     if any(options.values[option] is not None for option in ends):
         ends = weighed[prose[-1]][0] or ends  # a calculation opens with its givens
     return ends if len(ends - ruled_out) == len(ends) == 1 else None
+
+
+def _concluded(sentence: str, options: OptionTexts, exception: bool) -> set[int] | None:
+    """The one option in a sentence that opens with "therefore", or in a last clause that does."""
+    for part in (re.split(r", (?=so |thus |hence |donc )", sentence)[-1], sentence):
+        named = weigh(part, options, exception=exception)[0] if re.match(words.CONCLUDES, part) else set()
+        if len(named) == 1:
+            return named
+    return None

@@ -4,10 +4,15 @@ import re
 import unicodedata
 
 _REASONING = r"(?i)[<\[◁](/?)(?:think|thinking|thought|reasoning|scratchpad)[>\]▷]"
+HAN = "\\u4e00-\\u9fff"
 _CIRCLED = "①②③④⑤⑥⑦⑧⑨⑩"
 _LOOK_ALIKES = str.maketrans(
     {"’": "'", "‘": "'", "−": "-", "²": "^2", "³": "^3", "`": None, "$": None, "\u200b": None, "\ufeff": None}
     | dict.fromkeys("“”«»「」", '"')
+    | {"。": ". ", "、": ", ", "，": ", ", "；": "; ", "【": "", "】": ": "}
+    | str.maketrans(
+        "確為選項錯誤應該擇對綜無", "确为选项错误应该择对综无"
+    )  # the traditional forms of words in the rules
     | dict.fromkeys("\u00a0\u202f", "\u202f")
     | {circled: f"{number}번 " for number, circled in enumerate(_CIRCLED, 1)}
 )
@@ -21,6 +26,9 @@ _REWRITES = (
     (r"\\[()\[\],]|\\(?=[%*_])", ""),
     (r"~~[^~\n]++~~", ""),  # struck out
     (r"(?<=\d)\u202f(?=\d{3}(?!\d))", ""),
+    # Chinese has no spaces, and the rules need one beside a label.
+    (rf"(?<=[{HAN}])(?=[A-Za-z(])|(?<=[A-Za-z)])(?=[{HAN}])", " "),
+    (r"\b([A-Z]) ?选?项", r"选项 \1 "),
     (r"[^\S\n]++", " "),
     # Emphasis goes; a product such as 2*3 or a * b, and a name such as max_len, stay.
     (r"((?<=[A-Za-z0-9])(?:\*{1,2}|_{1,2})(?=[A-Za-z0-9])|(?<=\S )\*{1,2}(?= ))|[*_]++", r"\1"),
@@ -55,4 +63,6 @@ def plain(text: str) -> str:
 
 def sentences(text: str) -> list[str]:
     """A full stop after a label, as in "is B. Paris", or inside quotes does not end a sentence."""
-    return re.split(r"\n|(?<=[.!?])(?<!\b[A-Z\d]\.) (?![\"']?입니다)", text)
+    return re.split(
+        r"\n|(?<=[.!?])(?:(?<!\b[A-Z\d]\.) (?![\"']?입니다)| (?=Not |By |[A-Z](?:\.$| [a-z]{2})))", text
+    )
