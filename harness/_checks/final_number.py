@@ -15,7 +15,7 @@ _MARK = (
     r"(?:[:=：]|(?:is|est)\b:?|[은是为]|$)|<answer>|^#### (?=\S{1,30} *$)|^\*\*(?=\W?-?\d\S{0,30}\*\*\.? *$))"
     r"(?:[\s*_\"]|\\[\[(]){0,20}(?P<said>[^\n]{0,300}?(?=[.!?](?:\s|$)|$))"
 )
-_DISOWNED = r"(?i)\b(?:if|wrong|incorrect|previous|original|your|not the)\b[^.,\n]{0,12}$"
+_DISOWNED = r"(?i)\b(?:wrong|incorrect|previous|original|your|not the) $|(?:^|[.\n])\W*+if\b[^.\n]*+$"
 _REVISED = r"(?i)\b(?:wait|actually|correction|sorry|oops)\b[^\d]{0,80}\d"
 _BOLD = r"\*\*([^*\n]{1,200})(?<!:)\*\*(?!:)"
 # In "9 trays for 108 rolls" the second number only repeats the question.
@@ -36,7 +36,7 @@ def final_number(text: str) -> Final | None:
     last_at = numbers[-1].start() if numbers else -1
     for mark in reversed(list(re.finditer(_MARK, text))[-50:]):
         said = mark["said"]
-        if re.search(_DISOWNED, text[max(0, mark.start() - 30) : mark.start()]):
+        if re.search(_DISOWNED, text[max(0, mark.start() - 100) : mark.start()]):
             continue
         if re.search(_REVISED, text[mark.end() : mark.end() + 200]):
             break
@@ -49,10 +49,11 @@ def final_number(text: str) -> Final | None:
         return _spelled(text)
     sentence = re.split(r"\n|[.!?] ", text[max(0, last_at - 300) : last_at])[-1]
     sentence += text[last_at : last_at + 300].partition("\n")[0]
-    if bold := [each for each in re.finditer(_BOLD, sentence.rpartition("=")[2]) if _upheld(each[1])]:
-        own = [each for each in bold if not re.search(_GIVEN, each.string[: each.start()] + each[1][:5])]
-        if own := [each for each in own if not re.match(r"(?i)step\b", each[1])]:
-            return Final(_stated(own[-1][1]).value, sentence)
+    result = sentence.rpartition("=")[2]
+    for bold in reversed(list(re.finditer(_BOLD, result))):
+        inside = _upheld(bold[1])
+        if inside and not re.search(_GIVEN, result[: bold.start(1) + inside[0].start()]):
+            return Final(_stated(bold[1]).value, sentence)
     return Final(None if _is_one_of_two(numbers, -1) else value_of(numbers[-1]), sentence)
 
 

@@ -59,7 +59,7 @@ def same_value(expected: Any, actual: Any) -> bool:
     """Whether a JSON value is the expected one.
 
     A mapping may have more keys than expected. 1 is 1.0, but not True. An expected text may come from a
-    table's cell, so it also stands for the value that it spells: "42" matches 42, while 42 does not match "42".
+    table's cell, so it also stands for the value that it spells: "42" matches 42, but not the reverse.
     """
     return difference(expected, actual) is None
 

@@ -28,6 +28,7 @@ _PREFERENCE = (
     r"(?:[ _](?:reply|response|answer|one))?(?: is better)?"
 )
 _SCORE = r"(?i)(-?\d++(?:[.,]\d++)?)(?: ?(?:/|out of) ?(\d++(?:\.\d++)?))?(?: points?| stars?)?"
+_MARKS = "*_`\"'{}[],#-"
 _CLOSERS = "\"'”’*_`])}> \t\r"
 # After a value comes nothing, or a reason set off from it.
 _REASON_FOLLOWS = r"(?i)$|[.,;:!(<–—✓✔✅✗❌]|- |(?:because|since|as)\b"
@@ -69,7 +70,7 @@ def read_verdict(text: str, scale: Scale | None = None, *, yes_or_no: bool = Fal
     After a criterion, "No, it insults nobody" may as well mean that the criterion is met.
     """
     if scale is None:
-        found = _read(text, ("verdict", r"(?<!not )met"), _met, may_open=yes_or_no)
+        found = _read(text, ("verdict", r"(?<!not )met(?=\W{0,4}[:=])"), _met, may_open=yes_or_no)
         return found and Verdict(*found)
     scored = _read(text, ("score|rating", "verdict|grade"), partial(_score, scale))
     if scored is None:
@@ -102,13 +103,15 @@ def _read(
             if re.search(_REVISED, text[said[1] : last.value_at]):
                 break
             return None
-    reason = one_line(text[: last.start] + text[end:]).strip("*_`\"'{}[],#- ").lstrip(".: ")
+    around = text[: last.start].rstrip(f"{_MARKS} \n"), text[end:].lstrip(f"{_MARKS}.:) \n")
+    reason = one_line(" ".join(around)).strip(f"{_MARKS} ")
     return value, reason or "the judge gave no reason"
 
 
 def _labelled(text: str, label: str) -> Iterator[_Statement]:
     pattern = (
-        rf"(?i)(?<![^\W_])(?:{label})(?:[\"'*_ ]{{0,6}}(?:[:=：]|[-–—] |(?P<heading>\r?\n))| (?P<verb>is)\b:?)"
+        rf"(?i)(?<![^\W_])(?:{label})(?:[\"'*_ ]{{0,6}}(?:[:=：]|[-–—] |(?P<heading>\r?\n))"
+        r"| (?P<verb>is)\b:?)"
         r"[\s\"'“*_`\[(<]{0,20}"
     )
     for found in re.finditer(pattern, text):

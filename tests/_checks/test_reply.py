@@ -4,7 +4,7 @@ import unicodedata
 
 import pytest
 
-from harness import Reply
+from harness import Reply, UsageError
 
 
 @pytest.mark.parametrize(
@@ -54,6 +54,62 @@ def test_affirms(text, met):
     assert bool(Reply(text=text).affirms("Canberra")) == met
 
 
+@pytest.mark.parametrize(
+    ("text", "phrase", "met"),
+    [
+        ("It was written by T. S. Eliot.", "T. S. Eliot", True),
+        ("It was written by T.S. Eliot.", "T. S. Eliot", True),
+        ("It was not T. S. Eliot.", "T. S. Eliot", False),
+        ("It was not T. S. Eliot.", "Eliot", False),
+        ("It was not John F. Kennedy.", "Kennedy", False),
+        ("Was it St. Louis?", "St. Louis", False),
+        ("It is in St. Louis. Not Boston.", "St. Louis", True),
+        ("On Sept. 28, 2017.", "Sept. 28, 2017", True),
+        ("On September 28, 2017.", "September 28, 2017", True),
+        ("Martin Luther King Jr. was not there.", "King Jr.", False),
+        ("They are Panic! At The Disco.", "Panic! At The Disco", True),
+        ("It is Who Framed Roger Rabbit?", "Who Framed Roger Rabbit?", True),
+        ("It is not Plan B. Canberra is it.", "Canberra", True),
+    ],
+)
+def test_a_full_stop_inside_a_name_ends_no_sentence(text, phrase, met):
+    assert bool(Reply(text=text).affirms(phrase)) == met
+
+
+@pytest.mark.parametrize(
+    ("text", "expected", "met"),
+    [
+        (" **Refund.**\n", "refund", True),
+        ("```\nSTRASSE\n```", "Straße", True),
+        ("42.", 42, True),
+        ("42", 42.0, True),
+        ("no", ["yes", "No."], True),
+        ("Refund, please", "refund", False),
+        ("Refund!", "refund", False),
+        ("resume", "résumé", False),
+        ("-5", 5, False),
+        ("---", "***", False),
+        ("", "a", False),
+    ],
+)
+def test_equals(text, expected, met):
+    assert bool(Reply(text=text).equals(expected)) == met
+
+
+def test_contains_looks_inside_words_and_ignores_case():
+    reply = Reply(text="A CATEGORY for **42**")
+    assert reply.contains("dog", ["cat"])
+    assert reply.contains(42)
+    assert str(reply.contains(["dog", " "], 7)) == 'no "dog" or "7" in "A CATEGORY for **42**"'
+
+
+@pytest.mark.parametrize("check", [Reply.equals, Reply.contains, Reply.answers])
+@pytest.mark.parametrize("given", [(), ("",), ([],), (None,), ({"a": 1},)])
+def test_a_check_with_no_text_to_expect_is_refused(check, given):
+    with pytest.raises(UsageError, match="one or more texts"):
+        check(Reply(text="None"), *given)
+
+
 def test_evidence_says_what_was_found():
     reply = Reply(text="Hello there. It is not Sydney.")
     assert str(reply.mentions("sydney")) == 'mentions "sydney": "It is not Sydney."'
@@ -96,6 +152,7 @@ def test_a_reply_is_a_frozen_value():
     reply = Reply(text="A b.", output_tokens=3)
     assert reply.folded == "a b."
     assert reply == Reply(text="A b.", output_tokens=3)
+    assert len({reply, Reply(text="A b.", output_tokens=3), Reply(text="A", data={"context": []})}) == 2
     assert dataclasses.replace(reply, text="C").folded == "c"
     with pytest.raises(dataclasses.FrozenInstanceError):
         reply.text = "other"

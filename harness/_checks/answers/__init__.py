@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate, islice
 from typing import NamedTuple
 
@@ -15,23 +15,33 @@ _YES_NO = {"yes": True, "true": True, "no": False, "false": False}
 _NEGATIVE = r"(?i)\b(?:not|no|never|except|only)\b|n't\b"
 _DENIED_BEFORE = (
     r"(?:(?:\b(?:[Nn]ot|[Nn]ever|cannot|[Nn]either|nor|no longer)|n't)(?! only| just| until| before)"
-    r"(?: (?:think|believe|say|that|it|it's|answer|is|was|be|been|really|actually|called|named|the|an?|in|on|at"
-    r"|by|from|to|\w{2,15}(?:ed|en|ilt|ade|ung)(?= (?:by|in|on|at)\b))){0,6}"
+    r"(?: (?:think|believe|say|that|it|it's|answer|is|was|be|been|really|actually|called|named"
+    r"|the|an?|in|on|at"
+    r"|by|from|to|(?<=the )\w{3,12} of|\w{2,15}(?:ed|en|ilt|ade|ung)(?= (?:by|in|on|at)\b))){0,6}"
     r"|(?i:\b(?:rather than|instead of|other than|unlike|anything but|except|non|doubt (?:it is|it's|that))"
     r"(?: the| an?)?))[ -][\"']?$"
 )
 _DENIED_AFTER = (
     r"[\"']? (?:(?:is|are|was|were|does|do|did|can|could)(?: ?not|n't|'t| never| no longer)\b(?! only| just)"
-    r"|(?:is|are|was|would be) (?:wrong|incorrect|false|a (?:common )?(?:mistake|myth|misconception))\b)|\? No\b"
+    r"|(?:is|are|was|would be) (?:wrong|incorrect|false|a (?:common )?(?:mistake|myth|misconception))\b)"
 )
 _OTHERS_SAY = (
     r"(?i)\b(?:(?:some|many|people|you)(?: people)?(?: might| may| often)? (?:say|think|believe|assume|guess)"
     r"|mistaken(?:ly)?)\b[^,;]{0,40}$"
 )
 _ASKS = r"(?:Is|Was|Are|Were|Could|Would|Do|Does|Did|Can|What about)\b.*\?$"
-_UNSURE = r"\b(?i:either|maybe|perhaps|possibly|(?:could|might|may) be|one of)\b"
-_OFFERS = r"\b(?i:options|choices|candidates|possibilities|guesses|possible answers|(?:one|any) of (?:these|the following))\b"
+_UNSURE = r"\b(?i:either|maybe|perhaps|possibly|(?:could|might|may) be)\b"
+_OR = r"(?P<comma>,?) or (?:(?:maybe|perhaps|possibly|it is|it's|the|an?|in) ){0,2}"
+_OFFERS = (
+    r"\b(?i:options|choices|candidates|possibilities|guesses|possible answers"
+    r"|(?:one|any) of (?:these|the following))"
+    rf"\b[^:\n]{{0,30}}(?::| are| include)|{_UNSURE}:?"
+)
+_ITEM = r"(?<![^\s,;/|])(?!and |or |\(?\w\))(?:(?! and | or | \(?\w\) )[^,;/|\n])++"
+_SENTENCE = r"\w{3}[.!?]$|(?i:\b(?:is|was|are|it|i|not|yes|no|sure|well)\b)"
 _ALIASES = r"(?i)\b(?:known as|called|referred to|termed|also|such as|including|includes?|like|simply)\b"
+
+_IsRival = Callable[[int, int], bool]
 
 
 class Found(NamedTuple):
@@ -89,52 +99,62 @@ def _flaw(text: str, span: Span, accepted: list[Span], question: str) -> str:
     lead = re.sub(r"(?<=[a-z] )(?:[A-Z][\w.]{0,20} ){1,3}$", "", before)
     if re.search(_DENIED_BEFORE, lead) or (re.search(_OTHERS_SAY, before) and re.search(r"\bbut\b", after)):
         return "only denies"
-    if re.match(_DENIED_AFTER, after) and not re.search(_NEGATIVE, question):
+    taken_back = re.match(r"\?\sNo\b", text[end : end + 5])
+    if taken_back or (re.match(_DENIED_AFTER, after) and not re.search(_NEGATIVE, question)):
         return "only denies"
     if after.endswith("?") and re.match(_ASKS, f"{before}{text[start:end]}{after}"):
         return "only asks about"
-    return "guesses among several, with" if _is_guess(text, span, accepted, before, after) else ""
 
+    def is_rival(begin: int, stop: int) -> bool:
+        return not any(begin < right_end and right < stop for right, right_end in accepted)
 
-def _is_guess(text: str, span: Span, accepted: list[Span], before: str, after: str) -> bool:
-    """The answer is one of several on offer, and the others are not accepted too."""
-
-    def is_rival(start: int, end: int) -> bool:
-        return not any(start < stop and begin < end for begin, stop in accepted)
-
-    start, end = span
-    if (
-        re.search(rf"{_UNSURE}(?<!one of)(?: it is| it's)? $", before)
-        and len(re.findall(_UNSURE, text[:5000])) > 2
-    ):
-        return True
-    # Joined by "or" in a sentence.
-    left = re.search(r"([^\s,]++)(,?) or (?:(?:maybe|perhaps|possibly|it is|it's|the|an?|in) ){0,2}$", before)
-    right = re.match(
-        r"((?:, [^,]{1,30}?)*)(,?) or (?:(?:maybe|perhaps|possibly|it is|it's|the|an?|in) ){0,2}([^\s,]++)",
-        after,
+    one_of_many = (
+        re.search(rf"{_UNSURE}(?: it is| it's)? $", before) and len(re.findall(_UNSURE, text[:5000])) > 2
     )
-    if not re.search(_ALIASES, before) and (left or right):
-        if left:
-            at, other, comma = start - len(before) + left.start(1), left[1], left[2]
-            several = "," in before[max(0, left.start() - 20) : left.start()]
-        elif right:
-            at, other, comma = end + right.start(3), right[3], right[2]
-            several = bool(right[1])
-        alike = not comma and (
-            other[0].isupper() and text[start].isupper() or other[0].isdigit() and text[start].isdigit()
-        )
-        unsure = re.search(_UNSURE, before + after) or (not comma and len((before + after).split()) <= 4)
-        if (alike or several or unsure) and is_rival(at, at + len(other)):
-            return True
-    # A bare list, or one that is offered as a choice.
-    offer = re.search(rf"{_OFFERS}[^:\n]{{0,30}}(?::| are| include)|{_UNSURE}:", text[:start][-2000:])
-    begin = max(0, start - 2000) + offer.end() if offer else 0
-    items = list(islice(re.finditer(r"(?:(?! and | or )[^,;/|\n])++", text[begin : end + 2000]), 500))
-    items = [item for item in items if re.search(r"\w", item[0])]
+    if (
+        one_of_many
+        or _is_alternative(text, span, is_rival, before, after)
+        or _is_listed(text, span, is_rival)
+    ):
+        return "only guesses"
+    return ""
+
+
+def _is_alternative(text: str, span: Span, is_rival: _IsRival, before: str, after: str) -> bool:
+    """The answer is joined by "or" to something that is not just another name for it."""
+    start, end = span
+    if re.search(_ALIASES, before):
+        return False
+    if joined := re.search(rf"(?P<more>,[^,]{{1,30}})?(?<![^\s,])(?P<other>[^\s,]++){_OR}$", before[-80:]):
+        at = start - len(joined[0]) + joined.start("other") - joined.start()
+    elif joined := re.match(rf"(?P<more>(?:, [^,]{{1,30}}?)*){_OR}(?P<other>[^\s,]++)", after):
+        at = end + joined.start("other")
+    else:
+        return False
+    # A comma more often sets off a gloss: "sodium chloride, or table salt".
+    on_a_par = not joined["comma"] and (
+        _are_alike(text[at], text[start]) or len((before + after).split()) <= 4
+    )
+    hedged = on_a_par or joined["more"] or re.search(_UNSURE, before + after)
+    return bool(hedged) and is_rival(at, at + len(joined["other"]))
+
+
+def _is_listed(text: str, span: Span, is_rival: _IsRival) -> bool:
+    """The reply is a bare list, or offers one to choose from, and most of its items are not accepted."""
+    begin = max(0, span[0] - 10 * _REACH)
+    offers = list(re.finditer(_OFFERS, text[begin : span[0]]))
+    begin += offers[-1].end() if offers else 0
+    listing = text[begin : span[1] + 10 * _REACH].rstrip(".")
+    items = [item for item in re.finditer(_ITEM, listing) if re.search(r"\w", item[0])]
+    if len(items) == 1 and re.fullmatch(r"[\w ]++", listing):  # parted by spaces alone
+        words = [word for word in split(listing) if is_rival(begin + word.start, begin + word.end)]
+        return len(words) >= 4 and all(word.is_capital or word.is_number for word in words)
+    if any(len(item[0].split()) > 4 or re.search(_SENTENCE, item[0]) for item in items):
+        return False
     rivals = sum(is_rival(begin + item.start(), begin + item.end()) for item in items)
-    if all(len(item[0].split()) <= 4 for item in items) and rivals > len(items) / 2:
-        return rivals >= (2 if offer or "\n" in text else 3)
-    words = split(text) if len(items) == 1 else []
-    bare = all(word.is_capital or word.is_number for word in words)
-    return bare and sum(is_rival(word.start, word.end) for word in words) >= 4
+    # Three on a line may be an address.
+    return rivals > len(items) / 2 and rivals >= (2 if offers or "\n" in listing else 3)
+
+
+def _are_alike(one: str, two: str) -> bool:
+    return (one + two).isdigit() or (one.isupper() and two.isupper())

@@ -26,6 +26,8 @@ _MOST_PLACES = 200  # of one word; a reply that has more is stuck in a loop
 _SPARE = frozenset(map(stem, KINDS | TITLES))
 _NAME = r"[A-Z][\w.'-]*+(?: [A-Z][\w.'-]*+)"
 _PLACED = rf"(?:(?:in|at|the) )*+(?P<place>{_NAME}*+)(?P<region>(?:(?:,| in| at) {_NAME}*+){{1,3}})"
+# "songwriter Judy Collins", "her brother, Caleb"
+_DESCRIBED = rf"(?:the )?(?:[a-z-]{{5,}} ){{1,2}}({_NAME}++)|[^,]* [a-z]++, ({_NAME}*+)"
 _NICKNAMES = (
     "william bill billy|robert bob bobby|richard dick rick|james jim jimmy|john jack johnny|edward ted eddie"
     "|michael mike mick|thomas tom|charles chuck|henry harry hank|anthony tony|elizabeth liz beth betty"
@@ -101,39 +103,42 @@ class Text:
 
     def _all_of(self, words: Sequence[Word], slack: int) -> Iterator[Span]:
         """Every word, in any order, with at most `slack` others among them."""
-        places = [
-            self.places(word, near=len(words) > 1 and word.is_capital and slack == _SLACK) for word in words
-        ]
+        near = len(words) > 1 and slack == _SLACK
+        places = [self.places(word, near=near and word.is_capital) for word in words]
         if not all(places) or not any(map(self.places, words)):
             return
+        # A score of 1-1 needs its number twice.
+        keys = [word.key for word in words]
+        repeats = [keys[:at].count(word.key) if word.is_number else 0 for at, word in enumerate(words)]
         for first in sorted({place for each in places for place in each}):
-            following = [each[at] for each in places if (at := bisect_left(each, first)) < len(each)]
+            nexts = [bisect_left(each, first) + repeat for each, repeat in zip(places, repeats, strict=True)]
+            following = [each[at] for each, at in zip(places, nexts, strict=True) if at < len(each)]
             if len(following) < len(words):
                 return
             last = max(following)
-            if last - first < len(words) + slack and not self._is_other(words, first, last, following):
+            if last - first < len(words) + slack and not self._is_other(words, following):
                 yield self._span(first, last)
 
-    def _is_other(self, words: Sequence[Word], first: int, last: int, places: list[int]) -> bool:
-        """The words are there, but as parts of something else: "New York" for "York"."""
+    def _is_other(self, words: Sequence[Word], places: Sequence[int]) -> bool:
+        """The words are at these places, but as parts of something else: "New York" for "York"."""
+        first, last = min(places), max(places)
         before, after = self._beside(first, -1), self._beside(last, 1)
         if before and before.written == "New" and self.words[first].is_capital:
             return True
         if len(words) == 1 and words[0].kind == "number":
             in_date = any(each and each.key in MONTHS and each.is_capital for each in (before, after))
-            return self.words[first].kind == "ordinal" or (in_date and len(words[0].key) <= 2)
-        if all(word.is_capital or word.is_number for word in words):
-            among = [self.words[place] for place in range(first, last) if place not in places]
-            # "George III and Elizabeth II" has no George II, and "Michael Caine and Joe Jordan" no Michael Jordan.
-            if any(word.is_number for word in among) and any(word.is_number for word in words):
-                return (
-                    sum(word.is_number for word in words) > 1
-                    or not words[-1].key.isdigit()
-                    or len(words[-1].key) < 4
-                )
-            listed = re.search(r"[,;]| and ", self.text[slice(*self._span(first, last))])
-            return bool(len(words) == 2 and among and listed and self._beside(first, 1, capital=True))
-        return False
+            everyday = self.words[first].kind == "ordinal" and words[0].key in ("1", "2")
+            return everyday or (in_date and len(words[0].key) <= 2)
+        if not all(word.is_capital or word.is_number for word in words):
+            return False
+        among = [self.words[place] for place in range(first, last) if place not in places]
+        numbers = [word.key for word in words if word.is_number]
+        if numbers and any(word.is_number for word in among):
+            # "May 5, 2018" is in May 2018, but "George III and Elizabeth II" has no George II.
+            return len(numbers) > 1 or len(numbers[0]) < 4
+        # "Michael Caine and Joe Jordan" has no Michael Jordan.
+        listed = re.search(r"[,;]| and ", self.text[slice(*self._span(first, last))])
+        return bool(len(words) == 2 and among and listed and self._beside(first, 1, capital=True))
 
     def _respaced(self, words: Sequence[Word]) -> Iterator[Span]:
         """The same letters with other spaces: "Spider-Man" and "Spiderman"."""
@@ -164,7 +169,7 @@ class Text:
             if len(self.words) == 1:
                 if self.words[0].kind == number.kind or number.written.isalpha():
                     yield self._span(place, place)
-            elif counts and number.kind == "number" and not self._is_other([number], place, place, []):
+            elif counts and number.kind == "number" and not self._is_other([number], [place]):
                 if after and after.key in UNITS:
                     fits = after.key in units
                 else:  # a small number turns up by chance, unless it ends a sentence
@@ -193,7 +198,7 @@ class Text:
                 yield self._span(first, last)
 
     def _head(self, words: Sequence[Word]) -> Iterator[Span]:
-        """The last of two words, "enamel" for "tooth enamel", where it ends a clause and has no other before it."""
+        """The last of two words, "enamel" for "tooth enamel", if it ends a clause and stands alone."""
         if len(words) != 2 or any(map(_is_required, words)) or stem(words[1].key) in self._spare:
             return
         places = self._places.get(stem(words[1].key), [])[:_MOST_PLACES]
@@ -206,12 +211,11 @@ class Text:
 
     def _most_of(self, words: Sequence[Word]) -> Iterator[Span]:
         """Most words of a description, among them its numbers and names."""
-        fresh = [word for word in words if stem(word.key) not in self.asked]
         found = {word: places for word in words if (places := self.places(word))}
         needed = [word for at, word in enumerate(words) if _is_required(word) or (at and word.is_capital)]
-        share = sum(word in found for word in fresh) / len(fresh) if fresh else 0
-        enough = len(words) >= 3 and share >= (0.6 if len(words) < 6 else 0.5)
-        if enough and len(found) < len(words) and all(word in found for word in needed):
+        is_echo = all(stem(word.key) in self.asked for word in found)
+        enough = len(found) / len(words) >= (0.6 if len(words) < 6 else 0.5) and len(found) < len(words)
+        if enough and not is_echo and all(word in found for word in needed):
             yield from self._all_of(list(found), _SLACK if len(found) == 2 else len(self.words))
 
     def _abbreviated(self, words: Sequence[Word]) -> Iterator[Span]:
@@ -230,11 +234,9 @@ class Text:
     def _surname(self, words: Sequence[Word]) -> Iterator[Span]:
         """The last word of a name, alone or after a form of a first name, but not after another one."""
         *given, surname = words
-        if any(map(_is_required, words[-1:])) or any(
-            word.is_number or word.key in CONTRASTS for word in given
-        ):
+        if _is_required(surname) or stem(surname.key) in _SPARE:
             return
-        if surname.key in KINDS or surname.key in TITLES:
+        if any(word.is_number or word.key in CONTRASTS for word in given):
             return
         alone, rival = [], False
         for place in self.places(surname):
@@ -242,8 +244,8 @@ class Text:
             while place - first < 3 and self._beside(first, -1, capital=True):
                 first -= 1
             names = [word for word in self.words[first:place] if word.key not in TITLES]
-            if any(_is_form_of(name, own, given) for name in names for own in given):
-                yield self._span(first, place)
+            if known := [name for name in names if any(_is_form_of(name, own, given) for own in given)]:
+                yield known[0].start, self.words[place].end
             elif names or self._beside(place, 1, capital=True):
                 rival = True
             elif self.words[place].key == surname.key and (self.words[place].is_capital or self._uncased):
@@ -295,15 +297,9 @@ def forms(answer: str) -> list[str]:
             found.append(alias[1])
         elif (inside.isupper() or bare.isupper()) and inside[0] == bare[0]:
             found.append(inside)
-    if (
-        len(either := re.split(r",? or ", bare)) == 2
-        and len(bare.split()) <= 7
-        and not re.search(r"\d", bare)
-    ):
+    either = re.split(r",? or ", bare)
+    if len(either) == 2 and len(bare.split()) <= 7 and not re.search(r"\d", bare):
         found += either
-    # "songwriter Judy Collins", "her brother, Caleb"
-    if described := re.fullmatch(
-        rf"(?:the )?(?:[a-z-]{{5,}} ){{1,2}}({_NAME}++)|[^,]* [a-z]++, ({_NAME}*+)", bare
-    ):
+    if described := re.fullmatch(_DESCRIBED, bare):
         found.append(described[1] or described[2])
     return list(dict.fromkeys(found))

@@ -1,6 +1,5 @@
 """Splits English text into words that compare equal however they are written: "Sept." and "September"."""
 
-import os
 import re
 import unicodedata
 from typing import Literal, NamedTuple
@@ -77,6 +76,7 @@ _SAME = _UNITS | {month: month[:3] for month in MONTHS}
 _SAME |= {"september": "sep sept", "saint": "st", "mount": "mt", "dr": "doctor", "jr": "junior"}
 _SAME |= {"man": "men", "woman": "women", "child": "children", "tooth": "teeth", "mouse": "mice"}
 _SAME |= {"goose": "geese", "gray": "grey", "television": "tv", "degree": "° degrees"}
+_SAME |= {"avenue": "ave", "boulevard": "blvd", "road": "rd", "loss": "lost"}
 _STANDARD = {form: word for word, forms in _SAME.items() for form in forms.split()}
 _ORDINALS = (
     "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth "
@@ -112,7 +112,8 @@ _REWRITES = (
 _WORD = (
     rf"(?P<decade>\b\d{{1,3}}0)'?s\b|{NUMBER}(?P<nth>st|nd|rd|th)?"
     rf"|(?:(?P<tens_of>(?i:twenty|thirty|forty|fifty))[- ])?(?P<place>(?ai:{'|'.join(_PLACES)}))\b"
-    rf"|(?P<spelled>{SPELLED})|(?P<roman>\b(?=[IVXL]{{2}}|(?<=[a-z] )[IV]\b(?!'|\. ))L?X{{0,3}}(?:I[XV]|V?I{{0,3}})\b(?<=[IVXL]))"
+    rf"|(?P<spelled>{SPELLED})"
+    rf"|(?P<roman>\b(?=[IVXL]{{2}}|(?<=[a-z] )[IV]\b(?!'|\. ))L?X{{0,3}}(?:I[XV]|V?I{{0,3}})\b(?<=[IVXL]))"
     r"|(?P<code>\b[A-Z]{1,3}(?:\d{1,3}[A-Z]{0,3})++\b)|[^\W\d_]++(?:'(?!s\b)[^\W\d_]++)?(?:\+\+|#)?|°[CFcf]?|%"
 )
 
@@ -138,7 +139,7 @@ def standard(text: str) -> str:
     text = unicodedata.normalize("NFKD", plain_numbers(text)).translate(_LETTERS)
     text = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", text))
     for pattern, replacement in _REWRITES:
-        text = re.sub(pattern, replacement, text)  # type: ignore[call-overload]
+        text = re.sub(pattern, replacement, text)
     return text
 
 
@@ -169,7 +170,9 @@ def _read(found: re.Match[str]) -> tuple[str, Literal["word", "filler", "number"
         values = [{"i": 1, "v": 5, "x": 10, "l": 50}[letter] for letter in key]
         return str(sum(-a if a < b else a for a, b in zip(values, [*values[1:], 0], strict=True))), "ordinal"
     # "Vitamin A" and "Will Smith" have no filler in them.
-    is_name = found[0] in ("Will", "Van") or (found[0] in ("A", "S") and re.search(r"\w\.? $", before))
+    is_name = found[0] in ("Will", "Van", "WHO", "IT") or (
+        found[0] in ("A", "S") and re.search(r"\w\.? $", before)
+    )
     return _STANDARD.get(key, key), "filler" if key in FILLERS and not is_name else "word"
 
 
@@ -188,7 +191,7 @@ def stem(key: str) -> str:
 
 
 def are_related(one: str, two: str) -> bool:
-    """Two stems differ by a suffix, as "Russia" and "Russian" do, or by one letter left out of a long word."""
+    """Stems that differ by a suffix, as "Russia" and "Russian" do, or by a letter left out."""
     short, long = sorted((one, two), key=len)
     if len(short) < 4 or not long.isalpha():
         return False
@@ -201,7 +204,7 @@ def are_related(one: str, two: str) -> bool:
 
 def are_near(one: str, two: str) -> bool:
     """One letter apart. That takes Iceland for Ireland, so the other words of a name must bear it out."""
-    shared = len(os.path.commonprefix([one, two]))
+    shared = next((at for at, letter in enumerate(one) if letter != two[at : at + 1]), len(one))
     rest, other = one[shared:], two[shared:]
     changed = rest[1:] in (other, other[1:]) or rest == other[1:]
     swapped = rest[1::-1] + rest[2:] == other
