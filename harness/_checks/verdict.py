@@ -104,7 +104,7 @@ def _read(
                 break
             return None
     around = text[: last.start].rstrip(f"{_MARKS} \n"), text[end:].lstrip(f"{_MARKS}.:) \n")
-    reason = one_line(" ".join(around)).strip(f"{_MARKS} ")
+    reason = one_line(re.sub(r"(?i)^\W*+reasons?\W{0,3}:", "", " ".join(around))).strip(f"{_MARKS} ")
     return value, reason or "the judge gave no reason"
 
 

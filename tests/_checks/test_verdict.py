@@ -114,7 +114,7 @@ def test_an_opening_yes_or_no_answers_only_a_yes_or_no_question():
 
 
 def test_the_reason_is_the_rest_of_the_text():
-    assert read_verdict("Rude.\n**VERDICT: missed**") == Verdict(False, "Rude.")
+    assert read_verdict("**REASON:** Rude.\n**VERDICT: missed**") == Verdict(False, "Rude.")
     assert read_verdict("VERDICT: met. Kind.") == Verdict(True, "Kind.")
     assert read_verdict('{"met": true}') == Verdict(True, "the judge gave no reason")
 
