@@ -14,15 +14,16 @@ _MOST_SPANS = 100
 _YES_NO = {"yes": True, "true": True, "no": False, "false": False}
 _NEGATIVE = r"(?i)\b(?:not|no|never|except|only)\b|n't\b"
 _DENIED_BEFORE = (
-    r"(?:(?:\b(?:[Nn]ot|[Nn]ever|cannot|[Nn]either|nor|no longer)|n't)(?! only| just| until| before)"
-    r"(?: (?:think|believe|say|that|it|it's|answer|is|was|be|been|really|actually|called|named"
-    r"|the|an?|in|on|at"
+    r"(?:(?:\b(?:[Nn]ot|NOT|[Nn]ever|cannot|[Nn]either|nor|no longer)|n't)(?! only| just| until| before)"
+    r"(?: (?:think|believe|say|know|true|whether|that|it|it's|answer|is|was|be|been|really|actually"
+    r"|called|named|the|an?|in|on|at"
     r"|by|from|to|(?<=the )\w{3,12} of|\w{2,15}(?:ed|en|ilt|ade|ung)(?= (?:by|in|on|at)\b))){0,6}"
     r"|(?i:\b(?:rather than|instead of|other than|unlike|anything but|except|non|doubt (?:it is|it's|that))"
     r"(?: the| an?)?))[ -][\"']?$"
 )
 _DENIED_AFTER = (
-    r"[\"']? (?:(?:is|are|was|were|does|do|did|can|could)(?: ?not|n't|'t| never| no longer)\b(?! only| just)"
+    r"[\"']? (?:(?:is|are|was|were|does|do|did|can|could)(?: \w{3,10}ly)?"
+    r"(?: ?not| NOT|n't|'t| never| no longer)\b(?! only| just)"
     r"|(?:is|are|was|would be) (?:wrong|incorrect|false|a (?:common )?(?:mistake|myth|misconception))\b)"
 )
 _OTHERS_SAY = (
@@ -96,10 +97,10 @@ def _flaw(text: str, span: Span, accepted: list[Span], question: str) -> str:
     before = text[max(0, start - _REACH) : start].rpartition("\n")[2]
     after = text[end : end + _REACH].partition("\n")[0]
     # The rest of the name that the answer is part of.
-    lead = re.sub(r"(?<=[a-z] )(?:[A-Z][\w.]{0,20} ){1,3}$", "", before)
+    lead = re.sub(r"(?<=[a-z] )(?:(?!NOT )[A-Z][\w.]{0,20} ){1,3}$", "", before)
     if re.search(_DENIED_BEFORE, lead) or (re.search(_OTHERS_SAY, before) and re.search(r"\bbut\b", after)):
         return "only denies"
-    taken_back = re.match(r"\?\sNo\b", text[end : end + 5])
+    taken_back = re.match(r"\?\s(?:No|Nope|\w+ly not)\b", text[end : end + 20])
     if taken_back or (re.match(_DENIED_AFTER, after) and not re.search(_NEGATIVE, question)):
         return "only denies"
     if after.endswith("?") and re.match(_ASKS, f"{before}{text[start:end]}{after}"):
@@ -135,7 +136,7 @@ def _is_alternative(text: str, span: Span, is_rival: _IsRival, before: str, afte
     on_a_par = not joined["comma"] and (
         _are_alike(text[at], text[start]) or len((before + after).split()) <= 4
     )
-    hedged = on_a_par or joined["more"] or re.search(_UNSURE, before + after)
+    hedged = on_a_par or joined["more"] or re.search(rf"{_UNSURE}| or .{{1,40}} or ", f"{before}_{after}")
     return bool(hedged) and is_rival(at, at + len(joined["other"]))
 
 

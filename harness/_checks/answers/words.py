@@ -88,6 +88,12 @@ _LETTERS = str.maketrans(
     {"ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "ß": "ss", "æ": "ae", "œ": "oe", "đ": "d", "ı": "i"}
     | {"’": "'", "‘": "'", "“": '"', "”": '"', "&": " and "}
 )
+
+
+def _date(found: re.Match[str]) -> str:
+    return f"{found['day']} {MONTHS[int(found['month']) - 1].title()} {found['year']}"
+
+
 _REWRITES = (
     (r"\b((?:[A-Z]\.){1,5}[A-Z])\b\.?", lambda initials: initials[1].replace(".", "")),
     (r"\b(?:USA?|United States of America)\b", "United States"),
@@ -99,7 +105,10 @@ _REWRITES = (
     (r"(?<=\d):00\b", ""),
     (r"(?i)\bper cent\b", "percent"),
     (r"(?i)(?:\bdegrees? |° )(?=(?:celsius|centigrade|fahrenheit|[cf])\b)(\w)\w*", r"°\1"),
-    (r"\b(\d{4})-(0[1-9]|1[0-2])-(\d\d)\b", lambda day: f"{day[3]} {MONTHS[int(day[2]) - 1]} {day[1]}"),
+    # A date in digits, where its order is certain: 3/4/2020 is left alone.
+    (r"\b(?P<year>\d{4})-(?P<month>0[1-9]|1[0-2])-(?P<day>\d\d)\b", _date),
+    (r"\b(?P<day>1[3-9]|[23]\d)[/.-](?P<month>0?[1-9]|1[0-2])[/.-](?P<year>\d{4})\b", _date),
+    (r"\b(?P<month>0?[1-9]|1[0-2])[/-](?P<day>1[3-9]|[23]\d)[/-](?P<year>\d{4})\b", _date),
     (rf"\b({_MONTH} \d\d?),(?=\d{{4}})", r"\1, "),
     (r"\b(1\d|20)(\d\d)[-–](\d\d)\b(?![-–])", r"\1\2 to \1\3"),
     # Text copied from a page may have lost the space before a name, or have a footnote's number on a year.
