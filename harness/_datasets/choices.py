@@ -10,7 +10,9 @@ from harness._datasets.question import LETTERS
 from harness._datasets.sheet import Unusable, text_of
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_LABELLED = r"(?s)\(?([A-Za-z])[.):]\s+(\S.*)"
+LABELLED = re.compile(r"(?s)[(\[（]?([A-Za-z])([.):\]．）：、])(\s*)(\S.*)")  # letter, mark, space, text
+_LABEL_IN_TEXT = re.compile(r"(?m)(?:^[ \t]{0,8}\(?|(?<=\s)\()([A-Za-z])[.):]")
+_LABEL_IN_LINE = re.compile(r"(?<=\s)([A-Z])[.)](?=\s)")
 
 
 def read_choices(value: Any) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -83,13 +85,69 @@ def _literal(text: str) -> Any:
 
 
 def _unlabelled(choices: tuple[str, ...]) -> tuple[str, ...]:
-    """Options typed as "A. red", "B. green" lose their letters, which the prompt adds again."""
-    if not choices[0].startswith(("A", "a", "(")):
+    """Options typed as "A. red", "B)green" lose their letters, which the prompt adds again."""
+    if not choices[0].startswith(("A", "a", "(", "[", "（")):
         return choices
     texts = []
     for letter, choice in zip(LETTERS, choices, strict=False):
-        match = re.fullmatch(_LABELLED, choice)
-        if not match or match[1].upper() != letter:
+        match = LABELLED.fullmatch(choice)
+        if not match or match[1].upper() != letter or not _is_label(match):
             return choices
-        texts.append(match[2])
-    return tuple(texts)
+        texts.append(match[4])
+    spaced = all(choice[-len(text) - 1].isspace() for choice, text in zip(choices, texts, strict=True))
+    return tuple(texts) if spaced or len(set(texts)) == len(texts) else choices
+
+
+def _is_label(match: re.Match[str]) -> bool:
+    """With no space after it, a letter may be part of the text: a.sort(), A.D. 79, A:B, (a)(b), [a]+."""
+    letter, mark, space, text = match.groups()
+    if mark in ".:" and not space:
+        return letter.isupper() and not re.match(r"[A-Za-z]\b|\w+[(\[]", text)
+    if mark == "]" or match[0].startswith("["):
+        return letter.isupper() and (bool(space) or text[0].isalnum())
+    return bool(space) or letter.isupper() or text[0].isalnum()
+
+
+def from_scores(value: Any) -> tuple[list[Any], list[int]] | None:
+    """Options that carry their own key, and the positions of the right ones. None for any other shape.
+
+    They come as {"Tin": 1, "Wood": 0}, as in BIG-bench, or as [{"text": "Tin", "correct": true}, ...].
+    """
+    if isinstance(value, str):
+        value = _literal(value.strip())
+    if isinstance(value, dict):
+        pairs = [pair for pair in value.items() if pair[1] is not None]  # Parquet adds other rows' options
+    elif isinstance(value, list) and all(isinstance(item, dict) and "text" in item for item in value):
+        flags = ("correct", "is_correct", "isCorrect", "score")
+        pairs = [(item["text"], next((item[flag] for flag in flags if flag in item), 0)) for item in value]
+    else:
+        return None
+    try:
+        scores = [float(score) for _, score in pairs]
+    except (TypeError, ValueError, OverflowError):
+        return None
+    best = max(scores, default=0)
+    return [text for text, _ in pairs], [at for at, score in enumerate(scores) if score == best > 0]
+
+
+def split_question(text: str) -> tuple[str, list[str]]:
+    """A question that ends in its own lettered options, as in BIG-Bench Hard, without them; and those."""
+    for pattern in (_LABEL_IN_TEXT, _LABEL_IN_LINE):
+        run: list[re.Match[str]] = []
+        for label in pattern.finditer(text):
+            if label[1] in "Aa":
+                run = [label]
+            elif run and ord(label[1]) == ord(run[-1][1]) + 1:
+                run.append(label)
+        if len(run) > 1:
+            break
+    else:
+        return text, []
+    ends = [*(label.start() for label in run[1:]), len(text)]
+    options = [text[label.end() : end].strip() for label, end in zip(run, ends, strict=True)]
+    options[-1] = re.split(r"(?im)^answer ?:", options[-1])[0].strip()  # what follows may be the key itself
+    after = ""
+    if not any("\n" in option for option in options[:-1]):  # then further lines belong to the question
+        options[-1], _, after = options[-1].partition("\n")
+    question = re.sub(r"(?i)\b(?:options|(?:answer )?choices) ?:\Z", "", text[: run[0].start()].rstrip())
+    return f"{question.rstrip()}\n{after.strip()}".rstrip(), options

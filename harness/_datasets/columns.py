@@ -1,7 +1,6 @@
 """Which column holds what."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -14,49 +13,49 @@ NAMES = {
     "question": "question questiontext questionstem prompt stem query problem questions text input "
     "enonce 질문 문제",
     "context": "problemdescription context passage",
+    "passages": "premise article paragraph story narrative scenario vignette stimulus situation ctx "
+    "sentence goal contexte 지문",
     "choices": "choices options answerchoices answeroptions candidates endings answers choix 선택지 보기",
+    "scores": "targetscores",
     "answer": "correctanswer answerkey answer correctoption correctchoice correct rightanswer answerletter "
-    "answerindex answeridx correctindex gold target label key solution bonnereponse reponse 정답 답",
+    "answerindex answeridx correctindex gold target label key solution bonnereponse reponse 정답 답 "
+    "correctanswers correctoptions correctchoices rightanswers answerkeys goldlabel groundtruth",
     "subject": "subject category topic domain sujet matiere categorie 과목",
 }
-_OPTION = r"(option|choice|answer|opt|op|choix|reponse|선택지|보기|)([a-z]|[0-9]{1,2})"
+_OPTION = r"(option|choice|answer|ans|opt|op|ending|sol|choix|reponse|선택지|보기|)([a-z]|[0-9]{1,2})"
 
 
 @dataclass(frozen=True, slots=True)
 class Columns:
-    """Each is a column's name as the file spells it, or None."""
+    """The columns that may hold each part of a question, best first and as the file spells them."""
 
-    id: str | None
-    question: str | None
-    context: str | None
-    choices: str | None
-    answer: str | None
-    subject: str | None
+    id: tuple[str, ...]
+    question: tuple[str, ...]
+    context: tuple[str, ...]
+    passages: tuple[str, ...]  # context too, but only where they hold sentences: `article` may be a number
+    choices: tuple[str, ...]
+    scores: tuple[str, ...]  # a mapping of each option to its score
+    answer: tuple[str, ...]
+    subject: tuple[str, ...]
     options: tuple[str, ...]  # a column for each option, in the order of their labels
+
+    @property
+    def has_options(self) -> bool:
+        return bool(self.choices or self.options or self.scores)
 
 
 @lru_cache(maxsize=256)
 def find_columns(names: tuple[str, ...]) -> Columns:
     typed = {fold(name): name for name in names}
-    found = {role: first_of(known.split(), typed) for role, known in NAMES.items()}
+    found = {
+        role: tuple(typed[name] for name in known.split() if name in typed) for role, known in NAMES.items()
+    }
     options = _option_columns(typed)
-    if options and found["answer"] is None and found["choices"] == typed.get("answers"):
-        found["answer"], found["choices"] = found["choices"], None
+    if options and not found["answer"] and found["choices"] == (typed.get("answers"),):
+        found["answer"], found["choices"] = found["choices"], ()
+    if not found["question"]:  # as in HellaSwag, where the options complete the text
+        found["question"], found["passages"] = found["passages"][:1], found["passages"][1:]
     return Columns(**found, options=options)
-
-
-def first_of(known: Iterable[str], typed: dict[str, str]) -> str | None:
-    return next((typed[name] for name in known if name in typed), None)
-
-
-def is_header(cells: list[str]) -> bool:
-    columns = find_columns(tuple(cells))
-    # In a file with no header, options may well be words such as "id", "key" or "B".
-    first = next(filter(str.strip, cells), "")
-    if first.endswith("?") or len(first.split()) > 3:
-        return False
-    named = (columns.id, columns.question, columns.choices or columns.options, columns.answer)
-    return sum(map(bool, named)) >= 2
 
 
 def _option_columns(typed: dict[str, str]) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness._core.text import one_line, plural
+from harness._datasets.choices import LABELLED
 from harness._datasets.question import LETTERS
 from harness._datasets.sheet import Sheet, Unusable, text_of
 
@@ -50,9 +51,9 @@ def read_key(row: int, value: Any, choices: tuple[str, ...], labels: tuple[str, 
             key.number = int(label[1]) if int(label[1]) <= count else None
         elif (at := _BY_LETTER.get(label[1].upper(), count)) < count:
             key.letter = at
-    elif key.text is None and (both := re.fullmatch(r"(?s)\(?([A-Za-z])[.):]\s*(.+)", typed)):
+    elif key.text is None and (both := LABELLED.fullmatch(typed)):
         at = _BY_LETTER[both[1].upper()]
-        if at < count and _by_text(both[2], choices[at : at + 1]) == 0:  # "B. Paris"
+        if at < count and _by_text(both[4], choices[at : at + 1]) == 0:  # "B. Paris"
             key.letter = at
     if key.letter is None and key.text is None and key.number is None:
         raise Unusable(f"the answer {one_line(typed, 30)!r} is not among its {count} options")

@@ -2,14 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
+from harness._core.errors import UsageError
 from harness._core.scenario import Options
-from harness._core.text import one_line, suggest
+from harness._core.text import one_line, plural, suggest
+from harness._datasets.files import WORKBOOK_SUFFIXES, read_sheets
 from harness._datasets.question import Question
-from harness._datasets.rows import ParsedRow, assign_ids, parse_rows
+from harness._datasets.question_layout import QuestionLayout
+from harness._datasets.rows import assign_ids, parse_rows
 from harness._datasets.sheet import refusal
-from harness._datasets.sources import DataSet, find_data_sets, subject_key
+from harness._datasets.sources import DataSet, Reader, find_data_sets, subject_key, usual_spellings
 
 
 def load_questions(
@@ -20,9 +24,11 @@ def load_questions(
     `options` brings --subject and --answer-base, and takes the note that names unusable rows.
     """
     options = options or Options()
+    read = partial(read_sheets, layout=QuestionLayout())
+    reader = Reader(read, partial(_without_stray_workbooks, options), "--dataset")
     data_sets: dict[str, DataSet] = {}
     for source in [sources] if isinstance(sources, str | Path) else sources:
-        for data_set in find_data_sets(source, options.subjects):
+        for data_set in find_data_sets(source, reader, options.subjects):
             data_sets.setdefault(data_set.names[-1], data_set)
 
     alone = len(data_sets) == 1
@@ -30,9 +36,18 @@ def load_questions(
     offered: set[str] = set()
     questions = []
     for name, data_set in _named(list(data_sets.values())).items():
-        rows = [parsed for sheet in data_set.sheets for parsed in parse_rows(sheet, options, alone=alone)]
+        unused: dict[str, None] = {}
+        rows = [row for sheet in data_set.sheets for row in parse_rows(sheet, options, unused, alone=alone)]
+        if unused:
+            listed = ", ".join(repr(column) if column else "one with no name" for column in unused)
+            options.note(
+                f"{name}: the model is not shown {plural(len(unused), 'column')} of long text "
+                f"({one_line(listed, 200)}); if the questions need one, name it `context`"
+            )
         assign_ids(name, rows, options)
-        _unify_subjects(rows)
+        spelling = usual_spellings(parsed.subject for parsed in rows)
+        for parsed in rows:
+            parsed.subject = spelling[parsed.subject]
         section = "" if alone else name
         if wanted:
             subjects = {parsed.subject for parsed in rows}
@@ -40,12 +55,33 @@ def load_questions(
             if subject_key(section) not in wanted:
                 kept = {subject for subject in subjects if subject_key(subject) in wanted}
                 rows = [parsed for parsed in rows if parsed.subject in kept]
-        questions += [
-            Question(parsed.id, parsed.text, parsed.choices, parsed.answer, parsed.subject, section)
-            for parsed in rows
-        ]
+        rows.reverse()
+        while rows:  # each row is freed as its question is made
+            row = rows.pop()
+            questions.append(Question(row.id, row.text, row.choices, row.answer, row.subject, section))
     _refuse_unknown(wanted, sorted(filter(None, offered)))
     return questions
+
+
+def _without_stray_workbooks(options: Options, files: list[Path]) -> list[Path]:
+    """Beside other data files, a workbook is often what they were exported from, or no data set at all."""
+    others = {path.with_suffix("") for path in files if path.suffix.lower() not in WORKBOOK_SUFFIXES}
+    kept = []
+    for path in files:
+        if not others or path.suffix.lower() not in WORKBOOK_SUFFIXES:
+            kept.append(path)
+        elif path.with_suffix("") in others:
+            options.note(
+                f"{path}: not read, since another file has its name; give it to --dataset to read it"
+            )
+        else:
+            try:
+                for sheet in read_sheets(path, QuestionLayout()):
+                    parse_rows(sheet, Options(answer_base=options.answer_base), {}, alone=False)
+                kept.append(path)
+            except UsageError as error:
+                options.note(f"{error} (the workbook is left out)")
+    return kept
 
 
 def _named(data_sets: list[DataSet]) -> dict[str, DataSet]:
@@ -55,18 +91,6 @@ def _named(data_sets: list[DataSet]) -> dict[str, DataSet]:
         next((name for name in data_set.names if uses[name] == 1), data_set.names[-1]): data_set
         for data_set in data_sets
     }
-
-
-def _unify_subjects(rows: list[ParsedRow]) -> None:
-    """A subject typed in two ways, as "SQL" and "sql", is one subject under its usual spelling."""
-    uses = Counter(parsed.subject for parsed in rows)
-    usual: dict[str, str] = {}
-    spelling = {
-        subject: usual.setdefault(subject_key(subject), subject)
-        for subject in sorted(uses, key=lambda subject: (-uses[subject], subject))
-    }
-    for parsed in rows:
-        parsed.subject = spelling[parsed.subject]
 
 
 def _refuse_unknown(wanted: dict[str, str], offered: list[str]) -> None:

@@ -1,18 +1,17 @@
-"""Finds the data sets behind what `--dataset` names."""
+"""Finds the data sets behind what `--dataset` or `cases` names."""
 
 import os.path
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness._core.files import read_text
 from harness._core.text import suggest
 from harness._datasets import hub
-from harness._datasets.columns import is_header
-from harness._datasets.delimited import without_header
-from harness._datasets.files import SUFFIXES, read_sheet
+from harness._datasets.files import SUFFIXES, split_sheet_name
 from harness._datasets.sheet import Sheet, refusal
 
 CODEMMLU = "Fsoft-AIC/CodeMMLU"
@@ -32,33 +31,50 @@ class DataSet:
     subjects: Sequence[str] = ()  # those that are known without reading it
 
 
+@dataclass(frozen=True)
+class Reader:
+    """How the caller reads local files."""
+
+    read: Callable[[Path], list[Sheet]]
+    choose: Callable[[list[Path]], list[Path]] = list  # among the data files of a folder
+    flag: str = ""  # where the source was typed, for messages
+
+
 def subject_key(name: str) -> str:
     """Keeps punctuation, which is all that tells C from C++."""
     plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", name.casefold()))
     return "_".join(plain.replace("-", " ").split())
 
 
-def find_data_sets(source: str | Path, subjects: Sequence[str]) -> list[DataSet]:
+def usual_spellings(subjects: Iterable[str]) -> dict[str, str]:
+    """A subject typed in two ways, as "SQL" and "sql", is one subject under its usual spelling."""
+    uses = Counter(subjects)
+    usual: dict[str, str] = {}
+    return {
+        subject: usual.setdefault(subject_key(subject), subject)
+        for subject in sorted(uses, key=lambda subject: (-uses[subject], subject))
+    }
+
+
+def find_data_sets(source: str | Path, reader: Reader, subjects: Sequence[str] = ()) -> list[DataSet]:
     typed = str(source).strip()
     scheme, _, rest = typed.partition(":")
     path = Path(os.path.expanduser(typed))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
     # These do not raise on a name that is too long, as Path's own methods do.
     if os.path.isdir(path) and typed:  # noqa: PTH112
-        return _folder(path, subjects)
-    if os.path.isfile(path):  # noqa: PTH113
-        return [_file(path)]
+        return _folder(path, reader, subjects)
+    if os.path.isfile(split_sheet_name(path)[0]):  # noqa: PTH113
+        return [_file(path, reader)]
     if scheme.casefold() == "hf":
         found = hub.parse_source(typed)
         name = ":".join(filter(None, (Path(found.path).name, found.config, found.split)))
         return [_hub_set((name, rest), found, hub.configs_of(found), subjects)]
     if scheme.casefold() == "codemmlu":
         return [_codemmlu(subject_key(rest), subjects)]
-    if "," in typed:
-        raise refusal(f"--dataset {typed}", "no such file or folder; for several, repeat --dataset")
-    raise refusal(
-        f"--dataset {typed}",
-        "no such file or folder; give a path, codemmlu[:SUBJECT] or hf:OWNER/NAME[:CONFIG[:SPLIT]]",
-    )
+    remedy = "give a path, codemmlu[:SUBJECT] or hf:OWNER/NAME[:CONFIG[:SPLIT]]"
+    if reader.flag and "," in typed:
+        remedy = f"for several, repeat {reader.flag}"
+    raise refusal(f"{reader.flag} {typed}", f"no such file or folder; {remedy}")
 
 
 def _codemmlu(subject: str, subjects: Sequence[str]) -> DataSet:
@@ -87,8 +103,8 @@ def _configs(found: hub.HubSet, configs: Sequence[str]) -> Iterator[Sheet]:
         yield Sheet(place, enumerate(hub.rows_of(found, config), 1), "row", subject, editable=found.is_local)
 
 
-def _file(path: Path) -> DataSet:
-    return DataSet(_names(path, path.stem), _sheets({path: ""}))
+def _file(path: Path, reader: Reader) -> DataSet:
+    return DataSet(_names(path, split_sheet_name(path)[1] or path.stem), _sheets({path: ""}, reader))
 
 
 def _names(path: Path, short: str) -> tuple[str, ...]:
@@ -102,12 +118,13 @@ def _names(path: Path, short: str) -> tuple[str, ...]:
     )
 
 
-def _sheets(subjects: dict[Path, str]) -> Iterator[Sheet]:
+def _sheets(subjects: dict[Path, str], reader: Reader) -> Iterator[Sheet]:
     for path, subject in subjects.items():
-        yield replace(read_sheet(path, is_header, without_header), subject=subject)
+        sheets = reader.read(path)
+        yield from sheets if len(sheets) > 1 else [replace(sheets[0], subject=subject)]
 
 
-def _folder(folder: Path, subjects: Sequence[str]) -> list[DataSet]:
+def _folder(folder: Path, reader: Reader, subjects: Sequence[str]) -> list[DataSet]:
     name = folder.resolve().name
     card = folder / "README.md"
     if card.is_file() and re.match(r"(?s)---\n(?:(?!\n---).)*?(?<=\n)configs:", read_text(card)):
@@ -123,16 +140,17 @@ def _folder(folder: Path, subjects: Sequence[str]) -> list[DataSet]:
     if not files:
         if (folder / f"{name}.py").is_file():
             raise hub.script_error(folder)
-        raise refusal(folder, "holds no JSON, JSONL, CSV, TSV or Parquet file; check the path")
+        raise refusal(folder, "holds no JSON, JSONL, CSV, TSV, XLSX or Parquet file; check the path")
 
+    files = reader.choose(files)
     shards = {path: _shard(path.relative_to(folder)) for path in files}
     if not all(split for split, _ in shards.values()):
-        return [_file(path) for path in files]
+        return [_file(path, reader) for path in files]
     best: dict[str, str] = {}
     for split, subject in sorted(shards.values(), key=lambda shard: hub.SPLITS.index(shard[0])):
         best.setdefault(subject, split)
     chosen = {path: subject for path, (split, subject) in shards.items() if split == best[subject]}
-    return [DataSet(_names(folder, name), _sheets(chosen))]
+    return [DataSet(_names(folder, name), _sheets(chosen, reader))]
 
 
 def _shard(path: Path) -> tuple[str, str]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 from harness import Grades, Options, Question, UsageError
+from harness._datasets.grades import Grade, GradeIndex, read_grades
 
 ONE = Question("1", "Which?", ("x", "y"), "A")
 
@@ -81,3 +82,68 @@ def test_a_data_set_run_alone_takes_its_sections_grades_unless_another_claims_th
     assert read.credit(ONE, "m", "baseline", 0) == 1
     with pytest.raises(UsageError, match="graded for several sections"):
         grades("model,case,credit,section\nm,1,1,a\nm,1,0,b").check([ONE], Options())
+
+
+def test_only_grades_of_the_choice_override_it(grades):
+    read = grades(
+        "case,criterion,suite,grade\n1,polite,,0\n1,Correct,mcq,yes\nfaq/1,correct,faq,no\n1,brief,,"
+    )
+    options = Options(models=("m",))
+    read.check([ONE], options)
+    assert read.credit(ONE, "m", "baseline", 0) == 1
+    assert [note.partition(".csv: ")[2] for note in options.notes] == [
+        "1 grade not applied to the questions, being for another suite (line 4)"
+    ]
+    assert grades("case,criterion,grade\n1,polite,0").credit(ONE, "m", "baseline", 0) is None
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, name="grades.csv"):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return read_grades(tmp_path / name)
+
+    return read
+
+
+def test_a_grade_has_every_part_of_its_row(read, tmp_path):
+    header = "Model;Case;Criterion;Prompt;Sample;Section;Suite;Reply;Verdict;Random"
+    first, second = read(f"{header}\nM;faq/1;right;cot;2;s;faq;ab12;Met;TRUE\nM;faq/2\n;faq/3;;;;;;;0,5")
+    place = f"{tmp_path / 'grades.csv'}, line"
+    assert first == Grade("M", "faq/1", "right", "cot", 2, "s", "faq", "ab12", 1, True, f"{place} 2")
+    assert second == Grade(case="faq/3", credit=0.5, place=f"{place} 4")
+
+
+def test_credit_in_words(read):
+    words = ["met", "PASS", "Yes", "true", "100%", "missed", "Fail", "no", "FALSE", "0", "error", "skipped"]
+    found = read("\n".join(["case,outcome", *(f"{at},{word}" for at, word in enumerate(words))]))
+    assert [grade.credit for grade in found] == [1] * 5 + [0] * 5
+
+
+def test_the_scorers_own_outcome_is_not_taken_for_a_grade(read):
+    lines = '{"case": "a", "outcome": "met"}\n{"case": "b", "outcome": "met", "grade": false}'
+    assert [(grade.case, grade.credit) for grade in read(lines, "a.jsonl")] == [("b", 0)]
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ("case,grade\n1,maybe", "line 2: the credit is 'maybe'"),
+        ("case,grade,model\n,1,m", "line 2: no case"),
+        ("case,grade,random\n1,1,some", "line 2: `random` is 'some'"),
+        ("case,grade,criterion\n1,1,a\n1,0,b\n1,0,A", "line 4: line 2 gives this reply another credit"),
+        ("case,comment\n1,fine", "no header with the columns case and credit"),
+    ],
+)
+def test_a_bad_grade_is_named(read, text, says):
+    with pytest.raises(UsageError, match=re.escape(says)):
+        read(text)
+
+
+def test_the_index_finds_the_most_exact_grade(read):
+    rows = ["1,,,,0.1", "1,m,,,0.2", "1,m,right,,0.3", "1,m,right,old,0.4", "1,m,right,new,0.5"]
+    index = GradeIndex(read("\n".join(["case,model,criterion,reply,credit", *rows])))
+    results = [("n", "right", "x"), ("M", "brief", "x"), ("m", "Right", "x"), ("m", "right", "new")]
+    found = [index.find(case="1", model=m, criterion=c, reply=r, sample=0) for m, c, r in results]
+    assert [grade.credit for grade in found] == [0.1, 0.2, 0.3, 0.5]
+    assert index.find(case="2", model="m") is None
