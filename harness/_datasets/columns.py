@@ -11,10 +11,10 @@ from harness._datasets.sheet import fold
 NAMES = {
     "id": "id questionid taskid qid uid case caseid",
     "question": "question questiontext questionstem prompt stem query problem questions text input "
-    "enonce 질문 문제",
+    "enonce 질문 문제 ctx sentence goal",
     "context": "problemdescription context passage",
     "passages": "premise article paragraph story narrative scenario vignette stimulus situation ctx "
-    "sentence goal contexte 지문",
+    "sentence contexte 지문",
     "choices": "choices options answerchoices answeroptions candidates endings answers choix 선택지 보기",
     "scores": "targetscores",
     "answer": "correctanswer answerkey answer correctoption correctchoice correct rightanswer answerletter "
@@ -53,8 +53,6 @@ def find_columns(names: tuple[str, ...]) -> Columns:
     options = _option_columns(typed)
     if options and not found["answer"] and found["choices"] == (typed.get("answers"),):
         found["answer"], found["choices"] = found["choices"], ()
-    if not found["question"]:  # as in HellaSwag, where the options complete the text
-        found["question"], found["passages"] = found["passages"][:1], found["passages"][1:]
     return Columns(**found, options=options)
 
 

@@ -16,6 +16,10 @@ from harness._datasets.sheet import fold, plain_value, refusal
 
 # The decimal mark that goes with a separator. Tabs go with either.
 _USUAL_MARK = {";": ",", "\t": ""}
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_DATE = re.compile(
+    rf"(?ai)(\d{{4}})[-/.](\d\d?)[-/.](\d\d?)|(\d\d?)[-/. ](\d\d?|{'|'.join(_MONTHS)})[-/. ](\d{{4}})"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -89,7 +93,7 @@ class Row(Mapping[str, Any]):
 
     @property
     def identity(self) -> str:
-        """Its values as one text, whatever the format, the order of columns and the form of numbers."""
+        """Its values as one text, whatever the format, the column order and the form of numbers and dates."""
         values = {key: self._canonical(key, self._cells[at]) for key, at in self._positions.items()}
         filled = {key: value for key, value in values.items() if value != ""}
         return json.dumps(
@@ -158,12 +162,23 @@ class Row(Mapping[str, Any]):
             return cell.lower()
         if not re.match("0[0-9]", cell) and len(found := self._readings(key, cell)) == 1:  # 007 is a name
             return _canonical_number(found[0])
+        if date := _canonical_date(cell):
+            return date
         return cell if cell.isascii() else unicodedata.normalize("NFC", cell).replace("\xa0", " ")
 
 
 def _canonical_number(number: Decimal) -> str:
     text = f"{number:f}"
     return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def _canonical_date(text: str) -> str:
+    """Nothing shows whether 01/02/2024 has the day or the month first, so their order is left out."""
+    if not (date := _DATE.fullmatch(text)):
+        return ""
+    *parts, year = date.groups()[:3][::-1] if date[1] else date.groups()[3:]
+    low, high = sorted(int(part) if part.isdigit() else _MONTHS.index(part.lower()) + 1 for part in parts)
+    return f"{year}-{low:02}-{high:02}"
 
 
 def _parsed(cell: Any) -> Any:

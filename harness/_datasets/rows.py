@@ -58,7 +58,7 @@ class _RowReader:
         listed = self._take(number, row, columns.choices)
         answer = self._take(number, row, columns.answer)
         if columns.options and not listed:
-            listed = from_columns([row.pop(name) for name in columns.options])
+            listed = from_columns([row.pop(name, None) for name in columns.options])
         if not columns.has_options:
             text, listed = split_question(text)
         if not text:
@@ -69,7 +69,7 @@ class _RowReader:
         passages += [
             text_of(row.pop(name)).strip()
             for name in columns.passages
-            if isinstance(row[name], str)
+            if isinstance(row.get(name), str)
             and (text in _COPA or _is_prose(row[name]))
             and row[name] not in text
         ]

@@ -195,7 +195,7 @@ def _assign_ids(rows: list[Row], *, editable: bool) -> None:
                 raise row.error(f"{twice}; give each row an id of its own")
             sharing.setdefault(row.id, [earlier]).append(row)
 
-    # What is left: rows that differ only in how a number is written, and hub data, which cannot be mended.
+    # What is left: rows that differ only in how a value is written, and hub data, which cannot be mended.
     for group in sharing.values():
         twins: dict[str, list[Row]] = {}
         for row in group:

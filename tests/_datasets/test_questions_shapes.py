@@ -156,6 +156,11 @@ def test_options_that_carry_their_key(load):
     assert "line 3 (several answers)" in notes[0]
 
 
+def test_a_text_that_the_options_complete_is_the_question(load):
+    [question], notes = load({"ctx": "She lifts the lid and", "endings": ["stirs.", "flies."], "label": "0"})
+    assert (question.text, question.answer, notes) == ("She lifts the lid and", "A", [])
+
+
 def test_one_question_whose_options_are_objects(load):
     [question], _ = load(row(choices=[{"label": "A", "text": "x"}, {"label": "B", "text": "y"}]))
     assert question.choices == ("x", "y")

@@ -102,10 +102,10 @@ def test_ids_and_identities_do_not_depend_on_how_the_table_was_saved(save, tmp_p
     sources = [
         tmp_path / "a.parquet",
         save(json.dumps(typed, default=str), "a.json"),
-        save('question,total,ok,due,any\nCafé?,"$1,234.50",true,2024-02-01,"[""x"",""y""]"\nWhy?,12,false,,'),
+        save('question,total,ok,due,any\nCafé?,"$1,234.50",true,2/1/2024,"[""x"",""y""]"\nWhy?,12,false,,'),
         save(
             "\ufeffFAQ;;;\r\n;;;\r\n;ANY;Due;OK;Total;Question;;\r\n0;;;FALSE;12,0;Why?;;\r\n;;;\r\n"
-            '1;"[""x"", ""y""]";2024-02-01;TRUE;1.234,5;Cafe\u0301?;;\r\n',
+            '1;"[""x"", ""y""]";01.02.2024;TRUE;1.234,5;Cafe\u0301?;;\r\n',
             "b.csv",
         ),
         save([list(typed[0]), ["Café?", 1234.5, True, day, '["x", "y"]'], ["Why?", 12.0, False]], "a.xlsx"),
