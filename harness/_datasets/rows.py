@@ -120,10 +120,11 @@ def _is_shown(value: Any, text: str, choices: tuple[str, ...]) -> bool:
     return isinstance(value, str) and (value.strip() in text or value.strip() in choices)
 
 
-def _is_prose(value: Any) -> bool:
+def _is_prose(value: Any, depth: int = 3) -> bool:
     """Whether a cell is long enough to be something that the question needs, and not a tag."""
     if isinstance(value, list | dict):
-        return any(map(_is_prose, value.values() if isinstance(value, dict) else value))
+        items = value.values() if isinstance(value, dict) else value
+        return depth > 0 and any(_is_prose(item, depth - 1) for item in items)
     if not isinstance(value, str) or len(value) < 6:
         return False
     in_words = len(value) >= 14 and len(value.split(None, 2)) > 2
