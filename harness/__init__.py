@@ -12,40 +12,52 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from harness._authoring.client import Client as Client
     from harness._authoring.marks import ask as ask, examples as examples, judge as judge
+    from harness._authoring.tables import from_table as from_table
     from harness._checks.check import Check as Check
     from harness._checks.choice import read_choice as read_choice
     from harness._checks.ifeval import Instruction as Instruction, load_instructions as load_instructions
     from harness._checks.reply import Reply as Reply
-    from harness._checks.verdict import Verdict as Verdict
+    from harness._checks.verdict import Verdict as Verdict, read_verdict as read_verdict
     from harness._config.project import data_file as data_file
     from harness._core.errors import UsageError as UsageError
     from harness._core.flag import Flag as Flag
+    from harness._core.image import Image as Image
+    from harness._core.parts import Call as Call
     from harness._core.scenario import Options as Options, Scenario as Scenario
     from harness._core.suite import Curve as Curve, Figure as Figure, Measures as Measures, Suite as Suite
+    from harness._core.tool import Tool as Tool
     from harness._core.types import Result as Result
     from harness._datasets import Grades as Grades, Question as Question, load_questions as load_questions
     from harness._datasets.notes import Notes as Notes
-    from harness._plugin.task import Trial as Trial
+    from harness._datasets.row import Row as Row
+    from harness._datasets.table import load_rows as load_rows
+    from harness._plugin.attempt import Trial as Trial
     from harness._scoring.scores import tallies as tallies
 
 # Loaded on first use: pytest imports this package in every project, opted in or not.
 _MODULES = {
     "_authoring.client": "Client",
     "_authoring.marks": "ask examples judge",
+    "_authoring.tables": "from_table",
     "_checks.check": "Check",
     "_checks.choice": "read_choice",
     "_checks.ifeval": "Instruction load_instructions",
     "_checks.reply": "Reply",
-    "_checks.verdict": "Verdict",
+    "_checks.verdict": "Verdict read_verdict",
     "_config.project": "data_file",
     "_core.errors": "UsageError",
     "_core.flag": "Flag",
+    "_core.image": "Image",
+    "_core.parts": "Call",
     "_core.scenario": "Options Scenario",
     "_core.suite": "Curve Figure Measures Suite",
+    "_core.tool": "Tool",
     "_core.types": "Result",
     "_datasets": "Grades Question load_questions",
     "_datasets.notes": "Notes",
-    "_plugin.task": "Trial",
+    "_datasets.row": "Row",
+    "_datasets.table": "load_rows",
+    "_plugin.attempt": "Trial",
     "_scoring.scores": "tallies",
 }
 

@@ -13,11 +13,11 @@ from harness._config.opt_in import project_of
 from harness._config.project import load_project
 from harness._config.settings import Settings, attributes, project_flags
 from harness._core.flag import spelled
-from harness._plugin.collect import Collection, named_markers
+from harness._plugin.collect import COLLECTION, Collection, named_markers
 from harness._plugin.context import CONTEXT, RunContext
 from harness._plugin.controller import Controller
 from harness._plugin.files import Files
-from harness._plugin.fixtures import GRADING, Fixtures
+from harness._plugin.fixtures import Fixtures
 from harness._plugin.gc_tuning import GcTuning
 from harness._plugin.grading import Grading
 from harness._plugin.guards import as_usage_error
@@ -35,8 +35,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_cmdline_main(config: pytest.Config) -> Any:
-    if config.getoption("llm_estimate") and hasattr(config.option, "numprocesses"):
-        config.option.numprocesses = 0  # no test runs, so no worker is needed
+    if hasattr(config.option, "numprocesses") and (
+        config.option.llm_estimate or config.option.llm_until_settled
+    ):
+        config.option.numprocesses = 0  # no test runs, or they run in one order
     return (yield)
 
 
@@ -70,8 +72,8 @@ def pytest_configure(config: pytest.Config) -> None:
             from harness._plugin.remote import ControllerChannel
 
             register(ControllerChannel(controller))
-    config.stash[GRADING] = grading
-    for plugin in (Files(collection, settings, wanted=wanted), collection, grading, Fixtures()):
+    config.stash[COLLECTION] = collection
+    for plugin in (Files(collection, settings, wanted=wanted), collection, grading, Fixtures(collection)):
         register(plugin)
     if wanted:
         register(GcTuning(collection))

@@ -72,6 +72,7 @@ def test_correct(
         credit = load_grades(options.grades).credit(question, trial.model, trial.prompt, trial.sample)
     if credit is not None:
         graded_by = "person"
+        record(scorer_credit=float(chosen == [question.answer]))
     else:
         if not chosen and judge_client and reply.text.strip():
             chosen, graded_by = judged_choice(judge_client, question, reply.text), "judge"

@@ -1,27 +1,39 @@
 """The `client` and `judge_client` fixtures' object, for tests that decide what to say as they go."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import fields
-from typing import NoReturn
+from operator import attrgetter
+from typing import Any, NoReturn
 
 from harness._checks.reply import Reply
-from harness._core.errors import NoReply
-from harness._core.text import one_line
+from harness._checks.scale import Scale
+from harness._checks.verdict import Verdict
 from harness._core.types import Completion, Message
+from harness._runner.judging import unreadable_judge
+from harness._runner.plan import Answer, Rubric
 
-_FIELDS = tuple(field.name for field in fields(Completion))
+_FIELDS = attrgetter(*(field.name for field in fields(Completion)))
 
 
-def as_reply(completion: Completion) -> Reply:
-    return Reply(*(getattr(completion, name) for name in _FIELDS))
+def as_reply(answer: Answer) -> Reply:
+    return Reply(
+        *_FIELDS(answer.completion), calls=answer.calls, data=json.loads(answer.data) if answer.data else {}
+    )
 
 
 class Client:
     """Asks one model. Every call is recorded, replayed and budgeted."""
 
-    def __init__(self, model: str, send: Callable[[Sequence[Message], str], Completion]) -> None:
+    def __init__(
+        self,
+        model: str,
+        send: Callable[[Sequence[Message], str], Answer],
+        grade: Callable[[str, Rubric], Verdict],
+    ) -> None:
         self.model = model
         self._send = send
+        self._grade = grade
         self._history: list[Message] = []
 
     def ask(self, text: str) -> Reply:
@@ -31,17 +43,21 @@ class Client:
 
     def follow_up(self, text: str) -> Reply:
         """Go on with the conversation."""
-        completion = self._send(self._history, text)
-        self._history += [Message("user", text), Message("assistant", completion.text or "…")]
-        return as_reply(completion)
+        answer = self._send(self._history, text)
+        self._history += [
+            Message("user", text),
+            *answer.steps,
+            Message("assistant", answer.completion.text or "…"),
+        ]
+        return as_reply(answer)
+
+    def judge(
+        self, text: str, rubric: str, *, reference: str = "", scale: Any = None, at_least: Any = None
+    ) -> Verdict:
+        """The `--judge` model's verdict on any text, with no scenario."""
+        steps = None if scale is None else Scale.of(scale, at_least)
+        return self._grade(str(text), Rubric("", rubric, reference=reference, scale=steps))
 
     def unreadable(self, reply: Reply) -> NoReturn:
         """End the test as an error, not a miss: a judge's reply that cannot be read is no verdict."""
         raise unreadable_judge(self.model, reply)
-
-
-def unreadable_judge(model: str, reply: Completion) -> NoReply:
-    said = one_line(reply.text, 80)
-    return NoReply(
-        f"cannot read the reply of the judge {model} (“{said}”); choose another --judge, or --refresh"
-    )

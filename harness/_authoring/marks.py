@@ -1,10 +1,11 @@
 """The marks that declare what to ask. They do nothing until the plugin reads them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pytest
 
+from harness._checks.scale import Scale
 from harness._core.errors import UsageError
 from harness._core.scenario import Options, Scenario
 
@@ -16,6 +17,14 @@ class Example(NamedTuple):
     texts: tuple[str, ...]
     met: bool
     lang: str
+
+
+class Judged(NamedTuple):
+    rubric: str | Callable[[Scenario], str]
+    second_opinion: bool
+    reference: str | Callable[[Scenario], str]
+    scale: Scale | None
+    versus: str
 
 
 def ask(*sources: Source, suite: str | None = None) -> pytest.MarkDecorator:
@@ -44,12 +53,29 @@ def examples(
     return getattr(pytest.mark, EXAMPLES)(examples=listed)  # type: ignore[no-any-return]
 
 
-def judge(rubric: str | None = None, *, second_opinion: bool = False) -> pytest.MarkDecorator:
+def judge(
+    rubric: str | Callable[[Scenario], str] | None = None,
+    *,
+    second_opinion: bool = False,
+    reference: str | Callable[[Scenario], str] = "",
+    scale: Any = None,
+    at_least: Any = None,
+    versus: str = "",
+) -> pytest.MarkDecorator:
     """Have the `--judge` model rule on the rubric, by default the test's docstring.
 
-    The test reads the ruling from the `verdict` fixture, and is skipped with no judge. With
+    The test reads the result from the `verdict` fixture, and is skipped with no judge. With
     `second_opinion` the test decides by itself, and the report lists where the judge disagrees.
+    `reference` is a right answer; it and the rubric may be functions of the scenario. With `scale` the judge
+    gives a score, which must be `at_least` that. `versus` names the prompt or model to be as good as.
     """
-    if rubric is not None and not isinstance(rubric, str):
+    if getattr(rubric, "__name__", "").startswith("test") or not (
+        rubric is None or isinstance(rubric, str) or callable(rubric)
+    ):
         raise UsageError('@judge needs its brackets; write @judge("what a good reply does")')
-    return getattr(pytest.mark, JUDGE)(rubric=rubric, second_opinion=second_opinion)  # type: ignore[no-any-return]
+    if (scale is None and at_least is not None) or (scale is not None and versus):
+        raise UsageError("give `scale` together with `at_least`, and without `versus`")
+    judged = Judged(
+        rubric or "", second_opinion, reference, None if scale is None else Scale.of(scale, at_least), versus
+    )
+    return getattr(pytest.mark, JUDGE)(judged=judged)  # type: ignore[no-any-return]

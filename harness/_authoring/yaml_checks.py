@@ -1,88 +1,191 @@
 """The checks that a YAML criterion can name."""
 
 import re
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from harness._checks.check import Check
 from harness._checks.reply import Reply
+from harness._checks.structured import schema_checker
 from harness._core.errors import UsageError
+from harness._core.text import one_line
+from harness._core.tool import as_json
 from harness._core.yaml_file import YamlMapping
+from harness._datasets.row import Row
 
-CHECKS = ("mentions", "mentions_all", "avoids", "matches", "min_words", "max_words", "follows")
-Finder = Callable[[Reply], str | None]  # gives the evidence of a miss
+_TEXTS = ("equals", "contains", "answers", "mentions", "mentions_all", "avoids", "matches", "never_calls")
+_NUMBERS = ("number", "within", "min_words", "max_words")
+_DATA = ("json", "schema", "calls")
+CHECKS = (*_TEXTS, *_NUMBERS, *_DATA, "follows")
+Test = tuple[Callable[[Reply], Check], bool]  # a check, and whether it should hold
 
 
-def read_checks(table: YamlMapping) -> tuple[list[Finder], list[str]]:
-    """The criterion's checks, and the same in words."""
-    wanted: list[tuple[Callable[[Reply], Check], bool, str]] = []
-    if phrases := _phrases(table, "mentions"):
-        wanted.append((partial(_mentions, phrases), True, f"mentions {' or '.join(phrases)}"))
-    for phrase in _phrases(table, "mentions_all"):
-        wanted.append((partial(_mentions, [phrase]), True, f"mentions {phrase}"))
-    if phrases := _phrases(table, "avoids"):
-        wanted.append((partial(_mentions, phrases), False, f"avoids {', '.join(phrases)}"))
-    for pattern in texts(table, "matches"):
+class Checks:
+    """The checks of one criterion. In a table their values are templates, which each row fills."""
+
+    def __init__(self, table: YamlMapping) -> None:
+        self.table = table
+        self.values = {
+            key: table.value(key) if key in _DATA else table[key] for key in CHECKS if key in table
+        }
+        for key in _TEXTS:
+            _check_texts(table, key)
+        if "within" in table and "number" not in table:
+            raise table.error("within", "`within` is the tolerance of `number`; add that")
+
+    def __str__(self) -> str:
+        words = (f"{key.replace('_', ' ')} {_shown(value)}" for key, value in self.values.items())
+        return one_line("; ".join(words), 600)
+
+    @property
+    def reads_text(self) -> bool:
+        return bool(self.values.keys() - {"calls", "never_calls"})
+
+    def tests(self, row: Row | None = None, question: str = "") -> list[Test]:
+        """Raises UsageError for a value that cannot be used."""
+        values, found = {}, []
+        for key, value in self.values.items():
+            with self._naming(key, row):
+                values[key] = value if row is None else _filled(key, value, row)
+        for key, value in values.items():
+            with self._naming(key, row):
+                found += self._tests(key, value, values, question)
+        return found
+
+    @contextmanager
+    def _naming(self, key: str, row: Row | None) -> Iterator[None]:
         try:
-            re.compile(pattern)
-        except re.error as error:
-            raise table.error("matches", f"not a regular expression ({error}); escape it with \\") from None
-        wanted.append((partial(Reply.matches, pattern=pattern), True, f"matches {pattern}"))
-    if (least := table.whole("min_words")) is not None:
-        wanted.append((partial(Reply.has_words, at_least=least), True, f"at least {least} words"))
-    if (most := table.whole("max_words")) is not None:
-        wanted.append((partial(Reply.has_words, at_most=most), True, f"at most {most} words"))
-    if "follows" in table:
-        wanted += [(one.check, True, str(one)) for one in _instructions(table)]
-    return [partial(_miss, check, expected) for check, expected, _ in wanted], [aim for *_, aim in wanted]
+            yield
+        except UsageError as error:
+            if row and str(error).startswith(row.place):
+                raise
+            raise (row.error(f"{key}: {error}") if row else self.table.error(key, str(error))) from None
+
+    def _tests(self, key: str, value: Any, values: Mapping[str, Any], question: str) -> list[Test]:
+        texts = [one if isinstance(one, str) else as_json(one) for one in _flat(value)]
+        if key in _TEXTS and not all(text.strip() for text in texts or [""]):
+            raise UsageError("an empty text would give the same verdict on every reply; remove it")
+        match key:
+            case "equals" | "contains" | "mentions" | "avoids":
+                method = getattr(Reply, "mentions" if key == "avoids" else key)
+                return [(lambda reply: method(reply, *texts), key != "avoids")]
+            case "answers":
+                return [(lambda reply: reply.answers(*texts, question=question), True)]
+            case "mentions_all":
+                return [(_with(Reply.mentions, text), True) for text in texts]
+            case "matches":
+                return [(_with(Reply.matches, _pattern(text)), True) for text in texts]
+            case "number":
+                Reply("").is_near(value, values.get("within", 0))
+                return [(_with(Reply.is_near, value, values.get("within", 0)), True)]
+            case "min_words" | "max_words":
+                if not re.fullmatch(r"[0-9_]+(\.0+)?", str(value)):
+                    raise UsageError(f"{key!r} is {value!r}; write a whole number, as in 200")
+                limit = {"at_least" if key == "min_words" else "at_most": int(float(value))}
+                return [(lambda reply: reply.has_words(**limit), True)]
+            case "json":
+                wanted = {"yes": True, "no": False}.get(value, value) if isinstance(value, str) else value
+                if not isinstance(wanted, bool | Mapping | list):
+                    raise UsageError("`json` must be true, or the values to find, as in {status: shipped}")
+                return [
+                    (_with(Reply.has_json, None if isinstance(wanted, bool) else wanted), wanted is not False)
+                ]
+            case "schema":
+                schema = self.table.path.parent / value if isinstance(value, str) else value
+                schema_checker(schema)
+                return [(_with(Reply.fits, schema), True)]
+            case "calls":
+                return [(_called(name, arguments), True) for name, arguments in _calls(value)]
+            case "never_calls":
+                return [(lambda reply: _any_call(reply, texts), False)]
+            case "follows":
+                return [(one.check, True) for one in _instructions(value)]
+        return []
 
 
 def texts(table: YamlMapping, key: str) -> list[str]:
     """One text or a list of them."""
-    value = table.get(key, [])
-    values = value if isinstance(value, list) else [value]
+    values = table.get(key, []) if isinstance(table.get(key, []), list) else [table[key]]
     if not all(isinstance(one, str) and one for one in values):
         raise table.error(key, f"{key!r} must be text or a list of texts; quote text that holds ': '")
-    return values
+    return list(values)
 
 
-def _phrases(table: YamlMapping, key: str) -> list[str]:
+def _check_texts(table: YamlMapping, key: str) -> None:
     phrases = texts(table, key)
-    if phrases and table.lines[key] in table.unquoted and isinstance(table[key], str) and ", " in table[key]:
+    if key in ("matches", "equals") or not phrases:
+        return
+    if table.lines[key] in table.unquoted and isinstance(table[key], str) and ", " in table[key]:
         raise table.error(key, f"{key!r} may be one phrase or several; write [first, second], or quote it")
     if any(phrase.count("“") != phrase.count("”") for phrase in phrases):
         raise table.error(
             key, f'{key!r} has a curly quote that is not closed; write straight ones, as in "a, b"'
         )
-    return phrases
 
 
-def _mentions(phrases: list[str], reply: Reply) -> Check:
-    return reply.mentions(*phrases)
+def _filled(key: str, value: Any, row: Row) -> Any:
+    from harness._authoring.templates import column_alone, fill, render
+
+    if key == "matches":
+        return [render(pattern, row, as_pattern=True) for pattern in _flat(value)]
+    return row.number(column) if key in _NUMBERS and (column := column_alone(value)) else fill(value, row)
 
 
-def _miss(check: Callable[[Reply], Check], expected: bool, reply: Reply) -> str | None:
-    found = check(reply)
-    return None if found.met == expected else found.evidence
+def _flat(value: Any) -> list[Any]:
+    return [inner for one in value for inner in _flat(one)] if isinstance(value, list) else [value]
 
 
-def _instructions(table: YamlMapping) -> list[Any]:
+def _shown(value: Any) -> str:
+    return ", ".join(one if isinstance(one, str) else as_json(one) for one in _flat(value))
+
+
+def _with(check: Callable[..., Check], *values: Any) -> Callable[[Reply], Check]:
+    return lambda reply: check(reply, *values)
+
+
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise UsageError(f"not a regular expression ({error}); escape it with \\") from None
+    return text
+
+
+def _calls(value: Any) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """A name, a mapping of name to arguments or to a list of those, or a list of any of these."""
+    for one in _flat(value):
+        for name, calls in one.items() if isinstance(one, Mapping) else [(one, None)]:
+            for arguments in _flat(calls or {}):
+                if not isinstance(name, str) or not isinstance(arguments, Mapping):
+                    raise UsageError("write `calls` as {tool: {argument: value}}, or as a list of tools")
+                yield name, arguments
+
+
+def _called(name: str, arguments: Mapping[str, Any]) -> Callable[[Reply], Check]:
+    return lambda reply: reply.called(name, **arguments)
+
+
+def _any_call(reply: Reply, names: list[str]) -> Check:
+    """An attempt counts, even with arguments that do not fit."""
+    call = next((call for call in reply.calls if call.name in names), None)
+    return (
+        Check(True, f"called {call.name}({as_json(call.arguments)})")
+        if call
+        else Check(False, "no such call")
+    )
+
+
+def _instructions(typed: Any) -> list[Any]:
     from harness._checks.ifeval import Instruction
 
-    typed = table["follows"]
-    kinds = (
-        {kind: typed[kind] and typed.table(kind) for kind in typed}
-        if isinstance(typed, YamlMapping)
-        else None
-    )
-    try:
-        return [
-            Instruction(kind, **{name: _argument(name, value) for name, value in (arguments or {}).items()})
-            for kind, arguments in (kinds or dict.fromkeys(texts(table, "follows"))).items()
-        ]
-    except UsageError as error:
-        raise table.error("follows", str(error)) from None
+    kinds = typed if isinstance(typed, Mapping) else dict.fromkeys(map(str, _flat(typed)))
+    if not all(isinstance(arguments or {}, Mapping) for arguments in kinds.values()):
+        raise UsageError("write each instruction's arguments as {name: value}")
+    return [
+        Instruction(kind, **{name: _argument(name, value) for name, value in (arguments or {}).items()})
+        for kind, arguments in kinds.items()
+    ]
 
 
 def _argument(name: str, value: Any) -> Any:

@@ -8,28 +8,28 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import pytest
-
 from harness._authoring.marks import ask, examples, judge
-from harness._authoring.yaml_checks import CHECKS, read_checks, texts
+from harness._authoring.yaml_checks import CHECKS, Checks, texts
+from harness._authoring.yaml_scenarios import KEYS, NO_ROW, Asked, at_key, columns_in
 from harness._checks.reply import Reply
 from harness._checks.verdict import Verdict
 from harness._core.errors import UsageError
-from harness._core.scenario import Scenario, Turn
+from harness._core.scenario import Options, Scenario
 from harness._core.yaml_file import YamlMapping, load_yaml
+from harness._datasets.row import Row
 
-_SCENARIO_KEYS = ("id", "description", "system", "prompt", "turns", "criteria")
-_CRITERION_KEYS = ("description", "turn", "judge", "examples", *CHECKS)
+_JUDGING = ("judge", "reference", "scale", "at_least", "versus")
+CRITERION_KEYS = ("description", "turn", "examples", *_JUDGING, *CHECKS)
 
 
-def load_evals(path: Path, marker: Callable[[str], pytest.MarkDecorator]) -> ModuleType:
+def load_evals(path: Path, marker: Callable[[str], Callable[[Any], Any]]) -> ModuleType:
     """`marker` registers a suite's name and returns its mark."""
     document = load_yaml(path)
     if not isinstance(document, YamlMapping):
         raise UsageError(
             f"{path}, line 1: expected `scenarios:`, or the `id:`, `turns:` and `criteria:` of one"
         )
-    top = document.fields(("suite", "scenarios", *_SCENARIO_KEYS))
+    top = document.fields(("suite", "scenarios", *KEYS))
     suite = _identifier(top.text("suite", path.stem.removeprefix("test_"))).casefold()
     if "scenarios" in top:
         tables = top.fields(("suite", "scenarios"))["scenarios"]
@@ -41,13 +41,15 @@ def load_evals(path: Path, marker: Callable[[str], pytest.MarkDecorator]) -> Mod
     module = ModuleType(path.stem)
     module.__file__ = str(path)
     for typed in tables:
-        table = typed.fields(_SCENARIO_KEYS, required=("id", "criteria"))
+        table = typed.fields(KEYS, required=("id", "criteria"))
         name = f"Test_{_identifier(table.text('id'))}"
         if hasattr(module, name):
             raise table.error("id", f"the id {table['id']!r} is used twice; rename one")
-        scenario = _scenario(table)
-        group = type(name, (), _criteria(table, len(scenario.turns)))
-        setattr(module, name, marker(suite)(ask(scenario, suite=suite)(group)))
+        asked = Asked(table)
+        criteria = _criteria(asked)
+        group = type(name, (), {method: one.test() for method, one in criteria.items()})
+        source = _source(asked, list(criteria.values())) if asked.templated else asked.scenario()
+        setattr(module, name, marker(suite)(ask(source, suite=suite)(group)))
     return module
 
 
@@ -55,63 +57,105 @@ def _identifier(text: str) -> str:
     return re.sub(r"\W+", "_", text.strip()).lstrip("_") or "unnamed"
 
 
-def _scenario(table: YamlMapping) -> Scenario:
-    if ("turns" in table) == ("prompt" in table):
-        raise table.error(None, "give either `prompt:` with one message, or `turns:` with a list of them")
-    key = "turns" if "turns" in table else "prompt"
-    typed = table[key] if isinstance(table[key], list) else [table[key]]
-    turns = [_turn(table, key, turn) for turn in typed or [""]]
-    system = _turn(table, "system", table["system"]) if "system" in table else ""
-    return Scenario(table.text("id"), *turns, system=system, description=table.text("description"))
+def _source(asked: Asked, criteria: list["_Criterion"]) -> Callable[[Options], list[Scenario]]:
+    def scenarios(options: Options) -> list[Scenario]:
+        rows = asked.rows({column for one in criteria for column in one.columns})
+        for one in criteria:  # every row is checked before anything is spent
+            applying = [row for row in rows if one.applies_to(row)]
+            for row in applying if one.columns else ():
+                one.checks.tests(row)
+            if not applying:
+                options.note(
+                    f"{asked.table.path.name}, line {one.table.line}: "
+                    "this criterion's cell is empty in every row"
+                )
+        if unchecked := [row.id for row in rows if not any(one.applies_to(row) for one in criteria)]:
+            options.note(
+                f"{asked.table.path.name}: no criterion applies to {len(unchecked):,} of the rows, "
+                f"such as {unchecked[0]}"
+            )
+        return [asked.scenario(row) for row in rows]
+
+    return scenarios
 
 
-def _turn(table: YamlMapping, key: str, turn: Any) -> Turn:
-    if isinstance(turn, str) and turn.strip():
-        return turn
-    if isinstance(turn, YamlMapping) and turn and {lang.casefold() for lang in turn} <= {"en", "fr", "ko"}:
-        return {lang.casefold(): turn.text(lang) for lang in turn}
-    raise table.error(
-        key, f"each message of {key!r} must be text, or `en:` and `fr:` texts; quote text with ': '"
-    )
-
-
-def _criteria(scenario: YamlMapping, turns: int) -> dict[str, Any]:
-    criteria, methods = scenario.table("criteria"), {}
-    for name in criteria:
-        table = criteria.table(name).fields(_CRITERION_KEYS)
+def _criteria(asked: Asked) -> dict[str, "_Criterion"]:
+    typed, criteria = asked.table.table("criteria"), {}
+    for name in typed:
         method = f"test_{_identifier(name)}"
-        if method in methods:
-            raise criteria.error(name, f"{name!r} is too like another criterion's name; rename it")
-        methods[method] = _criterion(table, turns)
-    if not methods:
-        raise scenario.error("criteria", "no criteria; add one, as in `short: {max_words: 100}`")
-    return methods
+        if method in criteria:
+            raise typed.error(name, f"{name!r} is too like another criterion's name; rename it")
+        criteria[method] = _Criterion(typed.table(name).fields(CRITERION_KEYS), asked)
+    if not criteria:
+        raise asked.table.error("criteria", "no criteria; add one, as in `short: {max_words: 100}`")
+    return criteria
 
 
-def _criterion(table: YamlMapping, turns: int) -> Callable[..., None]:
-    checks, aims = read_checks(table)
-    turn = table.whole("turn")
-    if turn is not None and not 1 <= turn <= turns:
-        raise table.error("turn", f"`turn` is {turn}; count from 1 to {turns}")
-    if not checks and "judge" not in table:
-        raise table.error(None, f"this criterion checks nothing; add one of judge, {', '.join(CHECKS)}")
-    if "judge" in table and (turn or turns) != turns:
-        raise table.error("turn", "the judge rules on the last reply; remove `turn`")
+class _Criterion:
+    def __init__(self, table: YamlMapping, asked: Asked) -> None:
+        self.table, self.checks, self.turn = table, Checks(table), table.whole("turn")
+        self.columns = columns_in(table, (*CHECKS, "judge", "reference")) if asked.templated else set()
+        self._fixed = None if self.columns else self.checks.tests(NO_ROW if asked.templated else None)
+        turns = len(asked.turns) or 1
+        if self.turn is not None and not 1 <= self.turn <= turns:
+            raise table.error("turn", f"`turn` is {self.turn}; count from 1 to {turns}")
+        if not self.checks.values and "judge" not in table:
+            raise table.error(None, f"this criterion checks nothing; add one of judge, {', '.join(CHECKS)}")
+        if "judge" in table and (self.turn or turns) != turns:
+            raise table.error("turn", "the judge rules on the last reply; remove `turn`")
+        for key in (key for key in _JUDGING if key in table and "judge" not in table):
+            raise table.error(key, f"`{key}` is for the judge; add `judge:` with what a good reply does")
+        for name in texts(table, "never_calls") if asked.tools and not self.columns else ():
+            if name.casefold() in map(str.casefold, asked.tools) and name not in asked.tools:
+                raise table.error("never_calls", f"no tool is named {name!r}; mind the letter case")
 
-    def by_rules(self: object, replies: list[Reply]) -> None:
-        for check in checks:
-            if miss := check(replies[turn - 1 if turn else -1]):
-                raise AssertionError(miss)
+    def applies_to(self, row: Row) -> bool:
+        return all(row.value(column) not in (None, []) for column in self.columns)
 
-    def by_judge(self: object, replies: list[Reply], verdict: Verdict) -> None:
-        by_rules(self, replies)
-        if not verdict.met:
-            raise AssertionError(verdict.reason)
+    def test(self) -> Callable[..., None]:
+        table = self.table
 
-    test: Callable[..., None] = judge(table.text("judge"))(by_judge) if "judge" in table else by_rules
-    test.__doc__ = table.text("description") or table.text("judge") or "; ".join(aims).capitalize()
-    checked = {key: value for key, value in table.items() if key not in ("description", "examples")}
-    vars(test)["llm_check"] = f"{zlib.crc32(json.dumps(checked, sort_keys=True).encode()):08x}"
-    listed = table.table("examples").fields(("met", "missed"))
-    examples(met=texts(listed, "met"), missed=texts(listed, "missed"))(test)
-    return test
+        def by_rules(_: object, replies: list[Reply], scenario: Scenario) -> None:
+            reply = replies[self.turn - 1 if self.turn else -1]
+            question = scenario.turns[self.turn - 1 if self.turn else -1]
+            tests = (
+                self._fixed
+                if self._fixed is not None
+                else self.checks.tests(scenario.data, question if isinstance(question, str) else "")
+            )
+            if self.checks.reads_text and not reply.text.strip():
+                raise AssertionError("empty reply")
+            for check, wanted in tests:
+                if (found := check(reply)).met != wanted:
+                    raise AssertionError(found.evidence)
+
+        def with_judge(_: object, replies: list[Reply], scenario: Scenario, verdict: Verdict) -> None:
+            by_rules(_, replies, scenario)
+            if not verdict.met:
+                raise AssertionError(verdict.reason)
+
+        test: Callable[..., None] = by_rules
+        if "judge" in table:
+            with at_key(table, "scale" if "scale" in table else "judge"):
+                more = {key: table.value(key) for key in ("scale", "at_least")}
+                test = judge(
+                    self._text("judge"),
+                    reference=self._text("reference"),
+                    versus=table.text("versus"),
+                    **more,
+                )(with_judge)
+        test.__doc__ = table.text("description") or table.text("judge") or str(self.checks)
+        checked = {key: value for key, value in table.items() if key not in ("description", "examples")}
+        vars(test)["llm_check"] = f"{zlib.crc32(json.dumps(checked, sort_keys=True).encode()):08x}"
+        if self.columns:
+            vars(test)["llm_applies"] = lambda scenario: self.applies_to(scenario.data)
+        listed = table.table("examples").fields(("met", "missed"))
+        examples(met=texts(listed, "met"), missed=texts(listed, "missed"))(test)
+        return test
+
+    def _text(self, key: str) -> str | Callable[[Scenario], str]:
+        if not self.columns:
+            return self.table.text(key)
+        from harness._authoring.templates import render
+
+        return self.table.text(key) and (lambda scenario: render(self.table.text(key), scenario.data))

@@ -9,7 +9,7 @@ from harness._core.text import one_line
 from harness._core.types import Model
 from harness._models.presets import CUSTOM, PRESETS
 from harness._models.prices import prices_for
-from harness._runner.setup import catalogue_of
+from harness._runner.spending import catalogue_of
 
 _HEAD = ("Alias", "Provider", "Id", "Window", "Cap", "$/M in", "$/M out", "Needs")
 _NUMBERS = range(3, 7)

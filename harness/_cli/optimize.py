@@ -22,7 +22,15 @@ from harness._optimizer.goal import OBJECTIVES, Goal
 from harness._optimizer.search import INTERRUPTED, Search, SearchPlan
 from harness._optimizer.verdict import SearchVerdict, judge
 
-_OWN = ("model", "prompt", "responses", "refresh")  # these mean something else here, or nothing
+_OWN = (
+    "model",
+    "prompt",
+    "responses",
+    "refresh",
+    "until_settled",
+    "margin",
+    "batch",
+)  # these mean something else here, or nothing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +56,7 @@ def _passed_on(settings: Settings) -> dict[str, Flag[Any]]:
 def run(args: argparse.Namespace) -> int:
     settings = Settings(vars(args), load_project())
     plan = _plan(args, settings)
-    words = [f"--model={plan.model}", *_selection(args, settings)]
+    words = [*([] if settings.app else [f"--model={plan.model}"]), *_selection(args, settings)]
     shaping = [
         name for name in (*settings.named("What is asked"), "recordings", "replay") if name not in _OWN
     ]
@@ -68,18 +76,25 @@ def _selection(args: argparse.Namespace, settings: Settings) -> list[str]:
     suites = [one.suite for one in settings.suites.values()]
     implied = [suite.name for suite in suites if suite.flags.keys() & settings.flags.keys()]
     usual = [suite.name for suite in suites if suite.optimized_by_default]
-    return [*args.paths, *typed] or ["-m", " or ".join(implied or usual)]
+    return [*args.paths, *typed] or (
+        [] if settings.app and not implied else ["-m", " or ".join(implied or usual)]
+    )
 
 
 def _plan(args: argparse.Namespace, settings: Settings) -> SearchPlan:
-    models = flag.words(args.model or (settings.project.environ.get("MODEL", ""),))
+    models = settings.app or flag.words(args.model or (settings.project.environ.get("MODEL", ""),))
+    proposer = settings.proposer or (
+        settings.app_model[0] if settings.app_model else "" if settings.app else None
+    )
+    if proposer == "":
+        raise UsageError("an application cannot write the variants; add --proposer MODEL")
     if len(models) != 1 or models[0].casefold() == "all":
         raise UsageError("a search is for one model; name it with --model NAME, or with MODEL in .env")
     # Only the flag: min_score in pyproject.toml is the gate's, over other cases.
     floor = settings.min_score if args.min_score is not None else None
     return SearchPlan(
         model=models[0],
-        proposer=settings.proposer or models[0],
+        proposer=proposer or models[0],
         goal=Goal(args.objective, None if floor is None else floor / 100),
         waves=settings.waves,
         variants=settings.variants,

@@ -9,7 +9,7 @@ from harness._core.text import suggest
 from harness._core.types import Json
 
 EXAMPLE = "example.yaml"  # the eval that `harness init` writes
-_DEFAULTS = {"models": [], "suites": [], "prompts": ["baseline"], "langs": ["en"]}
+_DEFAULTS = {"models": [], "apps": [], "suites": [], "prompts": ["baseline"], "langs": ["en"]}
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,10 @@ def listed_run(project: Project) -> list[Listed]:
             raise UsageError(f'{place}: {key} must be a list of names; write {key} = ["name"]')
     return [
         Listed(
-            tuple(entry["models"]), tuple(entry["suites"]), {"prompt": entry["prompts"], "lang": lang}, place
+            tuple(entry["models"]),
+            tuple(entry["suites"]),
+            {"app": entry["apps"], "prompt": entry["prompts"], "lang": lang},
+            place,
         )
         for entry in (_DEFAULTS | entry for entry in entries)
         for lang in entry["langs"]

@@ -30,6 +30,10 @@ def _address(typed: str) -> str:
     return typed
 
 
+def _temperatures(typed: tuple[str, ...]) -> tuple[float, ...]:
+    return tuple(dict.fromkeys(map(number(0, 2), words(typed))))
+
+
 def _shard(typed: str) -> tuple[int, int]:
     match = re.fullmatch(r"([0-9]{1,4})/([0-9]{1,4})", typed)
     if not match or not 1 <= int(match[1]) <= int(match[2]):
@@ -52,10 +56,16 @@ class Settings:
     model: Flag[tuple[str, ...]] = Flag(
         "NAME", "an alias, an OpenRouter id, PROVIDER:ID or all", words,
         repeatable=True, variable="MODELS_OVERRIDE")
+    app: Flag[tuple[str, ...]] = Flag(
+        "NAME", "an application: MODULE:FUNCTION, or a name under `apps:`", words, repeatable=True)
+    app_model: Flag[tuple[str, ...]] = Flag(
+        "NAME", "send the application's model calls to this model", words, repeatable=True)
     base_url: Flag[str | None] = Flag(
         "URL", "send the named models to this OpenAI-compatible server", _address)
     prompt: Flag[tuple[str, ...]] = Flag(
         "NAME", "a strategy, all, or a text file that becomes the system prompt", repeatable=True)
+    temperature: Flag[tuple[float, ...]] = Flag(
+        "LIST", "run each model at each of these, as in 0,0.7", _temperatures, repeatable=True)
     lang: Flag[str] = Flag(
         "CODE", "en, fr, or ko for the prompt strategies", _language, default="en", **_TOML)
     judge: Flag[str | None] = Flag("MODEL", "the model for judged criteria and unreadable answers", **_TOML)
@@ -83,6 +93,11 @@ class Settings:
     deadline: Flag[float] = Flag(
         "SECONDS", "the longest that one call may take", number(0.01), default=300, **_SPENDING, **_TOML)
     stream: Flag[bool] = Flag(None, "stream replies and measure the time to the first token", **_SPENDING)
+    until_settled: Flag[bool] = Flag(
+        None, "with two entries or --gate: stop once the difference is known", **_SPENDING)
+    margin: Flag[float] = Flag(
+        "P", "with --until-settled: a difference under this many points is none",
+        number(0, 100), default=3, **_SPENDING, **_TOML)
 
     gate: Flag[bool] = Flag(None, "let the scores against the baseline decide the exit status", **_GATE)
     min_score: Flag[float | None] = Flag(
@@ -95,6 +110,8 @@ class Settings:
     run: Flag[str | None] = Flag(
         "NAME", "name this run, or add these models to the run of that name", **_FILES)
     shard: Flag[tuple[int, int] | None] = Flag("I/N", "run one of N parts, counted from 1", _shard, **_FILES)
+    floor: Flag[bool] = Flag(None, "also score responders that have no skill, at no cost", **_FILES, **_TOML)
+    bulk: Flag[bool] = Flag(None, "grade cases in chunks, with one pytest item for each", **_FILES, **_TOML)
     from_baselines: Flag[bool] = Flag(
         None, "replay what has a baseline, not the listed default run", **_FILES)
     recordings: Flag[Path] = Flag(
@@ -191,8 +208,10 @@ class Settings:
         return _rebased(_without_secrets(stored), Path(), self.project.root)
 
     def over(self, stored: Json) -> "Settings":
-        """These settings, with stored flags wherever none was typed. --prompt is never typed over."""
-        typed = {name: value for name, value in self.flags.items() if name != "prompt"}
+        """These settings, with stored flags wherever none was typed. The prompts and apps stay as stored."""
+        typed = {
+            name: value for name, value in self.flags.items() if name not in ("prompt", "app", "app_model")
+        }
         return Settings(_rebased(stored, self.project.root, Path()) | typed, self.project)
 
 
@@ -233,7 +252,7 @@ def _rebased(flags: Json, source: Path, target: Path) -> Json:
     def rebase(name: str, value: Any) -> Any:
         if isinstance(value, list):
             return [rebase(name, each) for each in value]
-        if name in ("model", "judge", "lang") or not isinstance(value, str):
+        if name in ("model", "app", "app_model", "judge", "lang") or not isinstance(value, str):
             return value
         found = source / os.path.expanduser(value)  # noqa: PTH111 (Path's raises on an unknown user)
         return Path(os.path.relpath(found, target)).as_posix() if os.path.exists(found) else value  # noqa: PTH110

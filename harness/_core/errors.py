@@ -1,5 +1,7 @@
 """What can go wrong, by who has to act on it."""
 
+import copy
+from collections.abc import Sequence
 from typing import Literal
 
 from harness._core.types import Completion
@@ -25,9 +27,25 @@ class SourceUnavailable(UsageError):
 class NoReply(Exception):
     """There is no usable reply, so the criterion is an error and stays out of the score."""
 
+    replies: Sequence[str] = ()  # the keys of those that came before it in the conversation
 
-class TooLong(Exception):
-    """The case does not fit the model's known context window, so it is skipped."""
+    def after(self, replies: Sequence[str]) -> "NoReply":
+        error = copy.copy(self)  # one cause may stop many conversations
+        error.replies = replies
+        return error
+
+
+class AppCrashed(NoReply):
+    def __init__(self, cause: str, traceback: str) -> None:
+        super().__init__(cause, traceback)
+        self.traceback = traceback
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class NotApplicable(Exception):
+    """The case does not fit the model's window, or needs tools or vision that it lacks, so it is skipped."""
 
 
 class Fault(Exception):

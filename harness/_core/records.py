@@ -1,5 +1,6 @@
 """Turns data classes into the dicts and lists of JSON, and back."""
 
+import base64
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache
@@ -12,6 +13,8 @@ T = TypeVar("T")
 def plain(value: Any) -> Any:
     if value is None or isinstance(value, str | int | float):
         return value
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
     if is_dataclass(value):
         return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
     if isinstance(value, Mapping):
@@ -27,6 +30,8 @@ def restore(kind: type[T], value: Any) -> T:
 @cache
 def _reader(kind: Any) -> Callable[[Any], Any]:
     origin, inner = get_origin(kind), get_args(kind)
+    if kind is bytes:
+        return base64.b64decode
     if origin is UnionType:  # text, numbers and None stand for themselves
         read = _reader([each for each in inner if each is not NoneType][-1])
         return lambda value: read(value) if isinstance(value, dict | list) else value
@@ -34,7 +39,7 @@ def _reader(kind: Any) -> Callable[[Any], Any]:
         return lambda value: tuple(_reader(each)(part) for each, part in zip(inner, value, strict=True))
     if origin in (tuple, list):
         return lambda value: origin(map(_reader(inner[0]), value))
-    if origin in (dict, Mapping) and is_dataclass(inner[1]):
+    if origin in (dict, Mapping) and inner[1] not in (Any, str):
         return lambda value: {key: _reader(inner[1])(each) for key, each in value.items()}
     if not (isinstance(kind, type) and (is_dataclass(kind) or hasattr(kind, "_fields"))):
         return lambda value: value

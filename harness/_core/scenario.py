@@ -1,6 +1,8 @@
 """What an eval asks, and the options that a source of scenarios may read."""
 
+import copy
 import json
+import os
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,15 +10,21 @@ from pathlib import Path
 from typing import Any
 
 from harness._core.errors import UsageError
+from harness._core.image import Image, beside_caller
+from harness._core.tool import Tool
 
-Turn = str | Mapping[str, str] | Callable[[], str]
+Content = str | Image | Sequence[str | Image]
+Turn = Content | Mapping[str, Content] | Callable[[], Content]
+
+_NONE: Mapping[str, Any] = {}  # shared, since a large data set has many scenarios
 
 
 class Scenario:
     """One case: what the user says, turn by turn. The model answers each turn.
 
     A turn is text, a mapping of language to text, or a function that makes the text, which is
-    called only if the case is selected.
+    called only if the case is selected. In place of text it may be a list of texts and images.
+    `prompts` names several first turns, each of which is run and scored as a prompt.
     """
 
     def __init__(
@@ -36,9 +44,24 @@ class Scenario:
         data: Any = None,
         identity: str = "",
         controls: Sequence["Scenario"] = (),
+        prompts: Mapping[str, Turn] | None = None,
+        tools: Sequence[Tool | Callable[..., Any]] = (),
+        images: Sequence[Image | str | os.PathLike[str]] = (),
+        output_schema: Any = None,
+        max_steps: int = 8,
     ) -> None:
+        turns = (*list(prompts.values())[:1], *turns) if prompts else turns
+        if (
+            isinstance(tools, Mapping)
+            or not all(isinstance(one, Tool) or callable(one) for one in tools)
+            or max_steps < 1
+        ):
+            raise UsageError(
+                f"scenario {id!r}: give `tools` a list of functions or Tools, and `max_steps` 1 or more"
+            )
         if not turns or not all(
-            turn and (isinstance(turn, str | Mapping) or callable(turn)) for turn in turns
+            turn and (isinstance(turn, str | Mapping | Image | list | tuple) or callable(turn))
+            for turn in turns
         ):
             raise UsageError(f"scenario {id!r} needs text to send; write Scenario(id, 'first turn', ...)")
         if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in history):
@@ -58,17 +81,29 @@ class Scenario:
         self.subject = subject
         self.section = section
         self.likely_output = likely_output  # tokens a reply, for --estimate only
-        self.criteria = criteria or {}  # a test that takes `criterion` runs once for each
-        self.tags = tags or {}  # copied to each result
+        self.criteria = criteria or _NONE  # a test that takes `criterion` runs once for each
+        self.tags = tags or _NONE  # copied to each result
         self.data = data  # anything that the criteria need
         # Further conversations that are scored with this one. Their replies follow its own in `replies`.
         self.controls = tuple(controls)
+        self.prompts = prompts or _NONE
+        self.tools = tuple(tools)
+        self.images: tuple[Image, ...] = ()  # sent with the first turn
+        for one in [images] if isinstance(images, str | os.PathLike | Image) else images:
+            self.images += (one if isinstance(one, Image) else Image(beside_caller(one)),)
+        self.output_schema = output_schema  # a JSON Schema or a pydantic model
+        self.max_steps = max_steps  # model calls in a turn
         # Data sets reuse ids such as 1, 2, 3. Cases with one id and different digests are never paired.
         self.digest = f"{zlib.crc32(identity.encode(errors='replace')):08x}" if identity else ""
 
     @property
     def all_turns(self) -> int:
         return len(self.turns) + sum(len(one.turns) for one in self.controls)
+
+    def with_prompt(self, name: str) -> "Scenario":
+        variant = copy.copy(self)
+        variant.turns = (self.prompts[name], *self.turns[1:])
+        return variant
 
     def __repr__(self) -> str:
         return f"Scenario({self.id!r})"
@@ -120,11 +155,13 @@ class Options:
             self.notes.append(text)
 
 
-def text_of(turn: Turn, lang: str) -> str:
-    if isinstance(turn, str):
-        return turn
+def parts_of(turn: Turn, lang: str) -> Sequence[str | Image]:
     if isinstance(turn, Mapping):
-        return turn.get(lang) or turn.get("en") or next(iter(turn.values()))
-    if not isinstance(text := turn(), str):
-        raise TypeError(f"its function returned {type(text).__name__}, not text")
-    return text
+        turn = turn.get(lang) or turn.get("en") or next(iter(turn.values()))
+    made = turn() if callable(turn) else turn
+    parts: Sequence[Any] = made if isinstance(made, list | tuple) else [made]
+    for part in parts:
+        if not isinstance(part, str | Image):
+            source = "function returned" if callable(turn) else "turn holds"
+            raise TypeError(f"its {source} {type(part).__name__}, not text")
+    return parts

@@ -11,6 +11,7 @@ Outcome = Literal["met", "missed", "error", "skipped"]
 ProtocolName = Literal["openai-chat", "openai-responses", "anthropic-messages", "openai-embeddings"]
 
 NO_JUDGE = "no judge is set; add --judge MODEL"
+FLOOR = "floor:"  # starts the name of a responder with no skill
 APP_ANSWER = "answer-"  # starts the key of what an application answered, as against its model calls
 
 
@@ -76,6 +77,7 @@ class Request:
     tools: tuple[ToolSpec, ...] = ()
     output_schema: str = ""  # a JSON Schema, as JSON text
     app_call: AppCall | None = None  # sent as it is; the other fields then only describe it
+    app_values: Mapping[str, Any] | None = None  # for an HTTP app: what fills its templates
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +99,7 @@ class Completion:
     cost_origin: Literal["billed", "priced", "unknown"] = "unknown"
     tool_calls: tuple[ToolCall, ...] = ()
     echo: str = ""  # JSON that the provider wants back unchanged with the results, such as signed reasoning
-    raw: str = ""  # the response's body, kept only for an application's call
+    raw: str = ""  # the response's body, for an application's call; for its answer, its data as JSON
     batch: bool = False  # bought through a batch API, at half the list price
 
     @property
@@ -179,6 +181,36 @@ class Absent:
 
 
 @dataclass(frozen=True, slots=True)
+class FloorScore:
+    """How a responder with no skill did on one criterion, over its cases."""
+
+    suite: str
+    criterion: str
+    responder: str
+    credit: float
+    met: int
+    total: int
+    case: str  # the first that it met
+
+
+@dataclass(frozen=True, slots=True)
+class Settled:
+    """Where --until-settled stopped."""
+
+    cases: int
+    better: str | None  # the better entry's model
+    better_prompt: str | None
+    decision: (
+        Literal["better", "worse", "equal"] | None
+    )  # of the first in `compared`; None if the cases ran out
+    of_cases: int
+    compared: tuple[str, str]
+    difference: tuple[float, float, float]  # the first minus the second, and its interval
+    saved_requests: int
+    saved_usd: float | None
+
+
+@dataclass(frozen=True, slots=True)
 class Run:
     """Everything that summaries, gates and reports are computed from."""
 
@@ -203,4 +235,8 @@ class Run:
     absent: tuple[Absent, ...] = ()
     failures: tuple[str, ...] = ()  # whatever failed beside misses and errors, such as a test that is no eval
     fetched: int | None = None  # new replies; None where recordings are not what was scored
+    sent: Mapping[str, tuple[Message, ...]] = field(default_factory=dict)  # what each of `replies` answers
+    possibly_billed_usd: float = 0.0  # the most that abandoned calls may add to `spent_usd`
+    floor: tuple[FloorScore, ...] = ()
+    settled: Settled | None = None
     stopped_by: str = ""  # such as the cap on spending

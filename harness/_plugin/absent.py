@@ -7,6 +7,7 @@ from pathlib import PurePath
 from harness._core.types import Absent
 from harness._runner.selection import Selection
 from harness._scoring.baseline import Baselines
+from harness._scoring.joining import Planned
 
 
 @dataclass
@@ -23,9 +24,9 @@ class Inventory:
 
 
 def absent_entries(
-    inventory: Inventory, selection: Selection, baselines: Baselines, suites: Sequence[str]
+    inventory: Inventory, selection: Selection, baselines: Baselines, planned: Sequence[Planned]
 ) -> Iterator[Absent]:
-    """`suites` are those that have a test in this run."""
+    suites = {part[2] for part in planned}
     known: dict[tuple[str, str, str], set[str]] = {}
     for suite, lang, names, cases in inventory.criteria:
         for name in cases:
@@ -37,7 +38,7 @@ def absent_entries(
         for model in one.models
         for prompt in one.prompt_names
     }
-    for model, prompt, lang in sorted(entries):
+    for model, prompt, lang in sorted(entries | {(part[0], part[1], part[3]) for part in planned}):
         for unit, case in baselines.load(model).get(prompt, {}).items():
             suite = unit[0]
             chosen = suite in (*suites, *stems, *(inventory.named or ())) or (

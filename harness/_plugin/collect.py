@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import replace
 from functools import cached_property
 
@@ -15,9 +15,18 @@ from harness._core.errors import UsageError
 from harness._core.text import suggest
 from harness._plugin import pytest_internals
 from harness._plugin.absent import Inventory
-from harness._plugin.expand import Expander, criterion_of
-from harness._plugin.run_plan import RunPlan, count_planned, in_shard, make_run_plan, prepare
-from harness._plugin.task import PARAMETER, task_of
+from harness._plugin.criteria import criterion_of
+from harness._plugin.expand import Expander, test_id
+from harness._plugin.run_plan import (
+    RunPlan,
+    count_planned,
+    in_blocks,
+    keep_shard,
+    make_chunks,
+    make_run_plan,
+    prepare,
+)
+from harness._plugin.task import PARAMETER, Task, Tasks, tasks_of
 from harness._runner.selection import Selection
 
 PACKAGE = pytest.StashKey[SuitePackage]()  # on the module of a suite's evals
@@ -33,6 +42,7 @@ class Collection:
         self.settings = settings
         self._refusal: str | None = None
         self.found = False
+        self.with_floor = True  # the optimizer has no use for it
         self.whole = False  # every eval was looked at
         self.own_markers: set[str] = set()  # on the project's own evals
         self.stood_in: set[str] = set()  # installed suites that -m named and those evals replace
@@ -49,7 +59,9 @@ class Collection:
     @cached_property
     def expander(self) -> Expander:
         # Settings are read on the first eval, so that a run of plain tests never depends on them.
-        return Expander(self._selection())
+        return Expander(
+            self._selection(), floor=self.settings.floor and not self.settings.estimate and self.with_floor
+        )
 
     @cached_property
     def _scored_suites(self) -> set[str]:
@@ -70,26 +82,52 @@ class Collection:
         ]
         metafunc.fixturenames[:] = [name for name in names if name not in ours]
         yield  # first, so that our part ends the test's id
+        tasks = []
         try:
             package = next((one.stash[PACKAGE] for one in node.iter_parents() if PACKAGE in one.stash), None)
             criterion = criterion_of(metafunc, names, self._scored_suites, package, tuple(ours))
             self._markers |= criterion.markers
             self.own_markers |= frozenset() if package else criterion.markers
-            tasks = {}
             if self._deselected(metafunc, criterion.markers):
                 self.expander.partial.add(criterion.suite)
             else:
-                tasks = dict(self.expander.tasks(criterion))
+                tasks = self._grouped(self.expander.tasks(criterion), metafunc.config)
         except UsageError as error:
-            self._refusal, tasks = self._refusal or str(error), {}
+            self._refusal = self._refusal or str(error)
         metafunc.fixturenames.append(PARAMETER)
         # None stands in where nothing is to run, since pytest would make a skipped test of an empty list.
-        metafunc.parametrize(PARAMETER, list(tasks) or [None], ids=list(tasks.values()) or ["none"])
+        metafunc.parametrize(
+            PARAMETER, [one for one, _ in tasks] or [None], ids=[name for _, name in tasks] or ["none"]
+        )
         return None
+
+    def _grouped(self, tasks: Iterable[Task], config: pytest.Config) -> list[tuple[Task | Tasks, str]]:
+        """Each task with its test id. Those that are graded in chunks share one stand-in."""
+        by_name = config.option.keyword or config.getoption("lf", False) or config.getoption("deselect", None)
+        by_name = by_name or any("[" in argument for argument in config.args)
+        found: list[tuple[Task | Tasks, str]] = []
+        groups, bulk = {"floor": Tasks(), "chunk": Tasks()}, self.settings.bulk
+        for task in tasks:
+            if by_name or task.criterion.arguments is None or not (task.is_floor or (bulk and task.scored)):
+                found.append((task, test_id(task)))
+                if bulk and task.scored:
+                    why = (
+                        "-k, --lf and ids choose single tests"
+                        if by_name
+                        else "it has other fixtures or marks"
+                    )
+                    self.expander.selection.options.note(
+                        f"--bulk runs {task.criterion.suite} as single tests, since {why}"
+                    )
+            else:
+                groups["floor" if task.is_floor else "chunk"].append(task)
+        return [*found, *((group, name) for name, group in reversed(groups.items()) if group)]
 
     def _only_takes_client(self, metafunc: pytest.Metafunc) -> bool:
         """`client` is a common name, so it makes an eval only of a test that is plainly ours."""
         node = metafunc.definition
+        if "judge_client" in metafunc.fixturenames and not pytest_internals.is_local(node, "judge_client"):
+            return "judge_client" not in self.other_fixtures
         if "client" not in metafunc.fixturenames or pytest_internals.is_local(node, "client"):
             return False
         used = (getattr(value, "__module__", None) for value in vars(metafunc.module).values())
@@ -165,18 +203,19 @@ class Collection:
         prepare(items)
         planned = count_planned(items)
         if shard := self.expander.selection.shard:
-            kept = in_shard(items, shard)
-            config.hook.pytest_deselected(
-                items=[item for item, keep in zip(items, kept, strict=True) if not keep]
-            )
-            items[:] = [item for item, keep in zip(items, kept, strict=True) if keep]
+            config.hook.pytest_deselected(items=keep_shard(items, shard))
+        blocks = in_blocks(items) if self.settings.until_settled else {}
+        make_chunks(items, blocks)
         for name in sorted(self.stood_in):
             self.expander.selection.options.note(
                 f"Your evals marked {name} take the built-in suite's place. If release 0.1 copied them, "
                 "remove them; if they are yours, set join_built_in = true under [tool.harness] to run both."
             )
         self.run_plan = replace(
-            make_run_plan(items, self.expander), planned=planned, markers=sorted(self._markers)
+            make_run_plan(((item, task) for item in items for task in tasks_of(item)), self.expander),
+            planned=planned,
+            blocks=blocks,
+            markers=sorted(self._markers),
         )
         if self.settings.limits or config.getoption("update_snapshots", False):
             self.run_plan.inventory = self._inventory(config)
@@ -202,7 +241,7 @@ def _mark_with_suites(config: pytest.Config, items: list[pytest.Item]) -> None:
     """Only where -m has the name: a suite called `timeout` or `skip` must not act as that mark."""
     marked: set[str] = set()
     for item in items if config.option.markexpr else ():
-        if (task := task_of(item)) and (suite := task.criterion.suite) in config.option.markexpr:
+        if (tasks := tasks_of(item)) and (suite := tasks[0].criterion.suite) in config.option.markexpr:
             if suite not in marked:
                 marked.add(suite)
                 config.addinivalue_line("markers", f"{suite}: a suite of evals")
@@ -212,4 +251,7 @@ def _mark_with_suites(config: pytest.Config, items: list[pytest.Item]) -> None:
 
 def _stands_in(node: object) -> bool:
     callspec = getattr(node, "callspec", None)
-    return callspec is not None and PARAMETER in callspec.params and task_of(node) is None
+    return callspec is not None and PARAMETER in callspec.params and not tasks_of(node)
+
+
+COLLECTION = pytest.StashKey[Collection]()

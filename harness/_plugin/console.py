@@ -4,6 +4,7 @@ import difflib
 import re
 from collections import defaultdict
 from collections.abc import Collection, Generator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ import pytest
 
 from harness._core.text import dollars, one_line, plural
 from harness._plugin.collect import named_markers
-from harness._plugin.grading import RESULT
+from harness._plugin.grading import LINES
 from harness._plugin.progress import Progress
 from harness._plugin.run_plan import RunPlan
 from harness._runner.broker import Broker
@@ -37,7 +38,8 @@ class Console:
         if reporter := self.config.pluginmanager.get_plugin("terminalreporter"):
             if self.config.get_terminal_writer().width_of_current_line and not reporter.currentfspath:
                 reporter.line("")
-            reporter.write_line(line, **markup)
+            with suppress(OSError):  # the terminal may have been closed
+                reporter.write_line(line, **markup)
 
     def explain_selection(self, run_plan: RunPlan, markers: Collection[str]) -> None:
         option = self.config.option
@@ -57,6 +59,7 @@ class Console:
             total = sum(needed.values(), Estimate())
             count = plural(total.new, "new reply", "new replies")
             self.say(f"Asking for {count}; likely cost {dollars(total.likely_usd)}")
+        if needed or broker.spending.apps.keys() & broker.spending.live:
             self.progress.follow(broker)
 
     def show_estimate(self, estimates: Mapping[str, Estimate], notes: Sequence[str]) -> None:
@@ -68,6 +71,7 @@ class Console:
 
     def summarize(self, summary: "Summary", report_dir: Path) -> None:
         self._summary = summary
+        self.lines.append(f"Paid by this run: {dollars(summary.spent_usd)}.")
         self.lines.append(f"Report: {report_dir / 'report.html'}")
 
     def show_verdict(self, verdict: "GateVerdict") -> None:
@@ -88,27 +92,34 @@ class Console:
             yield
         finally:
             stats |= whole
-        ours = {
-            kind: [one for one in whole.get(kind, ()) if _is_one_line(one)] for kind in ("failed", "error")
-        }
+        reports = [*whole.get("failed", ()), *whole.get("error", ()), *stats.get("xfailed", ())]
+        lines = [line for report in reports for line in getattr(report, LINES, ())]
         if self.config.option.verbose > 0:
-            accepted = [one for one in stats.get("xfailed", ()) if _is_one_line(one)]
             self._list(
-                terminalreporter, "accepted misses", [f"{one.nodeid} - {one.longrepr}" for one in accepted]
+                terminalreporter,
+                "accepted misses",
+                [f"{test} - {why}" for kind, test, why in lines if kind == "accepted"],
             )
         self._list(
             terminalreporter,
             "new misses",
-            [f"FAILED {one.nodeid} - {one.longrepr}" for one in ours["failed"]],
+            [f"FAILED {test} - {why}" for kind, test, why in lines if kind == "new"],
         )
-        self._list(terminalreporter, "errors, left out of the scores", _grouped(ours["error"]))
+        self._list(
+            terminalreporter,
+            "errors, left out of the scores",
+            _grouped([one[1:] for one in lines if one[0] == "error"]),
+        )
         if self._summary:
             from harness._report.terminal import leaderboard
 
             writer, brief = self.config.get_terminal_writer(), self.config.option.verbose <= 0
+            floor = not brief or bool(self.config.option.llm_floor)
             terminalreporter.section("leaderboard")
             terminalreporter.line(
-                leaderboard(self._summary, writer.fullwidth, writer.hasmarkup, brief=brief).rstrip()
+                leaderboard(
+                    self._summary, writer.fullwidth, writer.hasmarkup, brief=brief, floor=floor
+                ).rstrip()
             )
         for line in self.lines:
             terminalreporter.line(line)
@@ -124,15 +135,15 @@ class Console:
 
 
 def _is_one_line(report: pytest.TestReport) -> bool:
-    return hasattr(report, RESULT) and isinstance(report.longrepr, str)
+    return hasattr(report, LINES) and not any(title == "traceback" for title, _ in report.sections)
 
 
-def _grouped(errors: Sequence[pytest.TestReport]) -> list[str]:
+def _grouped(errors: Sequence[Sequence[str]]) -> list[str]:
     """One line for each cause, however many tests it stopped."""
-    tests = defaultdict(list)
-    for report in errors:
-        tests[re.sub(r"^no recording of .*? by ", "", str(report.longrepr))].append(report)
+    causes = defaultdict(list)
+    for test, why in errors:
+        causes[re.sub(r"^no recording of .*? by |“[^”]*”", "", why)].append((test, why))
     return [
-        f"ERROR {first.nodeid}{f' and {len(others):,} more' if others else ''} - {first.longrepr}"
-        for first, *others in tests.values()
+        f"ERROR {test}{f' and {len(others):,} more' if others else ''} - {why}"
+        for (test, why), *others in causes.values()
     ]

@@ -11,9 +11,10 @@ from harness._config.settings import Settings
 from harness._core.types import Result, Run
 from harness._plugin.run_plan import RunPlan
 from harness._runner.broker import Broker
+from harness._runner.model_selection import ModelSelection
 from harness._runner.plan import Answer, Conversation
 from harness._runner.selection import Selection
-from harness._runner.setup import ModelSelection, Spending
+from harness._runner.spending import Spending
 from harness._scoring.baseline import Baselines
 from harness._scoring.runs import check_name
 
@@ -48,24 +49,44 @@ class RunContext:
     def ask(self, conversation: Conversation) -> list[Answer]:
         return self.broker.ask(conversation)
 
+    def give_tool_results(
+        self, conversation: Conversation, step: str, results: Sequence[tuple[str, bool]]
+    ) -> None:
+        self.broker.give_tool_results(conversation, step, results)
+
     def known_misses(self, model: str) -> set[str]:
         if model not in self._misses:
             self._misses[model] = self.baselines.known_misses(model)
         return self._misses[model]
 
-    def make_run(self, run_plan: RunPlan, results: Sequence[Result], *, name: str, started: str) -> Run:
+    def make_run(
+        self,
+        run_plan: RunPlan,
+        results: Sequence[Result],
+        *,
+        name: str,
+        started: str,
+        only_used: bool = False,
+    ) -> Run:
         settings, broker, combinations = self.settings, self.broker, self.selection.combinations
         used: dict[str, set[str]] = defaultdict(set)
         for result in results:
             used[result.model].update(result.replies)
-        keys = {key for result in results for key in result.judge_replies}.union(*used.values())
+        cache, budget = broker.cache, broker.budget
+        keys = (
+            {key for result in results for key in result.judge_replies}.union(*used.values())
+            if only_used
+            else cache.replies
+        )
         complete = len(results) >= run_plan.tests
-        named = bool(settings.model or settings.responses)
+        named = bool(settings.model or settings.app or settings.responses)
         return Run(
             name,
             started,
             tuple(results),
-            replies={key: broker.replies[key] for key in keys},
+            replies={key: cache.replies[key] for key in keys} if only_used else cache.replies,
+            sent={} if only_used else cache.sent,
+            possibly_billed_usd=budget.unsettled if budget else 0.0,
             cases=tuple(run_plan.cases),
             prompts=self.prompts,
             spent_usd=broker.spent_usd,
@@ -76,7 +97,9 @@ class RunContext:
             notes=(*run_plan.notes, *broker.notes(used)),
             repeat=max([settings.repeat, *(result.sample + 1 for result in results)]),
             planned=tuple(run_plan.planned) if settings.shard or not complete else (),
-            flags=settings.to_store() if named else {},
+            flags=settings.to_store() | ({"versus": run_plan.versus} if run_plan.versus else {})
+            if named
+            else {},
             command=shlex.join(
                 [
                     "pytest",
@@ -85,8 +108,8 @@ class RunContext:
                     *settings.arguments(("recordings", "baselines")),
                 ]
             ),
-            fetched=None if self.spending.responses else broker.fetched,
-            stopped_by="the cap on spending" if broker.capped else "",
+            fetched=None if self.spending.responses or self.spending.apps else broker.fetched,
+            stopped_by="the cap on spending" if budget and budget.reached else "",
             packages=tuple(run_plan.packages),
         )
 

@@ -14,21 +14,26 @@ import pytest
 
 from harness._core.errors import UsageError
 from harness._core.files import check_folder
-from harness._core.text import plural
-from harness._core.types import Limits, Result
+from harness._core.text import dollars, plural
+from harness._core.types import FLOOR, Limits, Result
 from harness._plugin.absent import absent_entries
 from harness._plugin.collect import Collection
 from harness._plugin.console import Console
 from harness._plugin.context import RunContext
-from harness._plugin.grading import RESULT, result_of
+from harness._plugin.grading import RESULTS, results_of
 from harness._plugin.guards import as_usage_error, interrupt_on_sigterm
 from harness._plugin.run_plan import RunPlan
+from harness._plugin.settling import Settling
 from harness._report.junit import add_gate_case
+from harness._scoring.floor import FloorTally
 from harness._scoring.joining import check_addition
+from harness._scoring.person_grades import PersonGrades
 from harness._scoring.runs import new_name, stored_run
 
 if TYPE_CHECKING:
     from harness._report.publish import Published
+
+_SUGGEST_BULK = 20_000
 
 
 class Controller:
@@ -39,11 +44,14 @@ class Controller:
         self.accept = bool(config.getoption("update_snapshots", False))
         self.console = Console(config)
         self.run_plan: RunPlan | None = None  # set once the run has begun
-        self.results: dict[str, Result] = {}  # by test: a rerun or a subtest reports one again
+        self.results: dict[object, Result] = {}
+        self.floor = FloorTally()
+        self.settling: Settling | None = None
+        self.grades: PersonGrades | None = None
         self.stopping = False
         self.published: Published | None = None
         self._started = datetime.now(UTC).isoformat(timespec="seconds")
-        self._failures = self._misses = self._errors = self._forgiven = 0
+        self._failures = self._scored_failures = self._forgiven = 0
 
     @property
     def limits(self) -> Limits | None:
@@ -57,7 +65,7 @@ class Controller:
             try:
                 outcome = yield
                 if self.limits and self.run_plan:  # the gate judges the misses; all else still fails the run
-                    self._forgiven = min(self._misses, session.testsfailed)
+                    self._forgiven = min(self._scored_failures, session.testsfailed)
                     session.testsfailed -= self._forgiven
                 return outcome
             except BaseException as error:  # pytest formats a traceback before it calls any other hook
@@ -76,7 +84,7 @@ class Controller:
             installed = [name for one in settings.suites.values() for name in one.markers]
             self.console.explain_selection(run_plan, {*installed, *run_plan.markers})
             if (
-                not (run_plan.tests or settings.flags or self.accept)
+                not (run_plan.tests or run_plan.unscored or settings.flags or self.accept)
                 or option.collectonly
                 or option.setuponly
             ):
@@ -90,21 +98,43 @@ class Controller:
                         raise UsageError(unknown)
                     run_plan.notes.append(unknown)
             if settings.estimate:
-                self.console.show_estimate(self.context.broker.estimate(plan), run_plan.notes)
+                self.console.show_estimate(
+                    self.context.broker.estimate(plan), [*run_plan.notes, *run_plan.unknowns]
+                )
                 session.items = []
                 return
-            if not (
-                run_plan.tests or settings.shard or self.limits or (self.accept and run_plan.inventory.whole)
-            ):
+            if not (self._writes_report(run_plan) or run_plan.unscored):
                 return
             for model in {conversation.model for conversation in plan}:
                 self.context.known_misses(model)
             self._check_run(run_plan)
-            needed = self.context.broker.start(plan)
-        self.run_plan = run_plan
+            if run_plan.tests > _SUGGEST_BULK and not settings.bulk:
+                self.console.say(f"{run_plan.tests:,} tests: --bulk would grade them faster, in less memory")
+            self.grades = PersonGrades(settings.grades, run_plan.cases) if settings.grades else None
+            broker = self.context.broker
+            broker.say = self.console.say
+            try:
+                needed = broker.prepare(plan, all_of_it=not settings.until_settled)
+                if settings.until_settled:
+                    self.settling = Settling(self.context, session, run_plan, self.results.values)
+                    self.config.pluginmanager.register(self.settling)
+                else:
+                    broker.fetch_ahead(plan)
+            except BaseException:
+                broker.close()
+                raise
+        self.run_plan, run_plan.asked = run_plan, []
         self.console.follow(self.context.broker, needed)
         if needed:  # the first reply is being waited for, so this is free now
             import_module("harness._report.publish")
+
+    def _writes_report(self, run_plan: RunPlan) -> bool:
+        return bool(
+            run_plan.tests
+            or self.context.settings.shard
+            or self.limits
+            or (self.accept and run_plan.inventory.whole)
+        )
 
     def _check_run(self, run_plan: RunPlan) -> None:
         settings = self.context.settings
@@ -118,6 +148,10 @@ class Controller:
         if self.accept:
             check_folder(settings.baselines, "--baselines")
         if settings.run and (stored := stored_run(settings.report_dir, settings.run)):
+            if settings.until_settled or stored.settled:
+                raise UsageError(
+                    f"a run that stops early cannot be joined with {settings.run}; give --run a new name"
+                )
             check_addition(
                 stored, run_plan.cases, self.context.prompts, run_plan.planned if settings.refresh else ()
             )
@@ -132,13 +166,17 @@ class Controller:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if result := result_of(report):
-            self.results[report.nodeid] = result
-            setattr(report, RESULT, "")  # pytest keeps every report; the mark alone is enough from here on
+        results = results_of(report)
+        for result in results:
+            if result.model.startswith(FLOOR):
+                self.floor.add(result)
+            else:  # a rerun or a subtest reports a result again
+                self.results[report.nodeid if len(results) == 1 else len(self.results)] = result
+        if results:
+            setattr(report, RESULTS, ())  # pytest keeps every report
         if report.failed:
             self._failures += 1
-            self._misses += bool(result and result.outcome == "missed")
-            self._errors += bool(result and result.outcome == "error")
+            self._scored_failures += any(one.outcome in ("missed", "error") for one in results)
             if self._failures == self.config.option.maxfail:
                 self.stop()
 
@@ -147,6 +185,9 @@ class Controller:
         if self.run_plan is None:
             return (yield)
         self._close_broker()
+        if not self._writes_report(self.run_plan) and not self.floor.scores():
+            self.console.lines.append(f"Paid by this run: {dollars(self.context.broker.spent_usd)}.")
+            return (yield)
         try:
             self.published = self._publish(self.run_plan, session)
         except UsageError as error:  # not a usage error's status, which promises that nothing was spent
@@ -193,24 +234,26 @@ class Controller:
         name = settings.run or new_name(settings.report_dir)
         results = list(self.results.values())
         run = self.context.make_run(run_plan, results, name=name, started=self._started)
-        others = session.testsfailed + self._forgiven - self._misses - self._errors
+        others = session.testsfailed + self._forgiven - self._scored_failures
         failures = [
             f"{plural(others, 'failure')} beside the scores, such as a test or a coverage check; see above"
         ]
-        suites = {one[2] for one in run_plan.planned}
         absent = absent_entries(
-            run_plan.inventory, self.context.selection, self.context.baselines, sorted(suites)
+            run_plan.inventory, self.context.selection, self.context.baselines, run_plan.planned
         )
         run = replace(
             run, limits=self.limits, failures=tuple(failures) if others > 0 else (), absent=tuple(absent)
         )
+        run = replace(run, floor=self.floor.scores())
+        run = self.settling.outcome(run) if self.settling else run
+        run = self.grades.added_to(run) if self.grades else run
         published = publish(
             run,
             settings.report_dir,
             self.context.baselines,
             extend=bool(settings.run),
             suites=settings.suites,
-            recordings=self.context.broker.recordings,
+            recordings=self.context.broker.cache.recordings,
         )
         if self.accept:
             self.console.lines += self.context.baselines.update(run)

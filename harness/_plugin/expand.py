@@ -1,31 +1,30 @@
 """Turns one eval function into its tasks: scenarios × criteria × models × prompts × samples."""
 
 import hashlib
-import inspect
 import re
 import unicodedata
-import warnings
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-import pytest
-
-from harness._authoring.marks import ASK, EXAMPLES, JUDGE, Source
-from harness._config.suites import SuitePackage
+from harness._authoring.marks import Source
+from harness._config.prompts import Prompt
 from harness._core.errors import UsageError
 from harness._core.scenario import Options, Scenario
-from harness._plugin.task import Criterion, Scripts, Task
+from harness._core.text import suggest
+from harness._plugin.floor import RESPONDERS
+from harness._plugin.task import NO_TURN, Criterion, Scripts, Task
 from harness._runner.selection import Combination, Selection
 
-NO_TURN = "-"  # of a scenario that only names a case
 _UNSAFE = re.compile(r"[^A-Za-z0-9_.+/-]")
+_NO_PROMPT = Prompt("baseline", "", "")
 _NO_SCENARIO = Scenario("none", NO_TURN)
 
 
 class Expander:
-    def __init__(self, selection: Selection) -> None:
+    def __init__(self, selection: Selection, *, floor: bool = False) -> None:
+        self.floor = floor
         self.selection = selection
         self.known_cases: set[str] = set()
         self.idle: set[str] = set()  # the project's suites that no model takes
@@ -33,76 +32,123 @@ class Expander:
         self._loaded: dict[tuple[int, int], list[Scenario] | UsageError] = {}
         self._scripts: dict[int, Scripts] = {}
         self.expanded: list[tuple[Criterion, Options]] = []
+        self._with_prompt: dict[tuple[Scenario, str], Scenario] = {}
         self._keys: dict[Scenario, str] = {}
 
-    def tasks(self, criterion: Criterion) -> Iterator[tuple[Task, str]]:
-        """Each task with its test id."""
+    def tasks(self, criterion: Criterion) -> Iterator[Task]:
         combinations = [
             one for one in self.selection.combinations if one.covers(criterion.markers, criterion.package)
         ]
+        judge = next((one.judge for one in self.selection.combinations if one.judge), self.selection.judge)
+        typed = Combination((), (), self.selection.options, judge=judge)  # for tests that score no model
+        if criterion.only_judges:
+            (scenario,) = self._load(criterion.sources[0], typed.options)
+            yield Task(criterion, scenario, typed, self._scripts_for(typed.options))
+            return
         if not any(one.models for one in combinations):
             self.idle.add(criterion.suite)
             self.partial.add(criterion.suite)
         owners: dict[tuple[object, ...], Combination] = {}
-        typed = Combination((), (), self.selection.options)
         try:
-            for combination in combinations:
+            for combination in combinations or ([typed] if self.selection.floor_alone else []):
                 self.expanded.append((criterion, combination.options))
                 for task in self._tasks(criterion, combination):
                     # Where two parts of a default run overlap, the first one asks.
-                    place = (
-                        task.model,
-                        task.prompt.name,
-                        task.sample,
-                        task.case_key or task.scenario.id,
-                        combination.options.lang,
-                    )
-                    if len(combinations) == 1 or owners.setdefault(place, combination) is combination:
-                        yield task, test_id(task)
+                    if (
+                        len(combinations) < 2
+                        or owners.setdefault(
+                            (task.model, task.prompt.name, task.sample, task.unit), combination
+                        )
+                        is combination
+                    ):
+                        yield task
             if criterion.examples and all(one.answered is None for one in combinations):
                 yield from self._examples(criterion, typed)
         except UsageError as error:
             self.partial.add(criterion.suite)
-            yield (
-                Task(criterion, _NO_SCENARIO, typed, self._scripts_for(typed.options), broken=error),
-                "unavailable",
-            )
+            yield Task(criterion, _NO_SCENARIO, typed, self._scripts_for(typed.options), broken=error)
 
     def _tasks(self, criterion: Criterion, combination: Combination) -> Iterator[Task]:
-        scripts, by_entry = self._scripts_for(combination.options), "criterion" in criterion.fixtures
+        scripts = self._scripts_for(combination.options)
+        versus = criterion.judged.versus if criterion.judged else ""
+        floor = (
+            [(name, _NO_PROMPT, 0) for name in RESPONDERS]
+            if self.floor and not (criterion.judged and not criterion.second_opinion)
+            else []
+        )
         for scenario in (one for source in criterion.sources for one in self._sample(source, combination)):
-            key, entries = self._keys.get(scenario, ""), combination.entries(scenario)
-            for entry in scenario.criteria if by_entry else (None,):
-                for model, prompt, sample in entries:
-                    yield Task(
-                        criterion,
-                        scenario,
-                        combination,
-                        scripts,
-                        model,
-                        prompt,
-                        sample,
-                        entry or criterion.name,
-                        entry,
-                        key,
+            key = self._keys.get(scenario, "")
+            for name in _names(criterion, scenario):
+                entry = name if "criterion" in criterion.fixtures else None
+                for model, prompt, sample in (*combination.entries(scenario), *floor):
+                    task = Task(
+                        criterion, scenario, combination, scripts, model, prompt, sample, name, entry, key
                     )
+                    for one in self._variants(task) if scenario.prompts and not task.is_floor else [task]:
+                        one.versus = self._versus(one, task, versus) if versus else None
+                        if not versus or one.versus:
+                            yield one
 
-    def _examples(self, criterion: Criterion, typed: Combination) -> Iterator[tuple[Task, str]]:
+    def _variants(self, task: Task) -> list[Task]:
+        """One for each of the scenario's own prompts. Beside a --prompt, it is named for both."""
+        if task.combination.answered is not None:
+            return [task]
+        found = []
+        for name in task.scenario.prompts:
+            if (task.scenario, name) not in self._with_prompt:
+                self._with_prompt[task.scenario, name] = task.scenario.with_prompt(name)
+            label = name if task.prompt.name == "baseline" else f"{name}+{task.prompt.name}"
+            found.append(
+                replace(
+                    task,
+                    scenario=self._with_prompt[task.scenario, name],
+                    prompt=replace(task.prompt, name=label),
+                )
+            )
+        return found
+
+    def _versus(self, task: Task, plain: Task, name: str) -> Task | None:
+        """The task whose reply this one is compared with. None for that task itself."""
+        combination = task.combination
+        others = {one.name: replace(task, prompt=one) for one in (_NO_PROMPT, *combination.prompts)}
+        others |= {model: replace(task, model=model) for model in (*combination.models, *combination.others)}
+        if combination.answered is None:
+            others |= dict(zip(plain.scenario.prompts, self._variants(plain), strict=True))
+        if name not in others:
+            hint = suggest(name, others)
+            raise UsageError(
+                f"versus: {name!r} is no model or prompt of this run; "
+                f"add it with --model or --prompt, or {hint}"
+            )
+        other = others[name]
+        return None if (other.model, other.prompt.name) == (task.model, task.prompt.name) else other
+
+    def _examples(self, criterion: Criterion, typed: Combination) -> Iterator[Task]:
+        """They are checked against the first case that the criterion applies to."""
         scenarios = (one for source in criterion.sources for one in self._load(source, typed.options))
-        first, scripts = next(scenarios, _NO_SCENARIO), self._scripts_for(typed.options)
+        first = next((one for one in scenarios if _names(criterion, one)), _NO_SCENARIO)
+        entry = next(iter(first.criteria), None) if "criterion" in criterion.fixtures else None
         seen: Counter[str] = Counter()
         for example in criterion.examples:
             label = f"example-{_safe(example.lang)}-{'met' if example.met else 'missed'}"
             seen[label] += 1
-            yield Task(criterion, first, typed, scripts, example=example), f"{label}-{seen[label]}"
+            name = f"{label}-{seen[label]}"
+            yield Task(
+                criterion,
+                first,
+                typed,
+                self._scripts_for(typed.options),
+                name=name,
+                entry=entry,
+                example=example,
+            )
 
     def inventory(self) -> Iterator[tuple[str, str, tuple[str, ...], list[str]]]:
         for criterion, options in self.expanded:
             clean, cases = self._scripts_for(options).clean, defaultdict(list)
             with suppress(UsageError):
                 for one in (one for source in criterion.sources for one in self._load(source, options)):
-                    names = tuple(one.criteria) if "criterion" in criterion.fixtures else (criterion.name,)
-                    cases[names].append(clean(self._keys.get(one, one.id)))
+                    cases[_names(criterion, one)].append(clean(self._keys.get(one, one.id)))
             yield from ((criterion.suite, options.lang, names, ids) for names, ids in cases.items())
 
     def _scripts_for(self, options: Options) -> Scripts:
@@ -145,7 +191,16 @@ class Expander:
         return scenarios
 
 
+def _names(criterion: Criterion, scenario: Scenario) -> tuple[str, ...]:
+    """What the function scores of this scenario."""
+    if criterion.applies and not criterion.applies(scenario):
+        return ()
+    return tuple(scenario.criteria) if "criterion" in criterion.fixtures else (criterion.name,)
+
+
 def test_id(task: Task) -> str:
+    if not task.model:
+        return task.name or ("unavailable" if task.broken else "judged")
     parts = [task.model, task.prompt.name, task.scripts.clean(task.case_key or task.scenario.id)]
     parts += [task.entry] if task.entry else []
     parts += [lang] if (lang := task.combination.options.lang) != "en" else []
@@ -164,56 +219,3 @@ def _safe(part: str) -> str:
     if plain == re.sub("[: ]", "_", part):
         return plain
     return f"{plain}.{hashlib.sha256(part.encode(errors='replace')).hexdigest()[:6]}"
-
-
-def criterion_of(
-    metafunc: pytest.Metafunc,
-    fixtures: Sequence[str],
-    suites: Collection[str],
-    package: SuitePackage | None,
-    supplied: Sequence[str],
-) -> Criterion:
-    node = metafunc.definition
-    if inspect.iscoroutinefunction(metafunc.function):
-        raise UsageError(f"{node.nodeid}: a criterion cannot be async; drop the `async`")
-    asked, marks = node.get_closest_marker(ASK), [mark.name for mark in node.iter_markers()]
-    name = node.name.removeprefix("test").lstrip("_")
-    unmarked = package.suite.name if package else node.path.stem.removeprefix("test_")
-    suite = (asked and asked.kwargs["suite"]) or next((mark for mark in marks if mark in suites), unmarked)
-    # A test that only talks through `client` is a case of its own.
-    own_case = ".".join(filter(None, (metafunc.cls and metafunc.cls.__name__, name)))
-    examples = [example for mark in node.iter_markers(EXAMPLES) for example in mark.kwargs["examples"]]
-    if examples and not {"verdict", "criterion"}.isdisjoint(fixtures):
-        warnings.warn(
-            f"{node.nodeid}: examples cannot test this criterion, so they are not run", stacklevel=1
-        )
-        examples = []
-    criterion = Criterion(
-        name,
-        description=" ".join((inspect.getdoc(metafunc.function) or "").split()),
-        suite=suite,
-        markers=frozenset((*marks, suite)),
-        package=package.suite.name if package else "",
-        version=package.suite.version if package else 1,
-        check=getattr(metafunc.function, "llm_check", ""),
-        sources=asked.kwargs["sources"] if asked else (Scenario(own_case, NO_TURN),),
-        fixtures=fixtures,
-        supplied=supplied,
-        examples=() if package and not package.in_project else examples,
-        needs_reply=bool(asked) and not {"reply", "replies", "verdict"}.isdisjoint(fixtures),
-    )
-    judged = node.get_closest_marker(JUDGE)
-    rubric = judged and (judged.kwargs["rubric"] or criterion.description)
-    if (judged or "verdict" in fixtures) and not (rubric and asked):
-        raise UsageError(f'{node.nodeid}: a judged test needs @ask(...) and @judge("what a good reply does")')
-    if judged is None:
-        return criterion
-    second_opinion = judged.kwargs["second_opinion"]
-    if not second_opinion and "verdict" not in fixtures:
-        raise UsageError(
-            f"{node.nodeid}: @judge has no effect; take the `verdict` fixture and assert verdict.met"
-        )
-    description = criterion.description or str(rubric)
-    return replace(
-        criterion, description=description, needs_reply=True, rubric=rubric, second_opinion=second_opinion
-    )

@@ -5,6 +5,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import pytest
 
@@ -136,7 +137,14 @@ def _import(package: SuitePackage, path: Path) -> ModuleType:
 def _yaml(config: pytest.Config, path: Path) -> ModuleType:
     from harness._authoring.yaml_evals import load_evals
 
-    def marker(suite: str) -> pytest.MarkDecorator:
+    def marker(suite: str) -> Callable[[Any], Any]:
+        known = {
+            line.partition(":")[0].partition("(")[0]
+            for line in config.getini("markers")
+            if "(" in line.partition(":")[0]
+        }
+        if suite in known:  # such as `skip` or `timeout`, which would act on the tests
+            return lambda group: group
         config.addinivalue_line("markers", f"{suite}: a suite of evals")
         return getattr(pytest.mark, suite)  # type: ignore[no-any-return]
 

@@ -10,16 +10,18 @@ import pytest
 from harness._config.opt_in import find_root
 from harness._config.prompts import Prompt
 from harness._config.settings import project_flags
-from harness._core.errors import NoReply, TooLong, UsageError
+from harness._core.errors import NoReply, NotApplicable, UsageError
 from harness._core.flag import spelled
 from harness._core.text import one_line
 from harness._core.types import Completion, Message, Result, Run
 from harness._models.prices import cost_of, prices_for
+from harness._plugin.chunks import grade
+from harness._plugin.collect import COLLECTION
 from harness._plugin.context import CONTEXT
-from harness._plugin.fixtures import GRADING
-from harness._plugin.grading import result_of
+from harness._plugin.grading import results_of
 from harness._plugin.guards import interrupt_on_sigterm
-from harness._plugin.run_plan import RunPlan, make_run_plan, scored_tasks
+from harness._plugin.run_plan import make_run_plan, scored_tasks
+from harness._plugin.task import Task
 from harness._runner.estimate import Estimate
 from harness._runner.plan import Conversation, Plan
 
@@ -29,9 +31,13 @@ Unit = tuple[str, str, str]
 class SessionBench:
     def __init__(self, session: pytest.Session) -> None:
         self._context = session.config.stash[CONTEXT]
-        self._collection = session.config.stash[GRADING].collection
+        self._collection = session.config.stash[COLLECTION]
         self._tasks = list(scored_tasks(session.items))
-        self._results: dict[str, Result] = {}
+        if len({(task.model, task.prompt.name) for _, task in self._tasks}) > 1:
+            raise UsageError(
+                "a search is for one model and one prompt; choose one of the eval's `prompts` with -k"
+            )
+        self._results: list[Result] = []
         session.config.pluginmanager.register(self)
         self.cases = self._collection.run_plan.cases
 
@@ -47,17 +53,22 @@ class SessionBench:
         self._context.broker.start(self._plan(prompts, units))
         runs = []
         for prompt in prompts:
-            items, run_plan = self._bind(prompt, units)
-            self._results = {}
+            tasks, self._results = self._bind(prompt, units), []
+            items = [item for item, task in tasks if task.criterion.arguments is None]
             for item, following in zip(items, [*items[1:], None], strict=False):
                 item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
-            results = list(self._results.values())
-            runs.append(self._context.make_run(run_plan, results, name="candidate", started=""))
+            results = list({(one.unit, one.criterion, one.sample): one for one in self._results}.values())
+            results += [
+                grade(task, self._context)[1] for _, task in tasks if task.criterion.arguments is not None
+            ]
+            run_plan = make_run_plan(tasks, self._collection.expander)
+            runs.append(
+                self._context.make_run(run_plan, results, name="candidate", started="", only_used=True)
+            )
         return runs
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if result := result_of(report):
-            self._results[report.nodeid] = result
+        self._results += results_of(report)
 
     def ask(self, model: str, requests: Sequence[tuple[Sequence[Message], int]]) -> list[Completion]:
         tested = self._tasks[0][1].model
@@ -65,7 +76,7 @@ class SessionBench:
             Conversation(
                 model,
                 tuple(messages[:-1]),
-                (messages[-1].content,),
+                (messages[-1],),
                 sample,
                 case="proposal",
                 asked_for=tested,
@@ -75,30 +86,30 @@ class SessionBench:
         self._context.broker.start(dict.fromkeys(conversations, ()))
         try:
             return [self._context.ask(conversation)[0].completion for conversation in conversations]
-        except TooLong as error:
+        except NotApplicable as error:
             raise NoReply(str(error)) from None
 
     def estimate(self, prompts: Sequence[str], units: Collection[Unit]) -> Estimate:
         return sum(self._context.broker.estimate(self._plan(prompts, units)).values(), Estimate())
 
     def price(self, model: str, input_tokens: int, output_tokens: int) -> float | None:
-        prices = prices_for(self._context.spending.models[model])
+        prices = prices_for(found) if (found := self._context.spending.models.get(model)) else None
         return cost_of(prices, input_tokens, output_tokens) if prices else None
 
     def check_affordable(self, likely_usd: float | None) -> None:
         self._context.broker.check_affordable(likely_usd)
 
     def _plan(self, prompts: Sequence[str], units: Collection[Unit]) -> Plan:
-        return {key: value for prompt in prompts for key, value in self._bind(prompt, units)[1].asked}
+        plans = (make_run_plan(self._bind(prompt, units), self._collection.expander) for prompt in prompts)
+        return {conversation: rubrics for plan in plans for conversation, rubrics in plan.asked}
 
-    def _bind(self, text: str, units: Collection[Unit]) -> tuple[list[pytest.Item], RunPlan]:
-        """The tests of these cases, set to run with this system prompt."""
-        expander, wanted, items = self._collection.expander, set(units), []
-        for item, task in self._tasks:
-            if task.unit in wanted:
-                task.prompt = Prompt("candidate", text.strip(), text.strip())
-                items.append(item)
-        return items, make_run_plan(items, expander)
+    def _bind(self, text: str, units: Collection[Unit]) -> list[tuple[pytest.Item, Task]]:
+        """The tasks of these cases, set to run with this system prompt."""
+        wanted, prompt = set(units), Prompt("candidate", text.strip(), text.strip())
+        tasks = [(item, task) for item, task in self._tasks if task.unit in wanted]
+        for _, task in tasks:
+            task.prompt = prompt
+        return tasks
 
 
 def with_bench(
@@ -131,6 +142,7 @@ class _SessionPlugin:
 
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config: pytest.Config) -> None:
+        config.stash[COLLECTION].with_floor = False
         plugins = config.pluginmanager
         plugins.unregister(name="llm-bench-controller")
         plugins.unregister(name="terminalreporter")
@@ -143,7 +155,7 @@ class _SessionPlugin:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        run_plan = session.config.stash[GRADING].collection.run_plan
+        run_plan = session.config.stash[COLLECTION].run_plan
         if run_plan.refusal or not run_plan.tests:
             self.error = self.error or UsageError(run_plan.refusal or "no eval is selected; check -m and -k")
         if self.error:

@@ -6,7 +6,7 @@ which holds the keys, run code. What it receives is pickled, as execnet already 
 
 import json
 import pickle
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import cached_property, partial
@@ -14,12 +14,12 @@ from typing import Any
 
 import pytest
 
-from harness._core.errors import NoReply, TooLong, UsageError
+from harness._core.errors import NoReply, NotApplicable, UsageError
 from harness._core.records import plain, restore
 from harness._plugin.collect import Collection
 from harness._plugin.controller import Controller
 from harness._plugin.run_plan import RunPlan
-from harness._runner.plan import Answer, Conversation
+from harness._runner.plan import Answer, Conversation, ToolsNeeded
 from harness._runner.selection import Selection
 
 _KEY = "llm_bench"
@@ -60,6 +60,9 @@ class ControllerChannel:
                 future.set_exception(_Stop())
             elif kind == "ask":
                 future = context.broker.submit(restore(Conversation, value))
+            elif kind == "tools":
+                context.give_tool_results(restore(Conversation, value[0]), value[1], value[2])
+                future.set_result(None)
             elif kind == "run_plan":
                 self._run_plan = restore(RunPlan, value)
                 future.set_result(None)
@@ -73,7 +76,7 @@ class ControllerChannel:
         error = future.exception()
         if error and self.controller.stopping:
             error = _Stop()
-        elif error and not isinstance(error, NoReply | TooLong | UsageError):
+        elif error and not isinstance(error, NoReply | NotApplicable | UsageError | ToolsNeeded):
             error = NoReply(f"the broker failed: {error!r}")
         with suppress(OSError):  # the worker is gone; its reply is recorded all the same
             channel.send(pickle.dumps(error or future.result()))
@@ -96,6 +99,11 @@ class WorkerChannel:
     def ask(self, conversation: Conversation) -> list[Answer]:
         answers: list[Answer] = self._call("ask", conversation)
         return answers
+
+    def give_tool_results(
+        self, conversation: Conversation, step: str, results: Sequence[tuple[str, bool]]
+    ) -> None:
+        self._call("tools", (conversation, step, results))
 
     def known_misses(self, model: str) -> set[str]:
         if model not in self._misses:

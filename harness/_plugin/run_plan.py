@@ -2,21 +2,27 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import pytest
 
 from harness._core.errors import SourceUnavailable, UsageError
-from harness._core.text import clip, plural
+from harness._core.text import plural
+from harness._core.tool import offered
 from harness._core.types import Case, Message
 from harness._plugin.absent import Inventory
+from harness._plugin.chunks import Chunk, chunks_of
 from harness._plugin.evidence import crash_of
-from harness._plugin.expand import NO_TURN, Expander, test_id
-from harness._plugin.task import PARAMETER, Task, task_of
+from harness._plugin.expand import Expander, test_id
+from harness._plugin.task import NO_TURN, PARAMETER, Task, Tasks, tasks_of
 from harness._runner.plan import Conversation, Rubric
+from harness._runner.reply_cache import shown
+from harness._runner.spending import model_name
+from harness._scoring.types import Unit
 
-_SHOWN_CHARACTERS = 4000
+_BLOCK = 10  # cases between two looks of --until-settled
 
 
 @dataclass
@@ -31,22 +37,34 @@ class RunPlan:
     packages: list[str] = field(default_factory=list)  # the suite packages that take part
     inventory: Inventory = field(default_factory=Inventory)
     refusal: str | None = None
+    unscored: int = 0  # tests that write no result, but may ask the judge or give the floor
+    unknowns: list[str] = field(default_factory=list)  # what an estimate cannot know
+    versus: list[str] = field(default_factory=list)  # models that others are compared with
+    blocks: dict[Unit, int] = field(default_factory=dict)  # for --until-settled, which has no workers
     planned: list[tuple[str, str, str, str, int]] = field(default_factory=list)  # as `Run.planned`
+
+    @cached_property
+    def _cases(self) -> dict[Unit, Case]:
+        return {case.unit: case for case in self.cases}
+
+    def case_of(self, unit: Unit) -> Case | None:
+        return self._cases.get(unit)
 
 
 def scored_tasks(items: Iterable[pytest.Item]) -> Iterator[tuple[pytest.Item, Task]]:
-    return ((item, task) for item in items if (task := task_of(item)) and task.scored)
+    return ((item, task) for item in items for task in tasks_of(item) if task.scored)
 
 
 def prepare(items: Sequence[pytest.Item]) -> None:
     """Make the text of the selected cases. A turn that is a function is first called here."""
-    for item, task in scored_tasks(items):
+    for item, task in ((one, task) for one in items for task in tasks_of(one) if task.model):
         assert isinstance(item, pytest.Function)
         if len(item.callspec.params) > 1:  # the test's own parameters make it several criteria
             own = item.callspec.id.rpartition(f"-{test_id(task)}")[0]
             item.callspec.params[PARAMETER] = replace(task, name=f"{task.name}[{own}]")
         try:
-            task.conversations()
+            for scenario in (task.scenario, *task.scenario.controls):
+                _ = task.scripts[scenario], [*map(offered, scenario.tools)]
         except UsageError:
             raise
         except Exception as error:
@@ -54,22 +72,56 @@ def prepare(items: Sequence[pytest.Item]) -> None:
             raise UsageError(f"{item.path}: scenario {task.scenario.id!r}: {cause}; mend that turn") from None
 
 
-def in_shard(items: Sequence[pytest.Item], shard: tuple[int, int]) -> list[bool]:
-    """Assign conversations to shards deterministically. Those that share their first reply stay together."""
+def keep_shard(items: list[pytest.Item], shard: tuple[int, int]) -> list[pytest.Item]:
+    """Assign conversations to shards deterministically, and give the items that are left out.
+
+    Conversations that share their first reply stay together.
+    """
     part, parts = shard
-    asked = {
-        item: (
-            task.model,
-            task.conversations()[0].opening,
-            task.script.turns[0] if task.criterion.needs_reply else task.unit[2],
-        )
-        for item, task in scored_tasks(items)
+
+    def opening(task: Task) -> str:
+        first = task.script.turns[0].content if task.criterion.needs_reply else task.unit[2]
+        return ascii((task.model, [one.content for one in task.conversations()[0].opening], first))
+
+    places = {
+        one: place for place, one in enumerate(sorted({opening(task) for _, task in scored_tasks(items)}))
     }
-    places = {conversation: place for place, conversation in enumerate(sorted(set(asked.values())))}
-    return [
-        (places[asked[item]] if item in asked else zlib.crc32(item.nodeid.encode())) % parts == part - 1
-        for item in items
-    ]
+
+    def is_kept(item: pytest.Item, task: Task | None) -> bool:
+        name = f"{item.nodeid}{task.unit if task else ''}".encode(errors="replace")
+        return (places[opening(task)] if task and task.scored else zlib.crc32(name)) % parts == part - 1
+
+    kept: list[pytest.Item] = []
+    left_out: list[pytest.Item] = []
+    for item in items:
+        if isinstance(tasks := tasks_of(item), Tasks):
+            tasks[:] = [task for task in tasks if is_kept(item, task)]
+            (kept if tasks else left_out).append(item)
+        else:
+            (kept if is_kept(item, tasks[0] if tasks else None) else left_out).append(item)
+    items[:] = kept
+    return left_out
+
+
+def in_blocks(items: Sequence[pytest.Item]) -> dict[Unit, int]:
+    """The block of each case, with the cases in the seed's random order."""
+    ranks = {task.unit: task.combination.rank(repr(task.unit)) for _, task in scored_tasks(items)}
+    return {unit: place // _BLOCK for place, unit in enumerate(sorted(ranks, key=ranks.__getitem__))}
+
+
+def make_chunks(items: list[pytest.Item], blocks: Mapping[Unit, int]) -> None:
+    """Put chunks in place of their stand-ins and, with `blocks`, all the items in the order of those."""
+
+    def block(task: Task) -> int:
+        return blocks[task.unit] if blocks and task.scored else -1
+
+    def split(item: pytest.Item) -> Iterable[pytest.Item]:
+        tasks = tasks_of(item)
+        return chunks_of(item, sorted(tasks, key=block), block) if isinstance(tasks, Tasks) else [item]
+
+    items[:] = [one for item in items for one in split(item)]
+    if blocks:
+        items.sort(key=lambda item: max(map(block, tasks_of(item)[:1]), default=-1))
 
 
 def count_planned(items: Sequence[pytest.Item]) -> list[tuple[str, str, str, str, int]]:
@@ -77,15 +129,20 @@ def count_planned(items: Sequence[pytest.Item]) -> list[tuple[str, str, str, str
     return sorted((*part, count) for part, count in Counter(one[:4] for one in criteria).items())
 
 
-def make_run_plan(items: Sequence[pytest.Item], expander: Expander) -> RunPlan:
+def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander) -> RunPlan:
     asked: dict[Conversation, tuple[Rubric, ...]] = {}
     cases: dict[tuple[str, str, str], tuple[Task, dict[str, str], dict[str, str]]] = {}
     owners: dict[tuple[object, ...], pytest.Item] = {}
-    packages, unplanned = set(), 0
-    for item, task in scored_tasks(items):
+    packages, unknowns, versus, unplanned = set(), set(), set(), 0
+    others = []
+    for item, task in tasks:
+        if not task.scored:
+            others.append(task)
+            continue
         criterion, unit = task.criterion, task.unit
-        owner = owners.setdefault((unit, task.name, task.model, task.prompt.name, task.sample), item)
-        if owner is not item:
+        owner = owners.get(place := (unit, task.name, task.model, task.prompt.name, task.sample))
+        owners[place] = item
+        if owner:
             raise UsageError(
                 f"{owner.nodeid} and {item.nodeid} both score {task.name!r} of the case {unit[2]!r}; "
                 "give one scenario another id"
@@ -97,13 +154,25 @@ def make_run_plan(items: Sequence[pytest.Item], expander: Expander) -> RunPlan:
             checks[task.name] = criterion.check
         packages.add(criterion.package)
         unplanned += "client" in criterion.fixtures
-        if criterion.needs_reply and not task.lacks_judge and _will_run(item):
-            for place, conversation in enumerate(task.conversations()):
-                asked[conversation] = (
-                    *asked.get(conversation, ()),
-                    *filter(None, [None if place else task.rubric]),
-                )
-    for error in (one.broken for one in map(task_of, items) if one and one.broken):
+        if task.versus and task.versus.model != task.model and task.versus.model not in task.combination.apps:
+            versus.add(model_name(task.versus.model))
+        if task.model in task.combination.apps:
+            unknowns.add(
+                f"What {task.model} asks, and its judge, is known only when it runs; --max-cost still holds"
+            )
+        elif task.scenario.tools:
+            unknowns.add(
+                "A turn with tools counts as one request: likely it takes two, and at worst max_steps"
+            )
+        if task.combination.judge and "judge_client" in criterion.fixtures:
+            unknowns.add(
+                f"{criterion.suite} may ask the judge as it grades, and those requests are not counted"
+            )
+        if criterion.needs_reply and not task.lacks_judge and (isinstance(item, Chunk) or _will_run(item)):
+            own, *controls = task.conversations()
+            asked[own] = (*asked.get(own, ()), *filter(None, [task.rubric]))
+            asked |= {one: () for one in controls if one not in asked}
+    for error in (one.broken for one in others if one.broken):
         if not isinstance(error, SourceUnavailable) or not owners:
             raise error
     notes = list(expander.selection.options.notes)
@@ -115,6 +184,9 @@ def make_run_plan(items: Sequence[pytest.Item], expander: Expander) -> RunPlan:
         tests=len(owners),
         notes=notes,
         known_cases=sorted(expander.known_cases),
+        unscored=sum(bool(task.is_floor or task.combination.judge) for task in others),
+        unknowns=sorted(unknowns),
+        versus=sorted(versus),
         idle=sorted(expander.idle),
         packages=sorted(packages - {""}),
     )
@@ -133,12 +205,12 @@ def _will_run(item: pytest.Item) -> bool:
 def _case(task: Task, criteria: dict[str, str], checks: dict[str, str]) -> Case:
     script = task.script
     messages = [Message("system", script.system)] if script.system else []
-    messages += [*script.history, *(Message("user", turn) for turn in script.turns if turn != NO_TURN)]
-    shown = tuple(Message(role, clip(text, _SHOWN_CHARACTERS)) for role, text, *_ in messages)
+    messages += [*script.history, *(turn for turn in script.turns if turn.content != NO_TURN)]
+    whole = script.turns if len(messages) == len(script.turns) else tuple(messages)
     return Case(
         *task.unit,
         task.scripts.clean(task.scenario.description),
-        shown,
+        shown(whole),
         criteria,
         task.scenario.digest,
         checks,

@@ -1,23 +1,23 @@
-"""What one eval test stands for, and what it gathers while it runs."""
+"""What one eval test stands for."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
-import pytest
-
-from harness._authoring.marks import Example, Source
-from harness._checks.verdict import Verdict
+from harness._authoring.marks import Example, Judged, Source
 from harness._config.prompts import Prompt
 from harness._core.errors import UsageError
-from harness._core.scenario import Options, Scenario, text_of
+from harness._core.image import Image
+from harness._core.scenario import Options, Scenario, Turn, parts_of
 from harness._core.text import encodable
-from harness._core.types import Json, Message, Outcome
-from harness._runner.plan import Answer, Conversation, Rubric
+from harness._core.tool import as_json, offered, schema_text
+from harness._core.types import FLOOR, Message
+from harness._runner.plan import Conversation, Rubric
 from harness._runner.selection import Combination
 
 PARAMETER = "llm_task"
+NO_TURN = "-"  # of a scenario that only names a case
 
 
 @dataclass(slots=True)
@@ -27,7 +27,7 @@ class Script:
     id: str
     system: str
     history: tuple[Message, ...]
-    turns: tuple[str, ...]
+    turns: tuple[Message, ...]
 
 
 class Scripts(dict[Scenario, Script]):
@@ -47,16 +47,24 @@ class Scripts(dict[Scenario, Script]):
         return lambda text: encodable(anonymize(text))
 
     def __missing__(self, scenario: Scenario) -> Script:
-        system, *turns = (
-            self.clean(text_of(one, self.options.lang)) for one in (scenario.system, *scenario.turns)
-        )
         history = tuple(
             Message(role, self.clean(text))
             for pair in scenario.history
             for role, text in zip(("user", "assistant"), pair, strict=True)
         )
-        self[scenario] = Script(self.clean(scenario.id), system, history, tuple(turns))
+        first, *rest = scenario.turns
+        turns = (self._message(first, scenario.images), *map(self._message, rest))
+        system = self._message(scenario.system).content if scenario.system else ""
+        self[scenario] = Script(self.clean(scenario.id), system, history, turns)
         return self[scenario]
+
+    def _message(self, turn: Turn, images: Sequence[Image] = ()) -> Message:
+        parts = [
+            self.clean(one) if isinstance(one, str) else one.part
+            for one in (*images, *parts_of(turn, self.options.lang))
+        ]
+        texts = [part for part in parts if isinstance(part, str)]
+        return Message("user", "\n".join(texts), tuple(parts) if len(texts) < len(parts) else ())
 
 
 @dataclass(slots=True, eq=False)
@@ -70,13 +78,20 @@ class Criterion:
     package: str  # the suite package that it belongs to; empty for a project's own eval
     sources: Sequence[Source]
     fixtures: Sequence[str]
-    supplied: Sequence[str]  # fixtures that we hand it in place of another plugin's
+    supplied: Sequence[str]  # the fixtures that we hand it directly
+    arguments: Sequence[str] | None  # all that it needs, if it can be called without pytest
+    bound: Callable[[], Callable[..., Any]]  # gives the function, on a new instance of its class
     examples: Sequence[Example]
     needs_reply: bool
+    only_judges: bool = False  # it has the judge grade a text of its own, and so tests no model
     version: int = 1  # of its suite's rules
     check: str = ""  # for a YAML criterion, a digest of what it checks
-    rubric: str | None = None
-    second_opinion: bool = False
+    applies: Callable[[Scenario], bool] | None = None  # for a YAML criterion whose cell may be empty
+    judged: Judged | None = None
+
+    @property
+    def second_opinion(self) -> bool:
+        return bool(self.judged and self.judged.second_opinion)
 
 
 @dataclass(slots=True, eq=False)
@@ -91,13 +106,18 @@ class Task:
     name: str = ""  # the criterion's name in results
     entry: str | None = None  # the key in `scenario.criteria`
     case_key: str = ""
+    versus: "Task | None" = None
     example: Example | None = None
     broken: UsageError | None = None  # the source of scenarios failed
 
     @property
+    def is_floor(self) -> bool:
+        return self.model.startswith(FLOOR)
+
+    @property
     def scored(self) -> bool:
         """Whether it writes a result."""
-        return not (self.example or self.broken)
+        return bool(self.model) and not self.is_floor
 
     @property
     def script(self) -> Script:
@@ -105,29 +125,43 @@ class Task:
 
     @property
     def unit(self) -> tuple[str, str, str]:
-        case = self.scripts.clean(self.case_key) if self.case_key else self.script.id
+        case = self.scripts.clean(self.case_key or self.scenario.id)
         return (self.criterion.suite, self.combination.options.lang, case)
 
     @property
-    def rubric(self) -> Rubric | None:
-        judge, text = self.combination.judge, self.criterion.rubric
-        return Rubric(judge, self.scripts.clean(text)) if judge and text else None
+    def lacks_judge(self) -> bool:
+        judged = self.criterion.judged
+        return bool(judged and not judged.second_opinion and (self.is_floor or not self.combination.judge))
 
     @property
-    def lacks_judge(self) -> bool:
-        return bool(
-            self.criterion.rubric and not self.criterion.second_opinion and not self.combination.judge
+    def rubric(self) -> Rubric | None:
+        judge, judged = self.combination.judge, self.criterion.judged
+        if not (judge and judged) or (judged.second_opinion and not self.scored):
+            return None
+        text, reference = (
+            self.scripts.clean(str(one(self.scenario) if callable(one) else one))
+            for one in (judged.rubric, judged.reference)
         )
+        versus = self.versus.conversations()[0] if self.versus else None
+        return Rubric(judge, text, self.script.system, reference, judged.scale, versus)
 
     def conversations(self) -> list[Conversation]:
         """The scenario's own, then those of its controls."""
-        found, start = [], 0
-        for scenario in (self.scenario, *self.scenario.controls):
-            script, under_test = (
-                self.scripts[scenario],
-                self.prompt.quiz if scenario.quiz else self.prompt.general,
+        found, start, data = [], 0, self.scenario.data
+        row = ""
+        if self.model in self.combination.apps:
+            row = self.scripts.clean(
+                as_json(dict(data) if isinstance(data, Mapping) else {"id": self.scenario.id})
             )
-            system, end = "\n\n".join(filter(None, (under_test, script.system))), start + len(script.turns)
+        for scenario in (self.scenario, *self.scenario.controls):
+            script = self.scripts[scenario]
+            under_test = self.prompt.quiz if scenario.quiz else self.prompt.general
+            system = (
+                f"{under_test}\n\n{script.system}"
+                if under_test and script.system
+                else under_test or script.system
+            )
+            end = start + len(script.turns)
             found.append(
                 Conversation(
                     model=self.model,
@@ -139,53 +173,29 @@ class Task:
                     prompt=self.prompt.name,
                     likely_output=scenario.likely_output,
                     given=(start, end) if self.scenario.controls else None,
+                    tools=tuple(map(offered, scenario.tools)),
+                    output_schema=schema_text(scenario.output_schema) if scenario.output_schema else "",
+                    max_steps=scenario.max_steps,
+                    row=row,
+                    tests_system=bool(under_test),
                 )
             )
             start = end
         return found
 
 
-@dataclass(frozen=True, slots=True)
-class Trial:
-    """The `trial` fixture: who is being tested."""
-
-    model: str
-    prompt: str
-    sample: int
-
-
-@dataclass(slots=True)
-class Attempt:
-    """One run of a task."""
-
-    answers: list[Answer] = field(default_factory=list)
-    replies: list[str] = field(default_factory=list)
-    judge_replies: list[str] = field(default_factory=list)
-    truncated: bool = False
-    verdict: Verdict | None = None
-    recorded: Json = field(default_factory=dict)
-    latest_read: int = -1  # of the answers, the latest that the test has looked at
-    subtest_failure: tuple[Outcome, str] | None = None
-
-    def read(self, place: int) -> None:
-        self.latest_read = max(self.latest_read, place)
-
-    def count(self, answers: list[Answer]) -> None:
-        self.replies += [answer.key for answer in answers]
-        self.truncated |= any(answer.completion.truncated for answer in answers)
-
-
-class Link(Protocol):
-    """How a test reaches the main process: directly, or over an xdist channel."""
-
-    def ask(self, conversation: Conversation) -> list[Answer]: ...
-
-    def known_misses(self, model: str) -> set[str]: ...
-
-
-ATTEMPT = pytest.StashKey[Attempt]()
-
-
 def task_of(item: Any) -> Task | None:
     callspec = getattr(item, "callspec", None)
-    return callspec and callspec.params.get(PARAMETER)
+    found = callspec and callspec.params.get(PARAMETER)
+    return found if isinstance(found, Task) else None
+
+
+def tasks_of(item: Any) -> Sequence[Task]:
+    """Of an eval, of a chunk, or of the item that stands for chunks until the selection is known."""
+    callspec = getattr(item, "callspec", None)
+    found = callspec.params.get(PARAMETER) if callspec else getattr(item, "tasks", None)
+    return [found] if isinstance(found, Task) else found if isinstance(found, Tasks) else ()
+
+
+class Tasks(list[Task]):
+    """Tasks that are graded in chunks."""

@@ -3,7 +3,7 @@
 import re
 
 from harness._core.text import dollars, one_line
-from harness._report.tables import Table, remarks, standings, tables
+from harness._report.tables import Table, floor_lines, remarks, standings, tables
 from harness._scoring.gate import GateVerdict
 from harness._scoring.summary import Summary
 
@@ -20,7 +20,7 @@ def markdown(summary: Summary, verdict: GateVerdict | None) -> str:
         blocks += ["## Against the baseline", "\n".join(items)]
     blocks += [
         *rest,
-        *map(escape, remarks(summary)),
+        *map(escape, [*floor_lines(summary, brief=False), *remarks(summary)]),
         escape(f"Paid by this run: {dollars(summary.spent_usd)}."),
     ]
     return "\n\n".join(blocks) + "\n"

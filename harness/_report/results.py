@@ -8,6 +8,7 @@ from typing import Any
 from harness._core.text import json_line
 from harness._core.types import Completion, Json, Result, Run
 from harness._scoring.cases import credit_of, ordered
+from harness._scoring.person_grades import reply_digest
 from harness._scoring.runs import encode
 
 _RESULT = tuple(field.name for field in fields(Result))
@@ -26,7 +27,7 @@ def result_lines(run: Run) -> Iterator[str]:
         line = dict(zip(_RESULT, row(result), strict=True))
         del line["extra"]
         line["credit"] = credit_of(result)
-        line |= usage
+        line |= usage | {"reply_digest": reply_digest(result, run.replies)}
         for key in sorted(result.extra):
             line[f"extra_{key}" if key in line else key] = result.extra[key]
         yield json_line(encode(line))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from harness._core.suite import Figure
 from harness._core.text import dollars, plural
+from harness._core.types import Settled
 from harness._scoring.types import Entry, Score, Strategies, SuiteScore, Summary, Tally
 from harness._scoring.wording import case_name, p_value, percent, points, score_of, some
 
@@ -175,6 +176,8 @@ def _strategies(table: Strategies) -> Table:
 def standings(summary: Summary) -> Iterator[str]:
     """What to read straight after the leaderboard."""
     yield from (f"Warning: {warning}" for warning in summary.warnings)
+    if summary.settled:
+        yield _settled(summary.settled)
     if summary.advice:
         yield summary.advice
     for verdict, opening in (
@@ -187,6 +190,36 @@ def standings(summary: Summary) -> Iterator[str]:
             entry.label for entry in summary.scores if entry.total and entry.standing.verdict == verdict
         ]:
             yield f"{opening}: {', '.join(names)}."
+
+
+def _settled(found: Settled) -> str:
+    (first, second), (mean, low, high) = found.compared, (100 * one for one in found.difference)
+    verdict = {
+        "better": f"{first} is better than",
+        "worse": f"{first} is worse than",
+        "equal": f"{first} is within the margin of",
+    }
+    gap = f"{mean:+.1f} points, {low:+.1f} to {high:+.1f}; intervals allow for stopping early"
+    if found.decision is None:
+        return f"Not settled after {plural(found.cases, 'case')}: {first} against {second} is {gap}."
+    saved = f"{plural(found.saved_requests, 'request')}, about {dollars(found.saved_usd)}"
+    return (
+        f"Settled after {found.cases:,} of {plural(found.of_cases, 'case')}: "
+        f"{verdict[found.decision]} {second} ({gap}). That saved {saved}."
+    )
+
+
+def floor_lines(summary: Summary, *, brief: bool) -> Iterator[str]:
+    """`brief` leaves out the criteria."""
+    if brief and summary.floor:
+        scores = ", ".join(f"{suite} {score:.0%}" for suite, score in summary.floor.items())
+        yield f"Floor, with no skill: {scores}."
+    for suite, floor in () if brief else summary.floor_details.items():
+        met = [
+            f"{one.criterion} ({one.met:,} of {one.total:,}, by {one.responder})" for one in floor.criteria
+        ]
+        names = f"Met with no skill: {some(met, 120)}" if met else "No criterion is met with no skill"
+        yield f"Floor of {suite}: {floor.score:.1%}{f', by {floor.responder}' * bool(floor.score)}. {names}."
 
 
 def remarks(summary: Summary) -> Iterator[str]:
@@ -207,4 +240,13 @@ def remarks(summary: Summary) -> Iterator[str]:
         opinions = plural(summary.second_opinions, "second opinion")
         listed = f": {some(names, 160)}" if names else ""
         yield f"The judge disagrees with the rules in {len(names):,} of {opinions}{listed}."
+    for one in summary.agreement:
+        kappa = "" if one.kappa is None else f", kappa {one.kappa:.2f}"
+        yield (
+            f"The scorer agrees with {one.agree:.1%} of your "
+            f"{plural(one.graded, 'grade')} on {one.criterion}{kappa}."
+        )
+    for entry in (entry for entry in summary.scores if entry.corrected):
+        score, low, high = map(percent, entry.corrected or ())
+        yield f"Corrected by your grades, {entry.label} scores {score} ({low} to {high})."
     yield from (f"Note: {note}" for note in summary.notes)

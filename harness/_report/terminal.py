@@ -5,17 +5,24 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 
 from harness._core.text import one_line
-from harness._report.tables import Table, remarks, standings, tables
+from harness._report.tables import Table, floor_lines, remarks, standings, tables
 from harness._scoring.summary import Summary
 
 _BOLD, _DIM, _YELLOW = "1", "2", "33"
 _GAP = "  "
 
 
-def leaderboard(summary: Summary, width: int, colour: bool, *, brief: bool = True) -> str:
+def leaderboard(
+    summary: Summary, width: int, colour: bool, *, brief: bool = True, floor: bool = False
+) -> str:
     drawn = [list(draw(table, width, colour)) for table in tables(summary, brief=brief)]
     first, *rest = drawn or [["No results."]]
-    blocks = [first, _wrap(standings(summary), width, colour), *rest, _wrap(remarks(summary), width, colour)]
+    blocks = [
+        first,
+        _wrap(standings(summary), width, colour),
+        *rest,
+        _wrap([*floor_lines(summary, brief=not floor), *remarks(summary)], width, colour),
+    ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 

@@ -1,21 +1,24 @@
 """The broker as the rest of the harness sees it. A run that is all recorded starts no thread."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, wait
+from contextlib import ExitStack, nullcontext
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from harness._config.settings import DEFAULT_MAX_COST
 from harness._core.errors import NoReply, UsageError
 from harness._core.files import check_folder
+from harness._core.lock import locked
 from harness._core.text import dollars, plural
-from harness._core.types import Completion, Model
 from harness._runner.estimate import Estimate, estimate
 from harness._runner.plan import Answer, Conversation, Plan
-from harness._runner.recordings import Recordings
+from harness._runner.recordings import model_slug
 from harness._runner.reply_cache import ReplyCache
-from harness._runner.setup import Spending
+from harness._runner.spending import Spending
 
 if TYPE_CHECKING:
+    from harness._runner.budget import Budget
     from harness._runner.fetcher import Fetcher
 
 T = TypeVar("T")
@@ -25,57 +28,64 @@ STOPPED = "the run was stopped before this reply was asked for; run again to go 
 class Broker:
     def __init__(self, spending: Spending) -> None:
         self.spending = spending
+        self.cache = ReplyCache(spending)
         self.planned = 0  # new requests
         self.while_waiting: Callable[[], None] = lambda: None
-        self._cache = ReplyCache(spending)
+        self.say: Callable[[str], None] = print
         self._fetcher: Fetcher | None = None
+        self._locks: ExitStack | None = None
         self._halted = False
-
-    @property
-    def replies(self) -> Mapping[str, Completion]:
-        return self._cache.replies
-
-    @property
-    def recordings(self) -> Recordings:
-        return self._cache.recordings
 
     @property
     def fetched(self) -> int:
         return self._fetcher.fetched if self._fetcher else 0
 
     @property
-    def capped(self) -> bool:
-        return bool(self._fetcher and self._fetcher.caller.budget.reached)
-
-    @property
     def in_flight(self) -> int:
         return self._fetcher.caller.in_flight if self._fetcher else 0
 
     @property
+    def budget(self) -> "Budget | None":
+        return self._fetcher.caller.budget if self._fetcher else None
+
+    @property
     def spent_usd(self) -> float | None:
-        if self._fetcher is None:
+        if self.budget is None:
             return 0.0
-        budget = self._fetcher.caller.budget
-        return None if budget.unpriced else round(budget.spent, 10)
+        return None if self.budget.unpriced else round(self.budget.spent, 10)
 
     def estimate(self, plan: Plan) -> dict[str, Estimate]:
-        return estimate(self._cache, plan)
+        return estimate(self.cache, plan)
+
+    def prepare(self, plan: Plan, *, all_of_it: bool = True) -> dict[str, Estimate]:
+        """What has to be paid for, after refusing whatever can be refused before anything is spent."""
+        needed = self._needed(plan)
+        apps = {conversation.model for conversation in plan} & self.spending.apps.keys()
+        if self._halted:
+            return {}
+        for name in (*needed, *sorted(apps & self.spending.live)):
+            # An application may have all its calls recorded, so it needs no key until one is missing.
+            if (problem := self.spending.lacks(name)) and (name in needed or self.spending.apps[name].http):
+                raise UsageError(problem)
+        if all_of_it:
+            self.check_affordable(sum(one.likely_usd or 0 for one in needed.values()))
+        if (needed or apps & self.spending.live) and self._lock():
+            needed = self._needed(plan)  # the other command may have recorded them
+        for name in sorted(apps):
+            if not self.spending.apps[name].http and (runner := self._live().apps):
+                self._wait(self._live().run(runner.pool(name).check()))
+        self.cache.expect(plan if needed else ())
+        self.planned += sum(one.new for one in needed.values())
+        return needed
 
     def start(self, plan: Plan) -> dict[str, Estimate]:
-        """Fetch ahead, after refusing whatever can be refused before anything is spent."""
-        needed = {
-            name: one for name, one in self.estimate(plan).items() if one.new and name in self.spending.live
-        }
-        if not needed or self._halted:
-            return {}
-        for name in needed:
-            if problem := self._unreachable(self.spending.models[name]):
-                raise UsageError(problem)
-        self.check_affordable(sum(one.likely_usd or 0 for one in needed.values()))
-        self._cache.expect(plan)
-        self.planned += sum(one.new for one in needed.values())
-        self._live().fetch_ahead(plan)
+        needed = self.prepare(plan)
+        self.fetch_ahead(plan)
         return needed
+
+    def fetch_ahead(self, plan: Plan) -> None:
+        if (self.planned > self.fetched or self.spending.apps) and not self._halted:
+            self._live().fetch_ahead(plan)
 
     def check_affordable(self, likely_usd: float | None) -> None:
         if self.spending.settings.max_cost is None and (likely_usd or 0) > DEFAULT_MAX_COST:
@@ -96,9 +106,15 @@ class Broker:
         return future
 
     def ask(self, conversation: Conversation) -> list[Answer]:
-        """An answer for each turn. Raises NoReply, or TooLong where the model's window is too small."""
+        """An answer for each turn. Raises NoReply, NotApplicable or ToolsNeeded."""
         found = self._find(conversation)
         return self._wait(found) if isinstance(found, Future) else found
+
+    def give_tool_results(
+        self, conversation: Conversation, step: str, results: Sequence[tuple[str, bool]]
+    ) -> None:
+        """Two xdist workers may have run the tools. The first results stand, so the model is asked once."""
+        self.cache.tool_results.setdefault(conversation, {}).setdefault(step, results)
 
     def halt(self) -> None:
         """Send nothing more. Safe in a signal handler and on any thread."""
@@ -109,58 +125,87 @@ class Broker:
     def close(self) -> None:
         """Halt, and record the replies in flight."""
         self.halt()
-        if self._fetcher:
-            self._wait(self._fetcher.drain())
-            self._fetcher.stop()
+        with self._locks or nullcontext():
+            if self._fetcher:
+                self._wait(self._fetcher.run(self._fetcher.drain()))
+                self._fetcher.stop()
 
     def notes(self, used: Mapping[str, set[str]]) -> list[str]:
         """What the user should know, given the keys of the replies that each model's results rest on."""
-        notes = []
-        if self._fetcher and (unpriced := self._fetcher.caller.budget.unpriced):
+        notes = [*self._fetcher.apps.notes.values()] if self._fetcher and self._fetcher.apps else []
+        unpriced = self.budget.unpriced if self.budget else set()
+        if models := sorted(unpriced - {name for name, app in self.spending.apps.items() if app.http}):
             notes.append(
-                f"--max-cost cannot hold for {', '.join(sorted(unpriced))}: neither the catalogue nor the "
+                f"--max-cost cannot hold for {', '.join(models)}: neither the catalogue nor the "
                 "replies tell the cost; give the model prices in fixtures/models.yaml"
             )
-        if count := self._cache.unrecorded:
+        if http := sorted(unpriced - {*models}):
+            notes.append(
+                f"the model calls of {', '.join(http)} are not seen, so their cost is unknown and not capped"
+            )
+        if self.budget and self.in_flight:
+            calls, most = plural(self.in_flight, "abandoned call"), dollars(self.budget.unsettled or None)
+            notes.append(f"{calls} may be billed as well, at up to {most}")
+        if count := self.cache.unrecorded:
             notes.append(
                 f"{plural(count, 'paid reply', 'paid replies')} could not be recorded; free disk space"
             )
-        served = {
-            model: {self.replies[key].served_model or "" for key in keys} - {""}
-            for model, keys in used.items()
-        }
-        return notes + [
-            f"{model} was answered by different models ({', '.join(sorted(names))}); --refresh asks again"
-            for model, names in sorted(served.items())
-            if len(names) > 1
-        ]
+        for model in sorted(used.keys() - self.spending.apps.keys()):
+            if len(names := {self.cache.replies[key].served_model or "" for key in used[model]} - {""}) > 1:
+                notes.append(
+                    f"{model} was answered by different models ({', '.join(sorted(names))}); "
+                    "--refresh asks again"
+                )
+        return notes
+
+    def _needed(self, plan: Plan) -> dict[str, Estimate]:
+        live = self.spending.live
+        return (
+            {name: one for name, one in self.estimate(plan).items() if one.new and name in live}
+            if live
+            else {}
+        )
 
     def _find(self, conversation: Conversation) -> list[Answer] | Future[list[Answer]]:
-        answers, missing = self._cache.look_up(conversation)
-        if missing is None:
-            return answers
-        if conversation.model not in self.spending.live:
-            raise self._cache.not_recorded(conversation, missing[1])
-        if problem := self._unreachable(missing[1].model) or (self._halted and STOPPED):
-            raise NoReply(problem)
-        return self._live().ask(conversation)
+        if conversation.model not in self.spending.apps:
+            answers, missing = self.cache.look_up(conversation)
+            if missing is None:
+                return answers
+            if conversation.model not in self.spending.live:
+                raise self.cache.not_recorded(conversation, missing[1]).after(
+                    [key for one in answers for key in one.keys]
+                )
+            if problem := self.spending.lacks(conversation.model) or (self._halted and STOPPED):
+                raise NoReply(problem)
+            if self._lock():
+                return self._find(conversation)
+        return self._live().run(self._live().converse(conversation))
 
-    def _unreachable(self, model: Model) -> str | None:
-        provider = model.provider
-        if provider.key_required and not self.spending.key(model):
-            return f"{model.name} needs a key; set {provider.key_variable} in the environment or in .env"
-        if not provider.base_url:
-            return (
-                f"{model.name} needs a server for replies that are not recorded; set {provider.url_variable}"
-            )
-        return None
+    def _lock(self) -> bool:
+        """Keep other commands from paying for the same replies. Says whether one had to be waited for."""
+        if self._locks:
+            return False
+        folder, waited = self.spending.settings.recordings, []
+        check_folder(folder / ".locks", "--recordings")
+        (folder / ".locks" / ".gitignore").write_text("*\n")
+        self._locks = ExitStack()
+
+        def wait_for(name: str) -> None:
+            waited.append(name)
+            self.say(f"Waiting for another command that is asking {name}, so that no reply is paid for twice")
+
+        models = self.spending.models
+        for name in sorted(
+            {model_slug(models[name].id if name in models else name) for name in self.spending.live}
+        ):
+            self._locks.enter_context(locked(folder / ".locks" / name, waiting=partial(wait_for, name)))
+        return bool(waited)
 
     def _live(self) -> "Fetcher":
         if self._fetcher is None:
             from harness._runner.fetcher import Fetcher
 
-            check_folder(self.spending.settings.recordings, "--recordings")
-            self._fetcher = Fetcher(self._cache)
+            self._fetcher = Fetcher(self.cache)
         return self._fetcher
 
     def _wait(self, future: Future[T]) -> T:

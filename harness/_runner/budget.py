@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Hashable
 
 from harness._core.errors import NoReply
 from harness._core.text import dollars
@@ -20,6 +21,27 @@ class Budget:
         self._in_flight: Counter[str] = Counter()
         self._most_expensive: dict[str, float] = {}
         self._settled = asyncio.Event()
+        self._started: dict[Hashable, tuple[str, int]] = {}  # by conversation: its model and likely replies
+
+    @property
+    def unsettled(self) -> float:
+        """The most that calls in flight, and those that we gave up on, may be billed."""
+        return self._reserved + self._assumed
+
+    async def start(self, conversation: Hashable, model: str, replies: int) -> None:
+        """Hold a conversation back while the cap is needed to finish those that have started."""
+        while self._started and conversation not in self._started:
+            wanted = [*self._started.values(), (model, replies)]
+            likely = sum(self._most_expensive.get(name, 0) * count for name, count in wanted)
+            known = model in self._most_expensive or all(name != model for name, _ in wanted[:-1])
+            if known and likely <= max(self.cap - self.spent - self._assumed, 0) + _ROUNDING:
+                break
+            await self._settled.wait()
+        self._started[conversation] = (model, replies)
+
+    def finish(self, conversation: Hashable) -> None:
+        if self._started.pop(conversation, None):
+            self._wake()
 
     async def reserve(self, model: str, worst: float | None) -> float:
         """Wait until the call fits. `worst` is its highest cost by known prices."""
@@ -51,6 +73,9 @@ class Budget:
                 self.unpriced.add(model)
         if not self._in_flight.total():
             self._reserved = 0  # drops the rounding error that sums leave
+        self._wake()
+
+    def _wake(self) -> None:
         self._settled.set()
         self._settled = asyncio.Event()
 

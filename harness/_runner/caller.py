@@ -1,6 +1,7 @@
 """Gets one reply from a provider: within the limiter and the budget, with retries."""
 
 import asyncio
+import json
 import random
 import time
 from collections import Counter, defaultdict
@@ -11,11 +12,12 @@ from harness._core.errors import Fault, NoReply
 from harness._core.tokens import most_input_of
 from harness._core.types import Completion, Model, Provider, Request
 from harness._models.connection import Connection
+from harness._models.http_app import ask_http_app
 from harness._models.prices import priced, prices_for
 from harness._runner.budget import Budget
 from harness._runner.estimate import worst_cost
 from harness._runner.limiter import Limiter
-from harness._runner.setup import Spending
+from harness._runner.spending import Spending
 from harness._runner.truncation import TruncationDetector
 
 LONGEST_WAIT = 120.0
@@ -52,7 +54,7 @@ class Caller:
             return await self._retry(request)
         finally:
             self._open[name] -= 1
-            if not self._open[name]:  # time in which nothing is asked is no time without an answer
+            if not self._open[name]:  # idle time does not count as time without an answer
                 self._failing_since.pop(name, None)
 
     async def _retry(self, request: Request) -> Completion:
@@ -63,7 +65,7 @@ class Caller:
             try:
                 return await self._attempt(request)
             except Fault as fault:
-                # A 429 from a provider that is answering others only means "not yet".
+                # A 429 from a provider that is answering others does not use up a try.
                 only_busy = (
                     fault.kind == "rate_limit" and self._answers[name] > answers and self.settings.retries
                 )
@@ -129,6 +131,14 @@ class Caller:
 
     async def _send(self, request: Request) -> Completion:
         provider, settings = request.model.provider, self.settings
+        if request.app_values is not None and (app := self.spending.apps[request.model.name].http):
+            started = time.perf_counter()
+            text, data = await ask_http_app(
+                app, request.app_values, settings.project.environ, settings.deadline
+            )
+            return Completion(
+                text, latency_s=time.perf_counter() - started, raw=json.dumps(data) if data else ""
+            )
         # A connection for each call in flight: one shared httpx pool costs several times the CPU.
         connection = self._idle[provider].pop() if self._idle[provider] else Connection()
         self.in_flight += 1

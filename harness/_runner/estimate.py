@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 
-from harness._core.errors import NoReply, TooLong
+from harness._core.errors import NoReply, NotApplicable
 from harness._core.tokens import likely_input_of, most_input_of
-from harness._core.types import Completion, Model, Prices, Request
+from harness._core.types import Completion, Model, Prices
 from harness._models.prices import cost_of, prices_for
-from harness._runner.plan import Answer, Conversation, Plan
+from harness._runner import judging
+from harness._runner.plan import Answer, Conversation, Plan, ToolsNeeded
 from harness._runner.recording_key import key_of
 from harness._runner.reply_cache import ReplyCache
 
@@ -37,25 +38,22 @@ class Estimate:
 @dataclass
 class _Tally:
     recorded: dict[str, tuple[Completion, int]] = field(default_factory=dict)  # with its likely output
-    new: dict[str, tuple[int, int, int]] = field(
+    new: dict[str, tuple[int, int, int, int]] = field(
         default_factory=dict
-    )  # likely input, most input, likely output
+    )  # likely and most input, output, steps
     skipped: int = 0
 
 
 def estimate(cache: ReplyCache, plan: Plan) -> dict[str, Estimate]:
-    """An estimate for each model, the judge included."""
+    """An estimate for each model, the judge included. What an application will ask cannot be known."""
     tallies: dict[str, _Tally] = defaultdict(_Tally)
     for conversation, rubrics in plan.items():
-        with suppress(NoReply):
-            answers = _count(cache, conversation, tallies[conversation.model])
-            for asked in cache.judge_conversations(conversation, answers, rubrics) if answers else ():
-                _count(
-                    cache,
-                    asked,
-                    tallies[asked.model],
-                    unwritten=_unwritten(cache, conversation, answers),
-                )
+        with suppress(NoReply, ToolsNeeded):
+            answers = _count(cache, conversation, tallies)
+            for rubric in rubrics if answers else ():
+                others = _count(cache, rubric.versus, tallies) if rubric.versus else []
+                for asked in judging.questions(rubric, conversation, answers, others):
+                    _count(cache, asked, tallies, _unwritten(cache, conversation, [*answers, *others]))
     return {name: _price(cache.spending.models.get(name), tally) for name, tally in tallies.items()}
 
 
@@ -66,27 +64,33 @@ def worst_cost(prices: Prices, input_tokens: int, model: Model) -> float:
     )
 
 
-def _count(cache: ReplyCache, conversation: Conversation, tally: _Tally, unwritten: int = 0) -> list[Answer]:
+def _count(
+    cache: ReplyCache, conversation: Conversation, tallies: dict[str, _Tally], unwritten: int = 0
+) -> list[Answer]:
     """Tally each turn. A reply not yet written is stood in for by filler of its likely length."""
+    if conversation.model in cache.spending.apps:
+        return []
+    tally = tallies[conversation.model]
     try:
         found, missing = cache.look_up(conversation)
-    except TooLong:
+    except NotApplicable:
         tally.skipped += 1
         return []
-    tally.recorded |= {key: (completion, conversation.likely_output) for key, completion in found}
+    for key in (key for answer in found for key in answer.keys):
+        tally.recorded[key] = (cache.replies[key], conversation.likely_output)
     if missing is None:
         return found
     answers, (key, request) = list(found), missing
+    steps = conversation.max_steps if conversation.tools else 1
     while True:
-        most = most_input_of(request) + unwritten
+        most = most_input_of(request) + unwritten + (steps - 1) * request.model.max_tokens // 2
         if not conversation.separate:
             most += _unwritten(cache, conversation, answers)
-        tally.new[key] = (likely_input_of(request), most, conversation.likely_output)
+        tally.new[key] = (likely_input_of(request), most, conversation.likely_output, steps)
         answers.append(Answer("", Completion(key.ljust(4 * conversation.likely_output, "x"))))
         if len(answers) == len(conversation.turns):
             return answers
-        request = Request(request.model, conversation.messages(answers), conversation.sample)
-        key = key_of(request)
+        key = key_of(request := replace(request, messages=conversation.messages(answers)))
 
 
 def _unwritten(cache: ReplyCache, conversation: Conversation, answers: Sequence[Answer]) -> int:
@@ -105,13 +109,14 @@ def _price(model: Model | None, tally: _Tally) -> Estimate:
     reasoning = _LIKELY_REASONING if not seen and model.reasoning_effort not in (None, "none") else 0
     prices = prices_for(model)
     likely_usd = worst_usd = 0.0
-    for likely, most, output in tally.new.values():
+    for likely, most, output, steps in tally.new.values():
         output = min(round(output * wordiness) + reasoning, model.max_tokens)
-        total.input_tokens += likely
-        total.output_tokens += output
+        likely_steps = min(steps, 2)  # a call, and the answer after its result
+        total.input_tokens += likely * likely_steps
+        total.output_tokens += output * likely_steps
         if prices:
-            likely_usd += cost_of(prices, likely, output)
-            worst_usd += worst_cost(prices, most, model)
+            likely_usd += cost_of(prices, likely, output) * likely_steps
+            worst_usd += worst_cost(prices, most, model) * steps
     if prices:
         total.likely_usd, total.worst_usd = likely_usd, worst_usd
     else:

@@ -4,30 +4,44 @@ import asyncio
 import sys
 import threading
 from collections import defaultdict, deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from harness._core.errors import NoReply
-from harness._core.types import Provider, Request
-from harness._models.connection import load_transport
+from harness._core.types import Completion, Request
 from harness._models.prices import prices_for
+from harness._runner import judging
 from harness._runner.caller import Caller
-from harness._runner.plan import Answer, Conversation, Plan
+from harness._runner.plan import Answer, Conversation, Plan, Rubric
 from harness._runner.reply_cache import ReplyCache
+
+if TYPE_CHECKING:
+    from harness._runner.apps import Apps
+
+T = TypeVar("T")
 
 
 class Fetcher:
     def __init__(self, cache: ReplyCache) -> None:
+        self.cache, self.spending = cache, cache.spending
         # Late imports make loggers. Made on our thread, they would crash pytest's walk through them all.
-        load_transport()
-        for name in cache.spending.live:
-            prices_for(cache.spending.models[name])
-        self.cache = cache
-        self.caller = Caller(cache.spending)
+        import_module("harness._models.connection").load_transport()
+        for name in self.spending.live & self.spending.models.keys():
+            prices_for(self.spending.models[name])
+        self.caller = Caller(self.spending)
+        self.apps: Apps | None = None
+        if self.spending.apps:
+            for name in ("genai_prices", "PIL.Image"):
+                import_module(name)
+            self.apps = import_module("harness._runner.apps").Apps(
+                cache, self._reply, lambda: self.caller.halted
+            )
         self.fetched = 0
         self._requests: dict[str, asyncio.Task[None]] = {}
+        self._app_runs: dict[Conversation, asyncio.Task[list[Answer]]] = {}
         self._failed: dict[str, str] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._loop = asyncio.new_event_loop()
@@ -38,29 +52,29 @@ class Fetcher:
         sys.setswitchinterval(0.0001)
 
     def fetch_ahead(self, plan: Plan) -> None:
-        queues: dict[Provider, deque[Conversation]] = defaultdict(deque)
-        for conversation in plan:
+        queues: dict[object, deque[Conversation]] = defaultdict(deque)
+        slots: dict[object, int] = {}
+        for conversation, rubrics in plan.items():
             # An answer from --responses has no model, but it may have a judge.
-            names = (conversation.model, *(rubric.judge for rubric in plan[conversation]))
-            if model := next(filter(None, map(self.cache.spending.models.get, names)), None):
+            names = (conversation.model, *(rubric.judge for rubric in rubrics))
+            model = next(filter(None, map(self.spending.models.get, names)), None)
+            if conversation.model in self.spending.apps:
+                queues[conversation.model].append(conversation)
+            elif model:
                 queues[model.provider].append(conversation)
-        for provider, queue in queues.items():
+                slots[model.provider] = model.provider.concurrency
+        for owner, queue in queues.items():
             # Twice the slots, so that requests waiting for a retry leave none idle.
-            lanes = 2 * (self.cache.spending.settings.concurrency or provider.concurrency)
-            for _ in range(min(lanes, len(queue))):
+            for _ in range(min(2 * (self.spending.settings.concurrency or slots.get(owner, 16)), len(queue))):
                 self._loop.call_soon_threadsafe(self._spawn, self._work_through, queue, plan)
 
-    def ask(self, conversation: Conversation) -> Future[list[Answer]]:
-        return asyncio.run_coroutine_threadsafe(self._converse(conversation), self._loop)
+    def run(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
 
     def halt(self, reason: str) -> None:
         self.caller.halted = self.caller.halted or reason
         if not self._loop.is_closed():
             self._loop.call_soon_threadsafe(self.caller.wake)
-
-    def drain(self) -> Future[None]:
-        """After `halt`: done once the replies in flight are recorded."""
-        return asyncio.run_coroutine_threadsafe(self._drain(), self._loop)
 
     def stop(self) -> None:
         self._loop.call_soon_threadsafe(self._loop.stop)
@@ -68,35 +82,79 @@ class Fetcher:
         self._loop.close()
         sys.setswitchinterval(self._switch_interval)
 
-    def _spawn(self, work: Callable[..., Any], *arguments: Any) -> asyncio.Task[None]:
+    async def converse(self, conversation: Conversation) -> list[Answer]:
+        if self.apps and conversation.model in self.spending.apps:
+            if conversation not in self._app_runs:  # its criteria share one run of the application
+                self._app_runs[conversation] = self._spawn(self._run_app, self.apps, conversation)
+            return await self._app_runs[conversation]
+        try:
+            while True:
+                answers, missing = self.cache.look_up(conversation)
+                if missing is None:
+                    return answers
+                try:
+                    await self._reply(conversation, missing[1], missing[0])
+                except NoReply as error:
+                    raise error.after([key for answer in answers for key in answer.keys]) from None
+        finally:
+            self.caller.budget.finish(conversation)
+
+    async def drain(self) -> None:
+        """After `halt`: done once the replies in flight are recorded."""
+        if self.apps:
+            await self.apps.close()
+        while others := asyncio.all_tasks() - {asyncio.current_task()}:
+            await asyncio.wait(others)
+        await self.caller.close()
+
+    def _spawn(self, work: Callable[..., Coroutine[Any, Any, T]], *arguments: Any) -> asyncio.Task[T]:
         task = self._loop.create_task(work(*arguments))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task
+
+    async def _run_app(self, apps: "Apps", conversation: Conversation) -> list[Answer]:
+        try:
+            return await apps.converse(conversation)
+        finally:
+            self.caller.budget.finish(conversation)
 
     async def _work_through(self, queue: deque[Conversation], plan: Plan) -> None:
         while queue and not self.caller.halted:
             conversation = queue.popleft()
             # The test that needs this reply asks for it too, and reports what went wrong.
             with suppress(Exception):
-                answers = await self._converse(conversation)
-                judged = self.cache.judge_conversations(conversation, answers, plan[conversation])
-                asked: list[Awaitable[Any]] = [self._converse(one) for one in judged]
-                await asyncio.gather(*asked, return_exceptions=True)
+                answers = await self.converse(conversation)
+                if rubrics := plan[conversation]:
+                    await asyncio.gather(
+                        *(self._judge(one, conversation, answers) for one in rubrics), return_exceptions=True
+                    )
 
-    async def _converse(self, conversation: Conversation) -> list[Answer]:
-        while True:
-            answers, missing = self.cache.look_up(conversation)
-            if missing is None:
-                return answers
-            key, request = missing
-            if conversation.model not in self.cache.spending.live:
-                raise self.cache.not_recorded(conversation, request)
+    async def _judge(self, rubric: Rubric, conversation: Conversation, answers: list[Answer]) -> None:
+        others = await self.converse(rubric.versus) if rubric.versus else ()
+        await asyncio.gather(
+            *map(self.converse, judging.questions(rubric, conversation, answers, others)),
+            return_exceptions=True,
+        )
+
+    async def _reply(
+        self, conversation: Conversation, request: Request, key: str = ""
+    ) -> tuple[str, Completion]:
+        live = conversation.model in self.spending.live
+        key = key or self.cache.find(request, live=live, afresh=request.app_values is not None)[0]
+        if key not in self.cache.replies and not live:
+            raise self.cache.not_recorded(conversation, request)
+        if (
+            replies := len(conversation.turns) * (3 if conversation.tools or request.app_call else 1)
+        ) > 1 and conversation.turns:
+            await self.caller.budget.start(conversation, request.model.name, replies)
+        while key not in self.cache.replies:
             if key in self._failed:
                 raise NoReply(self._failed[key])
             if key not in self._requests:
                 self._requests[key] = self._spawn(self._fetch, key, request, conversation.case)
             await self._requests[key]
+        return key, self.cache.replies[key]
 
     async def _fetch(self, key: str, request: Request, case: str) -> None:
         try:
@@ -113,8 +171,3 @@ class Fetcher:
             self.cache.unrecorded += 1
         finally:
             del self._requests[key]
-
-    async def _drain(self) -> None:
-        while others := asyncio.all_tasks() - {asyncio.current_task()}:
-            await asyncio.wait(others)
-        await self.caller.close()

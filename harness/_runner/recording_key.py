@@ -3,15 +3,39 @@
 import hashlib
 import json
 
-from harness._core.types import Json, Request
+from harness._core.types import Json, Message, Request
 
 KEY_LENGTH = 32
+_encode = json.JSONEncoder(
+    sort_keys=True
+).encode  # made once: json.dumps with options makes one for each call
 
 
 def key_of(request: Request) -> str:
-    """Format 1. Every field is written out, so that a new one on a message or a model changes no key."""
-    messages = [[message.role, message.content] for message in request.messages]
-    return digest(json.dumps(settings_of(request) | {"messages": messages}, sort_keys=True))[:KEY_LENGTH]
+    """Format 1. Every field is written out, and what later formats added counts only where it is present."""
+    if call := request.app_call:
+        endpoint = request.model.provider.endpoint
+        asked: Json = {
+            "endpoint": endpoint,
+            "body": call.body,
+            "sample": request.sample,
+            "occurrence": call.occurrence,
+        }
+    else:
+        messages = [[one.role, one.content, *filter(None, [beyond_text(one)])] for one in request.messages]
+        asked = settings_of(request) | {"messages": messages}
+    return digest(_encode(asked))[:KEY_LENGTH]
+
+
+def beyond_text(message: Message) -> Json:
+    if not (message.parts or message.calls or message.call_id):
+        return {}
+    found = {
+        "parts": [len(part) if isinstance(part, str) else {"image": part.digest} for part in message.parts],
+        "calls": [[call.id, call.name, call.arguments] for call in message.calls],
+        "call_id": message.call_id,
+    }
+    return {name: value for name, value in found.items() if value}
 
 
 def settings_of(request: Request) -> Json:
@@ -24,6 +48,8 @@ def settings_of(request: Request) -> Json:
         "reasoning_effort": model.reasoning_effort,
         "extra_body": dict(model.extra_body) or None,
         "sample": request.sample,
+        "tools": [[one.name, one.description, json.loads(one.parameters)] for one in request.tools] or None,
+        "output_schema": json.loads(request.output_schema) if request.output_schema else None,
     }
     return {name: value for name, value in settings.items() if value is not None}
 

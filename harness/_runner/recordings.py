@@ -14,19 +14,28 @@ from pathlib import Path
 from harness._config.project import bundle
 from harness._core.errors import UsageError
 from harness._core.files import write_text
+from harness._core.parts import ImagePart, ToolCall
+from harness._core.records import plain
 from harness._core.text import clip, encodable, json_line, one_line
 from harness._core.types import Completion, Json, Model, Request
-from harness._runner.recording_key import KEY_LENGTH, digest, settings_of
+from harness._runner.recording_key import KEY_LENGTH, beyond_text, digest, settings_of
 
-FORMAT = 1
+FORMAT = 2
+_KEY_VARIABLES = "key_variables.jsonl"
+_IN_MESSAGES = ("model", "messages", "input", "system", "instructions", "tools")  # of an application's call
 _KEPT_CHARACTERS = 2000  # of each message; the key covers all of it
 _START = b'{"recording": "'
 _REPLY_FIELDS = tuple(field.name for field in fields(Completion))
+_UNSET = {"tool_calls": (), "echo": "", "raw": "", "batch": False}  # these and None are not written
 
 
 def model_folder(root: Path, model: Model) -> Path:
+    return root / model_slug(model.id)
+
+
+def model_slug(name: str) -> str:
     # Names that collapse to one folder do no harm, since the key tells their recordings apart.
-    return root / (re.sub(r"[^a-z0-9._-]+", "_", model.id.casefold())[:80].strip("._") or "model")
+    return re.sub(r"[^a-z0-9._-]+", "_", name.casefold())[:80].strip("._") or "model"
 
 
 class Recordings:
@@ -39,18 +48,17 @@ class Recordings:
         self._by_case: dict[str, dict[str, list[Json]]] = {}
         self._lock = threading.Lock()
 
-    def get(self, model: Model, key: str) -> list[Completion]:
+    def get(self, model: Model, key: str, up_to_format: int = FORMAT) -> list[Completion]:
         """The newest first, whatever the order of lines. A refresh or a git merge leaves several."""
         with self._lock:
             records = self._file(model, key).records(key)
         if not records and self._shipped and model.provider.name == "llama-server":
-            return self._shipped.get(model, key)
+            return self._shipped.get(model, key, up_to_format)
         if len(records) > 1:
             records.sort(key=lambda one: (one["at"], json.dumps(one)), reverse=True)
-        return [
-            Completion(**{name: value for name, value in record["reply"].items() if name in _REPLY_FIELDS})
-            for record in records
-        ]
+        # Format 1 kept no tool calls, so such a reply with no text has lost all that it said.
+        replies = (_reply(record["reply"]) for record in records if record["format"] <= up_to_format)
+        return [one for one in replies if one.text or one.tool_calls or one.finish_reason != "tool_calls"]
 
     def put(self, key: str, request: Request, case: str, reply: Completion) -> None:
         record = {
@@ -59,11 +67,56 @@ class Recordings:
             "at": datetime.now(UTC).isoformat(timespec="microseconds"),
             "case": case,
             "request": _describe(request),
-            "reply": {name: value for name in _REPLY_FIELDS if (value := getattr(reply, name)) is not None},
+            "reply": {
+                name: plain(value)
+                for name in _REPLY_FIELDS
+                if (value := getattr(reply, name)) != _UNSET.get(name)
+            },
         }
+        for part in (part for message in request.messages for part in message.parts):
+            if (
+                isinstance(part, ImagePart)
+                and (part.data or Path(part.path).is_file())
+                and not self.image(part.digest)
+            ):
+                self._store(part)
         line = json_line(encodable(json.dumps(record, ensure_ascii=False)))
         with self._lock:
             self._file(request.model, key).append(line.encode())
+
+    def image(self, digest: str) -> Path | None:
+        found = next((self.root / "images").glob(f"{digest}.*"), None) if digest.isalnum() else None
+        return found or (self._shipped.image(digest) if self._shipped else None)
+
+    def _store(self, image: ImagePart) -> None:
+        kind = image.media_type.removeprefix("image/")
+        draft = self.root / "images" / f".{image.digest}.{os.getpid()}"
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(image.data or Path(image.path).read_bytes())
+        draft.replace(draft.with_name(f"{image.digest}.{kind if kind.isalnum() else 'bin'}"))
+
+    def key_variables(self) -> dict[str, list[str]]:
+        """By application: the names of the variables that held its keys when its calls were recorded."""
+        found: dict[str, list[str]] = {}
+        with suppress(OSError, ValueError, KeyError):
+            for line in map(json.loads, (self.root / _KEY_VARIABLES).read_bytes().splitlines()):
+                found.setdefault(line["app"], []).append(line["variable"])
+        return found
+
+    def add_key_variable(self, app: str, variable: str) -> None:
+        line = json.dumps({"format": FORMAT, "app": app, "variable": variable}) + "\n"
+        _File(self.root / _KEY_VARIABLES).append(line.encode())
+
+    def differs_only_in_digits(self, request: Request, case: str) -> bool:
+        """Whether a recording of this case is the same but for what looks like a time or a random id."""
+        wanted = _describe(request)
+        others = [one for one in self._requests(request.model).get(case, []) if one != wanted]
+        alike = (
+            one
+            for one in others
+            if all(one.get(name) == wanted.get(name) for name in ("sample", "occurrence", "endpoint"))
+        )
+        return _masked(wanted) in map(_masked, alike)
 
     def difference(self, request: Request, case: str) -> str | None:
         """How the closest recording of this case differs from the request, if there is one."""
@@ -87,15 +140,22 @@ class Recordings:
         yield from self._shipped.texts(key) if self._shipped else ()
 
     def others(self, keys: Collection[str], *, delete: bool) -> Iterator[Json]:
-        """The records under any other key."""
+        """The records under any other key. Images that only they name are deleted with them."""
+        images = {path.stem: path for path in (self.root / "images").glob("*.*")}
         for path in sorted(self.root.glob("*/*.jsonl")):
             lines = {line: _parse(path, line) for line in path.read_bytes().splitlines(keepends=True)}
             unused = {line: one for line, one in lines.items() if one and one["recording"] not in keys}
             yield from unused.values()
+            for name in {
+                name for line in lines.keys() - unused for name in re.findall(rb"[0-9a-f]{64}", line)
+            }:
+                images.pop(name.decode(), None)
             if delete and len(unused) == len(lines):
                 path.unlink()
             elif delete and unused:
                 write_text(path, (line.decode(errors="replace") for line in lines if line not in unused))
+        for path in images.values() if delete else ():
+            path.unlink()
 
     def _requests(self, model: Model) -> dict[str, list[Json]]:
         with self._lock:
@@ -172,18 +232,40 @@ def _parse(path: Path, line: bytes) -> Json | None:
     return None
 
 
+def _reply(stored: Json) -> Completion:
+    if "tool_calls" in stored:
+        stored["tool_calls"] = tuple(ToolCall(**call) for call in stored["tool_calls"])
+    return Completion(**{name: stored[name] for name in _REPLY_FIELDS if name in stored})
+
+
 def _describe(request: Request) -> Json:
     messages = [
-        {"role": role, "content": clip(content, _KEPT_CHARACTERS)}
-        | ({"sha256": digest(content)} if len(content) > _KEPT_CHARACTERS else {})
-        for role, content, *_ in request.messages
+        {"role": one.role, "content": clip(one.content, _KEPT_CHARACTERS)}
+        | ({"sha256": digest(one.content)} if len(one.content) > _KEPT_CHARACTERS else {})
+        | beyond_text(one)
+        for one in request.messages
     ]
-    return settings_of(request) | {"messages": messages}
+    settings = settings_of(request)
+    if call := request.app_call:
+        rest = {name: value for name, value in call.body.items() if name not in _IN_MESSAGES}
+        settings |= {
+            "occurrence": call.occurrence,
+            "parameters": clip(json.dumps(rest, sort_keys=True), _KEPT_CHARACTERS),
+        }
+    return settings | {"messages": messages}
+
+
+def _masked(described: Json) -> str:
+    return re.sub(
+        r"[0-9a-fA-F-]*+",
+        lambda found: "#" if re.search(r"\d", found[0]) else found[0],
+        json.dumps(described, ensure_ascii=False),
+    )
 
 
 def _differences(wanted: Json, recorded: Json) -> list[str]:
     found = [
-        f"{name} ({recorded.get(name)}, now {wanted.get(name)})"
+        f"{name}{_quoted(str(recorded.get(name)), str(wanted.get(name)))}"
         for name in sorted((wanted.keys() | recorded.keys()) - {"messages"})
         if wanted.get(name) != recorded.get(name)
     ]
@@ -192,11 +274,15 @@ def _differences(wanted: Json, recorded: Json) -> list[str]:
         return [*found, f"messages ({len(before)}, now {len(now)})", "their text"]
     for new, old in zip(now, before, strict=True):
         if new != old:
-            same = len(os.path.commonprefix([new["content"], old["content"]]))  # noqa: RUF071 (not paths)
-            was, new_text = (one_line(one["content"][max(same - 15, 0) : same + 25]) for one in (old, new))
-            quoted = f" (“{was}”, now “{new_text}”)" if was != new_text else ""
-            found.append(f"the {new['role']} message{quoted}")
+            found.append(f"the {new['role']} message{_quoted(old['content'], new['content'])}")
     return found
+
+
+def _quoted(old: str, new: str) -> str:
+    """The two texts, around the first place where they differ."""
+    same = len(os.path.commonprefix([new, old]))  # noqa: RUF071 (not paths)
+    was, now = (one_line(text[max(same - 25, 0) : same + 25]) for text in (old, new))
+    return f" (“{was}”, now “{now}”)" if was != now else ""
 
 
 def _shared_words(wanted: Json, recorded: Json) -> float:

@@ -4,16 +4,22 @@ import hashlib
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 
-from harness._core.errors import NoReply, TooLong
+from harness._core.errors import NoReply, NotApplicable
+from harness._core.text import clip
 from harness._core.tokens import likely_input
-from harness._core.types import Completion, Message, Request
-from harness._runner.plan import Answer, Conversation, Rubric
+from harness._core.types import Completion, Message, Model, Request
+from harness._models.prices import priced
+from harness._runner.plan import Answer, Conversation
 from harness._runner.recording_key import key_of
 from harness._runner.recordings import Recordings
-from harness._runner.setup import Spending
+from harness._runner.spending import Spending
+from harness._runner.turns import walk
 
 _WORTH_CACHING = 4000  # characters; providers cache nothing under about 1,000 tokens
+_SHOWN_CHARACTERS = 20_000  # of each message that a report shows
 
 
 class ReplyCache:
@@ -23,67 +29,60 @@ class ReplyCache:
             spending.settings.recordings, bundled="recordings" not in spending.settings.flags
         )
         self.replies: dict[str, Completion] = {}
+        self.sent: dict[str, tuple[Message, ...]] = {}  # what each reply answers, as reports show it
+        self.whole: dict[Conversation, list[Answer]] = {}  # conversations that are costly to walk again
+        self.tool_results: dict[Conversation, dict[str, Sequence[tuple[str, bool]]]] = {}
         self.unrecorded = 0
-        self._whole: dict[Conversation, list[Answer]] = {}
         self._prefixes: Counter[int] = Counter()
 
     def look_up(self, conversation: Conversation) -> tuple[list[Answer], tuple[str, Request] | None]:
         """The answers in hand, and the first request that has none."""
-        if answers := self._whole.get(conversation) or self._given(conversation):
+        if answers := self.whole.get(conversation) or self._given(conversation):
             return answers, None
-        self._check_window(conversation)
-        model = self.spending.models[conversation.model]
         live = conversation.model in self.spending.live
-        refresh = self.spending.settings.refresh and live
-        answers = []
-        for _ in conversation.turns:
-            shared = self._prefixes[_prefix(conversation)] > 1
-            request = Request(model, conversation.messages(answers), conversation.sample, shared)
-            key = key_of(request)
-            if key not in self.replies and not refresh and (recorded := self.recordings.get(model, key)):
-                self.replies.setdefault(key, recorded[0])
-            if key in self.replies:
-                answers.append(Answer(key, self.replies[key]))
-            elif answers and not live and (older := self._older_chain(conversation, [])):
-                self.replies |= dict(answers := older)
-                break
-            else:
-                return answers, (key, request)
-        self._whole[conversation] = answers
+        first = self.first_request(conversation)
+        results = self.tool_results.get(conversation, {})
+        answers, missing = walk(conversation, first, partial(self.find, live=live), results)
+        if missing and conversation.as_released and not (live and self.spending.settings.refresh):
+            answers = self._as_released(conversation, first)
+        elif missing and not live and missing[1] is not first:
+            answers = self._older_chain(conversation, first) or answers
+        if len(answers) < len(conversation.turns):
+            return answers, missing
+        self.whole[conversation] = answers
         return answers, None
 
-    def _older_chain(self, conversation: Conversation, answers: list[Answer]) -> list[Answer] | None:
-        """A --refresh that was stopped between two turns must not hide a conversation that was whole."""
-        if len(answers) == len(conversation.turns):
-            return answers
+    def first_request(self, conversation: Conversation) -> Request:
         model = self.spending.models[conversation.model]
-        key = key_of(Request(model, conversation.messages(answers), conversation.sample))
-        for age, completion in enumerate(self.recordings.get(model, key)):
-            answer = Answer(f"{key}-{age}" if age else key, completion)
-            if whole := self._older_chain(conversation, [*answers, answer]):
-                return whole
-        return None
+        _check_fit(conversation, model)
+        shared = bool(self._prefixes) and self._prefixes[_prefix(conversation)] > 1
+        tools = tuple(tool.spec for tool in conversation.tools)
+        return Request(
+            model, conversation.messages(()), conversation.sample, shared, tools, conversation.output_schema
+        )
+
+    def find(self, request: Request, *, live: bool, afresh: bool = False) -> tuple[str, Completion | None]:
+        key = key_of(request)
+        if key not in self.replies and not (live and (afresh or self.spending.settings.refresh)):
+            for recorded in self.recordings.get(request.model, key)[:1]:
+                self.note(key, request.messages, priced(recorded, request.model))
+        return key, self.replies.get(key)
+
+    def note(self, key: str, messages: tuple[Message, ...], reply: Completion) -> Completion:
+        self.sent.setdefault(key, shown(messages))
+        return self.replies.setdefault(key, reply)
 
     def keep(self, key: str, request: Request, case: str, completion: Completion) -> None:
         try:
             self.recordings.put(key, request, case, completion)
         finally:  # a reply that was paid for is scored even where the disk is full
-            self.replies[key] = completion
+            self.note(key, request.messages, completion)
 
     def expect(self, conversations: Iterable[Conversation]) -> None:
         """Learn which long beginnings are sent more than once, and so are worth a provider's cache."""
         for conversation in conversations:
             if prefix := _prefix(conversation):
                 self._prefixes[prefix] += 1 if conversation.separate else len(conversation.turns)
-
-    @staticmethod
-    def judge_conversations(
-        conversation: Conversation, answers: Sequence[Answer], rubrics: Sequence[Rubric]
-    ) -> list[Conversation]:
-        """An empty reply meets nothing, so no judge is paid to say so."""
-        if not answers[-1].completion.text.strip():
-            return []
-        return [conversation.judged(answers, rubric) for rubric in rubrics]
 
     def not_recorded(self, conversation: Conversation, request: Request) -> NoReply:
         difference = self.recordings.difference(request, conversation.case)
@@ -97,6 +96,36 @@ class ReplyCache:
             f"record it with: {command}"
         )
 
+    def _as_released(self, conversation: Conversation, first: Request) -> list[Answer]:
+        """A verdict that release 0.1 recorded still serves, though its judge saw no system message."""
+        request = replace(first, messages=(Message("user", conversation.as_released),))
+        recorded = self.recordings.get(request.model, key := key_of(request), up_to_format=1)
+        return [Answer(key, self.note(key, request.messages, reply)) for reply in recorded[:1]]
+
+    def _older_chain(self, conversation: Conversation, first: Request) -> list[Answer]:
+        """A --refresh that was stopped between two turns must not hide a conversation that was whole."""
+        ages: list[int] = []  # for each step, which of its recordings to take
+        counts: list[int] = []
+
+        def fetch(request: Request) -> tuple[str, Completion | None]:
+            recorded = self.recordings.get(request.model, key := key_of(request))
+            counts.append(len(recorded))
+            ages.extend([0] * (len(counts) - len(ages)))
+            age = ages[len(counts) - 1]
+            key = f"{key}-{age}" if age else key
+            return key, self.note(key, request.messages, recorded[age]) if recorded else None
+
+        while True:
+            counts.clear()
+            answers, missing = walk(conversation, first, fetch, self.tool_results.get(conversation, {}))
+            if not missing:
+                return answers
+            while ages and ages[-1] + 1 >= counts[len(ages) - 1]:
+                ages.pop()
+            if not ages:
+                return []
+            ages[-1] += 1
+
     def _given(self, conversation: Conversation) -> list[Answer]:
         responses = self.spending.responses.get(conversation.model)
         if responses is None or conversation.asked_for:
@@ -104,35 +133,60 @@ class ReplyCache:
         identity = (conversation.model, conversation.prompt, conversation.case, conversation.sample)
         if identity not in responses.replies:
             raise NoReply(f"{responses.path} has no answer for this conversation; run it with --model")
-        answers = []
-        for turn, completion in enumerate(responses.replies[identity]):
-            key = "given-" + hashlib.sha256(ascii((identity, turn, completion)).encode()).hexdigest()[:26]
-            answers.append(Answer(key, self.replies.setdefault(key, completion)))
+        given = list(enumerate(responses.replies[identity]))
         if conversation.given:
-            if len(answers) < conversation.given[1]:
+            if len(given) < conversation.given[1]:
                 raise NoReply(
                     f"{responses.path} has too few texts for {conversation.case}; list one for each turn"
                 )
-            answers = answers[slice(*conversation.given)]
-        self._whole[conversation] = answers
+            given = given[slice(*conversation.given)]
+        answers = []
+        for turn, completion in given:
+            key = "given-" + hashlib.sha256(ascii((identity, turn, completion)).encode()).hexdigest()[:26]
+            answers.append(Answer(key, self.replies.setdefault(key, completion)))
         return answers
 
-    def _check_window(self, conversation: Conversation) -> None:
-        model = self.spending.models[conversation.model]
-        if model.window is None:
-            return
-        turns = [max(conversation.turns, key=len)] if conversation.separate else conversation.turns
-        needed = likely_input([*conversation.opening, *(Message("user", turn) for turn in turns)])
-        needed += min(conversation.likely_output, model.max_tokens) * len(turns)
-        if needed > model.window:
-            raise TooLong(
-                f"needs about {needed:,} tokens; the context window of {model.name} is {model.window:,}"
-            )
+
+def shown(messages: tuple[Message, ...]) -> tuple[Message, ...]:
+    """Without images' bytes and providers' opaque data, and with a very long text cut, which it then says."""
+    if not any(one.parts or one.echo or len(one.content) > _SHOWN_CHARACTERS for one in messages):
+        return messages
+    return tuple(
+        one._replace(
+            content=clip(one.content, _SHOWN_CHARACTERS),
+            parts=tuple(
+                clip(part, _SHOWN_CHARACTERS) if isinstance(part, str) else replace(part, path="", data=b"")
+                for part in one.parts
+            ),
+            echo="",
+        )
+        for one in messages
+    )
+
+
+def _check_fit(conversation: Conversation, model: Model) -> None:
+    if conversation.tools and model.tools is False:
+        raise NotApplicable(f"{model.name} cannot call tools")
+    if model.vision is False and any(turn.parts for turn in conversation.turns):
+        raise NotApplicable(f"{model.name} cannot read images")
+    if model.window is None:
+        return
+    turns = (
+        [max(conversation.turns, key=lambda turn: len(turn.content))]
+        if conversation.separate
+        else conversation.turns
+    )
+    needed = likely_input([*conversation.opening, *turns], model)
+    needed += min(conversation.likely_output, model.max_tokens) * len(turns)
+    if needed > model.window:
+        raise NotApplicable(
+            f"needs about {needed:,} tokens; the context window of {model.name} is {model.window:,}"
+        )
 
 
 def _prefix(conversation: Conversation) -> int:
     """Names the part of a request that a provider may cache; 0 when it is too short."""
-    start = conversation.turns[0].rpartition("\n\n")[0]
+    start = conversation.turns[0].content.rpartition("\n\n")[0]
     if len(start) + sum(len(message.content) for message in conversation.opening) < _WORTH_CACHING:
         return 0
     return hash((conversation.model, conversation.opening, start))

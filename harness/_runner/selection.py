@@ -24,6 +24,8 @@ class Combination:
     answered: Mapping[str, Sequence[tuple[str, str, int]]] | None = None
     markers: tuple[str, ...] = ()  # empty for every eval
     packages: tuple[str, ...] | None = None  # the only suite packages that take part; None for any
+    apps: Collection[str] = ()  # those of `models` that are applications
+    others: tuple[str, ...] = ()  # models that are not scored here, but that `versus` may name
     listed_in: str = ""  # for a part of the default run: the file that it comes from
 
     @property
@@ -44,28 +46,28 @@ class Combination:
         samples = range(self.repeat)
         return [(model, prompt, n) for model in self.models for prompt in self.prompts for n in samples]
 
-    def sample(self, scenarios: Sequence[Scenario]) -> list[Scenario]:
+    def sample(self, scenarios: list[Scenario]) -> list[Scenario]:
         """`limit` cases from each section, taken from its subjects in turn.
 
         Cases are ranked by a hash of their id, so the sample survives a reordered file and a larger
         limit keeps the cases that are already paid for.
         """
         if self.limit is None:
-            return list(scenarios)
+            return scenarios
         sections: dict[str, dict[str, list[Scenario]]] = defaultdict(lambda: defaultdict(list))
         for scenario in scenarios:
             sections[scenario.section][scenario.subject].append(scenario)
         chosen: set[Scenario] = set()
         for subjects in sections.values():
             places = {
-                scenario: (turn, self._rank(subject))
+                scenario: (turn, self.rank(subject))
                 for subject, members in subjects.items()
-                for turn, scenario in enumerate(sorted(members, key=lambda member: self._rank(member.id)))
+                for turn, scenario in enumerate(sorted(members, key=lambda member: self.rank(member.id)))
             }
             chosen.update(sorted(places, key=places.__getitem__)[: self.limit])
         return [scenario for scenario in scenarios if scenario in chosen]
 
-    def _rank(self, name: str) -> bytes:
+    def rank(self, name: str) -> bytes:
         return hashlib.sha256(f"{self.seed}:{name}".encode(errors="replace")).digest()
 
 
@@ -74,3 +76,5 @@ class Selection:
     combinations: tuple[Combination, ...]
     options: Options  # as typed; its notes are those of the whole run
     shard: tuple[int, int] | None = None
+    judge: str | None = None  # as typed
+    floor_alone: bool = False  # --floor was typed, so it also covers evals that no model takes

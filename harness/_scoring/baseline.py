@@ -23,6 +23,7 @@ from harness._scoring.types import Unit
 
 FORMAT = 2
 _HEADER = "About"  # sorts before the other names, which start with "["
+_HOW_ASKED = ("app", "app_model", "base_url", "prompt", "temperature", "judge", "repeat", "grades", "versus")
 _LIMIT_MB = 512
 _REPLACED = "replaced, since the question or the rules changed"
 _REMOVED = "removed in whole or part, being skipped or gone"
@@ -213,11 +214,7 @@ def _made_with(path: Path, run: Run, prompts: Mapping[str, Cases]) -> list[Json]
 
 def _data_flags(flags: Mapping[str, object]) -> Json:
     """The flags that choose the cases, as against how they are asked and graded."""
-    return {
-        name: value
-        for name, value in flags.items()
-        if name not in ("base_url", "prompt", "judge", "repeat", "grades")
-    }
+    return {name: value for name, value in flags.items() if name not in _HOW_ASKED}
 
 
 def _accept(cases: dict[Unit, CaseScore], unit: Unit, new: CaseScore) -> str:

@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from harness._core.types import Case, Completion, Result, Run
+from harness._scoring.sequential import anytime_paired
 from harness._scoring.statistics import TIE, Paired, paired
 from harness._scoring.types import Unit
 
@@ -27,6 +28,7 @@ class CaseScore:
     digest: str = ""
     checks: Mapping[str, str] = field(default_factory=lambda: _NO_CHECKS)
     version: int = 1
+    stopped_early: bool = False  # its run ended because of what it saw, which a test has to allow for
     reply: str = ""  # in a baseline: names the recording of the last reply, or is an application's answer
 
     def is_same_case(self, other: "CaseScore") -> bool:
@@ -110,8 +112,7 @@ def by_case(run: Run) -> dict[Pair, dict[Unit, CaseScore]]:
     known = {case.unit: case for case in run.cases}
     return {
         pair: {
-            unit: _case_score(list(group), run.replies, known.get(unit))
-            for unit, group in groupby(results, _UNIT)
+            unit: _case_score(list(group), run, known.get(unit)) for unit, group in groupby(results, _UNIT)
         }
         for pair, results in groupby(ordered(run.results), attrgetter("model", "prompt"))
     }
@@ -120,7 +121,7 @@ def by_case(run: Run) -> dict[Pair, dict[Unit, CaseScore]]:
 _UNIT = attrgetter("unit")
 
 
-def _case_score(results: list[Result], replies: Mapping[str, Completion], case: Case | None) -> CaseScore:
+def _case_score(results: list[Result], run: Run, case: Case | None) -> CaseScore:
     credits: dict[str, list[float]] = {}
     misses: dict[str, str] = {}
     cut: dict[int, bool] = {}
@@ -132,11 +133,11 @@ def _case_score(results: list[Result], replies: Mapping[str, Completion], case: 
                 misses.setdefault(result.criterion, result.detail)
             cut[result.sample] = result.truncated or cut.get(result.sample, False)
             keys.update(result.replies)
-    found = CaseScore(credits, misses, results=results)
+    found = CaseScore(credits, misses, results=results, stopped_early=bool(run.settled))
     if case:
         found.digest, found.checks, found.version = case.digest, case.checks, case.version
     if cut:
-        cost = total_cost(keys, replies, listed=True) if keys else None
+        cost = total_cost(keys, run.replies, listed=True) if keys else None
         found.cost_usd, found.truncated = cost and cost / len(cut), sum(cut.values()) / len(cut)
     return found
 
@@ -186,7 +187,9 @@ def compare(before: Cases, after: Cases) -> Comparison | None:
     return Comparison(
         before=old_sum / sum(weights),
         after=new_sum / sum(weights),
-        test=paired(differences, weights),
+        test=anytime_paired(differences)
+        if any(one.stopped_early for one in shared[0])
+        else paired(differences, weights),
         differences=differences,
         weights=weights,
         changes=sorted(changes, key=lambda change: (round(change.after - change.before, 9), change.unit)),

@@ -262,7 +262,9 @@ def _failures(group: Group, run: Run, groups: Sequence[Group]) -> Iterator[str]:
     # A floor alone is something to compare with, where no baseline is being got round.
     floor_alone = limits == Limits(limits.min_score or 0) and not (found or entry.gone or account.replaced)
     if account.other_rules and (account.too_many_new_misses or not entry.paired):
-        yield f"the baseline is from other rules of this suite, so it is not compared; renew it with: {accept}"
+        yield (
+            f"the baseline is from other rules of this suite, so it is not compared; renew it with: {accept}"
+        )
     elif not (entry.paired or floor_alone):
         yield f"no baseline, so nothing to compare with; make one with: {accept}"
     elif account.too_many_new_misses and not floor_alone:

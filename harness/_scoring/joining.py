@@ -10,6 +10,7 @@ from harness._core.errors import UsageError
 from harness._core.text import one_line
 from harness._core.types import Case, Result, Run
 from harness._scoring.cases import ordered
+from harness._scoring.floor import FloorTally
 from harness._scoring.types import Unit
 
 Planned = tuple[str, str, str, str, int]  # model, prompt, suite, lang and a count of criteria
@@ -64,13 +65,22 @@ def add_to(stored: Run, run: Run) -> Run:
         else (*run.failures, "this command scored nothing; check -m and -k")
     )
     earlier = replace(
-        stored, results=kept, complete=True, failures=(), stopped_by="", notes=(*stored.notes, *notes)
+        stored,
+        results=kept,
+        complete=True,
+        failures=(),
+        stopped_by="",
+        possibly_billed_usd=0,
+        floor=tuple(
+            one for one in stored.floor if run.shard or one.suite not in {each.suite for each in run.floor}
+        ),
+        notes=(*stored.notes, *notes),
     )
     return replace(join([earlier, run]), spent_usd=run.spent_usd, failures=failures)
 
 
 def _requests(result: Result) -> str:
-    """Later turns differ whenever the first reply does."""
+    """The first request, since later ones differ whenever its reply does."""
     return "" if result.replies[0].startswith("given-") else result.replies[0]
 
 
@@ -110,6 +120,9 @@ def join(runs: Sequence[Run]) -> Run:
         complete=all(run.complete for run in runs) and bool(shard or not lacking),
         notes=tuple(dict.fromkeys(note for run in runs for note in run.notes)),
         planned=lacking,
+        sent={key: sent for run in runs for key, sent in run.sent.items() if key in used},
+        floor=FloorTally().include(one for run in runs for one in run.floor).scores(),
+        possibly_billed_usd=sum(run.possibly_billed_usd for run in runs),
         absent=tuple(dict.fromkeys(one for run in runs for one in run.absent)),
         failures=tuple(dict.fromkeys(one for run in runs for one in run.failures)),
         fetched=None if any(run.fetched is None for run in runs) else sum(run.fetched or 0 for run in runs),

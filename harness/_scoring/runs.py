@@ -15,16 +15,18 @@ from harness._core.errors import UsageError
 from harness._core.files import read_text, write_text
 from harness._core.records import plain, restore
 from harness._core.text import one_line, suggest
-from harness._core.types import Case, Completion, Json, Result, Run
+from harness._core.types import APP_ANSWER, Case, Completion, Json, Message, Result, Run
 from harness._scoring.types import FORMAT as SUMMARY_FORMAT
 
 FORMAT = 2
 RUN_FILE = "run.jsonl"
 _ROWS_PER_LINE = 1000  # many rows to a line are quick to write, and need little memory
 _RESULT = tuple(field.name for field in fields(Result))
-_REPLY = tuple(field.name for field in fields(Completion))
-_CASE = tuple(field.name for field in fields(Case))
-_ABOUT = tuple(field.name for field in fields(Run) if field.name not in ("results", "replies", "cases"))
+_REPLY = tuple(field.name for field in fields(Completion) if field.name not in ("echo", "raw"))
+_CASE = tuple(field.name for field in fields(Case) if field.name != "messages")
+_ABOUT = tuple(
+    field.name for field in fields(Run) if field.name not in ("results", "replies", "cases", "sent")
+)
 
 # Made once: json.dumps with options builds a new encoder for each call.
 encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=plain).encode
@@ -119,18 +121,28 @@ def save_run(run: Run, report_dir: Path) -> Path:
 
 def _stored_lines(run: Run) -> Iterator[Json]:
     about = {name: getattr(run, name) for name in _ABOUT}
-    columns = {"results": _RESULT, "replies": ("key", *_REPLY), "cases": _CASE}
+    columns = {"results": _RESULT, "replies": ("key", *_REPLY, "raw"), "cases": (*_CASE, "messages")}
     counts = {"results": len(run.results), "replies": len(run.replies), "cases": len(run.cases)}
     yield {"format": FORMAT, **about, "columns": columns, "counts": counts}
-    reply_row = attrgetter(*_REPLY)
+    reply_row, case_row = attrgetter(*_REPLY), attrgetter(*_CASE)
     tables: dict[str, Iterator[Any]] = {
         "results": map(attrgetter(*_RESULT), run.results),
-        "replies": ((key, *reply_row(reply)) for key, reply in run.replies.items()),
-        "cases": map(attrgetter(*_CASE), run.cases),
+        "replies": ((key, *reply_row(reply), _data(key, reply)) for key, reply in run.replies.items()),
+        "cases": ((*case_row(case), _short(case.messages)) for case in run.cases),
+        "sent": ((key, _short(messages)) for key, messages in run.sent.items()),
     }
     for name, rows in tables.items():
         while batch := list(islice(rows, _ROWS_PER_LINE)):
             yield {name: batch}
+
+
+def _data(key: str, reply: Completion) -> str:
+    """An application's data is kept. The body of one of its calls stands in the recordings."""
+    return reply.raw if key.startswith(APP_ANSWER) else ""
+
+
+def _short(messages: Iterable[Message]) -> list[tuple[Any, ...]]:
+    return [one if any(one[2:]) else one[:2] for one in messages]
 
 
 def _read(path: Path) -> Run:
@@ -150,7 +162,11 @@ def _read(path: Path) -> Run:
 
 def _run(header: Json, lines: Iterable[Json]) -> Run:
     results, replies, cases, columns = [], {}, [], header["columns"]
+    sent: dict[str, tuple[Message, ...]] = {}
     for line in lines:
+        sent |= {
+            key: tuple(restore(Message, one) for one in messages) for key, messages in line.get("sent", ())
+        }
         results += [
             restore(Result, dict(zip(columns["results"], row, strict=True)))
             for row in line.get("results", ())
@@ -163,4 +179,4 @@ def _run(header: Json, lines: Iterable[Json]) -> Run:
     if header["counts"] != {"results": len(results), "replies": len(replies), "cases": len(cases)}:
         raise ValueError
     about = restore(Run, header | {"results": [], "replies": {}})
-    return replace(about, results=tuple(results), replies=replies, cases=tuple(cases))
+    return replace(about, results=tuple(results), replies=replies, cases=tuple(cases), sent=sent)

@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter
 
-from harness._core.types import Completion, Result
+from harness._core.types import APP_ANSWER, Completion, Result
 from harness._scoring.cases import credit_of, total_cost
+from harness._scoring.person_grades import corrected
+from harness._scoring.sequential import score_interval
 from harness._scoring.statistics import effective_cases, wilson
 from harness._scoring.types import Score, Tally
 
@@ -17,7 +19,8 @@ _CASE = attrgetter("suite", "lang", "case", "case_key")
 _SAMPLE = attrgetter("suite", "lang", "case", "case_key", "sample")
 
 
-def tally(results: Sequence[Result]) -> Tally:
+def tally(results: Sequence[Result], *, anytime: bool = False) -> Tally:
+    """With `anytime`, the interval allows for the run having stopped because of what it saw."""
     outcomes = Counter(map(_OUTCOME, results))
     total = outcomes["met"] + outcomes["missed"]
     scored = results if total == len(results) else only_scored(results)
@@ -29,6 +32,12 @@ def tally(results: Sequence[Result]) -> Tally:
     if not total:
         return Tally(None, None, None, *counts)
     low, high = wilson(earned / total, effective_cases(list(sizes.values())))
+    if anytime:
+        credits: dict[object, float] = dict.fromkeys(sizes, 0.0)
+        for one in scored:
+            credits[_CASE(one)] += (credit_of(one) or 0) / sizes[_CASE(one)]
+        wider = score_interval(list(credits.values()))
+        low, high = min(low, wider[0]), max(high, wider[1])
     return Tally(earned / total, low, high, *counts)
     return Tally(earned / total, *wilson(earned / total, effective_cases(list(sizes.values()))), *counts)
 
@@ -37,17 +46,19 @@ def only_scored(results: Iterable[Result]) -> list[Result]:
     return [result for result in results if result.outcome in ("met", "missed")]
 
 
-def tallies(results: Iterable[Result], name_of: Callable[[Result], object]) -> dict[str, Tally]:
+def tallies(
+    results: Iterable[Result], name_of: Callable[[Result], object], *, anytime: bool = False
+) -> dict[str, Tally]:
     """A tally for each name. Results with no name are left out."""
     groups: dict[str, list[Result]] = {}
     for result in results:
         if name := name_of(result):
             groups.setdefault(str(name), []).append(result)
-    return {name: tally(groups[name]) for name in sorted(groups)}
+    return {name: tally(groups[name], anytime=anytime) for name in sorted(groups)}
 
 
-def score(results: Sequence[Result], replies: Mapping[str, Completion]) -> Score:
-    counted = tally(results)
+def score(results: Sequence[Result], replies: Mapping[str, Completion], *, anytime: bool = False) -> Score:
+    counted = tally(results, anytime=anytime)
     keys = {key for result in results for key in result.replies}
     used = [replies.get(key, _UNKNOWN) for key in keys]
     scored = only_scored(results)
@@ -63,7 +74,7 @@ def score(results: Sequence[Result], replies: Mapping[str, Completion]) -> Score
     tokens = None if sent is None or received is None else sent + received
     return Score(
         **vars(counted),
-        replies=len(used),
+        replies=sum(not key.startswith(APP_ANSWER) for key in keys),
         input_tokens=sent,
         cached_tokens=_total([reply.cached_tokens for reply in used]),
         output_tokens=received,
@@ -82,6 +93,7 @@ def score(results: Sequence[Result], replies: Mapping[str, Completion]) -> Score
         unreadable_rate=share(sum(read), len(read)),
         person_graded=graders.count("person"),
         judge_graded=graders.count("judge"),
+        corrected=corrected(scored),
     )
 
 

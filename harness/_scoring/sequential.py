@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from harness._scoring.statistics import ALPHA
+from harness._scoring.statistics import ALPHA, TIE, Paired
 
 Decision = Literal["better", "worse", "equal"]
 
@@ -73,6 +73,18 @@ class Sequential:
         return (low, high) if low <= high else self._when_decided
 
 
+def anytime_paired(differences: Sequence[float]) -> Paired:
+    """As `paired`, for a run that may have stopped because of these differences."""
+    scores = Counter(_in_range((1 + one) / 2) for one in differences)
+    up, down = _Bet(0.5, scores.items()), _Bet(0.5, [(1 - score, count) for score, count in scores.items()])
+    p_greater, p_less = (math.exp(-max(bet.log_wealth, 0)) for bet in (up, down))
+    low, high = (2 * end - 1 for end in _interval(scores, ALPHA))
+    changed, mean = sum(abs(one) > TIE for one in differences), math.fsum(differences) / len(differences)
+    return Paired(
+        len(differences), changed, mean, low, high, min(1, 2 * min(p_less, p_greater)), p_less, p_greater
+    )
+
+
 def score_interval(scores: Sequence[float], alpha: float = ALPHA) -> tuple[float, float]:
     """An interval for the mean of case scores in [0, 1] that holds whenever the run was stopped."""
     return _interval(Counter(map(_in_range, scores)), alpha)
@@ -93,10 +105,14 @@ class _Bet:
             log + count * math.log1p(stake * gain) for log, stake in zip(self.logs, _STAKES, strict=True)
         ]
 
+    @property
+    def log_wealth(self) -> float:
+        most = max(self.logs)
+        return most + math.log(sum(math.exp(log - most) for log in self.logs))
+
     def won(self, alpha: float) -> bool:
         """Half of alpha goes to each side."""
-        most = max(self.logs)
-        return most + math.log(sum(math.exp(log - most) for log in self.logs)) > math.log(2 / alpha)
+        return self.log_wealth > math.log(2 / alpha)
 
 
 def _interval(scores: Counter[float], alpha: float) -> tuple[float, float]:

@@ -10,6 +10,8 @@ from harness._core.suite import Suite
 from harness._core.text import plural
 from harness._core.types import Result, Run
 from harness._scoring.cases import Cases, Pair, by_case, by_suite, label, mean
+from harness._scoring.floor import floors
+from harness._scoring.person_grades import agreements
 from harness._scoring.ranking import Ranking, rank
 from harness._scoring.scores import judge_cost, score, tallies
 from harness._scoring.statistics import ALPHA
@@ -29,7 +31,7 @@ __all__ = ["Summary", "summarize"]
 
 def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> Summary:
     measured = {name: one.suite for name, one in (packages or find_suites()).items() if one.suite.measure}
-    cases = by_case(run)
+    cases, floor = by_case(run), dict(floors(run.floor))
     ranking = rank(cases)
     entries = {
         pair: _entry(pair, label(pair, cases), cases[pair], standing, run, measured)
@@ -63,15 +65,21 @@ def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> S
         undiscriminating=ranking.undiscriminating,
         warnings=tuple(_warnings(run, ranking)),
         notes=run.notes,
+        floor={suite: one.score for suite, one in floor.items()},
+        floor_details=floor,
+        agreement=tuple(agreements(run.results)),
+        settled=run.settled,
+        stopped_by=run.stopped_by,
+        possibly_billed_usd=run.possibly_billed_usd,
         measures_keys={name: suite.measures_key or name for name, suite in measured.items()},
     )
 
 
 def _suite_score(results: Sequence[Result], run: Run, suite: Suite | None) -> SuiteScore:
     return SuiteScore(
-        **vars(score(results, run.replies)),
-        subjects=tallies(results, lambda result: result.subject),
-        sections=tallies(results, lambda result: result.section),
+        **vars(score(results, run.replies, anytime=bool(run.settled))),
+        subjects=tallies(results, lambda result: result.subject, anytime=bool(run.settled)),
+        sections=tallies(results, lambda result: result.section, anytime=bool(run.settled)),
         measures=suite.measure(results) if suite and suite.measure else None,
     )
 
@@ -87,7 +95,11 @@ def _entry(
     suites = {
         suite: _suite_score(_results(parts[suite]), run, measured.get(suite)) for suite in sorted(parts)
     }
-    overall = next(iter(suites.values())) if len(suites) == 1 else score(_results(cases), run.replies)
+    overall = (
+        next(iter(suites.values()))
+        if len(suites) == 1
+        else score(_results(cases), run.replies, anytime=bool(run.settled))
+    )
     figures = {field.name: getattr(overall, field.name) for field in fields(Score)}
     return Entry(**figures, model=pair[0], prompt=pair[1], label=name, suites=suites, standing=standing)
 

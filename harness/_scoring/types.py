@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Literal
+from typing import Any, Literal
 
 from harness._core.records import plain
 from harness._core.suite import Measures
-from harness._core.types import Json
+from harness._core.types import Json, Settled
 from harness._scoring.statistics import Paired
 
 FORMAT = 1
@@ -56,6 +56,7 @@ class Score(Tally):
     unreadable_rate: float | None  # None where nothing has to be read from the reply
     person_graded: int
     judge_graded: int
+    corrected: tuple[float, float, float] | None  # by a random sample of a person's grades, with its interval
 
     @property
     def tokens(self) -> int | None:
@@ -156,6 +157,12 @@ class Summary:
     undiscriminating: tuple[Undiscriminating, ...]  # criteria that separate no models
     warnings: tuple[str, ...]  # about how to read the scores
     notes: tuple[str, ...]  # the run's own
+    floor: Mapping[str, float]  # by suite: the best score of a responder with no skill
+    floor_details: Mapping[str, Any]  # by suite: a `SuiteFloor`
+    agreement: tuple[Any, ...]  # an `Agreement` for each criterion that a person graded
+    settled: Settled | None
+    stopped_by: str
+    possibly_billed_usd: float
     measures_keys: Mapping[str, str]  # by suite: where summary.json has its own measures
 
     def to_json(self) -> Json:

@@ -1,54 +1,33 @@
 """Turns the settings into what a run asks and whom it may pay: the named models, or else the default run."""
 
-from collections.abc import Callable, Collection, Sequence
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from harness._config.default_run import Listed, demo_run, listed_run
-from harness._config.project import bundle
 from harness._config.prompts import Prompt, load_prompts
 from harness._config.settings import Settings
 from harness._core.errors import UsageError
 from harness._core.flag import spelled
 from harness._core.scenario import Options
-from harness._core.types import Model
-from harness._models.catalogue import Catalogue, load_catalogue
+from harness._core.text import suggest
+from harness._core.types import Model, Provider
+from harness._runner.recording_key import digest
 from harness._runner.recordings import model_folder
-from harness._runner.responses import Responses, load_responses
+from harness._runner.responses import load_responses
 from harness._runner.selection import Combination, Selection
+from harness._runner.spending import App, Spending, model_name
 
-_USUAL = ("--prompt=baseline", "--lang=en", "--repeat=1")
-_EXCLUSIVE = (("replay", "refresh"), ("responses", "repeat"), ("responses", "prompt"))
-
-
-@dataclass
-class Spending:
-    """Whom the broker may ask, and within what bounds."""
-
-    settings: Settings
-    picks: Sequence[str] = ()  # the words that chose the tests, such as -m and its value
-    models: dict[str, Model] = field(default_factory=dict)
-    live: set[str] = field(default_factory=set)  # the others only replay
-    responses: dict[str, Responses] = field(default_factory=dict)  # by model
-    asked_with: dict[str, Settings] = field(default_factory=dict)  # by model
-
-    def key(self, model: Model) -> str | None:
-        return self.settings.project.environ.get(model.provider.key_variable or "", "").strip() or None
-
-    def recording_command(self, model: str) -> list[str]:
-        settings = self.asked_with.get(model, self.settings)
-        names = [name for name in (*settings.named("What is asked"), "recordings") if name != "model"]
-        words = [word for word in settings.arguments(names, shown=True) if word not in _USUAL]
-        return ["pytest", f"--model={model}", *self.picks, *words]
-
-
-def catalogue_of(settings: Settings) -> Catalogue:
-    """The project's own models and apps, over the shipped models."""
-    shipped = bundle() / "fixtures" / "models.yaml"
-    own = [settings.catalogue] if settings.catalogue.exists() and settings.catalogue != shipped else []
-    return load_catalogue(shipped, *own)
+_EXCLUSIVE = (
+    ("replay", "refresh"),
+    ("responses", "repeat"),
+    ("responses", "prompt"),
+    ("responses", "app"),
+    ("responses", "temperature"),
+)
 
 
 class ModelSelection:
@@ -61,10 +40,6 @@ class ModelSelection:
         self._notes: list[str] = []
         self._options: dict[str, Options] = {}
 
-    @cached_property
-    def catalogue(self) -> Catalogue:
-        return catalogue_of(self.settings)
-
     def select(self) -> Selection:
         settings = self.settings
         for name in settings.pytest_flags:
@@ -76,10 +51,16 @@ class ModelSelection:
             self._notes.append(
                 f"--min-score {floor:g} means {floor:g}%; for {floor:.0%}, write {floor * 100:g}"
             )
+        if settings.until_settled and settings.shard:
+            raise UsageError("--until-settled needs all its cases in one run; drop --shard")
         if "level" in settings.flags and not settings.generate:
             raise UsageError("--level is the difficulty of generated cases; add --generate N")
         names = [name for name in settings.model if name.casefold() != "all"]
-        if settings.responses:
+        if settings.app and "model" not in settings.flags:  # a standing MODELS_OVERRIDE
+            combinations = [self._combination(settings, (), live=True)]
+        elif settings.app_model and not settings.app:
+            raise UsageError("--app-model replaces an application's model; add --app MODULE:FUNCTION")
+        elif settings.responses:
             combinations = [self._combination(settings, names if "model" in settings.flags else ())]
         elif not settings.model:
             combinations = self._only_default_run()
@@ -87,14 +68,21 @@ class ModelSelection:
             combinations = [self._combination(settings, names, live=True)]
         else:
             combinations = self._all(names)
+        if settings.judge:
+            self.add_supporting_model(settings.judge, settings, live="judge" in settings.flags)
         models = tuple(dict.fromkeys(model for one in combinations for model in one.models))
         prompts = tuple(dict.fromkeys(prompt.name for one in combinations for prompt in one.prompts))
         typed = self._options_of(settings)
         named = {id(one): replace(one, models=models, prompts=prompts) for one in self._options.values()}
         return Selection(
-            tuple(replace(one, options=named[id(one.options)]) for one in combinations),
+            tuple(
+                replace(one, options=named[id(one.options)], apps=frozenset(self.spending.apps))
+                for one in combinations
+            ),
             named[id(typed)],
             settings.shard,
+            settings.judge,
+            "floor" in settings.flags,
         )
 
     def add_supporting_model(self, name: str, settings: Settings, *, live: bool) -> None:
@@ -106,10 +94,64 @@ class ModelSelection:
 
     def _add(self, name: str, base_url: str | None, *, live: bool) -> None:
         if name not in self.spending.models:
-            environ = self.settings.project.environ
-            self.spending.models[name] = self.catalogue.resolve(name, base_url=base_url, environ=environ)
+            self.spending.models[name] = self._resolve(name, base_url)
         if live and not self.settings.replay:
             self.spending.live.add(name)
+
+    def _resolve(self, name: str, base_url: str | None) -> Model:
+        return self.spending.catalogue.resolve(name, base_url=base_url, environ=self.settings.project.environ)
+
+    def _entries(self, settings: Settings, names: Sequence[str], *, live: bool) -> list[str]:
+        """Add the models at each temperature, and the applications with each of their models."""
+        spending, entries = self.spending, []
+        # In the default run, a typed --base-url is the judge's.
+        base_url = None if not live and "base_url" in self.settings.flags else settings.base_url
+
+        def at_temperatures(name: str) -> Iterator[tuple[str, Model]]:
+            model = self._resolve(name, base_url)
+            for one in settings.temperature or [model.temperature]:
+                yield (
+                    f"{name}@t{one:g}" if len(settings.temperature) > 1 else name,
+                    replace(model, temperature=one),
+                )
+
+        for entry, model in (one for name in names for one in at_temperatures(name)):
+            spending.models.setdefault(entry, replace(model, name=entry))
+            entries.append(entry)
+        for target in settings.app:
+            app = self._app(target, settings)
+            inner = [one for name in settings.app_model for one in at_temperatures(name)]
+            for entry, one in {
+                f"{target}/{name}": replace(app, model=model) for name, model in inner
+            }.items() or [(target, app)]:
+                spending.apps.setdefault(entry, one)
+                entries.append(entry)
+        for entry in entries:
+            spending.asked_with.setdefault(entry, settings)
+        spending.live.update(entries if live and not self.settings.replay else ())
+        return entries
+
+    def _app(self, target: str, settings: Settings) -> App:
+        http = self.spending.catalogue.apps.get(target.casefold())
+        if http is None and not re.fullmatch(r"[^:]+:[\w.]+", target):
+            hint = (
+                f", or {suggest(target, self.spending.catalogue.apps)}"
+                if self.spending.catalogue.apps
+                else ""
+            )
+            raise UsageError(f"--app {target}: write MODULE:FUNCTION, as in bot.main:answer{hint}")
+        if settings.temperature and not settings.app_model:
+            raise UsageError(
+                "an application sets its own temperature; add --app-model NAME, or drop --temperature"
+            )
+        if http and settings.app_model:
+            raise UsageError(f"the model calls of the HTTP app {target} are not seen; drop --app-model")
+        if http:
+            # Its answers are recorded as a model's are, under what was asked and never under its address.
+            asked = {"template": digest(repr((http.url, http.body, http.text, http.context)))[:12]}
+            provider = Provider(f"app {target}", None, endpoint="app", key_required=False)
+            self.spending.models[target] = Model(target, http.name, provider, 0, extra_body=asked)
+        return App(target, http)
 
     def _combination(self, settings: Settings, names: Sequence[str], *, live: bool = False) -> Combination:
         options = self._options_of(settings)
@@ -119,12 +161,11 @@ class ModelSelection:
         if settings.responses:
             found = self._answered(found, settings.responses, limited="limit" in settings.flags)
         else:
-            found = replace(found, prompts=self._prompts(settings))
-            for name in names:
-                # In the default run, a typed --base-url is the judge's.
-                typed = not live and "base_url" in self.settings.flags
-                self._add(name, None if typed else settings.base_url, live=live)
-                self.spending.asked_with.setdefault(name, settings)
+            found = replace(
+                found,
+                models=tuple(self._entries(settings, names, live=live)),
+                prompts=self._prompts(settings),
+            )
         if found.judge:
             # A judge that only pyproject.toml or a baseline names must not make a bare `pytest` spend.
             self.add_supporting_model(found.judge, settings, live=live or "judge" in self.settings.flags)
@@ -162,11 +203,13 @@ class ModelSelection:
     def _all(self, names: list[str]) -> list[Combination]:
         """The catalogue's models that can be asked, and the default run for those that cannot."""
         settings = self.settings
-        aliases = [model.name for model in self.catalogue.id_entries]  # the project's own, if it has any
+        aliases = [
+            model.name for model in self.spending.catalogue.id_entries
+        ]  # the project's own, if it has any
         if settings.base_url or settings.estimate:
             return [self._combination(settings, list(dict.fromkeys([*names, *aliases])), live=True)]
         environ = settings.project.environ
-        models = [self.catalogue.resolve(name, base_url=None, environ=environ) for name in aliases]
+        models = [self.spending.catalogue.resolve(name, base_url=None, environ=environ) for name in aliases]
         replayed = {name for one in self._listed for name in one.models}
         names += [one.name for one in models if self._usable(one, replayed) and one.name not in names]
         if absent := [model for model in models if model.name not in names and model.name not in replayed]:
@@ -214,7 +257,18 @@ class ModelSelection:
             ):
                 continue
             settings = self.settings.over(listed.flags)
-            found = self._combination(settings, [name for name in listed.models if name not in without])
+            apps = tuple(settings.app)
+            names = [
+                model_name(name)
+                for name in listed.models
+                if name not in without and not name.startswith(apps)
+            ]
+            found = self._combination(
+                settings, list(dict.fromkeys([*names, *listed.flags.get("versus", ())]))
+            )
+            if listed.source.endswith(".ambr"):  # its flags may have asked other entries as well
+                scored = tuple(name for name in found.models if name in listed.models and name not in without)
+                found = replace(found, models=scored, others=found.models)
             prompts = tuple(prompt for prompt in found.prompts if only is None or prompt in only)
             combinations.append(
                 replace(

@@ -1,0 +1,150 @@
+"""What a YAML eval asks: one scenario, or one for each row of its table."""
+
+import json
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+from harness._authoring.tables import scenario_of
+from harness._authoring.yaml_checks import texts
+from harness._checks.structured import schema_checker
+from harness._core.errors import UsageError
+from harness._core.files import read_text
+from harness._core.image import Image
+from harness._core.scenario import Scenario
+from harness._core.tool import Tool
+from harness._core.yaml_file import YamlMapping
+from harness._datasets.row import Row, Table
+from harness._datasets.table import load_rows, rows_from
+
+_ASKING = ("system", "prompt", "prompts", "turns", "images", "tools")
+KEYS = ("id", "description", "cases", *_ASKING, "output_schema", "max_steps", "criteria")
+TOOL_KEYS = ("description", "parameters", "returns", "error", "cases")
+NO_ROW = Row(Table("", "", "", ""), {}, (), 0)
+
+
+@contextmanager
+def at_key(table: YamlMapping, key: str) -> Iterator[None]:
+    """Gives an error that names no place the line of this key."""
+    try:
+        yield
+    except UsageError as error:
+        raise (
+            error if ", line " in str(error) or ", row " in str(error) else table.error(key, str(error))
+        ) from None
+
+
+def columns_in(table: YamlMapping, keys: Collection[str]) -> set[str]:
+    from harness._authoring.templates import columns_of
+
+    found: set[str] = set()
+    for key in keys:
+        with at_key(table, key):
+            found |= columns_of(table.get(key))
+    return found
+
+
+class Asked:
+    def __init__(self, table: YamlMapping) -> None:
+        self.table = table
+        self.templated = "cases" in table or "prompts" in table
+        if sum(key in table for key in ("prompt", "prompts", "turns")) != 1:
+            raise table.error(
+                None, "give either `prompt:` with one message, `turns:` with a list of them, or `prompts:`"
+            )
+        key = "turns" if "turns" in table else "prompt"
+        typed = table.get(key, [])
+        self.turns = [self._turn(key, turn) for turn in (typed if isinstance(typed, list) else [typed])]
+        self.prompts = {name: self._turn("prompts", turn) for name, turn in table.table("prompts").items()}
+        if not (self.turns or self.prompts):
+            self._turn(key, "")
+        self.system = self._turn("system", table["system"]) if "system" in table else ""
+        self.images = texts(table, "images")
+        tools = table.table("tools")
+        self.tools = {name: tools.table(name).fields(TOOL_KEYS) for name in tools}
+        self.max_steps = table.whole("max_steps")
+        if self.max_steps == 0:
+            raise table.error("max_steps", "`max_steps` is 0; allow at least one model call")
+
+    def rows(self, also: Collection[str]) -> list[Row]:
+        """`also` are the columns that the criteria use."""
+        table, columns = self.table, columns_in(self.table, _ASKING) | {*also}
+        cases = table.get("cases")
+        if isinstance(cases, str):
+            return load_rows(cases if cases.startswith("hf:") else table.path.parent / cases, columns)
+        if cases is None:
+            if columns:
+                raise table.error(None, f"{{{{ {min(columns)} }}}} needs a table; add `cases: FILE`")
+            return [NO_ROW]
+        if not isinstance(cases, list) or not all(isinstance(row, YamlMapping) for row in cases):
+            raise table.error(
+                "cases", "`cases` must name a file, or list rows as `- {question: ..., expected: ...}`"
+            )
+        # A plain value stays as typed, as in a CSV file, so that 007 and 1.10 keep their digits.
+        typed = [
+            {name: cell if isinstance(cell, str) else row.value(name) for name, cell in row.items()}
+            for row in cases
+        ]
+        return rows_from(typed, table.path, [row.line for row in cases], columns)
+
+    def scenario(self, row: Row | None = None) -> Scenario:
+        table, name = self.table, self.table.text("id")
+        more: dict[str, Any] = {
+            "description": table.text("description"),
+            "output_schema": self._output_schema,
+        }
+        more["images"] = [Image(table.path.parent / path) for path in self._filled(self.images, row) if path]
+        more["tools"] = [self._tool(tool, row) for tool in self.tools]
+        more |= {"max_steps": self.max_steps} if self.max_steps else {}
+        if row is None:
+            return Scenario(name, *self.turns, system=self.system, **more)
+        return scenario_of(row, name, self.turns, self.system, self.prompts, **more)
+
+    @cached_property
+    def _output_schema(self) -> Any:
+        schema = self.table.value("output_schema")
+        if schema is None:
+            return None
+        with at_key(self.table, "output_schema"):
+            path = self.table.path.parent / schema if isinstance(schema, str) else None
+            schema_checker(path or schema)
+            return json.loads(read_text(path)) if path else schema
+
+    def _tool(self, name: str, row: Row | None) -> Tool:
+        typed = self.tools[name]
+        with at_key(self.table.table("tools"), name):
+            values = {key: self._filled(typed.value(key), row) for key in typed if key != "description"}
+            if not isinstance(values.get("parameters", {}), Mapping) or not isinstance(
+                values.get("cases", []), list
+            ):
+                raise UsageError("write `parameters` as {name: type} or a JSON Schema, and `cases` as a list")
+            tool = Tool(name, typed.text("description"), **values)
+            schema_checker(json.loads(tool.offered.spec.parameters))
+            return tool
+
+    @staticmethod
+    def _filled(value: Any, row: Row | None) -> Any:
+        if row is None:
+            return value
+        from harness._authoring.templates import fill
+
+        filled = fill(value, row)
+        return (
+            [one for each in filled for one in (each if isinstance(each, list) else [each])]
+            if value and isinstance(value, list) and isinstance(value[0], str)
+            else filled
+        )
+
+    def _turn(self, key: str, turn: Any) -> Any:
+        if isinstance(turn, str) and turn.strip():
+            return turn
+        if (
+            isinstance(turn, YamlMapping)
+            and turn
+            and {lang.casefold() for lang in turn} <= {"en", "fr", "ko"}
+        ):
+            return {lang.casefold(): turn.text(lang) for lang in turn}
+        raise self.table.error(
+            key, f"each message of {key!r} must be text, or `en:` and `fr:` texts; quote text with ': '"
+        )

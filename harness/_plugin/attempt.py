@@ -1,0 +1,338 @@
+"""One run of one task: gets its replies, hands the criterion its values, and makes the result."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import pytest
+
+from harness._authoring.client import Client, as_reply
+from harness._checks.reply import Reply
+from harness._checks.verdict import Verdict
+from harness._core.errors import AppCrashed, NoReply, NotApplicable, UsageError
+from harness._core.scenario import Options, Scenario
+from harness._core.text import one_line
+from harness._core.tool import run_function
+from harness._core.types import NO_JUDGE, Completion, Json, Message, Outcome, Result
+from harness._plugin import floor
+from harness._plugin.evidence import crash_of, evidence_of
+from harness._plugin.task import Task
+from harness._runner import judging
+from harness._runner.plan import Answer, Conversation, Rubric, ToolsNeeded
+from harness._scoring.baseline import entry_key
+
+MISSES = (AssertionError, pytest.fail.Exception)
+FIXTURES = (
+    "reply",
+    "replies",
+    "verdict",
+    "scenario",
+    "criterion",
+    "options",
+    "trial",
+    "record",
+    "client",
+    "judge_client",
+)
+
+
+class Link(Protocol):
+    """How a test reaches the main process: directly, or over an xdist channel."""
+
+    def ask(self, conversation: Conversation) -> list[Answer]: ...
+
+    def give_tool_results(
+        self, conversation: Conversation, step: str, results: Sequence[tuple[str, bool]]
+    ) -> None: ...
+
+    def known_misses(self, model: str) -> set[str]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """The `trial` fixture: who is being tested."""
+
+    model: str
+    prompt: str
+    sample: int
+
+
+class Attempt:
+    """Each name in `FIXTURES` is a method here, which gives that fixture's value."""
+
+    def __init__(self, task: Task, link: Link) -> None:
+        self.task, self.link = task, link
+        self.failure: tuple[Outcome, str] | None = None  # of a subtest, which stands for the whole test
+        self._answers: list[Answer] = []
+        self._keys: list[str] = []
+        self._judge_keys: list[str] = []
+        self._truncated = False
+        self._verdict: Verdict | None = None
+        self._recorded: Json = {}
+        self._latest_read = -1
+
+    def reply(self) -> Reply:
+        """The model's reply to the scenario's last turn."""
+        answers = self.answers()
+        self.read(place := min(len(self.task.scenario.turns), len(answers)) - 1)
+        return as_reply(answers[place])
+
+    def replies(self) -> list[Reply]:
+        """The model's reply to each turn."""
+        if len(answers := self.answers()) != (needed := self.task.scenario.all_turns):
+            raise NoReply(f"{needed} replies are needed, not {len(answers)}; list one for each turn")
+        return _Replies(list(map(as_reply, answers)), self)
+
+    def verdict(self) -> Verdict | None:
+        """The judge's verdict on the rubric of `@judge`."""
+        self.answers()
+        return self._verdict
+
+    def scenario(self) -> Scenario:
+        """The scenario that was asked."""
+        return self.task.scenario
+
+    def criterion(self) -> Any:
+        """One value of `scenario.criteria`. The test runs once for each."""
+        self.answers()
+        return self.task.scenario.criteria[self.task.entry or ""]
+
+    def options(self) -> Options:
+        """The run's options, such as its language."""
+        chosen, example = self.task.combination.options, self.task.example
+        return replace(chosen, lang=example.lang) if example else chosen
+
+    def trial(self) -> Trial:
+        """The names of the model and prompt under test, and the sample's number."""
+        return Trial(self.task.model, self.task.prompt.name, self.task.sample)
+
+    def record(self) -> Callable[..., None]:
+        """Adds values to the test's result. `credit` (0 to 1) and `detail` replace the usual ones."""
+        return self._record
+
+    def client(self) -> Client:
+        """Asks the model under test, for tests that decide their next message as they go."""
+        return Client(self.task.model, self._send, self._grade)
+
+    def judge_client(self) -> Client | None:
+        """Asks the `--judge` model. None when there is no judge."""
+        task = self.task
+        if not task.combination.judge and task.criterion.only_judges:
+            pytest.skip(NO_JUDGE)
+        if not task.combination.judge or task.example or task.is_floor:
+            return None
+        return Client(task.combination.judge, self._send_to_judge, self._grade)
+
+    def read(self, place: int) -> None:
+        self._latest_read = max(self._latest_read, place)
+
+    def answers(self) -> list[Answer]:
+        """The replies that the test judges, and the judge's verdict on them, fetched on first use."""
+        task = self.task
+        if task.broken:
+            raise task.broken
+        if self._answers or not (task.criterion.needs_reply or task.example):
+            return self._answers
+        if task.lacks_judge:
+            pytest.skip(NO_JUDGE)
+        if task.example:
+            texts = task.example.texts * (task.scenario.all_turns if len(task.example.texts) == 1 else 1)
+            own = self._answers = [Answer("", Completion(text)) for text in texts]
+        else:
+            conversation, *controls = task.conversations()
+            own = self._ask(conversation)
+            self._answers = [*own, *(answer for control in controls for answer in self._ask(control))]
+        if rubric := task.rubric:
+            found = self._verdict = self._judge(
+                rubric, task.conversations()[0], own[: len(task.scenario.turns)]
+            )
+            if task.criterion.second_opinion:
+                self._recorded |= {"judge_met": found.met, "judge_reason": found.reason}
+            else:
+                self._recorded |= {"detail": found.reason} | (
+                    {} if found.score is None else {"judge_score": found.score}
+                )
+        return self._answers
+
+    def check(self, error: BaseException | None) -> None:
+        """Raise what the criterion's end amounts to. `error` is what it raised."""
+        empty = bool(self._answers) and self._answers[self._latest_read].is_empty
+        if error and not isinstance(error, MISSES) and not (empty and isinstance(error, Exception)):
+            raise error
+        if empty and self._recorded.get("graded_by") != "person":
+            self._recorded.pop("credit", None)
+            error = AssertionError("empty reply")
+        if example := self.task.example:
+            if example.met == (error is not None):
+                found = f"is missed: {evidence_of(error)}" if error else "is met"
+                pytest.fail(f"the example “{one_line(example.texts[-1], 120)}” {found}", pytrace=False)
+        elif error:
+            raise error
+
+    def result(self, error: BaseException | None, *, in_call: bool = True) -> Result:
+        task, clean = self.task, self.task.scripts.clean
+        outcome, detail = self.failure or _outcome(error, in_call)
+        if outcome in ("missed", "error"):
+            self.failure = outcome, detail
+        extra: Json = {**task.scenario.tags, **self._recorded}
+        credit, said = extra.pop("credit", float(outcome == "met")), extra.pop("detail", "")
+        if outcome == "missed":
+            detail += "".join(
+                f" ({note})"
+                for note in self._mistakes()
+                if note.partition(": ")[2] not in detail or ": " not in note
+            )
+        if isinstance(error, AppCrashed):
+            extra["traceback"] = error.traceback
+        return Result(
+            task.model,
+            task.prompt.name,
+            task.criterion.suite,
+            task.script.id,
+            task.name,
+            task.sample,
+            outcome,
+            detail=clean(detail or (said and one_line(str(said)))),
+            credit=credit if outcome in ("met", "missed") else None,
+            lang=task.combination.options.lang,
+            section=clean(task.scenario.section),
+            subject=clean(task.scenario.subject),
+            case_key=clean(task.case_key),
+            truncated=self._truncated,
+            replies=tuple(self._keys),
+            judge_replies=tuple(self._judge_keys),
+            extra={key: clean(value) if isinstance(value, str) else value for key, value in extra.items()},
+        )
+
+    def is_accepted(self) -> bool:
+        """Whether the baseline has this miss. One of release 0.1 has no digest of the check."""
+        task, criterion = self.task, self.task.criterion
+        if not (known := self.link.known_misses(task.model)):
+            return False
+        where = (task.prompt.name, task.unit, task.scenario.digest, task.name)
+        return any(entry_key(*where, check, criterion.version) in known for check in (criterion.check, ""))
+
+    def _mistakes(self) -> Iterator[str]:
+        if self._truncated:
+            yield "the reply was cut by the token cap"
+        if any(answer.unfinished for answer in self._answers):
+            yield f"it was still calling tools after {self.task.scenario.max_steps} steps"
+        if bad := next((call for answer in self._answers for call in answer.calls if call.problem), None):
+            yield one_line(f"it called {bad.name}: {bad.problem}", 200)
+
+    def _record(self, **values: Any) -> None:
+        if not 0 <= values.get("credit", 0) <= 1:
+            raise ValueError(f"credit is {values['credit']}; give a number from 0 to 1")
+        _check_json(values)  # fails in the test that recorded it, not at the end of the run
+        self._recorded.update(values)
+
+    def _ask(self, conversation: Conversation) -> list[Answer]:
+        try:
+            answers = floor.answers(conversation) if self.task.is_floor else self._fetch(conversation)
+        except NoReply as error:
+            self._keys += error.replies
+            raise
+        for answer in answers:
+            self._keys += answer.keys
+            self._truncated |= answer.completion.truncated
+        return answers
+
+    def _fetch(self, conversation: Conversation) -> list[Answer]:
+        while True:
+            try:
+                return self.link.ask(conversation)
+            except ToolsNeeded as needed:
+                scenarios = (self.task.scenario, *self.task.scenario.controls)
+                tools = {tool.__name__: tool for one in scenarios for tool in one.tools if callable(tool)}
+                results = [run_function(tools[name], arguments) for name, arguments in needed.calls]
+                clean = self.task.scripts.clean
+                self.link.give_tool_results(
+                    conversation, needed.step, [(clean(text), failed) for text, failed in results]
+                )
+            except pytest.fail.Exception as error:  # pytest-timeout's, which would pass for a miss
+                raise NoReply(f"stopped while waiting for a reply: {error}") from None
+
+    def _send(self, history: Sequence[Message], text: str) -> Answer:
+        if self.task.example:
+            pytest.skip("an example cannot ask a model")
+        asked, clean = self.task.conversations()[0], self.task.scripts.clean
+        opening = (*asked.opening, *(one._replace(content=clean(one.content)) for one in history))
+        given = (len(self._keys), len(self._keys) + 1)
+        (answer,) = self._ask(
+            asked._replace(opening=opening, turns=(Message("user", clean(text)),), given=given)
+        )
+        return answer
+
+    def _send_to_judge(self, history: Sequence[Message], text: str) -> Answer:
+        task, clean = self.task, self.task.scripts.clean
+        judge, earlier = (
+            str(task.combination.judge),
+            tuple(one._replace(content=clean(one.content)) for one in history),
+        )
+        asked = Conversation(
+            judge,
+            earlier,
+            (Message("user", clean(text)),),
+            case=task.script.id,
+            asked_for=task.model or judge,
+        )
+        (answer,) = self._fetch(asked)
+        self._judge_keys.append(answer.key)
+        return answer
+
+    def _grade(self, text: str, rubric: Rubric) -> Verdict:
+        task, clean = self.task, self.task.scripts.clean
+        if not task.combination.judge or task.is_floor:
+            pytest.skip(NO_JUDGE)
+        rubric = rubric._replace(
+            judge=task.combination.judge, text=clean(rubric.text), reference=clean(rubric.reference)
+        )
+        return self._judge(
+            rubric,
+            Conversation(task.model, (), (), case=task.script.id),
+            [Answer("", Completion(clean(text)))],
+        )
+
+    def _judge(self, rubric: Rubric, conversation: Conversation, answers: list[Answer]) -> Verdict:
+        others = self._fetch(rubric.versus) if rubric.versus else ()
+        said = [self._fetch(asked)[0] for asked in judging.questions(rubric, conversation, answers, others)]
+        self._judge_keys += [answer.key for answer in said]
+        return judging.verdict_of(rubric, [answer.completion for answer in said])
+
+
+class _Replies(list[Reply]):
+    """Notes which replies are looked at: an empty one is a miss only for a criterion that is about it."""
+
+    def __init__(self, replies: list[Reply], attempt: Attempt) -> None:
+        super().__init__(replies)
+        self._attempt = attempt
+
+    def __getitem__(self, index: Any) -> Any:
+        places = range(len(self))[index]
+        self._attempt.read(max(places, default=-1) if isinstance(index, slice) else places)
+        return super().__getitem__(index)
+
+    def __iter__(self) -> Iterator[Reply]:
+        self._attempt.read(len(self) - 1)
+        return super().__iter__()
+
+
+_check_json = json.JSONEncoder(allow_nan=False).encode
+
+
+def _outcome(error: BaseException | None, in_call: bool) -> tuple[Outcome, str]:
+    if error is None:
+        return "met", ""
+    if isinstance(error, NotApplicable | pytest.skip.Exception | pytest.xfail.Exception):
+        return "skipped", one_line(str(error))
+    if isinstance(error, NoReply | UsageError):
+        return "error", one_line(str(error), 1000)
+    if isinstance(error, pytest.fail.Exception) and str(error).startswith("Timeout "):  # pytest-timeout's
+        return "error", one_line(f"the criterion was stopped: {error}")
+    if isinstance(error, MISSES) and in_call:
+        return "missed", evidence_of(error)
+    return "error", crash_of(error)
+
+
+ATTEMPT = pytest.StashKey[Attempt]()

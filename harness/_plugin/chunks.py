@@ -1,0 +1,67 @@
+"""Grades many tasks in one pytest item, for --bulk, --floor and the optimizer."""
+
+import asyncio
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+import pytest
+
+from harness._core.types import Result
+from harness._plugin.attempt import Attempt, Link
+from harness._plugin.task import Task, Tasks
+
+SIZE = 1000
+_ENDINGS = (Exception, pytest.skip.Exception, pytest.fail.Exception)
+
+
+def grade(task: Task, link: Link) -> tuple[Attempt, Result, BaseException | None]:
+    """What pytest's set-up and call do for one eval, without the item."""
+    attempt, criterion = Attempt(task, link), task.criterion
+    try:
+        values = {name: getattr(attempt, name)() for name in criterion.arguments or ()}
+        attempt.answers()
+    except _ENDINGS as error:
+        return attempt, attempt.result(error, in_call=False), error
+    try:
+        try:
+            call(criterion.bound(), values)
+        except _ENDINGS as error:
+            attempt.check(error)
+        else:
+            attempt.check(None)
+    except _ENDINGS as error:
+        return attempt, attempt.result(error), error
+    return attempt, attempt.result(None), None
+
+
+def call(function: Callable[..., Any], values: dict[str, Any]) -> None:
+    returned = function(**values)
+    if inspect.iscoroutine(returned):
+        returned = asyncio.run(returned)
+    if returned is not None:  # it would always be met
+        raise TypeError(f"it returned {returned!r}; write `assert` in place of `return`")
+
+
+class Chunk(pytest.Item):
+    tasks: Sequence[Task]
+
+    def runtest(self) -> None:
+        """The plugin grades the tasks, in its `pytest_runtest_call`."""
+
+    def reportinfo(self) -> tuple[Any, int | None, str]:
+        return self.path, None, self.name
+
+
+def chunks_of(item: pytest.Item, tasks: Sequence[Task], part: Callable[[Task], object]) -> Iterator[Chunk]:
+    """In place of the item that stood for all these tasks. A chunk holds only tasks of one `part`."""
+    assert item.parent
+    count = 0
+    for _, group in groupby(tasks, part):
+        alike = list(group)
+        for start in range(0, len(alike), SIZE):
+            count += 1
+            chunk = Chunk.from_parent(item.parent, name=f"{item.name[:-1]}-{count}]")
+            chunk.tasks = Tasks(alike[start : start + SIZE])
+            yield chunk

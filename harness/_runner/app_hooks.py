@@ -1,0 +1,170 @@
+"""Inside an application's process: diverts its HTTP requests to models, and leaves all others alone."""
+
+import asyncio
+import gzip
+import io
+import json
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any, NamedTuple
+
+# The end of a model call's path, and a key that its body has.
+_ROUTES = {
+    "/chat/completions": "messages",
+    "/messages": "messages",
+    "/responses": "model",
+    "/embeddings": "input",
+}
+
+
+class Response(NamedTuple):
+    status: int
+    headers: dict[str, str]
+    body: bytes
+
+
+# Gets the URL, the headers and the body. With no URL, it reports a call that cannot be diverted.
+Divert = Callable[[str, Mapping[str, str], dict[str, Any]], "Future[Response]"]
+
+
+def _route(method: str, url: object) -> str | None:
+    path = str(url).partition("?")[0].rstrip("/")
+    return next((end for end in _ROUTES if path.endswith(end)), None) if method.upper() == "POST" else None
+
+
+def _model_call(method: str, url: object, content: Any) -> dict[str, Any] | None:
+    """The body, if this is a call to a model. An application's own service may well have a /messages."""
+    if not (route := _route(method, url)) or not isinstance(content, bytes | str):
+        return None
+    try:
+        body = json.loads(
+            gzip.decompress(content) if content[:2] == b"\x1f\x8b" and isinstance(content, bytes) else content
+        )
+    except (ValueError, OSError):
+        return None
+    if not isinstance(body, dict) or _ROUTES[route] not in body:
+        return None
+    if route == "/responses" and body.keys().isdisjoint(("input", "prompt", "previous_response_id")):
+        return None
+    return body if route == "/chat/completions" or "model" in body or "/deployments/" in str(url) else None
+
+
+def _hook_httpx(httpx: Any, divert: Divert) -> None:
+    """At the choice of the transport, so that the client's own, such as one over aiohttp, is covered too."""
+
+    def respond(found: Response) -> Any:
+        return httpx.Response(found.status, headers=found.headers, stream=httpx.ByteStream(found.body))
+
+    class Transport:
+        def __init__(self, real: Any) -> None:
+            self.real = real
+
+        def handle_request(self, request: Any) -> Any:
+            body = _model_call(request.method, request.url, request.read())
+            if body is None:
+                return self.real.handle_request(request)
+            return respond(divert(str(request.url), request.headers, body).result())
+
+        async def handle_async_request(self, request: Any) -> Any:
+            body = _model_call(request.method, request.url, await request.aread())
+            if body is None:
+                return await self.real.handle_async_request(request)
+            return respond(await asyncio.wrap_future(divert(str(request.url), request.headers, body)))
+
+    for client in (httpx.Client, httpx.AsyncClient):
+
+        def choose(self: Any, url: Any, real: Any = client._transport_for_url) -> Any:
+            transport = real(self, url)
+            in_process = type(transport).__name__ in (
+                "ASGITransport",
+                "WSGITransport",
+                "_TestClientTransport",
+            )
+            return Transport(transport) if _route("POST", url) and not in_process else transport
+
+        client._transport_for_url = choose
+
+
+def _hook_requests(requests: Any, divert: Divert) -> None:
+    from urllib3 import HTTPResponse
+
+    real = requests.adapters.HTTPAdapter.send
+
+    def send(self: Any, request: Any, *arguments: Any, **options: Any) -> Any:
+        if (body := _model_call(request.method, request.url, request.body)) is None:
+            return real(self, request, *arguments, **options)
+        found = divert(request.url, request.headers, body).result()
+        return self.build_response(
+            request, HTTPResponse(io.BytesIO(found.body), found.headers, found.status, preload_content=False)
+        )
+
+    requests.adapters.HTTPAdapter.send = send
+
+
+def _hook_urllib(urllib: Any, divert: Divert) -> None:
+    from http.client import HTTPMessage
+
+    real = urllib.AbstractHTTPHandler.do_open
+
+    def do_open(self: Any, kind: Any, request: Any, **options: Any) -> Any:
+        if (body := _model_call(request.get_method(), request.full_url, request.data)) is None:
+            return real(self, kind, request, **options)
+        found, headers = divert(request.full_url, dict(request.header_items()), body).result(), HTTPMessage()
+        headers["content-type"] = found.headers["content-type"]
+        response = urllib.addinfourl(io.BytesIO(found.body), headers, request.full_url, found.status)
+        response.msg = "OK" if found.status == 200 else "Bad Request"
+        return response
+
+    urllib.AbstractHTTPHandler.do_open = do_open
+
+
+def _hook_aiohttp(aiohttp: Any, divert: Divert) -> None:
+    """Its responses cannot be made without a connection, so the call is refused, not left uncapped."""
+    real = aiohttp.ClientSession._request
+
+    async def request(self: Any, method: str, url: Any, **options: Any) -> Any:
+        if _route(method, url) and _model_call(
+            method, url, options.get("data") or json.dumps(options.get("json"), default=str)
+        ):
+            found = await asyncio.wrap_future(divert("", {}, {"library": "aiohttp"}))
+            raise aiohttp.ClientError(found.body.decode())
+        return await real(self, method, url, **options)
+
+    aiohttp.ClientSession._request = request
+
+
+_HOOKS = {
+    "httpx": _hook_httpx,
+    "httpx2": _hook_httpx,
+    "requests": _hook_requests,
+    "urllib.request": _hook_urllib,
+    "aiohttp": _hook_aiohttp,
+}
+
+
+def install(divert: Divert) -> None:
+    """Hooks each library as the application imports it, so that none is loaded in vain."""
+
+    class Finder:
+        @staticmethod
+        def find_spec(
+            name: str, path: Sequence[str] | None, target: ModuleType | None = None
+        ) -> ModuleSpec | None:
+            others = (one.find_spec(name, path, target) for one in sys.meta_path if one is not Finder)
+            spec = next(filter(None, others), None) if name in _HOOKS else None
+            if spec and spec.loader:
+                load = spec.loader.exec_module
+
+                def exec_module(module: ModuleType) -> None:
+                    load(module)
+                    _HOOKS[name](module, divert)
+
+                spec.loader.exec_module = exec_module  # type: ignore[method-assign]
+            return spec
+
+    for name in _HOOKS.keys() & sys.modules.keys():
+        _HOOKS[name](sys.modules[name], divert)
+    sys.meta_path.insert(0, Finder)

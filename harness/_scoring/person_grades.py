@@ -1,0 +1,99 @@
+"""--grades: a person's grades beside the scorer's verdicts, and what they say of the scorer and the score."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from harness._core.errors import UsageError
+from harness._core.text import plural, suggest
+from harness._core.types import Case, Completion, Result, Run
+from harness._scoring.agreement import corrected_score, kappa
+from harness._scoring.cases import credit_of
+
+
+def reply_digest(result: Result, replies: Mapping[str, Completion]) -> str:
+    """Ties a grade to the reply that it was given for."""
+    last = replies.get(result.replies[-1]) if result.replies else None
+    if last is None:
+        return ""
+    said = last.text + "".join(call.name + call.arguments for call in last.tool_calls)
+    # With the letter, no spreadsheet reads it as a number.
+    return "r" + hashlib.sha256(said.encode(errors="replace")).hexdigest()[:11]
+
+
+class PersonGrades:
+    def __init__(self, path: Path, cases: Sequence[Case]) -> None:
+        from harness._datasets.grades import GradeIndex, read_grades
+
+        self.path, self.grades = path, read_grades(path)
+        self.index = GradeIndex(self.grades)
+        names = {name.casefold() for case in cases for name in case.criteria}
+        if cases and all(one.criterion and one.criterion.casefold() not in names for one in self.grades):
+            first = self.grades[0]
+            raise UsageError(
+                f"{first.place}: this run has no criterion {first.criterion!r}; "
+                f"{suggest(first.criterion, sorted(names))}"
+            )
+
+    def added_to(self, run: Run) -> Run:
+        results, used = [], set()
+        for one in run.results:
+            where = {
+                name: getattr(one, name)
+                for name in ("model", "prompt", "suite", "section", "case", "criterion", "sample")
+            }
+            grade = (
+                self.index.find(**where, reply=reply_digest(one, run.replies))
+                if one.credit is not None
+                else None
+            )
+            used.add(grade)
+            results.append(
+                replace(one, extra={**one.extra, "grade": grade.credit, "grade_random": grade.random})
+                if grade
+                else one
+            )
+        notes = list(run.notes)
+        if unused := [one for one in self.grades if one not in used]:
+            notes.append(
+                f"{plural(len(unused), 'grade')} fit no scored result, "
+                f"or were given for another reply, such as {unused[0].place}"
+            )
+        return replace(run, results=tuple(results), notes=tuple(notes))
+
+
+@dataclass(frozen=True)
+class Agreement:
+    criterion: str
+    graded: int
+    agree: float
+    kappa: float | None
+
+
+def agreements(results: Iterable[Result]) -> Iterator[Agreement]:
+    pairs: dict[str, list[tuple[bool, bool]]] = {}
+    for one in results:
+        if "grade_random" in one.extra:
+            pairs.setdefault(one.criterion, []).append((_scorers(one) == 1, one.extra["grade"] > 0.5))
+    for name, each in sorted(pairs.items()):
+        yield Agreement(
+            name, len(each), sum(ours == theirs for ours, theirs in each) / len(each), kappa(each)
+        )
+
+
+def corrected(results: Sequence[Result]) -> tuple[float, float, float] | None:
+    """The score that the person would give, with its interval. It needs grades that are a random sample."""
+    scored = [one for one in results if one.credit is not None]
+    if not (graded := [one for one in scored if "grade_random" in one.extra]):
+        return None
+    cases: dict[object, list[tuple[float, float | None]]] = {}
+    for one in scored:
+        counts = one.extra.get("grade_random") or len(graded) == len(scored)
+        cases.setdefault(one.unit, []).append((_scorers(one), one.extra["grade"] if counts else None))
+    return corrected_score(list(cases.values()))
+
+
+def _scorers(result: Result) -> float:
+    """A criterion that lets a person's grade override its own records that under `scorer_credit`."""
+    return float(result.extra.get("scorer_credit", credit_of(result)))
