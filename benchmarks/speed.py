@@ -1,7 +1,8 @@
 """Times the harness beside lm-eval against one stand-in server, and prints the ratios.
 
 python benchmarks/speed.py --peer PYTHON   # a Python that has `lm-eval[api]==0.4.13`
-python benchmarks/speed.py --scale         # 2,000, 20,000 and 100,000 questions, ours alone
+python benchmarks/speed.py --scale         # 2,000, 20,000 and 100,000 questions, ours alone, with --bulk
+python benchmarks/speed.py --app           # what the harness adds to an application's model calls
 """
 
 import argparse
@@ -54,22 +55,22 @@ def stub(*options: str) -> Iterator[str]:
             server.terminate()
 
 
-def timed(command: list[str], folder: Path, scored: Path) -> Timing:
+def timed(command: list[str], folder: Path, scored: Path, cwd: Path = HERE.parent) -> Timing:
     scored.unlink(missing_ok=True)
     with (folder / "output.log").open("w") as log:
         started = time.perf_counter()
-        process = subprocess.Popen(command, cwd=HERE.parent, env=ENVIRONMENT, stdout=log, stderr=log)
+        process = subprocess.Popen(command, cwd=cwd, env=ENVIRONMENT, stdout=log, stderr=log)
         *_, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
     score = json.loads(scored.read_bytes())["scores"][0]["score"] if scored.exists() else None
     return Timing(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), score)
 
 
-def ours(folder: Path, url: str, data: Path, concurrency: int = CONCURRENCY) -> Timing:
+def ours(folder: Path, url: str, data: Path, concurrency: int = CONCURRENCY, *, bulk: bool = False) -> Timing:
     flags = {"model": "stub", "base-url": url, "dataset": data, "concurrency": concurrency}
     flags |= {name: folder / name for name in ("recordings", "baselines", "report-dir")}
     command = [sys.executable, "-m", "pytest", "-m", "mcq", "-o", f"cache_dir={folder / 'cache'}"]
-    command += [f"--{name}={value}" for name, value in flags.items()]
+    command += [f"--{name}={value}" for name, value in flags.items()] + ["--bulk"] * bulk
     return timed(command, folder, folder / "report-dir" / "summary.json")
 
 
@@ -86,15 +87,18 @@ def compare(python: str, folder: Path, repeats: int) -> None:
         warm_up.mkdir()
         ours(warm_up, url, few)
         peer(python, warm_up, url, few)
-        live = ours(folder, url, many), peer(python, folder, url, many)
-        show("2,000 live", *live)
-        limit = math.ceil(2000 / CONCURRENCY) * LATENCY_S
-        print(
-            f"  against the limit of {limit:g} s".ljust(38)
-            + "".join(f"{one.seconds / limit:8.2f}x" for one in live)
-        )
-        for label, data in (("2,000 from the cache", many), ("10 from the cache", few)):
-            pairs = [(ours(folder, url, data), peer(python, folder, url, data)) for _ in range(repeats)]
+        limit, theirs = math.ceil(2000 / CONCURRENCY) * LATENCY_S, peer(python, folder, url, many)
+        for bulk in (False, True):
+            shutil.rmtree(folder / "recordings", ignore_errors=True)
+            live = ours(folder, url, many, bulk=bulk), theirs
+            show("2,000 live" + ", --bulk" * bulk, *live)
+            ratios = "".join(f"{one.seconds / limit:8.2f}x" for one in live)
+            print(f"  against the limit of {limit:g} s".ljust(38) + ratios)
+        for count, data, bulk in (("2,000", many, False), ("2,000", many, True), ("10", few, False)):
+            pairs = [
+                (ours(folder, url, data, bulk=bulk), peer(python, folder, url, data)) for _ in range(repeats)
+            ]
+            label = f"{count} from the cache" + ", --bulk" * bulk
             show(label, *(statistics.median_low(side) for side in zip(*pairs, strict=True)))
     faulty = folder / "faulty"
     faulty.mkdir()
@@ -122,12 +126,45 @@ def scale(folder: Path, counts: list[int]) -> None:
         alone = min(ours(folder, url, few) for _ in range(4))
         for count in counts:
             shutil.rmtree(folder / "recordings")
-            runs = [ours(folder, url, questions(folder, count)) for _ in range(2)]
+            runs = [ours(folder, url, questions(folder, count), bulk=True) for _ in range(2)]
             cells = "".join(f"{run.seconds:13.1f} s {run.megabytes:5.0f} MB" for run in runs)
             print(f"{count:10,}{cells}  {runs[1].score}", flush=True)
         shutil.rmtree(folder / "cache")  # pytest's own list of every test id is no recording
         piled = min(ours(folder, url, few) for _ in range(4))
     print(f"10 from the cache: {alone.seconds:.2f} s alone, {piled.seconds:.2f} s beside that store")
+
+
+def app(folder: Path) -> None:
+    (folder / "evals").mkdir()
+    shutil.copy(HERE / "timed_app.py", folder)
+    (folder / "pyproject.toml").write_text("[tool.harness]\n")
+    (folder / "evals/calls.yaml").write_text(
+        "{id: calls, cases: calls.csv, prompt: '{{ id }}', criteria: {short: {max_words: 9}}}"
+    )
+
+    def run(url: str, cases: int, *flags: str) -> float:
+        (folder / "evals/calls.csv").write_text("\n".join(["id", *map(str, range(cases))]))
+        command = ["env", f"APP_URL={url}", sys.executable, "-m", "pytest", "--app=timed_app:answer", *flags]
+        found = timed(command, folder, folder / "reports/summary.json", folder)
+        assert found.score == 1, (folder / "output.log").read_text()
+        return found.seconds
+
+    def call_ms() -> float:
+        took = statistics.median(map(float, (folder / "seconds.txt").read_text().split()))
+        (folder / "seconds.txt").unlink()
+        return 1000 * took
+
+    with stub() as url:
+        subprocess.run(
+            [sys.executable, "timed_app.py"], cwd=folder, env=ENVIRONMENT | {"APP_URL": url}, check=True
+        )
+        print(f"A call, without the harness: {call_ms():.1f} ms")
+        for label in ("recorded", "replayed"):
+            run(url, 200, "--concurrency=1")
+            print(f"A call, {label}: {call_ms():.1f} ms")
+    with stub(f"--latency={LATENCY_S}") as url:
+        seconds, limit = run(url, 500), math.ceil(500 / 16) * 2 * LATENCY_S
+        print(f"500 cases of two calls, 16 at once: {seconds:.1f} s, {seconds / limit:.2f} times the limit")
 
 
 def main() -> None:
@@ -139,9 +176,12 @@ def main() -> None:
         "--repeats", type=int, default=3, help="cached runs of each tool; the median is shown"
     )
     parser.add_argument("--scale", type=int, nargs="*", metavar="N", help="time ours alone at these sizes")
+    parser.add_argument("--app", action="store_true", help="time an application on the openai package")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        if options.scale is not None:
+        if options.app:
+            app(Path(name))
+        elif options.scale is not None:
             scale(Path(name), options.scale or [2000, 20_000, 100_000])
         elif subprocess.run([options.peer, "-c", "import lm_eval"], capture_output=True).returncode:
             sys.exit(

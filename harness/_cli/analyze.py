@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         type=str.casefold,
         choices=_EXPORTS,
-        help="scores and metrics, or replies",
+        help="csv: a table of questions, replies, verdicts and costs; md: the replies",
     )
     add("--full", action="store_true", help="every view, with nothing shortened")
     add_flags(parser, ["report_dir"])

@@ -19,6 +19,7 @@ COMMANDS = {
     "merge": "join the shards of a run",
     "optimize": "search for a better system prompt",
     "prune": "list or delete the recordings that nothing reads",
+    "schema": "print the schema of YAML evals, for an editor",
 }
 USAGE_ERROR, INTERRUPTED = 4, 2  # pytest's own codes
 

@@ -16,4 +16,6 @@ def find_root(start: Path) -> Path | None:
 
 
 def project_of(*places: Path) -> Path | None:
-    return next(filter(None, map(find_root, places)), None)
+    """The project of the first place that has one, unless a later place is in a project inside that."""
+    roots = [root for root in map(find_root, places) if root]
+    return next((root for root in reversed(roots) if root.is_relative_to(roots[0])), None)

@@ -62,10 +62,10 @@ class Console:
         if needed or broker.spending.apps.keys() & broker.spending.live:
             self.progress.follow(broker)
 
-    def show_estimate(self, estimates: Mapping[str, Estimate], notes: Sequence[str]) -> None:
+    def show_estimate(self, estimates: Mapping[str, Estimate], apps: set[str], notes: Sequence[str]) -> None:
         from harness._report.estimate import estimate_table
 
-        self.say(estimate_table(estimates))
+        self.say(estimate_table(estimates, apps))
         for note in notes:
             self.say(f"Note: {one_line(note, 1000)}")
 

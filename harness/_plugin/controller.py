@@ -98,8 +98,9 @@ class Controller:
                         raise UsageError(unknown)
                     run_plan.notes.append(unknown)
             if settings.estimate:
+                apps = {one.model for one in plan} & self.context.spending.apps.keys()
                 self.console.show_estimate(
-                    self.context.broker.estimate(plan), [*run_plan.notes, *run_plan.unknowns]
+                    self.context.broker.estimate(plan), apps, [*run_plan.notes, *run_plan.unknowns]
                 )
                 session.items = []
                 return

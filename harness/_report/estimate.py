@@ -1,6 +1,6 @@
 """The table that `--estimate` prints."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from harness._core.text import dollars, one_line
 from harness._runner.estimate import Estimate
@@ -17,13 +17,15 @@ _HEAD = (
 )
 
 
-def estimate_table(estimates: Mapping[str, Estimate]) -> str:
+def estimate_table(estimates: Mapping[str, Estimate], apps: Collection[str] = ()) -> str:
     rows: list[tuple[str, ...]] = [_HEAD]
     for name, one in [*sorted(estimates.items()), ("total", sum(estimates.values(), Estimate()))]:
         counts = (one.recorded, one.new, one.skipped, one.input_tokens, one.output_tokens)
         rows.append(
             (one_line(name), *(f"{n:,}" for n in counts), dollars(one.likely_usd), dollars(one.worst_usd))
         )
+    if apps:
+        rows[-1:] = [(one_line(name), *["unknown"] * 7) for name in (*sorted(apps), "total")]
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     lines = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
     lines.append(

@@ -49,7 +49,12 @@ def outcomes(project):
 
 
 def stored(project):
-    files = [path for name in ("fixtures", "reports") for path in (project.path / name).rglob("*") if path.is_file()]
+    files = [
+        path
+        for name in ("fixtures", "reports")
+        for path in (project.path / name).rglob("*")
+        if path.is_file()
+    ]
     return b"".join(path.read_bytes() for path in files).decode(errors="replace")
 
 
@@ -113,7 +118,9 @@ def test_a_failed_call_is_retried_and_is_an_error_even_if_caught(bot, project, s
         return Raw({}, 503) if text == "one" and tries.count(text) == 1 else text
 
     server.reply = reply
-    bot("def answer(message):\n    try:\n        return ask(message)\n    except Exception:\n        return 'one two three'")
+    bot(
+        "def answer(message):\n    try:\n        return ask(message)\n    except Exception:\n        return 'one two three'"
+    )
     assert project.run("--app=bot:answer").ret == 1
     assert outcomes(project) == ["met", "error", "met"]
     assert "content policy" in project.results()[1]["detail"]
@@ -148,7 +155,11 @@ def test_a_crash_has_its_traceback_a_hang_is_ended_and_no_call_has_no_cost(bot, 
 
 @pytest.mark.parametrize(
     ("name", "said"),
-    [("bot", "write MODULE:FUNCTION"), ("nosuch:answer", "no module 'nosuch'"), ("bot:reply", "no function 'reply'")],
+    [
+        ("bot", "write MODULE:FUNCTION"),
+        ("nosuch:answer", "no module 'nosuch'"),
+        ("bot:reply", "no function 'reply'"),
+    ],
 )
 def test_a_wrong_name_is_one_line(bot, project, name, said):
     result = project.run(f"--app={name}")
@@ -211,7 +222,7 @@ def test_turns_samples_system_and_the_judge(bot, project, server):
     )
     server.reply = lambda body: "VERDICT: PASS" if body["model"] == "j" else prompt_of(body)
     flags = ("--app=bot:answer", "--judge=j", f"--base-url={server.url}", "--repeat=2")
-    assert "is known only when it runs" in project.run(*flags, "--estimate").stdout.str()
+    project.run(*flags, "--estimate").stdout.fnmatch_lines(["total*unknown", "*known only when it runs*"])
     assert not server.requests
     project.run(*flags).assert_outcomes(passed=4)
     judged = [prompt_of(one) for one in server.requests if one["model"] == "j"]
@@ -245,8 +256,35 @@ def test_an_http_app_is_asked_afresh_and_its_secrets_are_not_stored(bot, project
     assert project.run("--app=staging").ret == 4
 
 
+def test_the_gate_and_the_optimizer(bot, project, server):
+    project.write("evals/faq.csv", "id,question,expected\n" + "".join(f"{n},q{n},yes\n" for n in range(24)))
+    bot(
+        """
+        import requests
+        def answer(message, system):
+            body = {"model": "m", "messages": [{"role": "user", "content": f"{system} {message}"}]}
+            return requests.post(os.environ["BOT_URL"] + "/chat/completions", json=body).json()["choices"][0]["message"]["content"]
+        """
+    )
+    server.reply = lambda body: (
+        "Take care." if body["model"] == "p" else "yes" * ("care" in prompt_of(body)) or "no"
+    )
+    search = ("--proposer=p", f"--base-url={server.url}", "--waves=1", "--variants=2", "--objective=accuracy")
+    project.harness("optimize", "--app=bot:answer", *search).stdout.fnmatch_lines(
+        ["Real gain*", "Winner*Take care."]
+    )
+    asked = len(server.requests)
+    (prompt,) = (project.path / "reports").glob("*.txt")
+    flags = ("--app=bot:answer", f"--prompt={prompt}", "--replay")
+    project.run(*flags, "--snapshot-update").assert_outcomes(passed=24)
+    assert project.run(*flags, "--gate").ret == 0
+    bot("def answer(message):\n    return 'no'")
+    assert project.run(*flags, "--gate").ret == 1
+    assert len(server.requests) == asked
+
+
 def events(*data):
-    lines = (f"event: {one['type']}\ndata: {json.dumps(one)}\n\n" if "type" in one else f"data: {json.dumps(one)}\n\n" for one in data)
+    lines = (f"event: {one.get('type', 'message')}\ndata: {json.dumps(one)}\n\n" for one in data)
     return Raw("".join(lines), headers={"Content-Type": "text/event-stream"})
 
 
@@ -275,7 +313,11 @@ def any_protocol(body):
             {"choices": [], "usage": {"prompt_tokens": 10, "completion_tokens": 1}},
         )
     if body.get("tools"):
-        call = {"id": "1", "type": "function", "function": {"name": "look_up", "arguments": '{"order": "A1"}'}}
+        call = {
+            "id": "1",
+            "type": "function",
+            "function": {"name": "look_up", "arguments": '{"order": "A1"}'},
+        }
         choice = {"message": {"role": "assistant", "tool_calls": [call]}, "finish_reason": "tool_calls"}
         return Raw({"choices": [choice], "usage": {"prompt_tokens": 10, "completion_tokens": 1}})
     return completion("C", prompt_tokens=10, completion_tokens=1)

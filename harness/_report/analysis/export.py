@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from harness._core.files import write_text
 from harness._core.text import clip, encodable
-from harness._core.types import Result, Run
+from harness._core.types import APP_ANSWER, Result, Run
 from harness._report.markdown import escape
 from harness._scoring.cases import credit_of, ordered
 
@@ -25,21 +26,35 @@ _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 
 def write_csv(run: Run, folder: Path) -> list[Path]:
     results = ordered(run.results)
-    files = {"scores.csv": _score_rows(results), "metrics.csv": _metric_rows(results, run)}
+    files = {"scores.csv": _score_rows(results, run), "metrics.csv": _metric_rows(results, run)}
     for name, rows in files.items():
         write_text(folder / name, _csv_lines(rows))
     return [folder / name for name in files]
 
 
-def _score_rows(results: Sequence[Result]) -> Iterator[Sequence[object]]:
-    yield (*_WHERE, "criterion", "outcome", "credit", "chosen", "answer", "truncated", "detail")
+def _score_rows(results: Sequence[Result], run: Run) -> Iterator[Sequence[object]]:
+    """A reply's cost is shared among the criteria that rest on it, so that the column adds up."""
+    verdict = ("criterion", "outcome", "credit", "chosen", "answer", "truncated", "detail")
+    yield (*_WHERE, *verdict, "question", "reply", "cost_usd")
+    asked = {case.unit: [one.content for one in case.messages if one.role == "user"] for case in run.cases}
+    uses = Counter((result.model, result.prompt, key) for result in results for key in result.replies)
     for result in results:
         chosen = result.extra.get("chosen")
+        replies = {key: run.replies[key] for key in result.replies if key in run.replies}
+        shares = [
+            reply.cost_usd / uses[result.model, result.prompt, key]
+            for key, reply in replies.items()
+            if reply.cost_usd is not None
+        ]
+        answers = [reply for key, reply in replies.items() if key.startswith(APP_ANSWER)] or replies.values()
         yield (
             *attrgetter(*_WHERE)(result),
             *(result.criterion, result.outcome, credit_of(result)),
             " ".join(map(str, chosen)) if isinstance(chosen, list) else chosen,
             *(result.extra.get("answer"), result.truncated, result.detail),
+            "\n\n".join(asked.get(result.unit, ())),
+            "\n\n".join(reply.text for reply in answers if reply.text),
+            sum(shares) if len(shares) == len(replies) > 0 else None,
         )
 
 

@@ -1,0 +1,6 @@
+id: support
+cases: support.csv
+prompt: "{{ question }}"
+criteria:
+  right: {answers: "{{ expected }}"}
+  amount: {number: "{{ amount }}"}

@@ -1,0 +1,86 @@
+"""--bulk and --until-settled."""
+
+import json
+import zlib
+
+import pytest
+from chat_server import Raw, prompt_of
+
+
+@pytest.fixture
+def quiz(project, server):
+    """A model named `p80` is right four times in five. Calling it sets the number of cases."""
+
+    def write(count):
+        project.write("evals/quiz.csv", "id\n" + "".join(f"{n}\n" for n in range(count)))
+
+    def reply(body):
+        luck = zlib.crc32(f"{body['model']} {prompt_of(body)}".encode()) % 100
+        return "yes" if luck < int(body["model"][1:]) else "no"
+
+    project.write(
+        "evals/quiz.yaml",
+        "{id: quiz, cases: quiz.csv, prompt: 'Q{{ id }}', criteria: {right: {equals: 'yes'}}}",
+    )
+    server.reply = reply
+    return write
+
+
+def test_bulk_gives_the_same_results_baselines_and_status(quiz, project, server):
+    quiz(12)
+    project.write(
+        "evals/test_more.py",
+        """
+        import pytest
+        from harness import ask, from_table
+
+        @ask(from_table("quiz.csv", "Q{{ id }}"))
+        class TestQuiz:
+            def test_every_outcome(self, reply, scenario, record):
+                n = int(scenario.data["id"])
+                if n == 1:
+                    pytest.skip("not this one")
+                record(credit=0.5, inverse=1 / n)
+                assert len(reply.text) == 3
+
+            def test_needs_a_fixture(self, reply, tmp_path):
+                assert reply.text == "yes" and tmp_path.is_dir()
+        """,
+    )
+    answer = server.reply
+    server.reply = lambda body: Raw({}, 400) if prompt_of(body) == "Q5" else answer(body)
+    project.live(server, models="p50")
+    found = []
+    for name, flags in {"items": [], "bulk": ["--bulk"], "spread": ["--bulk", "-n2"]}.items():
+        flags += [f"--baselines={name}", "--replay"]
+        statuses = [
+            project.live(server, *flags, *more, models="p50").ret for more in ([], ["--snapshot-update"])
+        ]
+        baselines = [path.read_text() for path in (project.path / name).iterdir()]
+        found.append((statuses, project.results(), project.summary()["scores"], baselines))
+    assert found[0] == found[1] == found[2]
+    assert {one["outcome"] for one in found[0][1]} == {"met", "missed", "error", "skipped"}
+
+
+def test_a_clear_gap_is_settled_early_and_a_replay_stops_at_the_same_place(quiz, project, server):
+    quiz(1000)
+    result = project.live(server, "--until-settled", models="p90,p50")
+    summary = project.summary()
+    assert summary["complete"]
+    assert summary["settled"]["better"] == "p90"
+    assert 2 * summary["settled"]["cases"] == len(project.results()) <= len(server.requests) < 300
+    assert "saved" in result.stdout.str()
+    for flags in ([], ["--bulk"]):
+        project.live(server, "--until-settled", "--replay", *flags, models="p90,p50")
+        assert project.summary()["settled"]["cases"] == summary["settled"]["cases"]
+        assert json.dumps(project.summary()["scores"]) == json.dumps(summary["scores"])
+
+
+def test_the_gate_stops_early_on_a_collapse_and_on_no_change(quiz, project, server):
+    quiz(300)
+    project.live(server, "--bulk", "--snapshot-update", models="p90")
+    assert project.live(server, "--bulk", "--until-settled", "--gate", models="p90").ret == 0
+    assert project.summary()["settled"]["cases"] < 300
+    server.reply = "no"
+    assert project.live(server, "--bulk", "--until-settled", "--gate", "--refresh", models="p90").ret == 1
+    assert len(server.requests) < 400
