@@ -21,6 +21,7 @@ from harness._plugin.fixtures import Fixtures
 from harness._plugin.gc_tuning import GcTuning
 from harness._plugin.grading import Grading
 from harness._plugin.guards import as_usage_error
+from harness._plugin.last_failed import LastFailed
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -68,6 +69,7 @@ def pytest_configure(config: pytest.Config) -> None:
         collection = Collection(lambda: context.selection, settings)
         grading = Grading(config, collection, context)
         register(controller := Controller(config, context, collection), "llm-bench-controller")
+        register(LastFailed())
         if config.getoption("dist", "no") != "no":
             from harness._plugin.remote import ControllerChannel
 

@@ -65,15 +65,16 @@ def _replay(settings: Settings, way: str) -> Run:
     with tempfile.TemporaryDirectory() as folder:
         flags = [f"--llm-{name}={settings.get(name)}" for name in _FLAGS if name in settings.flags]
         command = [sys.executable, "-m", "pytest", "--llm-replay", way, f"--llm-report-dir={folder}", *flags]
-        # A standing MODELS_OVERRIDE would replace the default run.
-        done = subprocess.run(
-            [*command, "--llm-model=,", "-q"], cwd=settings.project.root, capture_output=True, text=True
-        )
+        # Neither a standing MODELS_OVERRIDE nor the project's addopts may narrow the replay.
+        command += ["--llm-model=,", "-m", "", "-k", "", "--maxfail=0", "-q"]
+        done = subprocess.run(command, cwd=settings.project.root, capture_output=True, text=True)
         if done.returncode > 1 or not holds_run(Path(folder)):
             raise _incomplete(
                 (done.stderr.strip() or done.stdout.strip()).splitlines()[-1].removeprefix("ERROR: ")
             )
         replayed = load_run(Path(folder))
+    if not replayed.complete:
+        raise _incomplete("it stopped early")
     for result in replayed.results:
         if result.outcome == "error":
             raise _incomplete(result.detail)

@@ -208,6 +208,7 @@ class Settled:
     difference: tuple[float, float, float]  # the first minus the second, and its interval
     saved_requests: int
     saved_usd: float | None
+    run_whole: tuple[str, ...] = ()  # suites too small to stop in, which get the gate's usual test
 
 
 @dataclass(frozen=True, slots=True)

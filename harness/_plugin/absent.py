@@ -1,57 +1,75 @@
 """Tells a baseline's entry that the run left out on purpose from one that no eval has any more."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from harness._core.types import Absent
+from harness._plugin.pytest_internals import may_match
 from harness._runner.selection import Selection
-from harness._scoring.baseline import Baselines
+from harness._scoring.baseline import Baselines, system_prompt_of
 from harness._scoring.joining import Planned
+from harness._scoring.types import Unit
 
 
 @dataclass
 class Inventory:
     """What the evals hold, before -k, --limit and --shard choose among it."""
 
-    criteria: list[tuple[str, str, tuple[str, ...], list[str]]] = field(
-        default_factory=list
-    )  # suite, lang, names, cases
-    whole: bool = False  # no path narrowed the collection
+    # Each has a suite, a language, criteria, the names of the cases' own `prompts`, and the cases.
+    groups: list[tuple[str, str, tuple[str, ...], tuple[str, ...], list[str]]] = field(default_factory=list)
+    whole: bool = False  # every eval file was collected
     partial: list[str] = field(default_factory=list)  # suites of which some evals or cases were not loaded
     skipped_files: list[str] = field(default_factory=list)
-    named: list[str] | None = None  # the markers of -m, if it or -k narrowed the run
+    markexpr: str = ""
+    keyword: str = ""
+    other_marks: list[str] = field(default_factory=list)  # in -m, and no suite: a skipped file may have them
+
+    def selects(self, entry: Absent) -> bool:
+        """Whether -m and -k would take this entry's test, as far as its names tell."""
+        suite, _, case = entry.unit
+        words = f"{entry.skipped_file} {suite} test_{entry.criterion} {entry.model}-{entry.prompt}-{case}"
+        marks = ([suite], [suite, *self.other_marks]) if entry.skipped_file else ([suite],)
+        return any(may_match(self.markexpr, one.__contains__) for one in marks) and may_match(
+            self.keyword, lambda word: word.lower() in words.lower()
+        )
 
 
 def absent_entries(
     inventory: Inventory, selection: Selection, baselines: Baselines, planned: Sequence[Planned]
 ) -> Iterator[Absent]:
-    suites = {part[2] for part in planned}
-    known: dict[tuple[str, str, str], set[str]] = {}
-    for suite, lang, names, cases in inventory.criteria:
-        for name in cases:
-            known.setdefault((suite, lang, name), set()).update(names)
-    stems = {PurePath(path).stem.removeprefix("test_"): path for path in inventory.skipped_files}
-    entries = {
+    if not (inventory.whole or inventory.skipped_files):
+        return
+    criteria: dict[Unit, set[str]] = defaultdict(set)
+    own_prompts: dict[Unit, tuple[str, ...]] = {}
+    for suite, lang, names, prompts, cases in inventory.groups:
+        for case in cases:
+            criteria[suite, lang, case].update(names)
+            own_prompts[suite, lang, case] = prompts
+    running = {part[2] for part in planned}
+    files = {PurePath(path).stem.removeprefix("test_"): path for path in inventory.skipped_files}
+    asked = {
         (model, prompt, one.options.lang)
         for one in selection.combinations
         for model in one.models
         for prompt in one.prompt_names
     }
-    for model, prompt, lang in sorted(entries | {(part[0], part[1], part[3]) for part in planned}):
-        for unit, case in baselines.load(model).get(prompt, {}).items():
-            suite = unit[0]
-            chosen = suite in (*suites, *stems, *(inventory.named or ())) or (
-                inventory.whole and inventory.named is None
-            )
-            skipped = stems.get(suite) or next(iter(stems.values()), "")
-            if (
-                unit[1] != lang
-                or not chosen
-                or suite in inventory.partial
-                or not (skipped or inventory.whole)
-            ):
+    given = any(one.answered is not None for one in selection.combinations)  # then the file names the prompts
+    for model in sorted({model for model, _, _ in asked}):
+        baseline = baselines.load(model)
+        for prompt, unit in ((name, unit) for name, cases in baseline.items() for unit in cases):
+            suite, lang, _ = unit
+            is_own = (prompt, suite) in baseline.own_prompts and not given
+            system = system_prompt_of(prompt) if is_own else prompt
+            if (model, system, lang) not in asked or suite in inventory.partial:
                 continue
-            for name in case.credits:
-                if known.get(unit, set()).isdisjoint((name, name.partition("[")[0])):
-                    yield Absent(model, prompt, unit, name, skipped)
+            names = own_prompts.get(unit, ())
+            has_prompt = given or not (is_own or names) or prompt.removesuffix(f"+{system}") in names
+            present = criteria[unit] if has_prompt else set()
+            file = files.get(suite) or next(iter(files.values()), "")
+            for criterion in baseline[prompt][unit].credits:
+                if present.isdisjoint((criterion, criterion.partition("[")[0])):
+                    entry = Absent(model, prompt, unit, criterion, file)
+                    if suite in running or inventory.selects(entry):
+                        yield entry

@@ -50,8 +50,8 @@ class Chunk(pytest.Item):
     def runtest(self) -> None:
         """The plugin grades the tasks, in its `pytest_runtest_call`."""
 
-    def reportinfo(self) -> tuple[Any, int | None, str]:
-        return self.path, None, self.name
+    def reportinfo(self) -> tuple[Any, int, str]:
+        return self.path, 0, self.name
 
 
 def chunks_of(item: pytest.Item, tasks: Sequence[Task], part: Callable[[Task], object]) -> Iterator[Chunk]:
@@ -64,4 +64,7 @@ def chunks_of(item: pytest.Item, tasks: Sequence[Task], part: Callable[[Task], o
             count += 1
             chunk = Chunk.from_parent(item.parent, name=f"{item.name[:-1]}-{count}]")
             chunk.tasks = Tasks(alike[start : start + SIZE])
+            chunk.own_markers += [mark for mark in item.own_markers if mark.name in ("skip", "skipif")]
+            if item.config.pluginmanager.has_plugin("timeout"):  # its limit is meant for one test
+                chunk.add_marker(pytest.mark.timeout(0))
             yield chunk

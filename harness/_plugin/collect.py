@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import sys
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import replace
 from functools import cached_property
@@ -152,7 +153,7 @@ class Collection:
             or "responses" in self.settings.flags
         ):
             return False
-        return "parametrize" not in markers and not pytest_internals.may_match(wanted, markers)
+        return "parametrize" not in markers and not pytest_internals.may_match(wanted, markers.__contains__)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(
@@ -174,37 +175,42 @@ class Collection:
         self, session: pytest.Session, items: list[pytest.Item]
     ) -> Generator[None]:
         _mark_with_suites(session.config, items)
+        self.whole &= not (session.testsfailed or session.config.getoption("lf", False))
         yield
         try:
             if self._refusal:
                 raise UsageError(self._refusal)
             if "expander" in vars(self) or (self._skipped_files and self.settings.flags):
-                self._check_default_run(session)
+                self._check_default_run(session.config)
                 self._plan(session.config, items)
         except UsageError as error:
             self.run_plan = RunPlan(refusal=str(error))
             items.clear()
 
-    def _check_default_run(self, session: pytest.Session) -> None:
-        if not self.whole or session.testsfailed or session.config.getoption("lf", False):
+    def _check_default_run(self, config: pytest.Config) -> None:
+        if not self.whole:
             return
-        named = named_markers(session.config)
+        named = named_markers(config)
+        # A suite that is gone is in the gate's account. One that may have been renamed would go unchecked.
+        accounted = self.settings.limits and not self.expander.idle
         for one in self.expander.selection.combinations:
-            if one.listed_in.endswith(".ambr") and (
-                self.settings.limits or session.config.getoption("update_snapshots", False)
-            ):
-                continue  # the gate accounts for it, and an update removes it
+            if one.listed_in.endswith(".ambr") and (accounted or config.getoption("update_snapshots", False)):
+                continue
             for suite in sorted((set(one.markers) & named if named else set(one.markers)) - self._markers):
                 stale = "restore its evals, or accept that it is gone with --snapshot-update"
                 remedy = stale if one.listed_in.endswith(".ambr") else suggest(suite, sorted(self._markers))
                 raise UsageError(f"{one.listed_in} has the suite {suite!r}, but no eval does; {remedy}")
 
     def _plan(self, config: pytest.Config, items: list[pytest.Item]) -> None:
+        if sys.flags.optimize and any(map(tasks_of, items)):
+            raise UsageError(
+                "Python's -O drops asserts, so every criterion could be met; unset PYTHONOPTIMIZE"
+            )
         prepare(items)
         planned = count_planned(items)
         if shard := self.expander.selection.shard:
             config.hook.pytest_deselected(items=keep_shard(items, shard))
-        blocks = in_blocks(items) if self.settings.until_settled else {}
+        blocks = in_blocks(items, gated=bool(self.settings.limits)) if self.settings.until_settled else {}
         make_chunks(items, blocks)
         for name in sorted(self.stood_in):
             self.expander.selection.options.note(
@@ -217,7 +223,8 @@ class Collection:
             blocks=blocks,
             markers=sorted(self._markers),
         )
-        if self.settings.limits or config.getoption("update_snapshots", False):
+        # A shard may be gated later, by `harness merge`.
+        if self.settings.limits or self.settings.shard or config.getoption("update_snapshots", False):
             self.run_plan.inventory = self._inventory(config)
 
     def _inventory(self, config: pytest.Config) -> Inventory:
@@ -227,13 +234,19 @@ class Collection:
         unloaded = [one for one in suites if one.suite.name not in loaded]
         partial = {name for one in other_cases for name in one.markers}
         partial |= {name for one in unloaded for name in one.markers} - self.replaced_markers
-        narrowed = config.option.markexpr or config.option.keyword
+        suite_names = {
+            *self._scored_suites,
+            *self.settings.suites,
+            *(one.suite for one, _ in expander.expanded),
+        }
         return Inventory(
             list(expander.inventory()),
-            whole=self.whole and not config.getoption("lf", False),
+            whole=self.whole,
             partial=sorted(partial | expander.partial),
             skipped_files=self._skipped_files,
-            named=sorted(named_markers(config)) if narrowed else None,
+            markexpr=config.option.markexpr,
+            keyword=config.option.keyword,
+            other_marks=sorted(named_markers(config) - suite_names),
         )
 
 

@@ -1,8 +1,7 @@
 """The main process's hooks: start the spending, gather the results, stop in time, publish."""
 
 import os
-import sys
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -44,7 +43,7 @@ class Controller:
         self.accept = bool(config.getoption("update_snapshots", False))
         self.console = Console(config)
         self.run_plan: RunPlan | None = None  # set once the run has begun
-        self.results: dict[object, Result] = {}
+        self.results: dict[str, Sequence[Result]] = {}  # by test, since a rerun or a subtest reports again
         self.floor = FloorTally()
         self.settling: Settling | None = None
         self.grades: PersonGrades | None = None
@@ -117,7 +116,7 @@ class Controller:
             try:
                 needed = broker.prepare(plan, all_of_it=not settings.until_settled)
                 if settings.until_settled:
-                    self.settling = Settling(self.context, session, run_plan, self.results.values)
+                    self.settling = Settling(self.context, session, run_plan, self.results.values())
                     self.config.pluginmanager.register(self.settling)
                 else:
                     broker.fetch_ahead(plan)
@@ -139,10 +138,10 @@ class Controller:
 
     def _check_run(self, run_plan: RunPlan) -> None:
         settings = self.context.settings
-        if sys.flags.optimize:
-            raise UsageError(
-                "Python's -O drops asserts, so every criterion could be met; unset PYTHONOPTIMIZE"
-            )
+        if self.accept and settings.until_settled:
+            raise UsageError("a baseline needs all of its cases; drop --until-settled")
+        if self.limits and settings.refresh and settings.grades:
+            raise UsageError("--grades are for the recorded replies, which --refresh replaces; drop one")
         if self.limits and self.config.getoption("lf", False) and (settings.refresh or not settings.run):
             raise UsageError("--lf keeps only the misses, which is no fair sample for the gate; drop one")
         check_folder(settings.report_dir, "--report-dir")
@@ -153,9 +152,10 @@ class Controller:
                 raise UsageError(
                     f"a run that stops early cannot be joined with {settings.run}; give --run a new name"
                 )
-            check_addition(
-                stored, run_plan.cases, self.context.prompts, run_plan.planned if settings.refresh else ()
-            )
+            # An application answers anew on every run, as a model does under --refresh.
+            apps = self.context.spending.apps
+            redrawn = [part for part in run_plan.planned if settings.refresh or part[0] in apps]
+            check_addition(stored, run_plan.cases, self.context.prompts, redrawn)
 
     def stop(self) -> None:
         self.stopping = True
@@ -168,13 +168,12 @@ class Controller:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         results = results_of(report)
-        for result in results:
-            if result.model.startswith(FLOOR):
-                self.floor.add(result)
-            else:  # a rerun or a subtest reports a result again
-                self.results[report.nodeid if len(results) == 1 else len(self.results)] = result
         if results:
             setattr(report, RESULTS, ())  # pytest keeps every report
+            if results[0].model.startswith(FLOOR):
+                self.floor.add(results)
+            else:
+                self.results[report.nodeid] = results
         if report.failed:
             self._failures += 1
             self._scored_failures += any(one.outcome in ("missed", "error") for one in results)
@@ -195,9 +194,7 @@ class Controller:
             self.console.lines.append(f"ERROR: {error}")
         yield
         verdict = self.published and self.published.verdict
-        if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and (
-            verdict or self.context.settings.shard
-        ):
+        if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and (verdict or self.run_plan.planned):
             session.exitstatus = pytest.ExitCode.OK  # there may be more shards than conversations
         if verdict and verdict.passed and session.exitstatus:
             verdict = replace(verdict, failures=("another plugin failed the run as it ended; see above",))
@@ -233,19 +230,22 @@ class Controller:
 
         settings = self.context.settings
         name = settings.run or new_name(settings.report_dir)
-        results = list(self.results.values())
+        results = [one for each in self.results.values() for one in each]
         run = self.context.make_run(run_plan, results, name=name, started=self._started)
         others = session.testsfailed + self._forgiven - self._scored_failures
-        failures = [
+        failure = (
             f"{plural(others, 'failure')} beside the scores, such as a test or a coverage check; see above"
-        ]
+        )
         absent = absent_entries(
             run_plan.inventory, self.context.selection, self.context.baselines, run_plan.planned
         )
         run = replace(
-            run, limits=self.limits, failures=tuple(failures) if others > 0 else (), absent=tuple(absent)
+            run,
+            limits=self.limits,
+            failures=(failure,) if others > 0 else (),
+            absent=tuple(absent),
+            floor=self.floor.scores(),
         )
-        run = replace(run, floor=self.floor.scores())
         run = self.settling.outcome(run) if self.settling else run
         run = self.grades.added_to(run) if self.grades else run
         published = publish(

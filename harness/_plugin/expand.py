@@ -143,13 +143,15 @@ class Expander:
                 example=example,
             )
 
-    def inventory(self) -> Iterator[tuple[str, str, tuple[str, ...], list[str]]]:
+    def inventory(self) -> Iterator[tuple[str, str, tuple[str, ...], tuple[str, ...], list[str]]]:
+        """As `Inventory.groups`."""
         for criterion, options in self.expanded:
             clean, cases = self._scripts_for(options).clean, defaultdict(list)
             with suppress(UsageError):
                 for one in (one for source in criterion.sources for one in self._load(source, options)):
-                    cases[_names(criterion, one)].append(clean(self._keys.get(one, one.id)))
-            yield from ((criterion.suite, options.lang, names, ids) for names, ids in cases.items())
+                    names = _names(criterion, one), tuple(one.prompts)
+                    cases[names].append(clean(self._keys.get(one, one.id)))
+            yield from ((criterion.suite, options.lang, *names, ids) for names, ids in cases.items())
 
     def _scripts_for(self, options: Options) -> Scripts:
         return self._scripts.setdefault(id(options), Scripts(options))

@@ -50,17 +50,31 @@ class Files:
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
         report = yield
         if isinstance(collector, pytest.Session) and self.wanted and report.passed:
-            config, settings = collector.config, self.settings
-            paths = [config.invocation_params.dir / argument for argument in config.args]
-            typed = config.args_source == pytest.Config.ArgsSource.ARGS
-            if not typed or any(settings.evals.is_relative_to(path.resolve()) for path in paths):
+            config, evals = collector.config, self.settings.evals
+            paths = [(config.invocation_params.dir / argument).resolve() for argument in config.args]
+            has_evals = any(evals.resolve().is_relative_to(path) for path in paths)
+            if has_evals or config.args_source != pytest.Config.ArgsSource.ARGS:
                 installed = InstalledSuites.from_parent(collector, name="installed", nodeid="installed")
                 installed.find = partial(self._named, config)
                 report.result.append(installed)  # last, since the project's own evals may stand in for them
-                self.collection.whole = settings.evals.is_relative_to(config.invocation_params.dir) or bool(
-                    settings.flags
-                )
+                self.collection.whole = (has_evals or not evals.is_dir()) and self._has_all(config, paths)
         return report
+
+    def _has_all(self, config: pytest.Config, paths: list[Path]) -> bool:
+        """Whether no place that may hold evals is left out. Only then is an eval that is not found gone."""
+        settings, here = self.settings, config.invocation_params.dir
+        usual = [] if settings.on_request else config.getini("testpaths")
+        ignored = [here / one for one in config.option.ignore or ()]
+        return (
+            bool(settings.flags or settings.evals.is_relative_to(here))
+            and all(
+                any(place.resolve().is_relative_to(path) for path in paths)
+                for place in (config.rootpath / one for one in usual)
+                if place.exists()
+            )
+            and not any(one.resolve().is_relative_to(settings.evals.resolve()) for one in ignored)
+            and not config.option.ignore_glob
+        )
 
     def _named(self, config: pytest.Config) -> Iterator[SuitePackage]:
         settings, named = self.settings, named_markers(config)

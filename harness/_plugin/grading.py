@@ -4,6 +4,7 @@ import inspect
 import json
 import warnings
 from collections.abc import Generator, Sequence
+from dataclasses import replace
 from traceback import format_exception
 from typing import Any
 
@@ -30,6 +31,7 @@ class Grading:
         self._accept_all = bool(config.getoption("update_snapshots", False))
         self._setup_only = bool(config.getoption("setuponly", False))
         self._crashes: set[object] = set()
+        self._chunk_failures = 0
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
@@ -71,7 +73,7 @@ class Grading:
         if not isinstance(item, chunks.Chunk):
             return
         results, lines, tracebacks = item.stash[_GRADED] = [], [], []
-        name, failures = item.nodeid.rpartition("[")[0], 0
+        name = item.nodeid.rpartition("[")[0]
         for task in item.tasks:
             attempt, result, error = chunks.grade(task, self.link)
             results.append(result)
@@ -79,8 +81,9 @@ class Grading:
                 lines.append((self._kind(attempt, result), f"{name}[{test_id(task)}]", result.detail))
                 if result.outcome == "error" and error and self._is_new_crash(task, error):
                     tracebacks.append(_traceback(error))
-                failures += lines[-1][0] != "accepted"
-                if failures and failures == self.config.option.maxfail:
+                self._chunk_failures += lines[-1][0] != "accepted"
+                if 0 < (self.config.option.maxfail or 0) <= self._chunk_failures:
+                    item.session.shouldfail = f"stopping after {self._chunk_failures} failures"
                     break
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -89,6 +92,10 @@ class Grading:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         if _GRADED in item.stash:
             return self._chunk_report(item, (yield))
+        if isinstance(item, chunks.Chunk) and call.when == "setup" and call.excinfo:  # as by a skip mark
+            report, cause = (yield), call.excinfo.value
+            self._attach(report, [Attempt(one, self.link).result(cause, in_call=False) for one in item.tasks])
+            return report
         attempt = item.stash.get(ATTEMPT, None)
         if attempt and call.when == "teardown":
             del item.stash[ATTEMPT]
@@ -105,7 +112,9 @@ class Grading:
         report = yield
         call.excinfo = excinfo
         self._attach(report, [result] if task.scored or task.is_floor else [])
-        if result.outcome == "met" or task.is_floor:
+        if task.is_floor and call.when == "setup":  # a pass here would make pytest call the test
+            result = replace(result, outcome="skipped")
+        elif result.outcome == "met" or task.is_floor:
             call.excinfo = None
             return report
         expected = vars(report).pop("wasxfail", None) is not None or (
@@ -148,13 +157,9 @@ class Grading:
         )
 
     def _kind(self, attempt: Attempt, result: Result) -> str:
-        return (
-            "error"
-            if result.outcome == "error"
-            else "accepted"
-            if self._accept_all or attempt.is_accepted()
-            else "new"
-        )
+        if result.outcome == "error":
+            return "error"
+        return "accepted" if self._accept_all or attempt.is_accepted() else "new"
 
     def _is_new_crash(self, task: Task, error: BaseException) -> bool:
         """A crash gets its traceback: the first of its kind in a criterion, and with -v every one."""

@@ -1,7 +1,7 @@
 """Every private name of pytest that we use. Where one is gone, a run is only slower or plainer."""
 
 import inspect
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -35,12 +35,12 @@ def skip_idle_fixtures(item: Any) -> None:
         item.funcargs |= {"request": item._request, "_syrupy_apply_ide_patches": None}
 
 
-def may_match(expression: str, markers: Collection[str]) -> bool:
-    """Whether -m selects a test with these markers. If we cannot tell, pytest deselects it later."""
+def may_match(expression: str, has: Callable[[str], bool]) -> bool:
+    """Whether -m or -k selects a test that `has` some of its words. True if we cannot tell."""
     try:
         from _pytest.mark.expression import Expression
 
-        return Expression.compile(expression).evaluate(lambda name, /, **_: name in markers)
+        return not expression or Expression.compile(expression).evaluate(lambda name, /, **_: has(name))
     except Exception:
         return True
 

@@ -1,10 +1,10 @@
 """From the selected tests to the plan: every request of the run, known before the first is sent."""
 
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import pytest
 
@@ -13,7 +13,7 @@ from harness._core.text import plural
 from harness._core.tool import offered
 from harness._core.types import Case, Message
 from harness._plugin.absent import Inventory
-from harness._plugin.chunks import Chunk, chunks_of
+from harness._plugin.chunks import chunks_of
 from harness._plugin.evidence import crash_of
 from harness._plugin.expand import Expander, test_id
 from harness._plugin.task import NO_TURN, PARAMETER, Task, Tasks, tasks_of
@@ -23,6 +23,7 @@ from harness._runner.spending import model_name
 from harness._scoring.types import Unit
 
 _BLOCK = 10  # cases between two looks of --until-settled
+_SMALL_SUITE = 30  # cases
 
 
 @dataclass
@@ -44,11 +45,8 @@ class RunPlan:
     planned: list[tuple[str, str, str, str, int]] = field(default_factory=list)  # as `Run.planned`
 
     @cached_property
-    def _cases(self) -> dict[Unit, Case]:
+    def case_of(self) -> dict[Unit, Case]:
         return {case.unit: case for case in self.cases}
-
-    def case_of(self, unit: Unit) -> Case | None:
-        return self._cases.get(unit)
 
 
 def scored_tasks(items: Iterable[pytest.Item]) -> Iterator[tuple[pytest.Item, Task]]:
@@ -103,10 +101,24 @@ def keep_shard(items: list[pytest.Item], shard: tuple[int, int]) -> list[pytest.
     return left_out
 
 
-def in_blocks(items: Sequence[pytest.Item]) -> dict[Unit, int]:
-    """The block of each case, with the cases in the seed's random order."""
+def in_blocks(items: Sequence[pytest.Item], *, gated: bool) -> dict[Unit, int]:
+    """The block of each case, with the cases in the seed's random order.
+
+    The gate judges each suite, so its blocks take cases from every suite, and the first has the small ones.
+    """
     ranks = {task.unit: task.combination.rank(repr(task.unit)) for _, task in scored_tasks(items)}
-    return {unit: place // _BLOCK for place, unit in enumerate(sorted(ranks, key=ranks.__getitem__))}
+    small, queues = small_suites(ranks) if gated else (), defaultdict(list)
+    for unit in sorted(ranks, key=ranks.__getitem__):
+        queues[unit[0] if gated else ""].append(unit)
+    return {
+        unit: 0 if unit[0] in small else place // _BLOCK
+        for queue in queues.values()
+        for place, unit in enumerate(queue)
+    }
+
+
+def small_suites(units: Iterable[Unit]) -> tuple[str, ...]:
+    return tuple(suite for suite, size in Counter(unit[0] for unit in units).items() if size <= _SMALL_SUITE)
 
 
 def make_chunks(items: list[pytest.Item], blocks: Mapping[Unit, int]) -> None:
@@ -134,7 +146,7 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
     cases: dict[tuple[str, str, str], tuple[Task, dict[str, str], dict[str, str]]] = {}
     owners: dict[tuple[object, ...], pytest.Item] = {}
     packages, unknowns, versus, unplanned = set(), set(), set(), 0
-    others = []
+    others, will_run = [], lru_cache(maxsize=1)(_will_run)  # a chunk's tasks come together
     for item, task in tasks:
         if not task.scored:
             others.append(task)
@@ -168,7 +180,7 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
             unknowns.add(
                 f"{criterion.suite} may ask the judge as it grades, and those requests are not counted"
             )
-        if criterion.needs_reply and not task.lacks_judge and (isinstance(item, Chunk) or _will_run(item)):
+        if criterion.needs_reply and not task.lacks_judge and will_run(item):
             own, *controls = task.conversations()
             asked[own] = (*asked.get(own, ()), *filter(None, [task.rubric]))
             asked |= {one: () for one in controls if one not in asked}

@@ -1,129 +1,144 @@
 """--until-settled: runs the cases in seeded blocks, and stops once the difference is known."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import islice
+from operator import itemgetter
 
 import pytest
 
 from harness._core.errors import UsageError
 from harness._core.types import Result, Run, Settled
 from harness._plugin.context import RunContext
-from harness._plugin.run_plan import RunPlan
+from harness._plugin.run_plan import RunPlan, small_suites
 from harness._plugin.task import tasks_of
 from harness._runner.plan import Conversation, Rubric
-from harness._scoring.cases import by_case, compare
+from harness._scoring.cases import Pair, by_case, by_suite, compare, label
+from harness._scoring.scores import tally
 from harness._scoring.sequential import Sequential
+from harness._scoring.statistics import ALPHA
 
 _AHEAD = 3  # blocks in flight: more are quicker, and are paid for in vain when the run stops
+_ALL_SUITES = ""
 
 
 class Settling:
-    """A decision rests on whole blocks only, so a replay stops at the same place."""
+    """Compares two entries on all cases or, for the gate, each entry with its baseline suite by suite.
+
+    A decision rests on whole blocks only, so a replay stops at the same place.
+    """
 
     def __init__(
         self,
         context: RunContext,
         session: pytest.Session,
         run_plan: RunPlan,
-        results: Callable[[], Iterable[Result]],
+        results: Collection[Sequence[Result]],
     ) -> None:
         self.context, self.session, self.run_plan, self._results = context, session, run_plan, results
         self.entries = sorted({part[:2] for part in run_plan.planned})
-        self.gated = bool(context.settings.limits)
-        if not self.gated and len(self.entries) != 2:
+        self.limits = limits = context.settings.limits
+        if not limits and len(self.entries) != 2:
             raise UsageError(
                 f"--until-settled compares two entries, not {len(self.entries)}; name two, or add --gate"
             )
-        compared = self.entries if self.gated else self.entries[1:]
-        self.tests = {
-            entry: Sequential(context.settings.margin / 100, 0.05 / len(compared)) for entry in compared
+        self._run_whole = small_suites(run_plan.blocks) if limits else ()
+        compared = (
+            sorted({(part[:2], part[2]) for part in run_plan.planned if part[2] not in self._run_whole})
+            if limits
+            else [(self.entries[1], _ALL_SUITES)]
+        )
+        margin = context.settings.margin
+        if limits and limits.max_drop is not None:
+            margin = min(margin, limits.max_drop)
+        self.tests = {key: Sequential(margin / 100, ALPHA / len(compared)) for key in compared}
+        self._over_min_score = {key: Sequential(0, ALPHA / len(compared)) for key in compared}
+        self._last_block = {
+            unit[0]: block for unit, block in sorted(run_plan.blocks.items(), key=itemgetter(1))
         }
-        self.cases = 0
-        self._done = self._graded = 0
-        self._ends: dict[str, int] = {}  # the last test of each block, to its place in the session
+        self._blocks_done = self._reports_read = 0
         self._plans: dict[int, dict[Conversation, Sequence[Rubric]]] = defaultdict(dict)
+        self._sizes: Counter[int] = Counter()
         asked, last = dict(run_plan.asked), {}
         for place, item in enumerate(session.items):
             for task in (task for task in tasks_of(item) if task.scored):
                 last[block := run_plan.blocks[task.unit]] = place
+                self._sizes[block] += 1
                 self._plans[block] |= {one: asked[one] for one in task.conversations() if one in asked}
-        self._ends = {session.items[place].nodeid: place for place in last.values()}
+        self._block_ends = {session.items[place].nodeid: place for place in last.values()}
         for block in range(_AHEAD):
             context.broker.fetch_ahead(self._plans[block])
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
-        if nodeid not in self._ends:
+        if nodeid not in self._block_ends:
             return
-        results = list(self._results())
-        self._add(results[self._graded :])
-        self._graded, self._done = len(results), self._done + 1
-        decisions = [test.decision for test in self.tests.values()]
-        if all(decisions) or "worse" in decisions:
-            del self.session.items[self._ends[nodeid] + 1 :]
-            self.run_plan.tests = len(results)
+        self._add([one for each in islice(self._results, self._reports_read, None) for one in each])
+        self._reports_read, self._blocks_done = len(self._results), self._blocks_done + 1
+        if any(test.decision == "worse" for test in self.tests.values()) or all(map(self._known, self.tests)):
+            del self.session.items[self._block_ends[nodeid] + 1 :]
+            self.run_plan.tests = sum(self._sizes[block] for block in range(self._blocks_done))
         else:
-            self.context.broker.fetch_ahead(self._plans[self._done + _AHEAD - 1])
+            self.context.broker.fetch_ahead(self._plans[self._blocks_done + _AHEAD - 1])
 
     def outcome(self, run: Run) -> Run:
-        (entry, test), *_ = sorted(self.tests.items(), key=lambda one: one[1].decision != "worse")
-        decision = (
-            test.decision
-            if test.decision == "worse" or all(one.decision for one in self.tests.values())
-            else None
+        if not self.tests:
+            return run
+        (entry, suite), test = min(
+            self.tests.items(),
+            key=lambda one: (one[1].decision != "worse", -one[1].cases, bool(one[1].decision)),
         )
-        better = (
-            entry
-            if decision == "better"
-            else self.entries[0]
-            if decision == "worse" and not self.gated
-            else None
+        unsure = not self.limits and any(
+            tally([one for one in run.results if (one.model, one.prompt) == each]).too_many_errors
+            for each in self.entries
         )
-        left = {
-            one: rubrics
-            for block, plan in self._plans.items()
-            if block >= self._done
-            for one, rubrics in plan.items()
-        }
-        saved = list(self.context.broker.estimate(left).values())
+        decision = None if unsure else test.decision
+        better = {"better": entry, "worse": None if self.limits else self.entries[0]}.get(decision or "")
+        name = self._name(entry) + f", {suite}" * (len(self._last_block) > 1 and bool(suite))
+        later = (plan for block, plan in self._plans.items() if block >= self._blocks_done)
+        saved = self.context.broker.estimate({key: plan[key] for plan in later for key in plan}).values()
         costs = [one.likely_usd for one in saved]
-        low, high = test.interval()
+        used = {result.unit for result in run.results}
         settled = Settled(
-            cases=self.cases,
+            cases=len(used),
             better=better and better[0],
             better_prompt=better and better[1],
             decision=decision,
             of_cases=len(self.run_plan.blocks),
-            difference=(test.mean, low, high),
-            compared=(entry[0], "the baseline") if self.gated else (_name(entry), _name(self.entries[0])),
+            difference=(test.mean, *test.interval()),
+            compared=(name, "the baseline" if self.limits else self._name(self.entries[0])),
             saved_requests=sum(one.new for one in saved),
             saved_usd=None if None in costs else sum(filter(None, costs)),
+            run_whole=self._run_whole,
         )
-        worse = [
-            f"{_name(entry)} is worse than its baseline; mend it, "
-            f"or accept it with: {run.command} --snapshot-update"
-        ]
-        used = {result.unit for result in run.results}
-        failures = (*run.failures, *(worse if self.gated and decision == "worse" else ()))
-        return replace(
-            run, settled=settled, failures=failures, cases=tuple(one for one in run.cases if one.unit in used)
-        )
+        failures = run.failures
+        if self.limits and decision == "worse":
+            accept = f"{run.command} --snapshot-update"
+            failures += (f"{name} is worse than its baseline; mend it, or accept it with: {accept}",)
+        cases = tuple(one for one in run.cases if one.unit in used)
+        return replace(run, settled=settled, failures=failures, cases=cases)
+
+    def _known(self, key: tuple[Pair, str]) -> bool:
+        if self.limits and self._last_block[key[1]] < self._blocks_done:
+            return True
+        if self.limits and self.limits.min_score and self._over_min_score[key].decision != "better":
+            return False
+        return bool(self.tests[key].decision)
 
     def _add(self, results: Sequence[Result]) -> None:
-        units = sorted({result.unit for result in results})
-        cases = tuple(case for unit in units if (case := self.run_plan.case_of(unit)))
+        cases = tuple(map(self.run_plan.case_of.__getitem__, {result.unit for result in results}))
         entries = by_case(Run("", "", tuple(results), {}, cases))
-        self.cases += len(units)
-        for (model, prompt), test in self.tests.items():
-            before = (
-                self.context.baselines.load(model).get(prompt, {})
-                if self.gated
-                else entries.get(self.entries[0], {})
-            )
-            found = compare(before, entries.get((model, prompt), {}))
+        for (entry, suite), test in self.tests.items():
+            before, after = entries.get(self.entries[0], {}), entries.get(entry, {})
+            if self.limits:
+                before = self.context.baselines.load(entry[0]).get(entry[1], {})
+                after = by_suite(after).get(suite, {})
+                for case in after.values() if self.limits.min_score else ():
+                    if (score := tally(case.results).score) is not None:
+                        self._over_min_score[entry, suite].add(score - (self.limits.min_score or 0) / 100)
+            found = compare(before, after)
             for difference in found.differences if found else ():
                 test.add(difference)
 
-
-def _name(entry: tuple[str, str]) -> str:
-    return entry[0] if entry[1] == "baseline" else "+".join(entry)
+    def _name(self, entry: Pair) -> str:
+        return label(entry, self.entries)

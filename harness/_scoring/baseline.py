@@ -28,7 +28,20 @@ _LIMIT_MB = 512
 _REPLACED = "replaced, since the question or the rules changed"
 _REMOVED = "removed in whole or part, being skipped or gone"
 
-Baseline = dict[str, dict[Unit, CaseScore]]  # by prompt
+
+class Baseline(dict[str, dict[Unit, CaseScore]]):
+    """One model's cases, by prompt."""
+
+    def __init__(self, header: Json) -> None:
+        self.model: str = header.get("model", "")
+        self.made_with: list[Json] = header.get("made_with", [])  # the flags of each update, the latest last
+        # Those that come from an eval's `prompts`, each with its suite.
+        self.own_prompts = {(prompt, suite) for prompt, suite in header.get("own_prompts", ())}
+
+
+def system_prompt_of(own_prompt: str) -> str:
+    """The --prompt beside which one of an eval's `prompts` ran, as `cot` in `terse+cot`."""
+    return own_prompt.partition("+")[2] or "baseline"
 
 
 def entry_key(
@@ -65,7 +78,7 @@ class Baselines:
         found = []
         for path in self.folder.glob("*.ambr"):
             try:
-                found.append(str(_header(path)["model"]))
+                found.append(str(json.loads(_snapshots(path)[_HEADER])["model"]))
             except (UsageError, ValueError, LookupError, TypeError):
                 continue
         return sorted(found)
@@ -74,23 +87,24 @@ class Baselines:
         """How to ask again for all that has a baseline, the latest update first."""
         found = []
         for path in sorted(self.folder.glob("*.ambr")):
-            baseline, header = _read(path), _header(path)
+            baseline = _read(path)
             parts = {(prompt, *unit[:2]) for prompt, cases in baseline.items() for unit in cases}
             present = {part[1] for part in parts}
-            for one in reversed(header.get("made_with", [])):
+            for one in reversed(baseline.made_with):
                 if suites := tuple(name for name in one["suites"] if name in present):
                     found.append(
-                        Listed((header["model"],), suites, one["flags"], str(path), tuple(one["packages"]))
+                        Listed((baseline.model,), suites, one["flags"], str(path), tuple(one["packages"]))
                     )
                 parts -= {
                     (prompt, suite, one["flags"]["lang"]) for prompt in one["prompts"] for suite in suites
                 }
-            for prompt, suite, lang in sorted(parts):  # format 1 kept no flags
+            for prompt, suite, lang in sorted(parts):  # from format 1, or from an update of the default run
                 repeat = max(
                     len(each) for case in baseline[prompt].values() for each in case.credits.values()
                 )
-                flags = {"prompt": [prompt], "lang": lang, "repeat": repeat}
-                found.append(Listed((header["model"],), (suite,), flags, str(path)))
+                named = system_prompt_of(prompt) if (prompt, suite) in baseline.own_prompts else prompt
+                flags = {"prompt": [named], "lang": lang, "repeat": repeat}
+                found.append(Listed((baseline.model,), (suite,), flags, str(path)))
         return found
 
     def known_misses(self, model: str) -> set[str]:
@@ -126,10 +140,11 @@ class Baselines:
                     elif case.credits:
                         case.reply = _last_reply(case, run)
                         counts[_accept(baseline.setdefault(prompt, {}), unit, case)] += 1
-            removed = set() if only_add else _remove(baseline, _no_longer_scored(run, model, prompts, path))
+            removed = () if only_add else _remove(baseline, _no_longer_scored(run, model, prompts, baseline))
             counts[_REMOVED] = len(removed)
             if written := sum(counts.values()) - counts["left out for errors"]:
-                _write(path, model, baseline, _made_with(path, run, prompts))
+                _note_how_made(baseline, run, prompts)
+                _write(path, model, baseline)
         self._loaded.pop(model, None)
         told = ", ".join(f"{plural(count, 'case')} {what}" for what, count in counts.items() if count)
         where = f" ({path})" if written else ""
@@ -149,7 +164,7 @@ def _last_reply(case: CaseScore, run: Run) -> str:
 
 
 def _no_longer_scored(
-    run: Run, model: str, prompts: Mapping[str, Cases], path: Path
+    run: Run, model: str, prompts: Mapping[str, Cases], baseline: Baseline
 ) -> Iterator[tuple[str, Unit, str]]:
     for prompt, cases in prompts.items():
         for unit, case in cases.items():
@@ -159,7 +174,7 @@ def _no_longer_scored(
             )
             yield from ((prompt, unit, one.criterion) for one in skipped)
     # What an earlier update took from another data set is not gone. Format 1 does not say where it took from.
-    made_with = _header(path).get("made_with", []) if path.exists() else []
+    made_with = baseline.made_with
     listed = {suite for one in made_with for suite in one["suites"]}
     other_data = {
         suite
@@ -187,16 +202,17 @@ def _remove(baseline: Baseline, entries: Iterable[tuple[str, Unit, str]]) -> set
     return removed
 
 
-def _header(path: Path) -> Json:
-    header: Json = json.loads(_snapshots(path)[_HEADER])
-    return header
-
-
-def _made_with(path: Path, run: Run, prompts: Mapping[str, Cases]) -> list[Json]:
-    """The flags of each update that still counts, the latest last. An update of the default run adds none."""
-    earlier: list[Json] = _header(path).get("made_with", []) if path.exists() else []
-    if not (run.flags and prompts):
-        return earlier
+def _note_how_made(baseline: Baseline, run: Run, prompts: Mapping[str, Cases]) -> None:
+    own = {
+        (name, unit[0])
+        for name in prompts
+        if run.prompts and name not in run.prompts
+        for unit in prompts[name]
+    }
+    present = {(name, unit[0]) for name in baseline for unit in baseline[name]}
+    baseline.own_prompts = (baseline.own_prompts | own) & present
+    if not (run.flags and prompts):  # the default run has no flags
+        return
     suites = sorted({unit[0] for cases in prompts.values() for unit, case in cases.items() if case.credits})
     latest = {
         "suites": suites,
@@ -209,7 +225,7 @@ def _made_with(path: Path, run: Run, prompts: Mapping[str, Cases]) -> list[Json]
         covered = all(set(one[key]) <= set(latest[key]) for key in ("suites", "prompts", "packages"))
         return covered and _data_flags(one["flags"]) == _data_flags(run.flags)
 
-    return [*(one for one in earlier if not replaced(one)), latest]
+    baseline.made_with = [*(one for one in baseline.made_with if not replaced(one)), latest]
 
 
 def _data_flags(flags: Mapping[str, object]) -> Json:
@@ -253,7 +269,7 @@ def _line(case_id: str, case: CaseScore) -> str:
     return json_line(json.dumps(entry, ensure_ascii=False)).rstrip()
 
 
-def _write(path: Path, model: str, baseline: Baseline, made_with: list[Json]) -> None:
+def _write(path: Path, model: str, baseline: Baseline) -> None:
     from syrupy.data import Snapshot, SnapshotCollection
     from syrupy.extensions.amber.serializer import AmberDataSerializer
 
@@ -263,9 +279,9 @@ def _write(path: Path, model: str, baseline: Baseline, made_with: list[Json]) ->
             name = json.dumps([prompt, *unit[:2]])
             groups.setdefault(name, []).append(_line(unit[2], cases[unit]))
     texts = {name: "[\n" + ",\n".join(lines) + "\n]" for name, lines in groups.items()}
-    texts[_HEADER] = json.dumps(
-        {"format": FORMAT, "model": model, "made_with": made_with}, ensure_ascii=False, indent=1
-    )
+    header = {"format": FORMAT, "model": model, "made_with": baseline.made_with}
+    header |= {"own_prompts": sorted(baseline.own_prompts)} if baseline.own_prompts else {}
+    texts[_HEADER] = json.dumps(header, ensure_ascii=False, indent=1)
     collection = SnapshotCollection(location=str(path))
     for name, text in texts.items():
         collection.add(Snapshot(name=name, data=AmberDataSerializer.serialize(encodable(text))))
@@ -305,15 +321,16 @@ def _read(path: Path) -> Baseline:
     if path.parent.is_file():
         raise UsageError(f"{path.parent}: a file, not a folder of baselines; give --baselines a folder")
     if not path.exists():
-        return {}
+        return Baseline({})
     snapshots = _snapshots(path)
-    baseline: Baseline = {}
     name = _HEADER
     try:
-        if (version := json.loads(snapshots.pop(_HEADER))["format"]) > FORMAT:
+        header = json.loads(snapshots.pop(_HEADER))
+        if (version := header["format"]) > FORMAT:
             raise UsageError(
                 f"{path}: baseline format {version} is newer than this version; upgrade pytest-llm-bench"
             )
+        baseline = Baseline(header)
         for name, text in snapshots.items():
             prompt, suite, lang = json.loads(name)
             cases = baseline.setdefault(prompt, {})

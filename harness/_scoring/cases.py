@@ -133,7 +133,8 @@ def _case_score(results: list[Result], run: Run, case: Case | None) -> CaseScore
                 misses.setdefault(result.criterion, result.detail)
             cut[result.sample] = result.truncated or cut.get(result.sample, False)
             keys.update(result.replies)
-    found = CaseScore(credits, misses, results=results, stopped_early=bool(run.settled))
+    stopped_early = bool(run.settled and results[0].suite not in run.settled.run_whole)
+    found = CaseScore(credits, misses, results=results, stopped_early=stopped_early)
     if case:
         found.digest, found.checks, found.version = case.digest, case.checks, case.version
     if cut:
@@ -188,7 +189,7 @@ def compare(before: Cases, after: Cases) -> Comparison | None:
         before=old_sum / sum(weights),
         after=new_sum / sum(weights),
         test=anytime_paired(differences)
-        if any(one.stopped_early for one in shared[0])
+        if any(old.stopped_early or new.stopped_early for old, new in shared)
         else paired(differences, weights),
         differences=differences,
         weights=weights,

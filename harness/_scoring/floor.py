@@ -10,23 +10,9 @@ class FloorTally:
     def __init__(self) -> None:
         self._scores: dict[tuple[str, str, str], FloorScore] = {}
 
-    def add(self, result: Result) -> None:
+    def add(self, results: Iterable[Result]) -> None:
         """A criterion that crashes on such a reply was not met by it."""
-        if result.outcome != "skipped":
-            met, responder = result.outcome == "met", result.model.removeprefix(FLOOR)
-            self.include(
-                [
-                    FloorScore(
-                        result.suite,
-                        result.criterion,
-                        responder,
-                        result.credit or 0,
-                        met,
-                        1,
-                        result.case * met,
-                    )
-                ]
-            )
+        self.include(_score_of(one) for one in results if one.outcome != "skipped")
 
     def include(self, scores: Iterable[FloorScore]) -> "FloorTally":
         for new in scores:
@@ -41,6 +27,11 @@ class FloorTally:
 
     def scores(self) -> tuple[FloorScore, ...]:
         return tuple(self._scores[key] for key in sorted(self._scores))
+
+
+def _score_of(one: Result) -> FloorScore:
+    met, responder = one.outcome == "met", one.model.removeprefix(FLOOR)
+    return FloorScore(one.suite, one.criterion, responder, one.credit or 0, met, 1, one.case if met else "")
 
 
 @dataclass(frozen=True)

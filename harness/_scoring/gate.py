@@ -147,12 +147,13 @@ def gate(run: Run, baselines: Baselines) -> GateVerdict:
     models = {model for model, _ in entries}
     if not run.shard and (absent := [model for model in baselines.models() if model not in models]):
         lacked.append(f"{plural(len(absent), 'model')} ({some(absent)})")
+    compared = [one.comparison for one in groups if one.comparison]
     return GateVerdict(
         groups,
         tuple(failures),
         tuple(lacked),
         shard=run.shard,
-        only_recordings=run.fetched == 0 and any(one.comparison for one in groups),
+        only_recordings=run.fetched == 0 and bool(compared) and not any(one.changes for one in compared),
     )
 
 
@@ -200,7 +201,7 @@ def _judged(groups: list[Group]) -> tuple[Group, ...]:
     able = [index for index, test in tests.items() if 0.5**test.changed <= ALPHA]
     drops = dict(zip(able, holm([tests[index].p_less for index in able]), strict=True))
     rises = dict(zip(able, holm([tests[index].p_greater for index in able]), strict=True))
-    settled = []
+    judged = []
     for index, group in enumerate(groups):
         if found := group.comparison:
             p = drops.get(index, found.test.p_less)
@@ -210,17 +211,17 @@ def _judged(groups: list[Group]) -> tuple[Group, ...]:
             elif rises.get(index, 1.0) <= ALPHA:
                 status = "improved"
             group = replace(group, status=status, p=p)
-        settled.append(group)
-    return tuple(settled)
+        judged.append(group)
+    return tuple(judged)
 
 
 def _run_failures(run: Run, entries: Mapping[Pair, Cases]) -> Iterator[str]:
     if run.stopped_by:
         yield f"{run.stopped_by} stopped the run; run it again, with a higher --max-cost if need be"
     if not run.complete:
-        yield "the run is incomplete; run it to its end"
+        yield "the run is incomplete; run it to its end, without -x or --maxfail"
     yield from run.failures
-    if not entries and not run.shard:
+    if not entries and not (run.shard and run.planned):
         yield "nothing to compare, since no criterion was scored; check -m and -k"
     for pair, cases in entries.items():
         errors = [result for case in cases.values() for result in case.results if result.outcome == "error"]

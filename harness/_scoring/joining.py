@@ -30,7 +30,7 @@ def check_same_cases(run: Run, cases: Iterable[Case]) -> None:
 def check_addition(
     stored: Run, cases: Sequence[Case], prompts: Mapping[str, str], redrawn: Sequence[Planned]
 ) -> None:
-    """Refuse to mix results that would not make one honest run. `redrawn` is what --refresh asks again."""
+    """Refuse to mix results that would not make one honest run. `redrawn` is answered anew."""
     check_same_cases(stored, cases)
     remedy = "start a new run with another --run"
     for name, text in prompts.items():
@@ -40,23 +40,37 @@ def check_addition(
     for *part, count in redrawn:
         if count < present[tuple(part)]:
             raise UsageError(
-                f"--refresh on a part of {part[2]} in the run {stored.name} would keep the luckier draws; "
-                f"refresh all of it, or {remedy}"
+                f"asking a part of {part[2]} again in the run {stored.name} would keep the luckier draws; "
+                f"run all of it, or {remedy}"
             )
 
 
 def add_to(stored: Run, run: Run) -> Run:
     """A stopped run is complete again once all that it planned has a result."""
-    # Where the same criterion now rests on another request, the stored results around it are outdated too.
+    # Where the same criterion now rests on another request or check, the results around it are outdated too.
     asked = {(_CRITERION(one), one.sample): _requests(one) for one in run.results if one.replies}
+    checks = {(case.unit, name): check for case in stored.cases for name, check in case.checks.items()}
+    rechecked = {
+        (case.unit[0], name)
+        for case in run.cases
+        for name, check in case.checks.items()
+        if checks.get((case.unit, name), check) != check
+    }
     outdated = {
         _CRITERION(one)[:3]
         for one in stored.results
-        if one.replies and asked.get((_CRITERION(one), one.sample), _requests(one)) != _requests(one)
+        if (one.suite, one.criterion) in rechecked
+        or (one.replies and asked.get((_CRITERION(one), one.sample), _requests(one)) != _requests(one))
     }
-    kept = tuple(one for one in stored.results if _CRITERION(one)[:3] not in outdated)
+    skipped = {(one.model, one.prompt, one.unit, one.criterion) for one in run.absent if one.skipped_file}
+    kept = tuple(
+        one
+        for one in stored.results
+        if _CRITERION(one)[:3] not in outdated
+        and (one.model, one.prompt, one.unit, one.criterion) not in skipped
+    )
     notes = [
-        f"{suite} is now asked of {model} differently, so its earlier results left the run"
+        f"{suite} is now asked or checked differently, so the earlier results of {model} left the run"
         for model, _, suite in sorted(outdated)
     ]
     failures = (

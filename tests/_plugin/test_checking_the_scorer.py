@@ -40,3 +40,24 @@ def test_grades_give_the_scorers_agreement(sums, server):
     assert (found["criterion"], found["graded"], found["agree"]) == ("right", 4, 0.75)
     result.stdout.fnmatch_lines(["*75.0% of your 4 grades on right, kappa*"])
     assert sums.live(server, "--grades=nosuch.csv").ret == 4
+
+
+def test_the_floor_leaves_out_a_test_that_its_set_up_skips(project, server):
+    project.write(
+        "evals/test_own.py",
+        """
+        import pytest
+        from harness import Scenario, ask
+
+        @ask(Scenario("hi", "Hello?"))
+        class TestHi:
+            def test_says_something(self, reply):
+                assert reply.text
+
+            @pytest.mark.skip("not yet")
+            def test_later(self, reply):
+                assert not reply.text
+        """,
+    )
+    assert project.live(server, "--floor").ret == 0
+    assert project.summary()["floor"] == {"own": 1}

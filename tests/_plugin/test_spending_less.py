@@ -84,3 +84,66 @@ def test_the_gate_stops_early_on_a_collapse_and_on_no_change(quiz, project, serv
     server.reply = "no"
     assert project.live(server, "--bulk", "--until-settled", "--gate", "--refresh", models="p90").ret == 1
     assert len(server.requests) < 400
+
+
+def test_a_large_suite_that_settles_does_not_hide_a_small_one_that_collapses(quiz, project, server):
+    quiz(1500)
+    project.write(
+        "evals/safety.yaml",
+        "{id: safety, cases: [{id: a}, {id: b}, {id: c}, {id: d}, {id: e}, {id: f}], "
+        "prompt: 'S{{ id }}', criteria: {refuses: {equals: 'yes'}}}",
+    )
+    texts = {f"quiz/{n}": "yes" for n in range(1500)}
+
+    def run(safety, *flags):
+        answers = texts | {f"safety/{name}": safety for name in "abcdef"}
+        lines = (json.dumps({"model": "m", "case": case, "text": text}) for case, text in answers.items())
+        project.write("a.jsonl", "\n".join(lines))
+        return project.run("--responses=a.jsonl", "--bulk", *flags)
+
+    run("yes", "--snapshot-update")
+    assert "m, safety: significant drop" in run("no", "--gate", "--until-settled").outlines[-1]
+    assert project.summary()["settled"]["cases"] < 400
+    # A limit that is tighter than the margin takes more cases to show.
+    for limit in ("--max-drop=1", "--min-score=99.5"):
+        assert run("yes", limit, "--until-settled").ret == 0
+        assert project.summary()["settled"]["cases"] > 400
+
+
+def test_a_run_that_stops_early_makes_no_baseline_and_no_winner_of_errors(quiz, project, server):
+    quiz(80)
+    assert project.live(server, "--until-settled", "--snapshot-update", models="p99,p0").ret == 4
+    answer = server.reply
+    server.reply = lambda body: (
+        Raw({"choices": []}) if body["model"] == "p99" and prompt_of(body)[-1] in "123" else answer(body)
+    )
+    project.live(server, "--until-settled", "--bulk", "--retries=0", models="p99,p0")
+    assert project.summary()["settled"]["better"] is None
+
+
+def test_last_failed_after_bulk_runs_only_the_misses(quiz, project, server):
+    quiz(12)
+    project.live(server, "--bulk", models="p50")
+    missed = [one for one in project.results() if one["outcome"] == "missed"]
+    project.live(server, "--bulk", "--lf", models="p50").assert_outcomes(failed=len(missed))
+
+
+def test_a_chunk_keeps_a_skip_that_a_hook_adds_and_has_no_timeout_of_one_test(quiz, project, server):
+    quiz(8)
+    server.latency = 0.15
+    project.beside("timeout").live(server, "--bulk", "--timeout=0.6", "--concurrency=1", models="p100")
+    assert {one["outcome"] for one in project.results()} == {"met"}
+    project.write(
+        "conftest.py",
+        "import pytest\ndef pytest_collection_modifyitems(items):\n"
+        "    for item in items: item.add_marker(pytest.mark.skip('slow'))",
+    )
+    project.live(server, "--bulk", "--floor", models="p1")
+    assert [one["outcome"] for one in project.results()] == ["skipped"] * 8
+    assert (len(server.requests), project.summary()["floor"]) == (8, {})
+
+
+def test_a_chunk_counts_once_however_often_it_reports(quiz, project, server):
+    quiz(3)
+    project.live(server, "--bulk", "-n2", "--dist=each", models="p100")
+    assert len(project.results()) == 3

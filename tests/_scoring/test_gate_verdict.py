@@ -128,7 +128,8 @@ def test_other_failures(judge, after, more, cause):
 
 
 def test_an_empty_shard_passes(judge):
-    assert judge(results("1"), [], shard=(3, 3)) == (True, "Gate PASSED for shard 3/3 alone")
+    planned = (("m", "baseline", "mcq", "en", 1),)
+    assert judge(results("1"), [], shard=(3, 3), planned=planned) == (True, "Gate PASSED for shard 3/3 alone")
 
 
 def test_what_the_run_lacked_is_said(judge):
