@@ -33,6 +33,12 @@ class Account:
     def too_many_new_misses(self) -> bool:
         return self.missed_share * 10 > self.paired + self.new + 1e-9
 
+    @property
+    def may_hide_skips(self) -> bool:
+        """Over a tenth may be criteria that the baseline scored, renamed and now skipped."""
+        renamed = min(len(self.gone), self.skipped - len(self.lost))
+        return renamed * 10 > self.paired + self.new + renamed
+
     def __add__(self, other: "Account") -> "Account":
         values = {name: value + getattr(other, name) for name, value in vars(self).items()}
         return replace(Account(**values), why_lost=self.why_lost or other.why_lost)

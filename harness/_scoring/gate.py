@@ -248,6 +248,11 @@ def _failures(group: Group, run: Run, groups: Sequence[Group]) -> Iterator[str]:
         count = plural(len(account.lost), "criterion", "criteria")
         cause = f"{account.lost[0]}: {account.why_lost}"
         yield f"skipped {count} that the baseline scored, such as {cause}{remedy}"
+    elif account.may_hide_skips:
+        yield (
+            f"{len(account.gone):,} criteria are gone and {account.skipped:,} skipped, perhaps the same ones "
+            f"renamed; mend that, or accept it with: {accept}"
+        )
     if group.score is None:
         return
     if limits.min_score is not None and group.score * 100 < limits.min_score - TIE:
@@ -267,7 +272,12 @@ def _failures(group: Group, run: Run, groups: Sequence[Group]) -> Iterator[str]:
             f"the baseline is from other rules of this suite, so it is not compared; renew it with: {accept}"
         )
     elif not (entry.paired or floor_alone):
-        yield f"no baseline, so nothing to compare with; make one with: {accept}"
+        why = (
+            "the baseline has other rows, checks or names"
+            if account.replaced or entry.gone
+            else "no baseline"
+        )
+        yield f"{why}, so nothing to compare with; accept this run with: {accept}"
     elif account.too_many_new_misses and not floor_alone:
         yield (
             f"too little was compared: {len(account.new_missed):,} of {account.paired + account.new:,} "

@@ -26,9 +26,13 @@ def based(project, server):
         (("test_agrees", "test_says_yes"), "too little was compared"),
         (("    assert", "    'yes' in reply or pytest.skip('bad')\n    assert"), "that the baseline scored"),
         (("    assert", "    'yes' in reply or pytest.xfail('bad')\n    assert"), "that the baseline scored"),
+        (
+            ("agrees(reply):\n", "renamed(reply):\n    'yes' in reply or pytest.skip()\n"),
+            "gone and 20 skipped",
+        ),
         (("CASES = ", "pytest.importorskip('absent')\nCASES = "), "test_own.py was skipped whole"),
     ],
-    ids=["ids", "criterion", "skip", "xfail", "importorskip"],
+    ids=["ids", "criterion", "skip", "xfail", "renamed_and_skipped", "importorskip"],
 )
 def test_a_hidden_collapse_fails_until_it_is_accepted(based, server, edit, message):
     based.write("evals/test_own.py", AGREES.replace(*edit))

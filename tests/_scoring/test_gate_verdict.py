@@ -127,9 +127,9 @@ def test_other_failures(judge, after, more, cause):
     assert cause in text.splitlines()[-1]
 
 
-def test_an_empty_shard_passes(judge):
-    planned = (("m", "baseline", "mcq", "en", 1),)
-    assert judge(results("1"), [], shard=(3, 3), planned=planned) == (True, "Gate PASSED for shard 3/3 alone")
+def test_an_empty_shard_passes(tmp_path):
+    empty = run([], shard=(3, 3), limits=Limits(), planned=(("m", "baseline", "mcq", "en", 1),))
+    assert gate(empty, Baselines(tmp_path)).headline == "Gate PASSED for shard 3/3 alone"
 
 
 def test_what_the_run_lacked_is_said(judge):
