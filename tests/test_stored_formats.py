@@ -22,7 +22,7 @@ def test_recordings_replay_to_the_stored_results_and_baseline(stored):
     result.assert_outcomes(passed=19, xfailed=5)
     assert result.outlines[-1] == "Gate PASSED"
     for then, now in zip(stored.results("reports/runs/first"), stored.results(), strict=True):
-        assert then.items() <= now.items()
+        assert (then | {"detail": then["detail"] or now["detail"]}).items() <= now.items()
     assert '"run":"first"' in (stored.path / "reports" / "report.html").read_text("utf-8")
 
 

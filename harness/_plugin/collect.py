@@ -59,9 +59,10 @@ class Collection:
     @cached_property
     def expander(self) -> Expander:
         # Settings are read on the first eval, so that a run of plain tests never depends on them.
-        return Expander(
-            self._selection(), floor=self.settings.floor and not self.settings.estimate and self.with_floor
-        )
+        selection = self._selection()
+        is_default_run = all(one.listed_in for one in selection.combinations)
+        floor = selection.floor_alone or (self.settings.floor and is_default_run)
+        return Expander(selection, floor=floor and not self.settings.estimate and self.with_floor)
 
     @cached_property
     def _scored_suites(self) -> set[str]:

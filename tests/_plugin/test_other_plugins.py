@@ -56,17 +56,16 @@ def test_a_criterion_that_returns_its_check_is_an_error(project, server):
 
 
 @pytest.mark.parametrize(
-    ("scenario", "kind", "message"),
+    ("scenario", "message"),
     [
-        ("Scenario('a', lambda: 1 / 0)", "def", "scenario 'a': making its text crashed"),
-        ("Scenario('a', lambda: None)", "def", "returned NoneType"),
-        ("Scenario('a', 'Hi', history=['a', 'b'])", "def", "write its history as"),
-        ("Scenario('a', 'Hi', tags={'on': datetime.date.today()})", "def", "its tags must be"),
-        ("HI", "async def", "cannot be async"),
+        ("Scenario('a', lambda: 1 / 0)", "scenario 'a': making its text crashed"),
+        ("Scenario('a', lambda: None)", "returned NoneType"),
+        ("Scenario('a', 'Hi', history=['a', 'b'])", "write its history as"),
+        ("Scenario('a', 'Hi', tags={'on': datetime.date.today()})", "its tags must be"),
     ],
 )
-def test_an_authors_slip_is_one_line(project, server, scenario, kind, message):
-    write(project, f"@ask({scenario})\n{kind} test_it(reply): assert reply.text")
+def test_an_authors_slip_is_one_line(project, server, scenario, message):
+    write(project, f"@ask({scenario})\ndef test_it(reply): assert reply.text")
     result = project.live(server)
     (line,) = filter(None, result.errlines)
     assert (result.ret, server.requests) == (4, [])

@@ -66,7 +66,7 @@ def test_a_replay_miss_names_the_case_the_difference_and_the_command(five, serve
     result = five.live(server, "--replay")
     result.assert_outcomes(errors=10)
     result.stdout.fnmatch_lines(
-        ["*no recording of n3 by m*user message*number?*number!*pytest --model=m --base-url=*"]
+        ["*and 9 more - no recording of n0 by m*user message*number?*number!*pytest --model=m --base-url=*"]
     )
     assert len(server.requests) == 5
 
@@ -78,7 +78,7 @@ def test_settings_and_endpoint_are_part_of_the_key(five, server):
         assert "endpoint" in output(five.live(other, "--replay"))
         other.shutdown()
     five.write("fixtures/models.yaml", "models:\n  m: {id: a/m, temperature: 0.7}\n")
-    assert "temperature (0.0, now 0.7)" in output(five.live(server, "--replay"))
+    assert "temperature (“0.0”, now “0.7”)" in output(five.live(server, "--replay"))
 
 
 def test_local_recordings_replay_on_any_port(five, server, monkeypatch):

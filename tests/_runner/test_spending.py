@@ -101,7 +101,7 @@ def test_selection_narrows_the_spending(project, server):
     numbered(project, 9)
     server.reply = lambda body: "no" if number_in(body) == 4 else "yes"
     project.live(server, "-k", "n4 or n5")
-    project.live(server, "-m", "mcq")
+    project.live(server, "-m", "mcq", "-k", "nothing")
     project.live(server, "--collect-only")
     project.live(server, "--lf", "--refresh").assert_outcomes(failed=1)
     assert sorted(map(number_in, server.requests)) == [4, 4, 5]

@@ -1,0 +1,22 @@
+"""examples/support_bot, replayed from its recordings of a real local model."""
+
+import shutil
+
+from conftest import ROOT
+
+
+def test_it_replays_and_broken_retrieval_fails_the_run(project):
+    shutil.copytree(
+        ROOT / "examples/support_bot",
+        project.path,
+        dirs_exist_ok=True,
+        ignore=shutil.ignore_patterns("__pycache__", "reports"),
+    )
+    assert project.run("--replay").ret == 0
+    assert len(project.results()) == 40
+
+    bot = project.path / "bot.py"
+    bot.write_text(bot.read_text().replace("reverse=True", "reverse=False"))
+    result = project.run("--replay")
+    assert result.ret == 1
+    result.stdout.fnmatch_lines(["*no recording*differs in the user message*"])
