@@ -21,6 +21,7 @@ from harness._plugin.fixtures import Fixtures
 from harness._plugin.gc_tuning import GcTuning
 from harness._plugin.grading import Grading
 from harness._plugin.guards import as_usage_error
+from harness._plugin.waves import Waves
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -62,11 +63,11 @@ def pytest_configure(config: pytest.Config) -> None:
 
         register(channel := WorkerChannel(config))
         collection = channel.collection = Collection(lambda: channel.selection, settings)
-        grading = Grading(config, collection, channel)
+        grading, plans = Grading(config, collection, channel), channel.is_planner
     else:
         context = config.stash[CONTEXT] = RunContext(settings, picks=_picks(config))
         collection = Collection(lambda: context.selection, settings)
-        grading = Grading(config, collection, context)
+        grading, plans = Grading(config, collection, context), True
         register(controller := Controller(config, context, collection), "llm-bench-controller")
         if config.getoption("dist", "no") != "no":
             from harness._plugin.remote import ControllerChannel
@@ -75,6 +76,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.stash[COLLECTION] = collection
     for plugin in (Files(collection, settings, wanted=wanted), collection, grading, Fixtures(collection)):
         register(plugin)
+    if settings.batch and plans and not settings.replay:
+        register(Waves(grading.link))
     if wanted:
         register(GcTuning(collection))
 

@@ -93,6 +93,7 @@ class Settings:
     deadline: Flag[float] = Flag(
         "SECONDS", "the longest that one call may take", number(0.01), default=300, **_SPENDING, **_TOML)
     stream: Flag[bool] = Flag(None, "stream replies and measure the time to the first token", **_SPENDING)
+    batch: Flag[bool] = Flag(None, "use the provider's batch API, at half price, and wait", **_SPENDING)
     until_settled: Flag[bool] = Flag(
         None, "with two entries or --gate: stop once the difference is known", **_SPENDING)
     margin: Flag[float] = Flag(

@@ -62,7 +62,7 @@ class Connection:
 
     async def send(self, request: Request, *, key: str | None, stream: bool, deadline: float) -> Completion:
         """One attempt, of at most `deadline` seconds on the wall clock. Every failure is a Fault."""
-        target = _target_of(request, key)
+        target = target_of(request, key)
         if counted := with_usage_asked(request):
             try:
                 completion = await self._post(request, target, counted, deadline)
@@ -174,7 +174,7 @@ def _checked_key(provider: Provider, key: str | None) -> str | None:
     return key or None
 
 
-def _target_of(request: Request, key: str | None) -> _Target:
+def target_of(request: Request, key: str | None) -> _Target:
     """An application's own call goes to its address with its headers, and never with a key of ours."""
     provider, call = request.model.provider, request.app_call
     if call and request.model.from_app:

@@ -32,9 +32,11 @@ _FINISH = {
 }
 
 
-def completion_of(request: Request, body: Any, *, status: int = 200, batch: bool = False) -> Completion:
+def completion_of(
+    request: Request, body: Any, *, status: int = 200, batch: bool = False, secrets: tuple[str, ...] = ()
+) -> Completion:
     """The reply in a whole JSON body, such as one line of a batch's results. Every failure is a Fault."""
-    reader = Reader(request, status, {}, batch=batch)
+    reader = Reader(request, status, {}, secrets, batch=batch)
     reader.feed(json.dumps(body).encode())
     return reader.result()
 

@@ -40,6 +40,7 @@ class Console:
                 reporter.line("")
             with suppress(OSError):  # the terminal may have been closed
                 reporter.write_line(line, **markup)
+                reporter.flush()
 
     def explain_selection(self, run_plan: RunPlan, markers: Collection[str]) -> None:
         option = self.config.option
@@ -55,17 +56,22 @@ class Console:
                 self.lines.append(f"-m {word} selects no eval; did you mean {near[0]}?")
 
     def follow(self, broker: Broker, needed: Mapping[str, Estimate]) -> None:
-        if needed:
-            total = sum(needed.values(), Estimate())
+        if (total := sum(needed.values(), Estimate())).new:
             count = plural(total.new, "new reply", "new replies")
             self.say(f"Asking for {count}; likely cost {dollars(total.likely_usd)}")
         if needed or broker.spending.apps.keys() & broker.spending.live:
             self.progress.follow(broker)
 
-    def show_estimate(self, estimates: Mapping[str, Estimate], notes: Sequence[str]) -> None:
+    def show_estimate(self, estimates: Mapping[str, Estimate], notes: Sequence[str], batch: bool) -> None:
         from harness._report.estimate import estimate_table
 
         self.say(estimate_table(estimates))
+        if batch:
+            self.say("With --batch, the dollars are at half the list price.")
+        if sent := sum(one.in_jobs for one in estimates.values()):
+            self.say(
+                f"Not counted: {plural(sent, 'request')} that batch jobs already hold, and a run collects."
+            )
         for note in notes:
             self.say(f"Note: {one_line(note, 1000)}")
 

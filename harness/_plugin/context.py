@@ -49,6 +49,9 @@ class RunContext:
     def ask(self, conversation: Conversation) -> list[Answer]:
         return self.broker.ask(conversation)
 
+    def ask_together(self, conversations: Sequence[Conversation]) -> None:
+        self.broker.ask_together(conversations)
+
     def give_tool_results(
         self, conversation: Conversation, step: str, results: Sequence[tuple[str, bool]]
     ) -> None:

@@ -60,9 +60,9 @@ class Controller:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
         with interrupt_on_sigterm():
-            if not self.config.pluginmanager.has_plugin("dsession"):
-                self.begin(self.collection.run_plan, session)
             try:
+                if not self.config.pluginmanager.has_plugin("dsession"):
+                    self.begin(self.collection.run_plan, session)
                 outcome = yield
                 if self.limits and self.run_plan:  # the gate judges the misses; all else still fails the run
                     self._forgiven = min(self._scored_failures, session.testsfailed)
@@ -99,7 +99,7 @@ class Controller:
                     run_plan.notes.append(unknown)
             if settings.estimate:
                 self.console.show_estimate(
-                    self.context.broker.estimate(plan), [*run_plan.notes, *run_plan.unknowns]
+                    self.context.broker.estimate(plan), [*run_plan.notes, *run_plan.unknowns], settings.batch
                 )
                 session.items = []
                 return
@@ -110,6 +110,11 @@ class Controller:
             self._check_run(run_plan)
             if run_plan.tests > _SUGGEST_BULK and not settings.bulk:
                 self.console.say(f"{run_plan.tests:,} tests: --bulk would grade them faster, in less memory")
+            if settings.batch and run_plan.asking_singly:
+                self.console.say(
+                    f"In {plural(run_plan.asking_singly, 'test')} with other fixtures or marks, each request "
+                    "after a Python tool or by `client` waits for a batch job of its own"
+                )
             self.grades = PersonGrades(settings.grades, run_plan.cases) if settings.grades else None
             broker = self.context.broker
             broker.say = self.console.say
@@ -127,6 +132,13 @@ class Controller:
         self.console.follow(self.context.broker, needed)
         if needed:  # the first reply is being waited for, so this is free now
             import_module("harness._report.publish")
+        with as_usage_error():
+            try:
+                broker.fetch_batches(plan)
+            except UsageError:  # nothing was spent, so there is nothing to publish
+                self.run_plan = None
+                broker.close()
+                raise
 
     def _writes_report(self, run_plan: RunPlan) -> bool:
         return bool(

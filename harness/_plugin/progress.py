@@ -49,7 +49,8 @@ class Progress:
             return
         total = max(broker.planned, broker.fetched)
         spent = dollars(broker.spent_usd)
-        line = f"{broker.fetched:,}/{total:,} replies, {broker.in_flight} in flight, spent {spent}"
+        asked = f"{broker.in_jobs:,} in batch jobs" if broker.in_jobs else f"{broker.in_flight} in flight"
+        line = f"{broker.fetched:,}/{total:,} replies, {asked}, spent {spent}"
         if self._screen is None:
             if reporter := self.config.pluginmanager.get_plugin("terminalreporter"):
                 reporter.write(f"\n[{line}]\n", flush=True)

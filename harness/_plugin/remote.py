@@ -56,10 +56,12 @@ class ControllerChannel:
         context = self.controller.context
         future: Future[Any] = Future()
         try:
-            if kind == "ask" and self.controller.stopping:
+            if kind in ("ask", "together") and self.controller.stopping:
                 future.set_exception(_Stop())
             elif kind == "ask":
                 future = context.broker.submit(restore(Conversation, value))
+            elif kind == "together":
+                future = context.broker.submit_together(restore(list[Conversation], value))
             elif kind == "tools":
                 context.give_tool_results(restore(Conversation, value[0]), value[1], value[2])
                 future.set_result(None)
@@ -87,7 +89,7 @@ class WorkerChannel:
 
     def __init__(self, config: pytest.Config) -> None:
         handed = config.workerinput[_KEY]  # type: ignore[attr-defined]
-        self._channel, self._planner = handed["channel"], handed["planner"]
+        self._channel, self.is_planner = handed["channel"], handed["planner"]
         self._misses: dict[str, set[str]] = {}
         self.collection: Collection | None = None
 
@@ -99,6 +101,9 @@ class WorkerChannel:
     def ask(self, conversation: Conversation) -> list[Answer]:
         answers: list[Answer] = self._call("ask", conversation)
         return answers
+
+    def ask_together(self, conversations: Sequence[Conversation]) -> None:
+        self._call("together", conversations)
 
     def give_tool_results(
         self, conversation: Conversation, step: str, results: Sequence[tuple[str, bool]]
@@ -112,7 +117,7 @@ class WorkerChannel:
 
     @pytest.hookimpl(tryfirst=True)  # before xdist says that collection is over
     def pytest_collection_finish(self) -> None:
-        if self._planner and self.collection:
+        if self.is_planner and self.collection:
             self._call("run_plan", self.collection.run_plan)
 
     @pytest.hookimpl(wrapper=True)

@@ -39,6 +39,7 @@ class RunPlan:
     refusal: str | None = None
     unscored: int = 0  # tests that write no result, but may ask the judge or give the floor
     unknowns: list[str] = field(default_factory=list)  # what an estimate cannot know
+    asking_singly: int = 0  # tests whose own requests --batch cannot gather
     versus: list[str] = field(default_factory=list)  # models that others are compared with
     blocks: dict[Unit, int] = field(default_factory=dict)  # for --until-settled, which has no workers
     planned: list[tuple[str, str, str, str, int]] = field(default_factory=list)  # as `Run.planned`
@@ -133,7 +134,7 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
     asked: dict[Conversation, tuple[Rubric, ...]] = {}
     cases: dict[tuple[str, str, str], tuple[Task, dict[str, str], dict[str, str]]] = {}
     owners: dict[tuple[object, ...], pytest.Item] = {}
-    packages, unknowns, versus, unplanned = set(), set(), set(), 0
+    packages, unknowns, versus, unplanned, singly = set(), set(), set(), 0, 0
     others = []
     for item, task in tasks:
         if not task.scored:
@@ -154,6 +155,7 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
             checks[task.name] = criterion.check
         packages.add(criterion.package)
         unplanned += "client" in criterion.fixtures
+        singly += task.asks_as_it_runs and criterion.arguments is None
         if task.versus and task.versus.model != task.model and task.versus.model not in task.combination.apps:
             versus.add(model_name(task.versus.model))
         if task.model in task.combination.apps:
@@ -186,6 +188,7 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
         known_cases=sorted(expander.known_cases),
         unscored=sum(bool(task.is_floor or task.combination.judge) for task in others),
         unknowns=sorted(unknowns),
+        asking_singly=singly,
         versus=sorted(versus),
         idle=sorted(expander.idle),
         packages=sorted(packages - {""}),

@@ -120,6 +120,16 @@ class Task:
         return bool(self.model) and not self.is_floor
 
     @property
+    def asks_as_it_runs(self) -> bool:
+        """Whether it makes requests that the plan cannot hold."""
+        fixtures, scenarios = self.criterion.fixtures, (self.scenario, *self.scenario.controls)
+        return (
+            "client" in fixtures
+            or bool(self.combination.judge and "judge_client" in fixtures)
+            or any(callable(tool) for one in scenarios for tool in one.tools)
+        )
+
+    @property
     def script(self) -> Script:
         return self.scripts[self.scenario]
 

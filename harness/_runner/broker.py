@@ -1,18 +1,19 @@
 """The broker as the rest of the harness sees it. A run that is all recorded starts no thread."""
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, wait
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from harness._config.settings import DEFAULT_MAX_COST
-from harness._core.errors import NoReply, UsageError
+from harness._core.errors import NoReply, NotApplicable, UsageError
 from harness._core.files import check_folder
 from harness._core.lock import locked
 from harness._core.text import dollars, plural
 from harness._runner.estimate import Estimate, estimate
-from harness._runner.plan import Answer, Conversation, Plan
+from harness._runner.plan import Answer, Conversation, Plan, ToolsNeeded
 from harness._runner.recordings import model_slug
 from harness._runner.reply_cache import ReplyCache
 from harness._runner.spending import Spending
@@ -34,6 +35,7 @@ class Broker:
         self.say: Callable[[str], None] = print
         self._fetcher: Fetcher | None = None
         self._locks: ExitStack | None = None
+        self._locking = threading.Lock()  # xdist's workers ask on a thread each
         self._halted = False
 
     @property
@@ -43,6 +45,10 @@ class Broker:
     @property
     def in_flight(self) -> int:
         return self._fetcher.caller.in_flight if self._fetcher else 0
+
+    @property
+    def in_jobs(self) -> int:
+        return self._fetcher.batches.waiting if self._fetcher else 0
 
     @property
     def budget(self) -> "Budget | None":
@@ -70,12 +76,15 @@ class Broker:
         if all_of_it:
             self.check_affordable(sum(one.likely_usd or 0 for one in needed.values()))
         if (needed or apps & self.spending.live) and self._lock():
-            needed = self._needed(plan)  # the other command may have recorded them
+            needed = self._needed(plan)  # another command may have recorded them, or sent them in a job
+        if self.cache.journal.wanted and not self.spending.settings.batch:
+            self._wait(self._live().run(self._live().batches.collect_earlier()))
+            self.planned, needed = self.fetched, self._needed(plan)
         for name in sorted(apps):
             if not self.spending.apps[name].http and (runner := self._live().apps):
                 self._wait(self._live().run(runner.pool(name).check()))
         self.cache.expect(plan if needed else ())
-        self.planned += sum(one.new for one in needed.values())
+        self.planned += sum(one.new + one.in_jobs for one in needed.values())
         return needed
 
     def start(self, plan: Plan) -> dict[str, Estimate]:
@@ -84,8 +93,26 @@ class Broker:
         return needed
 
     def fetch_ahead(self, plan: Plan) -> None:
-        if (self.planned > self.fetched or self.spending.apps) and not self._halted:
+        """Without --batch, for which the tests wait until all is there: see `fetch_batches`."""
+        if self._has_work() and not self.spending.settings.batch:
             self._live().fetch_ahead(plan)
+
+    def fetch_batches(self, plan: Plan) -> None:
+        if self._has_work() and self.spending.settings.batch:
+            self._wait(self._live().run(self._live().fetch_together(plan)))
+            if refusal := self._live().batches.refusal:
+                raise UsageError(refusal)
+
+    def submit_together(self, conversations: Sequence[Conversation]) -> Future[None]:
+        """Done once each has its answers, has failed, or needs its tools run."""
+        if missing := [one for one in conversations if self._must_ask(one)]:
+            return self._live().run(self._live().fetch_together(dict.fromkeys(missing, ())))
+        done: Future[None] = Future()
+        done.set_result(None)
+        return done
+
+    def ask_together(self, conversations: Sequence[Conversation]) -> None:
+        self._wait(self.submit_together(conversations))
 
     def check_affordable(self, likely_usd: float | None) -> None:
         if self.spending.settings.max_cost is None and (likely_usd or 0) > DEFAULT_MAX_COST:
@@ -125,7 +152,7 @@ class Broker:
     def close(self) -> None:
         """Halt, and record the replies in flight."""
         self.halt()
-        with self._locks or nullcontext():
+        with self._locks or nullcontext(), closing(self.cache.journal):
             if self._fetcher:
                 self._wait(self._fetcher.run(self._fetcher.drain()))
                 self._fetcher.stop()
@@ -146,6 +173,7 @@ class Broker:
         if self.budget and self.in_flight:
             calls, most = plural(self.in_flight, "abandoned call"), dollars(self.budget.unsettled or None)
             notes.append(f"{calls} may be billed as well, at up to {most}")
+        notes += self.cache.journal.notes()
         if count := self.cache.unrecorded:
             notes.append(
                 f"{plural(count, 'paid reply', 'paid replies')} could not be recorded; free disk space"
@@ -161,12 +189,26 @@ class Broker:
     def _needed(self, plan: Plan) -> dict[str, Estimate]:
         live = self.spending.live
         return (
-            {name: one for name, one in self.estimate(plan).items() if one.new and name in live}
+            {name: one for name, one in self.estimate(plan).items() if one.new + one.in_jobs and name in live}
             if live
             else {}
         )
 
+    def _has_work(self) -> bool:
+        return bool(self.planned > self.fetched or self.spending.apps) and not self._halted
+
+    def _must_ask(self, conversation: Conversation) -> bool:
+        try:
+            return self._at_hand(conversation) is None
+        except (NoReply, NotApplicable, ToolsNeeded):
+            return False
+
     def _find(self, conversation: Conversation) -> list[Answer] | Future[list[Answer]]:
+        answers = self._at_hand(conversation)
+        return self._live().run(self._live().converse(conversation)) if answers is None else answers
+
+    def _at_hand(self, conversation: Conversation) -> list[Answer] | None:
+        """None where it may be asked for."""
         if conversation.model not in self.spending.apps:
             answers, missing = self.cache.look_up(conversation)
             if missing is None:
@@ -178,13 +220,15 @@ class Broker:
             if problem := self.spending.lacks(conversation.model) or (self._halted and STOPPED):
                 raise NoReply(problem)
             if self._lock():
-                return self._find(conversation)
-        return self._live().run(self._live().converse(conversation))
+                return self._at_hand(conversation)
+        return None
 
     def _lock(self) -> bool:
-        """Keep other commands from paying for the same replies. Says whether one had to be waited for."""
-        if self._locks:
-            return False
+        """Keep other commands from paying for the same replies. Says whether one may have done so."""
+        with self._locking:
+            return not self._locks and self._take_locks()
+
+    def _take_locks(self) -> bool:
         folder, waited = self.spending.settings.recordings, []
         check_folder(folder / ".locks", "--recordings")
         (folder / ".locks" / ".gitignore").write_text("*\n")
@@ -199,14 +243,15 @@ class Broker:
             {model_slug(models[name].id if name in models else name) for name in self.spending.live}
         ):
             self._locks.enter_context(locked(folder / ".locks" / name, waiting=partial(wait_for, name)))
-        return bool(waited)
+        return self.cache.journal.read_again() or bool(waited)
 
     def _live(self) -> "Fetcher":
-        if self._fetcher is None:
-            from harness._runner.fetcher import Fetcher
+        with self._locking:
+            if self._fetcher is None:
+                from harness._runner.fetcher import Fetcher
 
-            self._fetcher = Fetcher(self.cache)
-        return self._fetcher
+                self._fetcher = Fetcher(self.cache, self.say)
+            return self._fetcher
 
     def _wait(self, future: Future[T]) -> T:
         # In short waits, since Windows delivers no Ctrl-C during an endless one.

@@ -22,46 +22,60 @@ class Budget:
         self._most_expensive: dict[str, float] = {}
         self._settled = asyncio.Event()
         self._started: dict[Hashable, tuple[str, int]] = {}  # by conversation: its model and likely replies
+        self._replies_due: Counter[str] = Counter()  # the sum of those, by model
 
     @property
     def unsettled(self) -> float:
         """The most that calls in flight, and those that we gave up on, may be billed."""
         return self._reserved + self._assumed
 
-    async def start(self, conversation: Hashable, model: str, replies: int) -> None:
-        """Hold a conversation back while the cap is needed to finish those that have started."""
+    async def start(
+        self, conversation: Hashable, model: str, replies: int, guess: float | None = None
+    ) -> None:
+        """Hold a conversation back while the cap is needed to finish those that have started.
+
+        Until a reply has shown its cost, one conversation goes alone, unless there is a `guess` at that cost.
+        """
         while self._started and conversation not in self._started:
-            wanted = [*self._started.values(), (model, replies)]
-            likely = sum(self._most_expensive.get(name, 0) * count for name, count in wanted)
-            known = model in self._most_expensive or all(name != model for name, _ in wanted[:-1])
+            wanted = [*self._replies_due.items(), (model, replies)]
+            likely = sum(self._most_expensive.get(name, guess or 0) * count for name, count in wanted)
+            known = guess is not None or model in self._most_expensive or not self._replies_due[model]
             if known and likely <= max(self.cap - self.spent - self._assumed, 0) + _ROUNDING:
                 break
             await self._settled.wait()
-        self._started[conversation] = (model, replies)
+        if conversation not in self._started:
+            self._started[conversation] = (model, replies)
+            self._replies_due[model] += replies
 
     def finish(self, conversation: Hashable) -> None:
-        if self._started.pop(conversation, None):
+        if started := self._started.pop(conversation, None):
+            self._replies_due[started[0]] -= started[1]
             self._wake()
 
     async def reserve(self, model: str, worst: float | None) -> float:
         """Wait until the call fits. `worst` is its highest cost by known prices."""
-        while True:
-            amount = self._amount(model, worst)
-            left = self.cap - self.spent - self._assumed
-            free = worst == 0 and not amount
-            if not free and (left <= 0 or amount > left + _ROUNDING):
-                self.reached = True
-                raise NoReply(
-                    f"budget reached: the next reply could pass --max-cost {dollars(self.cap)}; "
-                    "what was paid for is recorded, so run again, with a higher --max-cost if need be"
-                )
-            if not self._must_wait_for_a_bill(model, worst) and (
-                free or self._reserved + amount <= left + _ROUNDING
-            ):
-                self._reserved += amount
-                self._in_flight[model] += 1
-                return amount
+        while self._must_wait_for_a_bill(model, worst) or (amount := self.try_reserve(model, worst)) is None:
             await self._settled.wait()
+        return amount
+
+    def try_reserve(self, model: str, worst: float | None) -> float | None:
+        """None while the calls in flight leave no room for it."""
+        amount = self._amount(model, worst)
+        left = self.cap - self.spent - self._assumed
+        free = worst == 0 and not amount
+        if not free and (left <= 0 or amount > left + _ROUNDING):
+            self.reached = True
+            raise NoReply(
+                f"budget reached: the next reply could pass --max-cost {dollars(self.cap)}; "
+                "what was paid for is recorded, so run again, with a higher --max-cost if need be"
+            )
+        return self.hold(model, amount) if free or self._reserved + amount <= left + _ROUNDING else None
+
+    def hold(self, model: str, amount: float) -> float:
+        """Reserve whether it fits or not, as for a request that is already sent."""
+        self._reserved += amount
+        self._in_flight[model] += 1
+        return amount
 
     def settle(self, model: str, reserved: float, cost: float | None, *, answered: bool) -> None:
         self._reserved -= reserved

@@ -9,13 +9,12 @@ from contextlib import suppress
 
 from harness._config.settings import DEFAULT_MAX_COST
 from harness._core.errors import Fault, NoReply
-from harness._core.tokens import most_input_of
 from harness._core.types import Completion, Model, Provider, Request
 from harness._models.connection import Connection
 from harness._models.http_app import ask_http_app
-from harness._models.prices import priced, prices_for
+from harness._models.prices import priced
 from harness._runner.budget import Budget
-from harness._runner.estimate import worst_cost
+from harness._runner.estimate import worst_cost_of
 from harness._runner.limiter import Limiter
 from harness._runner.spending import Spending
 from harness._runner.truncation import TruncationDetector
@@ -23,6 +22,14 @@ from harness._runner.truncation import TruncationDetector
 LONGEST_WAIT = 120.0
 _FIRST_DELAY = {"transient": 0.25, "unreachable": 0.05, "rate_limit": 1.0}
 _GIVE_UP_AFTER = 10  # requests in a row that used up their retries while the model answered nothing
+
+
+def retry_delay(fault: Fault, tries: int) -> float | None:
+    """None where another try would fail alike."""
+    if fault.kind not in _FIRST_DELAY:
+        return None
+    delay = min(_FIRST_DELAY[fault.kind] * 2.0 ** max(tries - 1, 0), 30) * random.uniform(1, 1.25)
+    return max(delay, min(fault.retry_after or 0, LONGEST_WAIT))
 
 
 class Caller:
@@ -71,12 +78,11 @@ class Caller:
                 )
                 answers = self._answers[name]
                 tries += not only_busy
-                if fault.kind not in _FIRST_DELAY or tries > self.settings.retries:
+                if (delay := retry_delay(fault, tries)) is None or tries > self.settings.retries:
                     self._give_up(request.model, fault, alone=answers == answers_at_start)
                     raise NoReply(f"{name}: {fault}") from None
-                delay = min(_FIRST_DELAY[fault.kind] * 2 ** max(tries - 1, 0), 30) * random.uniform(1, 1.25)
                 self._check_open(request.model)
-                await self._sleep(max(delay, fault.retry_after or 0))
+                await self.sleep(delay)
 
     def wake(self) -> None:
         self._awake.set()
@@ -92,7 +98,7 @@ class Caller:
         await limiter.acquire()
         try:
             while limiter.pause and not self.halted:
-                await self._sleep(limiter.pause)
+                await self.sleep(limiter.pause)
             self._check_open(model)
             self._truncated[model.name].check_request(request)
             completion = await self._pay_for(request)
@@ -110,8 +116,7 @@ class Caller:
         return completion
 
     async def _pay_for(self, request: Request) -> Completion:
-        model, prices = request.model, prices_for(request.model)
-        worst = worst_cost(prices, most_input_of(request), model) if prices else None
+        model, worst = request.model, worst_cost_of(request)
         reserved = await self.budget.reserve(model.name, worst)
         cost, answered = None, False
         try:
@@ -125,7 +130,7 @@ class Caller:
                 self.budget.assume(max(reserved - (cost or 0), 0))
             raise
         finally:
-            if answered and cost is None and prices:  # the reply gave no counts to price
+            if answered and cost is None and worst is not None:  # the reply gave no counts to price
                 self.budget.assume(reserved)
             self.budget.settle(model.name, reserved, cost, answered=answered)
 
@@ -178,6 +183,7 @@ class Caller:
         if reason := self._stopped.get(model.provider) or self._stopped.get(model.name) or self.halted:
             raise NoReply(reason)
 
-    async def _sleep(self, seconds: float) -> None:
+    async def sleep(self, seconds: float | None) -> None:
+        """A halt ends it."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self._awake.wait(), seconds)

@@ -8,13 +8,14 @@ from statistics import fmean
 
 from harness._core.errors import NoReply, NotApplicable
 from harness._core.tokens import likely_input_of, most_input_of
-from harness._core.types import Completion, Model, Prices
+from harness._core.types import Completion, Model, Prices, Request
 from harness._models.prices import cost_of, prices_for
 from harness._runner import judging
 from harness._runner.plan import Answer, Conversation, Plan, ToolsNeeded
 from harness._runner.recording_key import key_of
 from harness._runner.reply_cache import ReplyCache
 
+_BATCH_SHARE = 0.5  # of the list price
 _LIKELY_REASONING = 1000  # tokens a reply, for a model that is asked to reason and has no recordings yet
 
 
@@ -29,6 +30,7 @@ class Estimate:
     output_tokens: int = 0
     likely_usd: float | None = 0.0
     worst_usd: float | None = 0.0
+    in_jobs: int = 0  # sent in batch jobs that are not yet collected, and so not new
 
     def __add__(self, other: "Estimate") -> "Estimate":
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
@@ -42,6 +44,7 @@ class _Tally:
         default_factory=dict
     )  # likely and most input, output, steps
     skipped: int = 0
+    in_jobs: set[str] = field(default_factory=set)
 
 
 def estimate(cache: ReplyCache, plan: Plan) -> dict[str, Estimate]:
@@ -54,7 +57,14 @@ def estimate(cache: ReplyCache, plan: Plan) -> dict[str, Estimate]:
                 others = _count(cache, rubric.versus, tallies) if rubric.versus else []
                 for asked in judging.questions(rubric, conversation, answers, others):
                     _count(cache, asked, tallies, _unwritten(cache, conversation, [*answers, *others]))
-    return {name: _price(cache.spending.models.get(name), tally) for name, tally in tallies.items()}
+    share = _BATCH_SHARE if cache.spending.settings.batch else 1
+    return {name: _price(cache.spending.models.get(name), tally, share) for name, tally in tallies.items()}
+
+
+def worst_cost_of(request: Request, *, batch: bool = False) -> float | None:
+    if not (prices := prices_for(request.model)):
+        return None
+    return worst_cost(prices, most_input_of(request), request.model) * (_BATCH_SHARE if batch else 1)
 
 
 def worst_cost(prices: Prices, input_tokens: int, model: Model) -> float:
@@ -86,7 +96,10 @@ def _count(
         most = most_input_of(request) + unwritten + (steps - 1) * request.model.max_tokens // 2
         if not conversation.separate:
             most += _unwritten(cache, conversation, answers)
-        tally.new[key] = (likely_input_of(request), most, conversation.likely_output, steps)
+        if cache.journal.holding(key, request.model):
+            tally.in_jobs.add(key)
+        else:
+            tally.new[key] = (likely_input_of(request), most, conversation.likely_output, steps)
         answers.append(Answer("", Completion(key.ljust(4 * conversation.likely_output, "x"))))
         if len(answers) == len(conversation.turns):
             return answers
@@ -99,8 +112,8 @@ def _unwritten(cache: ReplyCache, conversation: Conversation, answers: Sequence[
     return count and count * cache.spending.models[conversation.model].max_tokens
 
 
-def _price(model: Model | None, tally: _Tally) -> Estimate:
-    total = Estimate(len(tally.recorded), len(tally.new), tally.skipped)
+def _price(model: Model | None, tally: _Tally, share: float) -> Estimate:
+    total = Estimate(len(tally.recorded), len(tally.new), tally.skipped, in_jobs=len(tally.in_jobs))
     if model is None or not tally.new:
         return total
     # The model's recorded replies show how wordy it is, hidden reasoning included.
@@ -118,8 +131,8 @@ def _price(model: Model | None, tally: _Tally) -> Estimate:
             likely_usd += cost_of(prices, likely, output) * likely_steps
             worst_usd += worst_cost(prices, most, model) * steps
     if prices:
-        total.likely_usd, total.worst_usd = likely_usd, worst_usd
+        total.likely_usd, total.worst_usd = likely_usd * share, worst_usd * share
     else:
-        bills = [reply.cost_usd for reply, _ in tally.recorded.values() if reply.cost_usd is not None]
-        total.likely_usd, total.worst_usd = fmean(bills) * total.new if bills else None, None
+        bills = [cost for reply, _ in tally.recorded.values() if (cost := reply.list_cost_usd) is not None]
+        total.likely_usd, total.worst_usd = fmean(bills) * total.new * share if bills else None, None
     return total

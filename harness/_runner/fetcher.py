@@ -14,7 +14,9 @@ from harness._core.errors import NoReply
 from harness._core.types import Completion, Request
 from harness._models.prices import prices_for
 from harness._runner import judging
+from harness._runner.batches import Batches
 from harness._runner.caller import Caller
+from harness._runner.estimate import worst_cost_of
 from harness._runner.plan import Answer, Conversation, Plan, Rubric
 from harness._runner.reply_cache import ReplyCache
 
@@ -25,13 +27,14 @@ T = TypeVar("T")
 
 
 class Fetcher:
-    def __init__(self, cache: ReplyCache) -> None:
+    def __init__(self, cache: ReplyCache, say: Callable[[str], None]) -> None:
         self.cache, self.spending = cache, cache.spending
         # Late imports make loggers. Made on our thread, they would crash pytest's walk through them all.
         import_module("harness._models.connection").load_transport()
         for name in self.spending.live & self.spending.models.keys():
             prices_for(self.spending.models[name])
         self.caller = Caller(self.spending)
+        self.batches = Batches(cache, self.caller, self._keep, say)
         self.apps: Apps | None = None
         if self.spending.apps:
             for name in ("genai_prices", "PIL.Image"):
@@ -67,6 +70,10 @@ class Fetcher:
             # Twice the slots, so that requests waiting for a retry leave none idle.
             for _ in range(min(2 * (self.spending.settings.concurrency or slots.get(owner, 16)), len(queue))):
                 self._loop.call_soon_threadsafe(self._spawn, self._work_through, queue, plan)
+
+    async def fetch_together(self, plan: Plan) -> None:
+        """All at once, so that each step of these conversations is one wave of batch jobs."""
+        await asyncio.gather(*(self._work_on(conversation, plan) for conversation in plan))
 
     def run(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(work, self._loop)
@@ -121,14 +128,16 @@ class Fetcher:
 
     async def _work_through(self, queue: deque[Conversation], plan: Plan) -> None:
         while queue and not self.caller.halted:
-            conversation = queue.popleft()
-            # The test that needs this reply asks for it too, and reports what went wrong.
-            with suppress(Exception):
-                answers = await self.converse(conversation)
-                if rubrics := plan[conversation]:
-                    await asyncio.gather(
-                        *(self._judge(one, conversation, answers) for one in rubrics), return_exceptions=True
-                    )
+            await self._work_on(queue.popleft(), plan)
+
+    async def _work_on(self, conversation: Conversation, plan: Plan) -> None:
+        # The test that needs this reply asks for it too, and reports what went wrong.
+        with suppress(Exception):
+            answers = await self.converse(conversation)
+            if rubrics := plan[conversation]:
+                await asyncio.gather(
+                    *(self._judge(one, conversation, answers) for one in rubrics), return_exceptions=True
+                )
 
     async def _judge(self, rubric: Rubric, conversation: Conversation, answers: list[Answer]) -> None:
         others = await self.converse(rubric.versus) if rubric.versus else ()
@@ -144,10 +153,10 @@ class Fetcher:
         key = key or self.cache.find(request, live=live, afresh=request.app_values is not None)[0]
         if key not in self.cache.replies and not live:
             raise self.cache.not_recorded(conversation, request)
-        if (
-            replies := len(conversation.turns) * (3 if conversation.tools or request.app_call else 1)
-        ) > 1 and conversation.turns:
-            await self.caller.budget.start(conversation, request.model.name, replies)
+        replies = len(conversation.turns) * (3 if conversation.tools or request.app_call else 1)
+        if replies > 1 and not self.cache.journal.holding(key, request.model):
+            guess = (worst_cost_of(request, batch=True) or 0) if self.spending.settings.batch else None
+            await self.caller.budget.start(conversation, request.model.name, replies, guess)
         while key not in self.cache.replies:
             if key in self._failed:
                 raise NoReply(self._failed[key])
@@ -158,16 +167,21 @@ class Fetcher:
 
     async def _fetch(self, key: str, request: Request, case: str) -> None:
         try:
-            completion = await self.caller.call(request)
-            self.fetched += 1
-            self.cache.keep(key, request, case, completion)
+            await self.batches.fetch(key, request, case)
+            if key not in self.cache.replies:
+                self._keep(key, request, case, await self.caller.call(request))
         except NoReply as error:
             self._failed[key] = str(error)
+        finally:
+            del self._requests[key]
+
+    def _keep(self, key: str, request: Request, case: str, completion: Completion) -> None:
+        self.fetched += 1
+        try:
+            self.cache.keep(key, request, case, completion)
         except OSError as error:
             folder = self.cache.recordings.root
             self.halt(
                 f"cannot record in {folder}: {error.strerror}; spending stopped, so free space and run again"
             )
             self.cache.unrecorded += 1
-        finally:
-            del self._requests[key]

@@ -23,6 +23,7 @@ from harness._runner.spending import App, Spending, model_name
 
 _EXCLUSIVE = (
     ("replay", "refresh"),
+    ("batch", "stream"),
     ("responses", "repeat"),
     ("responses", "prompt"),
     ("responses", "app"),
@@ -70,6 +71,8 @@ class ModelSelection:
             combinations = self._all(names)
         if settings.judge:
             self.add_supporting_model(settings.judge, settings, live="judge" in settings.flags)
+        if settings.batch:
+            self.spending.check_batch()
         models = tuple(dict.fromkeys(model for one in combinations for model in one.models))
         prompts = tuple(dict.fromkeys(prompt.name for one in combinations for prompt in one.prompts))
         typed = self._options_of(settings)

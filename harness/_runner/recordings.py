@@ -48,16 +48,18 @@ class Recordings:
         self._by_case: dict[str, dict[str, list[Json]]] = {}
         self._lock = threading.Lock()
 
-    def get(self, model: Model, key: str, up_to_format: int = FORMAT) -> list[Completion]:
+    def get(self, model: Model, key: str, up_to_format: int = FORMAT, since: str = "") -> list[Completion]:
         """The newest first, whatever the order of lines. A refresh or a git merge leaves several."""
         with self._lock:
             records = self._file(model, key).records(key)
         if not records and self._shipped and model.provider.name == "llama-server":
-            return self._shipped.get(model, key, up_to_format)
+            return self._shipped.get(model, key, up_to_format, since)
         if len(records) > 1:
             records.sort(key=lambda one: (one["at"], json.dumps(one)), reverse=True)
         # Format 1 kept no tool calls, so such a reply with no text has lost all that it said.
-        replies = (_reply(record["reply"]) for record in records if record["format"] <= up_to_format)
+        replies = (
+            _reply(one["reply"]) for one in records if one["format"] <= up_to_format and one["at"] >= since
+        )
         return [one for one in replies if one.text or one.tool_calls or one.finish_reason != "tool_calls"]
 
     def put(self, key: str, request: Request, case: str, reply: Completion) -> None:

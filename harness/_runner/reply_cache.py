@@ -12,6 +12,7 @@ from harness._core.text import clip
 from harness._core.tokens import likely_input
 from harness._core.types import Completion, Message, Model, Request
 from harness._models.prices import priced
+from harness._runner.batch_journal import Journal
 from harness._runner.plan import Answer, Conversation
 from harness._runner.recording_key import key_of
 from harness._runner.recordings import Recordings
@@ -28,6 +29,7 @@ class ReplyCache:
         self.recordings = Recordings(
             spending.settings.recordings, bundled="recordings" not in spending.settings.flags
         )
+        self.journal = Journal(spending, self.recordings)
         self.replies: dict[str, Completion] = {}
         self.sent: dict[str, tuple[Message, ...]] = {}  # what each reply answers, as reports show it
         self.whole: dict[Conversation, list[Answer]] = {}  # conversations that are costly to walk again
@@ -63,9 +65,11 @@ class ReplyCache:
 
     def find(self, request: Request, *, live: bool, afresh: bool = False) -> tuple[str, Completion | None]:
         key = key_of(request)
-        if key not in self.replies and not (live and (afresh or self.spending.settings.refresh)):
-            for recorded in self.recordings.get(request.model, key)[:1]:
-                self.note(key, request.messages, priced(recorded, request.model))
+        refresh = live and self.spending.settings.refresh
+        since = self.journal.refreshed_since if refresh else ""
+        if key not in self.replies and not (live and afresh) and (since or not refresh):
+            for recorded in self.recordings.get(request.model, key, since=since)[:1]:
+                self._note_recorded(key, request, recorded)
         return key, self.replies.get(key)
 
     def note(self, key: str, messages: tuple[Message, ...], reply: Completion) -> Completion:
@@ -96,11 +100,15 @@ class ReplyCache:
             f"record it with: {command}"
         )
 
+    def _note_recorded(self, key: str, request: Request, reply: Completion) -> Completion:
+        """The model may have been given prices since the reply was recorded."""
+        return self.note(key, request.messages, priced(reply, request.model))
+
     def _as_released(self, conversation: Conversation, first: Request) -> list[Answer]:
         """A verdict that release 0.1 recorded still serves, though its judge saw no system message."""
         request = replace(first, messages=(Message("user", conversation.as_released),))
         recorded = self.recordings.get(request.model, key := key_of(request), up_to_format=1)
-        return [Answer(key, self.note(key, request.messages, reply)) for reply in recorded[:1]]
+        return [Answer(key, self._note_recorded(key, request, reply)) for reply in recorded[:1]]
 
     def _older_chain(self, conversation: Conversation, first: Request) -> list[Answer]:
         """A --refresh that was stopped between two turns must not hide a conversation that was whole."""
@@ -113,7 +121,7 @@ class ReplyCache:
             ages.extend([0] * (len(counts) - len(ages)))
             age = ages[len(counts) - 1]
             key = f"{key}-{age}" if age else key
-            return key, self.note(key, request.messages, recorded[age]) if recorded else None
+            return key, self._note_recorded(key, request, recorded[age]) if recorded else None
 
         while True:
             counts.clear()

@@ -7,9 +7,12 @@ from functools import cached_property
 
 from harness._config.project import bundle
 from harness._config.settings import Settings
+from harness._core.errors import UsageError
 from harness._core.types import Model
 from harness._models.catalogue import Catalogue, load_catalogue
 from harness._models.http_app import HttpApp, missing_variables
+from harness._models.presets import CUSTOM
+from harness._models.prices import prices_for
 from harness._runner.responses import Responses
 
 _WHO = ("model", "app", "app_model")
@@ -58,6 +61,30 @@ class Spending:
                 f"{name} needs a server for replies that are not recorded; set {model.provider.url_variable}"
             )
         return None
+
+    def check_batch(self) -> None:
+        """Refuse what --batch cannot do."""
+        settings = self.settings
+        if settings.until_settled:
+            raise UsageError(
+                "--batch sends every case at once, so --until-settled would save nothing; drop one"
+            )
+        for name in sorted(self.live):
+            if name in self.apps:
+                raise UsageError(
+                    f"--batch cannot run the app {name}, which waits for each call; drop --batch"
+                )
+            provider = self.models[name].provider.name
+            if provider not in ("openai", "anthropic", CUSTOM, settings.base_url and "llama-server"):
+                raise UsageError(
+                    f"--batch has no batch API for {provider}, which serves {name}; "
+                    "name the model as openai:ID or anthropic:ID, or drop --batch"
+                )
+            if settings.max_cost is not None and not (settings.estimate or prices_for(self.models[name])):
+                raise UsageError(
+                    f"--max-cost cannot hold for {name} with --batch, as a job is billed before its cost is "
+                    "seen; give the model prices in fixtures/models.yaml"
+                )
 
     def key(self, model: Model) -> str | None:
         return self.settings.project.environ.get(model.provider.key_variable or "", "").strip() or None
