@@ -70,7 +70,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        raw = self.server.respond(body, {name.lower(): value for name, value in self.headers.items()})
+        self.answer(self.server.respond(body, {name.lower(): value for name, value in self.headers.items()}))
+
+    def answer(self, raw):
         if raw.body is None:
             self.close_connection = True
             return

@@ -1,7 +1,9 @@
 """Small evals that the plugin's tests run."""
 
 import json
+import os
 import re
+import signal
 
 from chat_server import prompt_of
 
@@ -49,6 +51,27 @@ def numbered(project, count, *, order="range", name="evals/test_numbers.py"):
                 assert reply.has_words(at_most=3)
         """,
     )
+
+
+def conversations(project, count, turns=3):
+    project.write(
+        "evals/test_talks.py",
+        f"""
+        from harness import Scenario, ask
+
+        @ask([Scenario(f"n{{n}}", f"Is {{n}} a number?", *["Sure?"] * {turns - 1}) for n in range({count})])
+        def test_holds(reply):
+            assert reply.mentions("yes")
+        """,
+    )
+
+
+def signaller(project):
+    """A function that sends a signal to the project's running pytest."""
+    with (project.path / "conftest.py").open("a") as file:
+        file.write("import os, pathlib\n\ndef pytest_configure(config):\n")
+        file.write("    hasattr(config, 'workerinput') or pathlib.Path('pid').write_text(str(os.getpid()))\n")
+    return lambda name: os.kill(int((project.path / "pid").read_text()), getattr(signal, name))
 
 
 def number_in(body):

@@ -235,8 +235,8 @@ class Batches:
         unreached = Fault("transient", "the batch job ended before this request had its turn; run again")
         failures |= dict.fromkeys(reserved, failure or doubt or unreached)
         if failures:
-            first = next(iter(failures.values()))
-            self.say(f"{plural(len(failures), 'request')} for {model.name} got no reply: {first}")
+            cause = str(next(iter(failures.values()))).rpartition("; ")[0]  # its remedy is for the last try
+            self.say(f"{plural(len(failures), 'request')} for {model.name} got no reply this time: {cause}")
         return failures
 
     def _settle(
