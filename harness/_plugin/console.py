@@ -2,9 +2,10 @@
 
 import difflib
 import re
+import threading
 from collections import defaultdict
 from collections.abc import Collection, Generator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,7 +39,11 @@ class Console:
         if reporter := self.config.pluginmanager.get_plugin("terminalreporter"):
             if self.config.get_terminal_writer().width_of_current_line and not reporter.currentfspath:
                 reporter.line("")
-            with suppress(OSError):  # the terminal may have been closed
+            # A test that asks as it runs may have a long wait, and pytest would capture the reason.
+            capture = self.config.pluginmanager.get_plugin("capturemanager")
+            in_main = threading.current_thread() is threading.main_thread()
+            shown = capture.global_and_fixture_disabled() if capture and in_main else nullcontext()
+            with suppress(OSError), shown:  # the terminal may have been closed
                 reporter.write_line(line, **markup)
                 reporter.flush()
 

@@ -203,7 +203,8 @@ class Controller:
         try:
             self.published = self._publish(self.run_plan, session)
         except UsageError as error:  # not a usage error's status, which promises that nothing was spent
-            self.console.lines.append(f"ERROR: {error}")
+            paid = f"Paid by this run: {dollars(self.context.broker.spent_usd)}."
+            self.console.lines += [paid, f"ERROR: {error}"]
         yield
         verdict = self.published and self.published.verdict
         if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and (

@@ -1,6 +1,7 @@
 """The broker as the rest of the harness sees it. A run that is all recorded starts no thread."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, closing, nullcontext
@@ -37,6 +38,8 @@ class Broker:
         self._locks: ExitStack | None = None
         self._locking = threading.Lock()  # xdist's workers ask on a thread each
         self._halted = False
+        self._news: deque[str] = deque()  # from the broker's thread
+        self._is_waiting = False
 
     @property
     def fetched(self) -> int:
@@ -78,8 +81,10 @@ class Broker:
         if (needed or apps & self.spending.live) and self._lock():
             needed = self._needed(plan)  # another command may have recorded them, or sent them in a job
         if self.cache.journal.wanted and not self.spending.settings.batch:
+            before = self.fetched
             self._wait(self._live().run(self._live().batches.collect_earlier()))
-            self.planned, needed = self.fetched, self._needed(plan)
+            self.planned += self.fetched - before
+            needed = self._needed(plan)
         for name in sorted(apps):
             if not self.spending.apps[name].http and (runner := self._live().apps):
                 self._wait(self._live().run(runner.pool(name).check()))
@@ -200,7 +205,7 @@ class Broker:
     def _must_ask(self, conversation: Conversation) -> bool:
         try:
             return self._at_hand(conversation) is None
-        except (NoReply, NotApplicable, ToolsNeeded):
+        except (NoReply, NotApplicable, ToolsNeeded, UsageError):  # its test reports that
             return False
 
     def _find(self, conversation: Conversation) -> list[Answer] | Future[list[Answer]]:
@@ -250,11 +255,25 @@ class Broker:
             if self._fetcher is None:
                 from harness._runner.fetcher import Fetcher
 
-                self._fetcher = Fetcher(self.cache, self.say)
+                self._fetcher = Fetcher(self.cache, self._tell)
             return self._fetcher
 
     def _wait(self, future: Future[T]) -> T:
-        # In short waits, since Windows delivers no Ctrl-C during an endless one.
-        while not wait([future], timeout=0.2).done:
-            self.while_waiting()
+        self._is_waiting = True
+        try:
+            # In short waits, since Windows delivers no Ctrl-C during an endless one.
+            while not wait([future], timeout=0.2).done:
+                self._say_news()
+                self.while_waiting()
+        finally:
+            self._is_waiting = False
+            self._say_news()
         return future.result()
+
+    def _tell(self, line: str) -> None:
+        """Through the thread that waits, if there is one, as only it may write past pytest's capture."""
+        (self._news.append if self._is_waiting else self.say)(line)
+
+    def _say_news(self) -> None:
+        while self._news:
+            self.say(self._news.popleft())

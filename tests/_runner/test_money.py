@@ -145,7 +145,7 @@ def test_a_failure_to_write_after_paying_is_not_exit_4(project, server):
 
     server.reply = spoil
     result = project.live(server, "--snapshot-update", "--baselines=kept")
-    assert (result.ret, "cannot write" in output(result), "Paid by this run" in output(result)) == (
+    assert (result.ret, "not a folder" in output(result), "Paid by this run" in output(result)) == (
         1,
         True,
         True,
