@@ -67,11 +67,11 @@ class Console:
         if needed or broker.spending.apps.keys() & broker.spending.live:
             self.progress.follow(broker)
 
-    def show_estimate(self, estimates: Mapping[str, Estimate], notes: Sequence[str], batch: bool) -> None:
+    def show_estimate(self, estimates: Mapping[str, Estimate], apps: set[str], notes: Sequence[str]) -> None:
         from harness._report.estimate import estimate_table
 
-        self.say(estimate_table(estimates))
-        if batch:
+        self.say(estimate_table(estimates, apps))
+        if self.config.option.llm_batch:
             self.say("With --batch, the dollars are at half the list price.")
         if sent := sum(one.in_jobs for one in estimates.values()):
             self.say(

@@ -118,7 +118,8 @@ class Journal:
         for job in (job for job in vars(self).get("_jobs", ()) if job.lines):
             waiting[job.command] = waiting.get(job.command, 0) + len(job.lines)
         return [
-            f"batch jobs still hold {plural(count, 'request')}; collect the replies with: {command}"
+            f"batch jobs still hold {plural(count, 'request')}, not yet counted as paid; "
+            f"collect them with: {command}"
             for command, count in waiting.items()
         ]
 

@@ -2,6 +2,7 @@ import json
 import re
 import sys
 
+import PIL.Image
 import pytest
 from batch_server import BatchServer
 from chat_server import Raw, completion
@@ -220,6 +221,31 @@ def test_a_job_without_its_id_is_told_from_others_of_its_size(project, provider,
     provider.line = lambda body: "yes"
     batch(project, model=model).assert_outcomes(passed=12)
     assert provider.sizes == [6, 6, 6]
+
+
+@SIGNALS
+def test_images_and_scripted_tools_outlast_a_kill(project, provider):
+    PIL.Image.new("RGB", (8, 8)).save(project.path / "evals/receipt.png")
+    project.write(
+        "evals/order.yaml",
+        """
+        id: order
+        prompt: Where is it?
+        images: [receipt.png]
+        tools:
+          look_up: {description: Looks up, parameters: {number: integer}, returns: found}
+        criteria:
+          looks: {calls: {look_up: {number: 1}}}
+        """,
+    )
+    provider.line = lambda body: (
+        "yes" if "found" in json.dumps(body) else {"name": "look_up", "input": {"number": 1}}
+    )
+    provider.after = kill_at(project, "create", skip=1)
+    assert batch(project, "evals/order.yaml", model="claude").ret == -9
+    batch(project, "evals/order.yaml", model="claude").assert_outcomes(passed=1)
+    project.run("--model=claude", "--replay", "evals/order.yaml").assert_outcomes(passed=1)
+    assert provider.sizes == [1, 1]
 
 
 @SIGNALS

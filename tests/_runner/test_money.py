@@ -1,6 +1,7 @@
 import itertools
 import json
 import os
+import subprocess
 import sys
 import threading
 import time
@@ -106,25 +107,43 @@ def test_under_the_cap_started_conversations_go_first(project, server):
 
 
 @SIGNALS
-@pytest.mark.parametrize("signals", [["SIGHUP"], ["SIGINT", "SIGINT"]], ids=["hang-up", "twice"])
-def test_a_stopped_run_accounts_for_the_calls_in_flight(project, server, signals):
+@pytest.mark.parametrize("name", ["SIGHUP", "SIGINT"])
+def test_a_second_ctrl_c_gives_up_the_calls_in_flight_and_a_second_hang_up_does_not(project, server, name):
     numbered(project, 20)
     send, release, server.cost = signaller(project), hold_after(server, 1), 0.01
     with ThreadPoolExecutor() as pool:
         run, out = start(pool, project, server, "run", "--concurrency=8")
         wait_until(lambda: len(server.requests) == 9)
-        send(signals[0])
+        send(name)
         wait_until(lambda: "Waiting to record" in out.read_text())
-        for name in signals[1:]:
-            send(name)
+        send(name)
+        if name == "SIGINT":
             run.result()
         release.set()
         assert run.result() == 2
-    summary, abandoned = project.summary(), 8 * len(signals[1:])
+    summary, abandoned = project.summary(), 8 * (name == "SIGINT")
     assert len(recorded(project)) == 9 - abandoned
     assert summary["spent_usd"] == pytest.approx(0.09 - 0.01 * abandoned)
     assert summary["possibly_billed_usd"] == pytest.approx(0.01 * abandoned)
     assert ("8 abandoned calls may be billed" in out.read_text()) == bool(abandoned)
+
+
+@SIGNALS
+def test_a_closed_terminal_loses_no_reply_and_no_report(project, server, monkeypatch):
+    numbered(project, 20)
+    monkeypatch.setenv("PY_COLORS", "1")
+    release, (window, terminal) = hold_after(server, 1), os.openpty()
+    command = [sys.executable, "-m", "pytest", "--model=m", f"--base-url={server.url}", "--concurrency=8"]
+    with subprocess.Popen(command, preexec_fn=lambda: os.login_tty(terminal)):
+        os.close(terminal)
+        try:
+            wait_until(lambda: len(server.requests) == 9)
+        finally:
+            os.close(window)
+            time.sleep(0.5)
+            release.set()
+    assert len(recorded(project)) == len(server.requests) < 20
+    assert project.summary()["spent_usd"] == pytest.approx(0.001 * len(server.requests))
 
 
 @pytest.mark.parametrize("flag", ["--baselines", "--recordings", "--report-dir"])
