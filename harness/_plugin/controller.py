@@ -271,7 +271,8 @@ class Controller:
         )
         if self.accept:
             self.console.lines += self.context.baselines.update(run)
-        if settings.refresh and (not run.complete or any(one.outcome == "error" for one in results)):
+        unfinished = not run.complete or any(one.outcome == "error" for one in results)
+        if settings.refresh and unfinished and not self.context.broker.cache.journal.notes():
             self.console.lines.append("To go on, leave out --refresh, which would pay for every reply again.")
         self.console.summarize(published.summary, settings.report_dir)
         return published
