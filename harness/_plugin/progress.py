@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 
 import pytest
 
@@ -49,17 +50,23 @@ class Progress:
             return
         total = max(broker.planned, broker.fetched)
         spent = dollars(broker.spent_usd)
-        line = f"{broker.fetched:,}/{total:,} replies, {broker.in_flight} in flight, spent {spent}"
+        asked = f"{broker.in_jobs:,} in batch jobs" if broker.in_jobs else f"{broker.in_flight} in flight"
+        line = f"{broker.fetched:,}/{total:,} replies, {asked}, spent {spent}"
         if self._screen is None:
             if reporter := self.config.pluginmanager.get_plugin("terminalreporter"):
                 reporter.write(f"\n[{line}]\n", flush=True)
             self._due = now + _LOG_S
             return
         # Make room below, save the cursor, draw there, and go back to where pytest writes.
-        os.write(self._screen, f"\x1bD\x1bM\x1b7\x1bD\r{line}\x1b[K\x1b8".encode())
+        _write(self._screen, f"\x1bD\x1bM\x1b7\x1bD\r{line}\x1b[K\x1b8")
         self._drawn, self._due = True, now + _REDRAW_S
 
     def erase(self) -> None:
         if self._drawn and self._screen is not None:
-            os.write(self._screen, b"\x1b[J")
+            _write(self._screen, "\x1b[J")
             self._drawn = False
+
+
+def _write(screen: int, text: str) -> None:
+    with suppress(OSError):  # the terminal may have been closed, and the replies in flight are still recorded
+        os.write(screen, text.encode())
