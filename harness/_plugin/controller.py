@@ -211,10 +211,8 @@ class Controller:
     @pytest.hookimpl(optionalhook=True)
     def pytest_html_results_summary(self, prefix: list[str]) -> None:
         """A report that the user asks for with --html gets the dashboard too."""
-        if published := self.published:
-            from harness._report.page import dashboard
-
-            prefix.append(dashboard(published.run, published.summary, published.verdict))
+        if self.published:
+            prefix.append(self.published.dashboard.fragment())
 
     def _close_broker(self) -> None:
         broker = self.context.broker

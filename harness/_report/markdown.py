@@ -3,23 +3,24 @@
 import re
 
 from harness._core.text import dollars, one_line
-from harness._report.tables import Table, floor_lines, remarks, standings, tables
+from harness._report.tables import Table, floor_lines, leaderboards, remarks, run_warnings, tables
 from harness._scoring.gate import GateVerdict
 from harness._scoring.summary import Summary
 
 
 def markdown(summary: Summary, verdict: GateVerdict | None) -> str:
     blocks = [f"# Results of {escape(summary.run)}"]
+    blocks += [f"**Warning: {escape(warning)}**" for warning in run_warnings(summary)]
     if verdict:
         *details, headline = verdict.lines()
         blocks.append(f"**{escape(headline)}**")
-    first, *rest = [_draw(table) for table in tables(summary, brief=False)] or ["No results."]
-    blocks += [first, *map(escape, standings(summary))]
+    for part in leaderboards(summary, brief=False):
+        blocks += [_draw(part)] if isinstance(part, Table) else map(escape, part)
     if verdict and details:
         items = [f"{'  ' if line.startswith(' ') else ''}- {escape(line)}" for line in details]
         blocks += ["## Against the baseline", "\n".join(items)]
     blocks += [
-        *rest,
+        *map(_draw, tables(summary, brief=False)),
         *map(escape, [*floor_lines(summary, brief=False), *remarks(summary)]),
         escape(f"Paid by this run: {dollars(summary.spent_usd)}."),
     ]

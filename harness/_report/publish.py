@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from harness._config.suites import SuitePackage
@@ -12,18 +12,17 @@ from harness._core.errors import UsageError
 from harness._core.files import write_text
 from harness._core.lock import locked
 from harness._core.text import clip
-from harness._core.types import Json, Run
+from harness._core.types import Run
 from harness._report.markdown import markdown
-from harness._report.page import write_page
+from harness._report.page import Dashboard
+from harness._report.page.earlier import earlier_overviews, keep_overview
 from harness._report.results import result_lines
 from harness._runner.recordings import Recordings
 from harness._scoring.baseline import Baselines, reply_reference
 from harness._scoring.gate import GateVerdict, changes, gate
 from harness._scoring.joining import add_to
-from harness._scoring.runs import check_name, list_runs, read_summary, run_folder, save_run, stored_run
+from harness._scoring.runs import check_name, list_runs, run_folder, save_run, stored_run
 from harness._scoring.summary import Summary, summarize
-
-_EARLIER = 20  # runs offered by the report's selector, so that old runs do not slow a new one
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,7 @@ class Published:
     run: Run  # with what it was added to
     summary: Summary
     verdict: GateVerdict | None  # None when the run was not gated
+    dashboard: Dashboard
 
 
 def publish(
@@ -54,7 +54,7 @@ def publish(
             compared = verdict or changes(run, baselines)
         except UsageError as error:
             compared, summary = None, replace(summary, warnings=(*summary.warnings, str(error)))
-        compared = compared and replace(compared, text_of=partial(_text_before, recordings))
+        compared = compared and replace(compared, text_of=cache(partial(_text_before, recordings)))
         against = compared.to_json() if compared else None
         data = summary.to_json() | {
             "gate": against if verdict else None,
@@ -67,8 +67,13 @@ def publish(
         write_text(report_dir / "summary.json", text)
         write_text(report_dir / "summary.md", markdown(summary, verdict))
         # In a run that is not gated, `compared.gated` is False: it only carries the changes.
-        write_page(report_dir / "report.html", run, summary, compared, _earlier(report_dir, run))
-    return Published(run, summary, verdict)
+        dashboard = Dashboard(run, summary, compared, recordings.image if recordings else lambda digest: None)
+        keep_overview(folder, dashboard.overview)
+        others = [name for name in list_runs(report_dir) if name != run.name]
+        dashboard.write(
+            report_dir / "report.html", earlier_overviews(report_dir, others, suites), len(others)
+        )
+    return Published(run, summary, verdict, dashboard)
 
 
 def _text_before(recordings: Recordings | None, reference: str) -> str | None:
@@ -83,8 +88,3 @@ def _copy_of(path: Path) -> Iterator[str]:
     with path.open(encoding="utf-8", newline="") as file:
         while block := file.read(2**20):
             yield block
-
-
-def _earlier(report_dir: Path, run: Run) -> list[Json]:
-    names = [name for name in list_runs(report_dir) if name != run.name][:_EARLIER]
-    return [summary for name in names if (summary := read_summary(run_folder(report_dir, name)))]

@@ -1,15 +1,16 @@
 """The summary as tables and remarks, which the terminal and summary.md both show."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from harness._core.suite import Figure
 from harness._core.text import dollars, plural
 from harness._core.types import Settled
-from harness._scoring.types import Entry, Score, Strategies, SuiteScore, Summary, Tally
-from harness._scoring.wording import case_name, p_value, percent, points, score_of, some
+from harness._scoring.types import Entry, Leaderboard, Score, Strategies, SuiteScore, Summary, Tally
+from harness._scoring.wording import case_name, dollar_column, p_value, percent, points, score_of, some
 
 _MOST_COLUMNS = 30  # subjects or sections; the report has them all
+_MOST_BRIEF_ROWS = 7  # with more, a brief summary has a sentence for each leaderboard but the first
 _STANDINGS = {
     "leader": "leader",
     "tied": "no clear gap",
@@ -26,15 +27,31 @@ class Table(NamedTuple):
     rows: list[list[str]]  # the first cell names the row
 
 
-def tables(summary: Summary, *, brief: bool) -> Iterator[Table]:
-    """`brief` keeps to the leaderboard and, for a run of one suite, its subjects."""
-    if not summary.scores:
+def leaderboards(summary: Summary, *, brief: bool) -> Iterator[Table | list[str]]:
+    """Each leaderboard, and after it the sentences to read with it."""
+    short = brief and sum(len(board.scores) for board in summary.leaderboards) > _MOST_BRIEF_ROWS
+    if not summary.leaderboards:
+        yield ["No results."]
         return
-    yield _leaderboard(summary, brief)
-    if not brief:
+    first, *others = summary.leaderboards
+    yield _leaderboard(first, brief)
+    yield [*([settled_line(summary.settled)] if summary.settled else []), *_standings(first)]
+    if short:
+        yield [*map(_in_a_sentence, others)]
+        return
+    for board in others:
+        yield _leaderboard(board, brief)
+        yield [*_standings(board)]
+
+
+def tables(summary: Summary, *, brief: bool) -> Iterator[Table]:
+    """What follows the leaderboards. `brief` keeps to the subjects, in a run of one suite."""
+    if summary.scores and not brief:
         if len(summary.suites) > 1:
-            yield _table("Score by suite", [(e, _by_suite(e, summary.suites)) for e in summary.scores])
-        yield _table("Tokens, cost and speed", [(entry, _usage(entry)) for entry in summary.scores])
+            yield _by_suites(summary)
+        costs = ("cost_usd", "cost_per_case_usd", "judge_cost_usd")
+        money = [dollar_column(getattr(entry, name) for entry in summary.scores) for name in costs]
+        yield _table("Tokens, cost and speed", [(entry, _usage(entry, money)) for entry in summary.scores])
     for suite in summary.suites if not brief or len(summary.suites) == 1 else ():
         scored = [(e, e.suites[suite]) for e in summary.scores if suite in e.suites and e.suites[suite].total]
         yield from _breakdown(f"{suite} by subject", [(e, one, one.subjects) for e, one in scored], brief)
@@ -63,9 +80,10 @@ def _count(count: int | None) -> str:
     return "unknown" if count is None else f"{count:,}"
 
 
-def _leaderboard(summary: Summary, brief: bool) -> Table:
+def _leaderboard(board: Leaderboard, brief: bool) -> Table:
     rows = []
-    for entry in summary.scores:
+    money = dollar_column(entry.cost_usd for entry in board.scores)
+    for entry in board.scores:
         cells = {
             "score": score_of(entry) if entry.total else "none",
             "95% CI": _interval(entry),
@@ -76,8 +94,8 @@ def _leaderboard(summary: Summary, brief: bool) -> Table:
             "truncated": percent(entry.truncated_rate) if entry.truncated and not brief else "-",
         }
         if brief:
-            cells |= {"reasoning": percent(entry.reasoning_share or None), "cost": dollars(entry.cost_usd)}
-        if len(summary.scores) > 1 and not brief:
+            cells |= {"reasoning": percent(entry.reasoning_share or None), "cost": money(entry.cost_usd)}
+        if len(board.scores) > 1 and not brief:
             test = entry.standing.difference
             cells["standing"] = _STANDINGS[entry.standing.verdict]
             cells["points from the leader"] = points(test) if test else "-"
@@ -85,7 +103,27 @@ def _leaderboard(summary: Summary, brief: bool) -> Table:
                 "-" if entry.standing.p is None else p_value(entry.standing.p).lstrip("p= ")
             )
         rows.append((entry, cells))
-    return _table(f"Leaderboard: {summary.suites[0]}" if len(summary.suites) == 1 else "Leaderboard", rows)
+    return _table(board.title, rows)
+
+
+def _in_a_sentence(board: Leaderboard) -> str:
+    of_prompts = len({entry.model for entry in board.scores}) == 1 < len(board.scores)
+    parts = []
+    for entry in board.scores:
+        verdict = entry.standing.verdict
+        standing = f" ({_STANDINGS[verdict]})" if verdict in ("behind", "ahead", "unranked") else ""
+        figure = score_of(entry) if entry.total else plural(entry.errors, "error")
+        interval = f" ({_interval(entry)})" if len(board.scores) == 1 and entry.total else ""
+        parts.append(f"{entry.prompt if of_prompts else entry.label} {figure}{interval}{standing}")
+    tied = len(parts) > 1 and all(entry.standing.verdict in ("leader", "tied") for entry in board.scores)
+    return " ".join([f"{board.title}: {', '.join(parts)}{'; no clear gap' * tied}.", *board.warnings])
+
+
+def _by_suites(summary: Summary) -> Table:
+    table = _table("Score by suite", [(entry, _by_suite(entry, summary.suites)) for entry in summary.scores])
+    if summary.floor:
+        table.rows.append(["floor, with no skill", *map(percent, map(summary.floor.get, table.header[1:]))])
+    return table
 
 
 def _by_suite(entry: Entry, suites: Sequence[str]) -> dict[str, str]:
@@ -98,14 +136,15 @@ def _by_suite(entry: Entry, suites: Sequence[str]) -> dict[str, str]:
     return cells
 
 
-def _usage(score: Score) -> dict[str, str]:
+def _usage(score: Score, money: Sequence[Callable[[float | None], str]]) -> dict[str, str]:
+    whole, per_case, judge = money
     cells = {
         "tokens in": _count(score.input_tokens),
         "tokens out": _count(score.output_tokens),
         "reasoning": percent(score.reasoning_share),
-        "cost": dollars(score.cost_usd),
-        "cost/case": "-" if score.cost_per_case_usd is None else dollars(score.cost_per_case_usd),
-        "judge cost": "-" if score.judge_cost_usd == 0 else dollars(score.judge_cost_usd),
+        "cost": whole(score.cost_usd),
+        "cost/case": "-" if score.cost_per_case_usd is None else per_case(score.cost_per_case_usd),
+        "judge cost": "-" if score.judge_cost_usd == 0 else judge(score.judge_cost_usd),
     }
     times = {"latency": score.latency_s, "first token": score.first_token_s}
     return cells | {name: "-" if seconds is None else f"{seconds:.2f}s" for name, seconds in times.items()}
@@ -173,26 +212,29 @@ def _strategies(table: Strategies) -> Table:
     return Table(f"{table.suite} by prompt", ["model", *table.prompts, "average"], rows)
 
 
-def standings(summary: Summary) -> Iterator[str]:
-    """What to read straight after the leaderboard."""
-    yield from (f"Warning: {warning}" for warning in summary.warnings)
-    if summary.settled:
-        yield _settled(summary.settled)
-    if summary.advice:
-        yield summary.advice
+def run_warnings(summary: Summary) -> list[str]:
+    """Those that come before any score, as against those of one leaderboard."""
+    return [one for one in summary.warnings if not any(one in b.warnings for b in summary.leaderboards)]
+
+
+def _standings(board: Leaderboard) -> Iterator[str]:
+    yield from (f"Warning: {warning}" for warning in board.warnings)
+    if board.advice:
+        yield board.advice
+    led = board.scores[0].standing.verdict == "leader"
     for verdict, opening in (
         ("tied", "Cannot be told apart from the leader"),
         ("ahead", "Better than the leader on the cases that they share"),
         ("unknown", "No case in common with the leader"),
         ("unranked", "Not ranked, since over a tenth of the criteria are errors"),
     ):
-        if names := [
-            entry.label for entry in summary.scores if entry.total and entry.standing.verdict == verdict
-        ]:
+        names = [entry.label for entry in board.scores if entry.total and entry.standing.verdict == verdict]
+        # The advice already names a single tied entry.
+        if len(names) > (verdict == "tied") and (led or verdict == "unranked"):
             yield f"{opening}: {', '.join(names)}."
 
 
-def _settled(found: Settled) -> str:
+def settled_line(found: Settled) -> str:
     (first, second), (mean, low, high) = found.compared, (100 * one for one in found.difference)
     verdict = {
         "better": f"{first} is better than",

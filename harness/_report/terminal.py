@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 
 from harness._core.text import one_line
-from harness._report.tables import Table, floor_lines, remarks, standings, tables
+from harness._report.tables import Table, floor_lines, leaderboards, remarks, run_warnings, tables
 from harness._scoring.summary import Summary
 
 _BOLD, _DIM, _YELLOW = "1", "2", "33"
@@ -15,15 +15,14 @@ _GAP = "  "
 def leaderboard(
     summary: Summary, width: int, colour: bool, *, brief: bool = True, floor: bool = False
 ) -> str:
-    drawn = [list(draw(table, width, colour)) for table in tables(summary, brief=brief)]
-    first, *rest = drawn or [["No results."]]
-    blocks = [
-        first,
-        _wrap(standings(summary), width, colour),
-        *rest,
-        _wrap([*floor_lines(summary, brief=not floor), *remarks(summary)], width, colour),
+    parts: list[Table | list[str]] = [
+        [f"Warning: {warning}" for warning in run_warnings(summary)],
+        *leaderboards(summary, brief=brief),
+        *tables(summary, brief=brief),
+        [*floor_lines(summary, brief=not floor), *remarks(summary)],
     ]
-    return "\n\n".join("\n".join(block) for block in blocks if block)
+    blocks = (draw(p, width, colour) if isinstance(p, Table) else _wrap(p, width, colour) for p in parts)
+    return "\n\n".join(filter(None, map("\n".join, blocks)))
 
 
 def _paint(text: str, style: str, colour: bool) -> str:

@@ -71,11 +71,19 @@ class Agreement:
     kappa: float | None
 
 
+def both_verdicts(result: Result) -> tuple[bool, bool] | None:
+    """Whether the scorer and the person found it met. The same part credit is the same verdict."""
+    if "grade_random" not in result.extra:
+        return None
+    ours, theirs = _scorers(result), result.extra["grade"]
+    return ours == 1, theirs == 1 if theirs == ours else theirs > 0.5
+
+
 def agreements(results: Iterable[Result]) -> Iterator[Agreement]:
     pairs: dict[str, list[tuple[bool, bool]]] = {}
     for one in results:
-        if "grade_random" in one.extra:
-            pairs.setdefault(one.criterion, []).append((_scorers(one) == 1, one.extra["grade"] > 0.5))
+        if both := both_verdicts(one):
+            pairs.setdefault(one.criterion, []).append(both)
     for name, each in sorted(pairs.items()):
         yield Agreement(
             name, len(each), sum(ours == theirs for ours, theirs in each) / len(each), kappa(each)

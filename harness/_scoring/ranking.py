@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from harness._scoring.cases import Cases, Pair, compare, mean
 from harness._scoring.statistics import ALPHA, TIE, holm
-from harness._scoring.types import Standing, Undiscriminating, Unit
+from harness._scoring.types import Standing, Unit
 
 # Each criterion of a case, to the credit and the cost of every entry that scored it.
 _Table = dict[tuple[Unit, str], dict[Pair, tuple[float, float | None]]]
@@ -16,9 +16,8 @@ _Table = dict[tuple[Unit, str], dict[Pair, tuple[float, float | None]]]
 @dataclass(frozen=True)
 class Ranking:
     standings: dict[Pair, Standing]  # best first
-    same_cases: bool
-    cheapest: Pair | None
-    undiscriminating: tuple[Undiscriminating, ...]
+    overlap: float = 1.0  # the criteria that all ranked entries scored, over the most that one did
+    cheapest: Pair | None = None
 
 
 @dataclass(slots=True)
@@ -44,18 +43,23 @@ def rank(entries: Mapping[Pair, Cases]) -> Ranking:
     scored = [pair for pair in scored if pair not in unranked]
     if len(scored) == 1:
         priced = all(case.cost_usd is not None for case in entries[scored[0]].values() if case.credits)
-        return Ranking({scored[0]: Standing("leader", on_frontier=priced)} | unscored, True, None, ())
+        return Ranking({scored[0]: Standing("leader", on_frontier=priced)} | unscored)
     if not scored:
-        return Ranking(unscored, True, None, ())
+        return Ranking(unscored)
     table = _table({pair: entries[pair] for pair in scored})
     shared = _shared(table, scored)
     order = sorted(scored, key=lambda pair: _strength(pair, scored, shared))
+    standings, priced = _against_leader(order, entries)
+    overlap = sum(len(row) == len(scored) for row in table.values()) / max(
+        shared[pair, pair].criteria for pair in scored
+    )
+    if not any(shared[pair, pair].credit for pair in scored):  # with no credit at all, nothing leads
+        return Ranking(standings | {order[0]: Standing("tied")} | unscored, overlap)
     standings = {
         pair: replace(standing, on_frontier=_on_frontier(pair, order, shared))
-        for pair, standing in _against_leader(order, entries).items()
+        for pair, standing in standings.items()
     }
-    same_cases = all(len(row) == len(scored) for row in table.values())
-    return Ranking(standings | unscored, same_cases, _cheapest(standings, shared), _undiscriminating(table))
+    return Ranking(standings | unscored, overlap, _cheapest(standings, shared) if priced else None)
 
 
 def _too_many_errors(cases: Cases) -> bool:
@@ -98,11 +102,12 @@ def _strength(pair: Pair, pairs: list[Pair], shared: _Shared) -> tuple[float, ..
     ]
     own = shared[pair, pair]
     wins = sum((margin > 0) - (margin < 0) for margin in margins)
-    cost = float("inf") if own.cost is None else own.cost / own.criteria
+    cost = float("inf") if own.cost is None else round(own.cost / own.criteria, 12)
     return (-wins, -round(sum(margins), 6), -round(own.credit / own.criteria, 9), -own.criteria, cost)
 
 
-def _against_leader(order: list[Pair], entries: Mapping[Pair, Cases]) -> dict[Pair, Standing]:
+def _against_leader(order: list[Pair], entries: Mapping[Pair, Cases]) -> tuple[dict[Pair, Standing], bool]:
+    """Also whether the cost is known of every entry that is not behind."""
     leader, *others = order
     compared = {pair: found for pair in others if (found := compare(entries[leader], entries[pair]))}
     # The scores picked the leader, so any pair could have been tested: all pairs count in the correction.
@@ -115,7 +120,8 @@ def _against_leader(order: list[Pair], entries: Mapping[Pair, Cases]) -> dict[Pa
         if corrected[pair] <= ALPHA:
             standing = replace(standing, verdict="behind" if comparison.test.mean < 0 else "ahead")
         standings[pair] = standing
-    return standings
+    close = [each for pair, each in compared.items() if standings[pair].verdict != "behind"]
+    return standings, all(each.cost_after is not None for each in close)
 
 
 def _covers(one: Pair, other: Pair, shared: _Shared) -> bool:
@@ -146,12 +152,3 @@ def _cheapest(standings: Mapping[Pair, Standing], shared: _Shared) -> Pair | Non
         and _covers(pair, leader, shared)
     }
     return min(ratios, key=ratios.__getitem__)
-
-
-def _undiscriminating(table: _Table) -> tuple[Undiscriminating, ...]:
-    found = []
-    for (unit, name), row in table.items():
-        credits = [credit for credit, _ in row.values()]
-        if max(credits) - min(credits) < TIE and len({model for model, _ in row}) > 1:
-            found.append((unit, name, credits[0]))
-    return tuple(Undiscriminating(*unit, name, credit) for unit, name, credit in sorted(found))

@@ -39,7 +39,6 @@ def tally(results: Sequence[Result], *, anytime: bool = False) -> Tally:
         wider = score_interval(list(credits.values()))
         low, high = min(low, wider[0]), max(high, wider[1])
     return Tally(earned / total, low, high, *counts)
-    return Tally(earned / total, *wilson(earned / total, effective_cases(list(sizes.values()))), *counts)
 
 
 def only_scored(results: Iterable[Result]) -> list[Result]:

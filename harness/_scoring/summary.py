@@ -1,28 +1,31 @@
 """Turns a run into everything that is reported about it."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 
 from harness._config.suites import SuitePackage, find_suites
 from harness._core.suite import Suite
-from harness._core.text import plural
-from harness._core.types import Result, Run
+from harness._core.types import Json, Result, Run
+from harness._scoring import leaderboards
 from harness._scoring.cases import Cases, Pair, by_case, by_suite, label, mean
+from harness._scoring.credit_table import credit_table
 from harness._scoring.floor import floors
 from harness._scoring.person_grades import agreements
 from harness._scoring.ranking import Ranking, rank
 from harness._scoring.scores import judge_cost, score, tallies
-from harness._scoring.statistics import ALPHA
+from harness._scoring.statistics import TIE
 from harness._scoring.types import (
     Disagreement,
     Entry,
+    Leaderboard,
     Score,
     Standing,
     Strategies,
     SuiteScore,
     Summary,
+    Undiscriminating,
+    Unit,
     Unstable,
 )
 
@@ -32,13 +35,26 @@ __all__ = ["Summary", "summarize"]
 def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> Summary:
     measured = {name: one.suite for name, one in (packages or find_suites()).items() if one.suite.measure}
     cases, floor = by_case(run), dict(floors(run.floor))
-    ranking = rank(cases)
-    entries = {
-        pair: _entry(pair, label(pair, cases), cases[pair], standing, run, measured)
-        for pair, standing in ranking.standings.items()
+    entries = {pair: _entry(pair, label(pair, cases), cases[pair], run, measured) for pair in cases}
+    suites = tuple(sorted({suite for entry in entries.values() for suite in entry.suites}))
+    ran = {
+        pair: tuple(name for name, suite in entry.suites.items() if suite.total or suite.errors)
+        for pair, entry in entries.items()
     }
-    scores = tuple(entries.values())
-    suites = tuple(sorted({suite for entry in scores for suite in entry.suites}))
+    groups = leaderboards.groups(ran)
+    rankings = [rank({pair: _within(cases[pair], group.suites) for pair in group.pairs}) for group in groups]
+    boards: list[Leaderboard] = []
+    placed: dict[Pair, Entry] = {}
+    for group, ranking in zip(groups, rankings, strict=True):
+        rows = {}
+        for pair, standing in ranking.standings.items():
+            entry = replace(entries[pair], standing=standing)
+            placed.setdefault(pair, entry)
+            if ran[pair] not in ((), group.suites):
+                entry = replace(entry, **_figures(entry.suites, _within(cases[pair], group.suites), run))
+            rows[pair] = replace(entry, suites={})
+        boards.append(_leaderboard(leaderboards.title(group, suites, first=not boards), group, rows, ranking))
+    scores = tuple(placed.values())
     second_opinions = [
         result
         for each in cases.values()
@@ -54,16 +70,17 @@ def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> S
         shard=run.shard,
         complete=run.complete and not run.stopped_by,
         scores=scores,
+        leaderboards=tuple(boards),
         suites=suites,
-        same_cases=ranking.same_cases,
-        cheapest=entries[ranking.cheapest].label if ranking.cheapest else None,
-        advice=_advice(entries, ranking),
+        same_cases=len(rankings) < 2 and all(ranking.overlap == 1 for ranking in rankings),
+        cheapest=boards[0].cheapest if boards else None,
+        advice=boards[0].advice if boards else "",
         strategies=tuple(table for suite in suites if (table := _strategies(suite, scores))),
         unstable=tuple(_unstable(cases)),
         second_opinions=len(second_opinions),
         disagreements=tuple(_disagreements(second_opinions)),
-        undiscriminating=ranking.undiscriminating,
-        warnings=tuple(_warnings(run, ranking)),
+        undiscriminating=tuple(_undiscriminating(cases)),
+        warnings=(*_warnings(run), *dict.fromkeys(one for board in boards for one in board.warnings)),
         notes=run.notes,
         floor={suite: one.score for suite, one in floor.items()},
         floor_details=floor,
@@ -72,6 +89,7 @@ def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> S
         stopped_by=run.stopped_by,
         possibly_billed_usd=run.possibly_billed_usd,
         measures_keys={name: suite.measures_key or name for name, suite in measured.items()},
+        credit_table=credit_table(cases),
     )
 
 
@@ -88,46 +106,44 @@ def _results(cases: Cases) -> list[Result]:
     return [result for case in cases.values() for result in case.results]
 
 
-def _entry(
-    pair: Pair, name: str, cases: Cases, standing: Standing, run: Run, measured: Mapping[str, Suite]
-) -> Entry:
+def _within(cases: Cases, suites: Sequence[str]) -> Cases:
+    if all(unit[0] in suites for unit in cases):
+        return cases
+    return {unit: case for unit, case in cases.items() if unit[0] in suites}
+
+
+def _entry(pair: Pair, name: str, cases: Cases, run: Run, measured: Mapping[str, Suite]) -> Entry:
     parts = by_suite(cases)
     suites = {
         suite: _suite_score(_results(parts[suite]), run, measured.get(suite)) for suite in sorted(parts)
     }
-    overall = (
-        next(iter(suites.values()))
-        if len(suites) == 1
+    figures = _figures(suites, cases, run)
+    return Entry(
+        **figures, model=pair[0], prompt=pair[1], label=name, suites=suites, standing=Standing("unknown")
+    )
+
+
+def _figures(suites: Mapping[str, SuiteScore], cases: Cases, run: Run) -> Json:
+    names = {unit[0] for unit in cases}
+    whole = (
+        suites[names.pop()]
+        if len(names) == 1
         else score(_results(cases), run.replies, anytime=bool(run.settled))
     )
-    figures = {field.name: getattr(overall, field.name) for field in fields(Score)}
-    return Entry(**figures, model=pair[0], prompt=pair[1], label=name, suites=suites, standing=standing)
+    return {field.name: getattr(whole, field.name) for field in fields(Score)}
 
 
-def _advice(entries: Mapping[Pair, Entry], ranking: Ranking) -> str:
-    scored = [entry for entry in entries.values() if entry.total]
-    compared = [entry for entry in scored if entry.standing.difference]
-    if not compared:
-        return ""
-    leader = scored[0]
-    cheapest = entries[ranking.cheapest] if ranking.cheapest else leader
-    if (test := cheapest.standing.difference) and (ratio := cheapest.standing.cost_ratio) is not None:
-        price = "at no cost" if ratio == 0 else f"at {ratio * 100:.3g}% of its cost"
-        return (
-            f"{cheapest.label} is the cheapest that cannot be told apart from the leader, {leader.label}, "
-            f"{price}. On {plural(test.cases, 'shared case')} it could still be up to "
-            f"{max(0.0, -test.low) * 100:.0f} points worse."
-        )
-    close = [entry for entry in compared if entry.standing.verdict != "behind"]
-    if not close:
-        rest = "all the others" if len(compared) == len(scored) - 1 else "all that answered the same cases"
-        return f"{leader.label} leads, and is clearly better than {rest}."
-    opening = f"{leader.label} leads, but {plural(len(close), 'other')} cannot be told apart from it"
-    if ranking.cheapest is None or any(entry.cost_usd is None for entry in close):
-        return f"{opening}. Some costs are unknown, so the cheapest cannot be named."
-    if any(entry.standing.cost_ratio is not None and entry.standing.cost_ratio < 1 - 1e-9 for entry in close):
-        return f"{opening}. The cheaper ones answered too few of its cases to be recommended."
-    return f"{opening}. None of those costs less."
+def _leaderboard(
+    title: str, group: leaderboards.Group, rows: Mapping[Pair, Entry], ranking: Ranking
+) -> Leaderboard:
+    return Leaderboard(
+        title=title,
+        suites=group.suites,
+        scores=tuple(rows.values()),
+        cheapest=rows[ranking.cheapest].label if ranking.cheapest else None,
+        advice=leaderboards.advice(rows, ranking),
+        warnings=tuple(leaderboards.warnings(ranking)),
+    )
 
 
 def _strategies(suite: str, entries: Sequence[Entry]) -> Strategies | None:
@@ -171,22 +187,22 @@ def _disagreements(results: Iterable[Result]) -> Iterator[Disagreement]:
             yield Disagreement(*where, met, result.detail, str(result.extra.get("judge_reason", "")))
 
 
-def _warnings(run: Run, ranking: Ranking) -> Iterator[str]:
+def _undiscriminating(entries: Mapping[Pair, Cases]) -> Iterator[Undiscriminating]:
+    if len({model for model, _ in entries}) < 2:
+        return
+    units: set[Unit] = set().union(*entries.values())
+    for unit in sorted(units):
+        scored = [(model, cases[unit].credits) for (model, _), cases in entries.items() if unit in cases]
+        for name in sorted({name for _, credits in scored for name in credits}):
+            earned = [mean(credits[name]) for _, credits in scored if name in credits]
+            if max(earned) - min(earned) < TIE and len({m for m, credits in scored if name in credits}) > 1:
+                yield Undiscriminating(*unit, name, earned[0])
+
+
+def _warnings(run: Run) -> Iterator[str]:
     if run.stopped_by:
         yield f"{run.stopped_by.capitalize()} stopped the run, so these scores cover only part of it."
     elif not run.complete:
         yield "The run is incomplete, so these scores cover only part of it."
     if run.shard:
         yield f"This is shard {run.shard[0]}/{run.shard[1]} alone; `harness merge` joins the shards."
-    tests = [each.difference for each in ranking.standings.values() if each.difference]
-    most = max((test.cases for test in tests), default=0)
-    if tests and 2 * 0.5**most * math.comb(len(tests) + 1, 2) > ALPHA:
-        yield (
-            f"With {plural(most, 'case')}, no gap among {len(tests) + 1} entries can be shown to be real, "
-            "however large; add cases."
-        )
-    if not ranking.same_cases:
-        yield (
-            "The models answered different cases, so their overall scores and costs are not comparable. "
-            "The order and the differences rest on shared cases only."
-        )

@@ -95,6 +95,18 @@ class Entry(Score):
 
 
 @dataclass(frozen=True)
+class Leaderboard:
+    """Entries that ran the same suites, with their figures on those alone."""
+
+    title: str
+    suites: tuple[str, ...]
+    scores: tuple[Entry, ...]  # best first, by comparisons on shared cases; each without its `suites`
+    cheapest: str | None  # the label of the cheapest entry that cannot be told apart from the leader
+    advice: str  # the same as a sentence; empty with fewer than two entries
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Strategies:
     """Models x prompts on one suite. Averages count only the models that ran every prompt."""
 
@@ -145,11 +157,12 @@ class Summary:
     judge_cost_usd: float | None
     shard: tuple[int, int] | None
     complete: bool
-    scores: tuple[Entry, ...]  # best first, by comparisons on shared cases
+    scores: tuple[Entry, ...]  # in the order of the leaderboards, with the standing in the first that has it
+    leaderboards: tuple[Leaderboard, ...]
     suites: tuple[str, ...]
     same_cases: bool  # whether the entries' overall scores can be read against each other
-    cheapest: str | None  # the label of the cheapest entry that cannot be told apart from the leader
-    advice: str  # the same as a sentence; empty with fewer than two entries
+    cheapest: str | None  # these two are the first leaderboard's
+    advice: str
     strategies: tuple[Strategies, ...]
     unstable: tuple[Unstable, ...]
     second_opinions: int
@@ -164,9 +177,11 @@ class Summary:
     stopped_by: str
     possibly_billed_usd: float
     measures_keys: Mapping[str, str]  # by suite: where summary.json has its own measures
+    credit_table: Json  # for the report, and not in summary.json
 
     def to_json(self) -> Json:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
+        del values["credit_table"]
         counts = {name: len(values[name]) for name in ("unstable", "disagreements", "undiscriminating")}
         values |= {name: values[name][:LISTED] for name in counts}
         data: Json = {"format": FORMAT, **plain(values), "counts": counts}

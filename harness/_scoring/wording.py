@@ -1,8 +1,8 @@
 """How figures and cases are written, wherever they are shown."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from harness._core.text import one_line
+from harness._core.text import dollars, one_line
 from harness._scoring.cases import Change
 from harness._scoring.statistics import Paired
 from harness._scoring.types import Tally, Unit
@@ -23,6 +23,12 @@ def with_range(score: float | None, with_errors: tuple[float, float] | None) -> 
 
 def score_of(tally: Tally) -> str:
     return with_range(tally.score, tally.with_errors)
+
+
+def dollar_column(amounts: Iterable[float | None]) -> Callable[[float | None], str]:
+    """Writes any of these amounts, all with the decimals that the smallest needs."""
+    digits = len(dollars(min(filter(None, amounts), default=0)).partition(".")[2])
+    return lambda amount: "unknown" if amount is None else f"${amount:,.{digits}f}"
 
 
 def p_value(p: float) -> str:

@@ -7,7 +7,7 @@ from operator import attrgetter
 from harness._core.text import dollars, one_line, plural
 from harness._core.types import Result, Run
 from harness._report.analysis.worst import missed_most
-from harness._report.tables import Table, remarks, standings, tables
+from harness._report.tables import Table, leaderboards, remarks, run_warnings, tables
 from harness._scoring.cases import by_case, compare, label, ordered
 from harness._scoring.scores import score, tallies
 from harness._scoring.statistics import ALPHA, holm
@@ -22,10 +22,10 @@ _MOST_PAIRED = 8  # more models and prompts than this are compared with the lead
 def overview(run: Run, full: bool) -> View:
     summary = summarize(run)
     yield f"pytest run {run.name}, started {run.started}, paid {dollars(run.spent_usd)}"
-    rest = tables(summary, brief=not full)
-    yield next(rest, "No results.")
-    yield from standings(summary)
-    yield from rest
+    yield from (f"Warning: {warning}" for warning in run_warnings(summary))
+    for part in leaderboards(summary, brief=not full):
+        yield from [part] if isinstance(part, Table) else part
+    yield from tables(summary, brief=not full)
     yield from remarks(summary)
 
 

@@ -1,7 +1,8 @@
 """report.html: a dashboard inside pytest-html's page, as one file that works offline."""
 
+import codecs
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pytest_html
@@ -9,16 +10,17 @@ from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup
 
 from harness._core.files import write_text
-from harness._core.types import Json, Run
+from harness._core.types import Run
 from harness._report.page import results_table
 from harness._report.page.assets import CHART_LIBRARY, FOLDER, asset
 from harness._report.page.cases import cases_json
-from harness._report.page.overview import overview_json
-from harness._report.tables import standings, tables
+from harness._report.page.images import FindImage
+from harness._report.page.overview import overview, runs_json
+from harness._report.tables import Table, leaderboards, run_warnings
 from harness._scoring.gate import GateVerdict
 from harness._scoring.summary import Summary
 
-__all__ = ["dashboard", "write_page"]
+__all__ = ["Dashboard"]
 
 _ROOM = 9_500_000  # bytes in the whole file
 _PYTEST_HTML = Path(pytest_html.__file__).parent / "resources"
@@ -26,14 +28,21 @@ _STYLES = ("styles/base.css", "styles/frame.css", "styles/scores.css", "styles/a
 _SCRIPTS = (  # they share one scope, and main starts the dashboard
     "dom",
     "format",
+    "statistics",
+    "ranking",
+    "address",
     "store",
+    "cases",
+    "search",
     "widgets",
     "charts",
     "scatter_labels",
     "scatter",
     "leaderboard",
     "performance",
-    "answers",
+    "grades",
+    "verdicts",
+    "conversation",
     "heatmap",
     "suites",
     "findings",
@@ -41,68 +50,75 @@ _SCRIPTS = (  # they share one scope, and main starts the dashboard
     "tests",
     "responses",
     "toolbar",
+    "notices",
     "main",
 )
 
 
-def write_page(
-    path: Path, run: Run, summary: Summary, verdict: GateVerdict | None, earlier: Sequence[Json]
-) -> None:
-    """`verdict` may be ungated, and then only carries the changes. `earlier` holds summary.json's data."""
-    rows, about_rows = results_table.table(run, summary)
-    styles = (_PYTEST_HTML / "style.css").read_text(encoding="utf-8") + asset(*_STYLES, "styles/host.css")
-    parts = _parts(run, summary, verdict, earlier, _ROOM - _size(styles, rows))
-    page = _templates().get_template("index.jinja2")
-    pieces = page.generate(
-        title="LLM evaluation report",
-        date=time.strftime("%d-%b-%Y"),
-        time=time.strftime("%H:%M:%S"),
-        version=pytest_html.__version__,
-        styles=styles,
-        self_contained=True,
-        running_state="finished",
-        run_count=about_rows,
-        outcomes=results_table.outcomes(summary),
-        table_head=results_table.HEAD,
-        test_data=rows,
-        additional_summary={"prefix": [_script("scripts/host.js"), *parts], "summary": [], "postfix": []},
-    )
-    write_text(path, pieces)
+class Dashboard:
+    def __init__(
+        self,
+        run: Run,
+        summary: Summary,
+        verdict: GateVerdict | None = None,
+        find_image: FindImage = lambda digest: None,
+    ) -> None:
+        """`verdict` may be ungated, and then only carries the changes."""
+        self.run, self.summary, self.verdict, self.find_image = run, summary, verdict, find_image
+        self.overview = overview(run, summary, verdict.to_json() if verdict else None)
 
+    def write(self, path: Path, earlier: Iterable[bytes] = (), all_earlier: int = 0) -> None:
+        """`earlier` has the overviews of some of the earlier runs, the latest first."""
+        rows, about_rows = results_table.table(self.run, self.summary)
+        styles = (_PYTEST_HTML / "style.css").read_text(encoding="utf-8") + asset(*_STYLES, "styles/host.css")
+        place = f"<!--{id(self)}-->"
+        around = _templates().get_template("index.jinja2")
+        before, after = around.render(
+            title="LLM evaluation report",
+            date=time.strftime("%d-%b-%Y"),
+            time=time.strftime("%H:%M:%S"),
+            version=pytest_html.__version__,
+            styles=styles,
+            self_contained=True,
+            running_state="finished",
+            run_count=about_rows,
+            outcomes=results_table.outcomes(self.summary),
+            table_head=results_table.HEAD,
+            test_data=rows,
+            additional_summary={"prefix": [Markup(_script("host") + place)], "summary": [], "postfix": []},
+        ).split(place)
+        runs = runs_json(self.overview, earlier, all_earlier)
+        write_text(path, self._pieces(before, runs, after))
 
-def dashboard(run: Run, summary: Summary, verdict: GateVerdict | None, earlier: Sequence[Json] = ()) -> str:
-    """The dashboard alone, with its styles and scripts, for the summary of any pytest-html report."""
-    return "\n".join([f"<style>{asset(*_STYLES)}</style>", *_parts(run, summary, verdict, earlier, _ROOM)])
+    def fragment(self) -> str:
+        """The dashboard alone, with its styles and scripts, for the summary of any pytest-html report."""
+        return "".join(self._pieces(f"<style>{asset(*_STYLES)}</style>", runs_json(self.overview, (), 0), ""))
 
-
-def _parts(
-    run: Run, summary: Summary, verdict: GateVerdict | None, earlier: Sequence[Json], room: int
-) -> list[Markup]:
-    frame = _templates().get_template("dashboard.jinja2")
-    leaderboard = next(tables(summary, brief=True), None)
-    current = summary.to_json() | {"gate": verdict.to_json() if verdict else None}
-    parts = [
-        Markup(frame.render(leaderboard=leaderboard, remarks=standings(summary), verdict=verdict)),
-        _data("bench-overview", overview_json(current, earlier)),
-        Markup(f"<script>{asset(CHART_LIBRARY)}</script>"),
-    ]
-    scripts = _script(*(f"scripts/{name}.js" for name in _SCRIPTS))
-    regressed = {change.unit for group in (verdict.groups if verdict else ()) for change in group.regressed}
-    cases = cases_json(run, summary, regressed, room - _size(*parts, scripts))
-    return [*parts, _data("bench-cases", cases), scripts]
+    def _pieces(self, before: str, runs: bytes, after: str) -> Iterator[str]:
+        parts = [(isinstance(part, Table), part) for part in leaderboards(self.summary, brief=True)]
+        frame = _templates().get_template("dashboard.jinja2")
+        start = (
+            before
+            + frame.render(warnings=run_warnings(self.summary), verdict=self.verdict, parts=parts)
+            + f'<script type="application/json" id="bench-overview">{runs.decode()}</script>'
+            + '<script type="application/json" id="bench-cases">'
+        )
+        end = f"</script><script>{asset(CHART_LIBRARY)}</script>{_script(*_SCRIPTS)}{after}"
+        room = _ROOM - sum(len(text.encode(errors="replace")) for text in (start, end))
+        yield start
+        # In small blocks, since one wide character makes a whole string take four bytes for each.
+        for data in cases_json(self.run, self.summary, self.verdict, room, self.find_image):
+            yield from codecs.iterdecode(
+                (data[at : at + 2**18] for at in range(0, len(data), 2**18)), "utf-8"
+            )
+        yield end
 
 
 def _templates() -> Environment:
     return Environment(loader=FileSystemLoader([FOLDER / "templates", _PYTEST_HTML]), autoescape=True)
 
 
-def _script(*names: str) -> Markup:
-    return Markup(f'<script>(() => {{\n"use strict";\n{asset(*names)}}})();</script>')
-
-
-def _data(name: str, data: bytes) -> Markup:
-    return Markup(f'<script type="application/json" id="{name}">{data.decode()}</script>')
-
-
-def _size(*texts: str) -> int:
-    return sum(len(text.encode(errors="replace")) for text in texts)
+def _script(*names: str) -> str:
+    return (
+        f'<script>(() => {{\n"use strict";\n{asset(*(f"scripts/{name}.js" for name in names))}}})();</script>'
+    )

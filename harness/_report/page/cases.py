@@ -1,107 +1,132 @@
-"""The results, replies and prompts that the dashboard shows, as rows that scripts/store.js unpacks."""
+"""The cases, conversations and verdicts that the dashboard shows, as rows that scripts/cases.js unpacks."""
 
-from collections.abc import Mapping, Sequence
-from itertools import zip_longest
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice, zip_longest
 
-from harness._core.types import Case, Completion, Result, Run
+from harness._core.parts import ToolCall
+from harness._core.types import APP_ANSWER, Case, Message, Result, Run
+from harness._report.page.images import FindImage, image_addresses
+from harness._report.page.steps import Step, steps
 from harness._report.page.texts import Texts, script_json
-from harness._scoring.cases import credit_of
+from harness._scoring.cases import Change, credit_of
+from harness._scoring.gate import GateVerdict
+from harness._scoring.person_grades import reply_digest
 from harness._scoring.summary import Summary
-from harness._scoring.types import Unit
+from harness._scoring.types import LISTED, Unit
 
 MOST_RESULTS = 25_000
 OUTCOMES = ("met", "missed", "error", "skipped")
-FLAGS = ("truncated", "unreadable", "person", "judge", "agreed", "disputed")  # the lowest bit first
-_FLAGGED = frozenset(("unreadable", "graded_by", "judge_met", "judge_reason"))
+FLAGS = ("truncated", "unreadable", "person", "judge", "agreed", "disputed", "random")  # the lowest bit first
+_SHOWN_APART = ("unreadable", "graded_by", "judge_met", "judge_reason", "grade", "grade_random", "traceback")
 
 _Groups = dict[Unit, list[Result]]
+_Row = tuple[object, ...]
 
 
-def cases_json(run: Run, summary: Summary, regressed: set[Unit], room: int) -> bytes:
-    """At most about `room` bytes: long texts are clipped first, and then cases are left out."""
-    groups = _grouped(run, summary)
+def cases_json(
+    run: Run, summary: Summary, verdict: GateVerdict | None, room: int, find_image: FindImage
+) -> list[bytes]:
+    """Pieces of about `room` bytes in all, or fewer: long texts are clipped, and then cases left out."""
+    regressions = _Regressions(verdict)
+    ranked, all_cases = _most_telling(run, regressions)
+    urgent = (run.sent.get(key, ()) for results in ranked.values() for one in results for key in one.replies)
+    images = script_json(image_addresses(_image_digests(urgent), find_image))
     most = MOST_RESULTS
     while True:
-        kept = groups if len(run.results) <= most else _most_telling(groups, regressed, most)
-        packer = _Packer(run, summary)
-        rows = script_json([packer.case(unit, results) for unit, results in kept.items()])
+        kept = _in_order(dict(_first(ranked, most)), run)
+        packer = _Packer(run, summary, regressions)
+        rows = b",".join(script_json(packer.case(unit, results)) for unit, results in kept.items())
+        names = script_json(list(packer.names))
         shown = sum(map(len, kept.values()))
-        if fitted := packer.texts.fitted(max(room - len(rows), 0 if shown else 100)):
+        left = room - len(rows) - len(names) - len(images)
+        if fitted := packer.texts.fitted(max(left, 0 if shown else 100)):
             break
         most = shown * 2 // 3
     texts, clipped = fitted
     about = {
         "outcomes": OUTCOMES,
         "flags": FLAGS,
-        "prompts": packer.prompts,
-        "coverage": None if summary.same_cases else _coverage(groups, summary),
         "clipped": clipped,
         "results": {"shown": shown, "all": len(run.results)},
-        "cases": {"shown": len(kept), "all": len(groups)},
+        "cases": {"shown": len(kept), "all": all_cases},
     }
-    return b'{"about":%b,"rows":%b,"texts":%b}' % (script_json(about), rows, texts)
+    parts = {"about": script_json(about), "names": names, "texts": texts, "images": images}
+    pieces = [piece for name, data in parts.items() for piece in (b'"%b":' % name.encode(), data, b",")]
+    return [b"{", *pieces, b'"rows":[', rows, b"]}"]
 
 
-def _grouped(run: Run, summary: Summary) -> _Groups:
-    """By suite, then in the order of the evals, however the tests were scheduled."""
-    groups: _Groups = {}
+class _Regressions(dict[tuple[str, str, Unit], tuple[Change, bool]]):
+    """By model, prompt and case: what got worse, and whether that was part of a significant drop."""
+
+    def __init__(self, verdict: GateVerdict | None) -> None:
+        groups = verdict.groups if verdict else ()
+        dropped = {(one.model, one.prompt, one.suite) for one in groups if one.status == "regressed"}
+        self.units: dict[Unit, bool] = {}
+        self.text_before: dict[str, str | None] = {}
+        for group in groups:
+            real = any((group.model, group.prompt, suite) in dropped for suite in (group.suite, None))
+            for place, change in enumerate(group.regressed):
+                self[group.model, group.prompt, change.unit] = change, real
+                self.units[change.unit] = real or self.units.get(change.unit, False)
+                if verdict and change.reply_before and place < LISTED:
+                    self.text_before[change.reply_before] = verdict.text_of(change.reply_before)
+
+
+def _most_telling(run: Run, regressions: _Regressions) -> tuple[_Groups, int]:
+    """Cases from each suite in turn, by urgency: regressions, then errors, then misses. Also their number."""
+    urgency: dict[Unit, int] = {}
     for result in run.results:
-        groups.setdefault(result.unit, []).append(result)
-    suites = {suite: index for index, suite in enumerate(summary.suites)}
-    places = {case.unit: index for index, case in enumerate(run.cases)}
-    order = sorted(groups, key=lambda unit: (suites[unit[0]], places.get(unit, len(places)), unit))
+        own = {"error": 2, "missed": 3}.get(result.outcome, 4)
+        urgency[unit] = min(own, urgency.get(unit := result.unit, own))
+    urgency |= {unit: int(not real) for unit, real in regressions.units.items()}
+    suites: dict[str, list[Unit]] = {}
+    for unit in sorted(sorted(urgency), key=urgency.__getitem__):
+        suites.setdefault(unit[0], []).append(unit)
+    in_turn = (unit for turn in zip_longest(*suites.values()) for unit in turn if unit)
+    # Every regression comes before any suite's turn.
+    order = sorted(in_turn, key=lambda unit: min(urgency[unit], 2))
+    groups: _Groups = {unit: [] for unit in islice(order, MOST_RESULTS)}
+    for result in run.results:
+        groups.get(result.unit, []).append(result)
+    return groups, len(urgency)
+
+
+def _first(groups: _Groups, most: int) -> Iterator[tuple[Unit, list[Result]]]:
+    for place, (unit, results) in enumerate(groups.items()):
+        if len(results) <= most:
+            most -= len(results)
+            yield unit, results
+        elif most and not place:  # one case that is too large alone: its first samples
+            yield unit, sorted(results, key=lambda r: (r.sample, r.model, r.prompt, r.criterion))[:most]
+            return
+
+
+def _in_order(groups: _Groups, run: Run) -> _Groups:
+    """By suite, then in the order of the evals, however the tests were scheduled."""
+    places = {case.unit: place for place, case in enumerate(run.cases) if case.unit in groups}
+    order = sorted(groups, key=lambda unit: (unit[0], places.get(unit, len(run.cases)), unit))
     return {unit: groups[unit] for unit in order}
 
 
-def _coverage(groups: _Groups, summary: Summary) -> list[dict[str, int]]:
-    """For each entry and suite, a number that entries share when they scored the very same criteria."""
-    scored: dict[tuple[str, str], dict[str, set[tuple[int, str]]]] = {}
-    for place, results in enumerate(groups.values()):
-        for result in results:
-            if result.outcome in ("met", "missed"):
-                suites = scored.setdefault((result.model, result.prompt), {})
-                suites.setdefault(result.suite, set()).add((place, result.criterion))
-    numbers: dict[frozenset[tuple[int, str]], int] = {}
-    return [
-        {
-            suite: numbers.setdefault(frozenset(criteria), len(numbers))
-            for suite, criteria in scored.get((entry.model, entry.prompt), {}).items()
-        }
-        for entry in summary.scores
-    ]
-
-
-def _most_telling(groups: _Groups, regressed: set[Unit], most: int) -> _Groups:
-    """Cases from each suite in turn: the regressed ones, then those with errors, then those with misses."""
-
-    def urgency(unit: Unit) -> tuple[bool, ...]:
-        outcomes = {result.outcome for result in groups[unit]}
-        return unit not in regressed, "error" not in outcomes, "missed" not in outcomes
-
-    suites: dict[str, list[Unit]] = {}
-    for unit in sorted(groups, key=urgency):
-        suites.setdefault(unit[0], []).append(unit)
-    kept: _Groups = {}
-    for unit in (unit for turn in zip_longest(*suites.values()) for unit in turn if unit):
-        if len(groups[unit]) <= most:
-            kept[unit] = groups[unit]
-        elif most and not kept:  # one case that is too large alone: its first samples
-            kept[unit] = sorted(groups[unit], key=lambda r: (r.sample, r.model, r.prompt, r.criterion))[:most]
-        most -= len(kept.get(unit, ()))
-    return {unit: kept[unit] for unit in groups if unit in kept}
+def _image_digests(conversations: Iterable[Sequence[Message]]) -> dict[str, None]:
+    parts = (part for messages in conversations for message in messages for part in message.parts)
+    return dict.fromkeys(part.digest for part in parts if not isinstance(part, str))
 
 
 class _Packer:
-    def __init__(self, run: Run, summary: Summary) -> None:
-        self.replies = run.replies
+    def __init__(self, run: Run, summary: Summary, regressions: _Regressions) -> None:
+        self.run, self.regressions = run, regressions
         self.cases = {case.unit: case for case in run.cases}
         self.entries = {(entry.model, entry.prompt): index for index, entry in enumerate(summary.scores)}
-        self.texts = Texts()
-        used = {prompt for _, prompt in self.entries}
-        self.prompts = [(name, self.texts[text]) for name, text in run.prompts.items() if name in used]
+        self.apps = {
+            one.model
+            for one in run.results
+            if "traceback" in one.extra or any(key.startswith(APP_ANSWER) for key in one.replies)
+        }
+        self.texts, self.names = Texts(), Texts()  # names are never clipped, since links and grades need them
 
-    def case(self, unit: Unit, results: Sequence[Result]) -> tuple[object, ...]:
-        texts = self.texts
+    def case(self, unit: Unit, results: Sequence[Result]) -> _Row:
+        texts, first = self.texts, results[0]
         case = self.cases.get(unit) or Case(*unit, "", (), {})
         answers: dict[tuple[int, int], list[Result]] = {}
         for result in results:
@@ -110,37 +135,78 @@ class _Packer:
         names = [name for name in case.criteria if name in judged] + sorted(judged - case.criteria.keys())
         places = {name: index for index, name in enumerate(names)}
         return (
-            *(texts[part] for part in (*unit, case.description, results[0].subject)),
-            [(role, texts[content]) for role, content, *_ in case.messages],
-            [(texts[name], texts[case.criteria.get(name, "")]) for name in names],
+            *(self.names[part] for part in (*unit, first.case, first.section, first.subject)),
+            texts[case.description],
+            [*map(self._message, case.messages)],
+            [(self.names[name], texts[case.criteria.get(name, "")]) for name in names],
             [(*key, *self._answer(answers[key], places)) for key in sorted(answers)],
         )
 
-    def _answer(self, results: list[Result], places: Mapping[str, int]) -> tuple[object, ...]:
+    def _answer(self, results: list[Result], places: Mapping[str, int]) -> _Row:
         results.sort(key=lambda result: places[result.criterion])
-        keys = dict.fromkeys(key for result in results for key in result.replies)
-        replies = [self._reply(self.replies[key]) for key in keys if key in self.replies]
-        return replies, [self._mark(result, places[result.criterion]) for result in results]
+        first = results[0]
+        keys = [*dict.fromkeys(key for result in results for key in result.replies)]
+        made = [*map(self._step, steps(keys, self.run, of_app=first.model in self.apps))]
+        marks = [self._mark(result, places[result.criterion]) for result in results]
+        if not (found := self.regressions.get((first.model, first.prompt, first.unit))):
+            return made, marks
+        change, real = found
+        before = self.regressions.text_before.get(change.reply_before)
+        lost = [places[name] for name in change.lost if name in places]
+        return made, marks, (int(real), change.before, lost, None if before is None else self.texts[before])
 
-    def _reply(self, reply: Completion) -> tuple[object, ...]:
-        return (
+    def _message(self, message: Message) -> _Row:
+        parts = [
+            self.texts[part] if isinstance(part, str) else (part.digest, part.width, part.height)
+            for part in message.parts
+        ]
+        content = parts or self.texts[message.content]
+        return _short(self.names[message.role], content, self._calls(message.calls), int(message.is_error))
+
+    def _calls(self, calls: Iterable[ToolCall]) -> list[tuple[int, int]]:
+        return [(self.texts[call.name], self.texts[call.arguments]) for call in calls]
+
+    def _step(self, step: Step) -> _Row:
+        reply = step.reply
+        return _short(
+            None if step.sent is None else [*map(self._message, step.sent)],
             self.texts[reply.text],
-            self.texts[reply.reasoning],
             reply.input_tokens,
             reply.output_tokens,
-            reply.reasoning_tokens,
             reply.cost_usd and round(reply.cost_usd, 9),
             reply.latency_s and round(reply.latency_s, 3),
+            int(step.continues),
+            self.texts[reply.reasoning],
+            reply.reasoning_tokens,
+            self._calls(reply.tool_calls),
+            int(step.inner),
+            self.texts["" if step.inner or reply.raw == "{}" else reply.raw],
+            keep=6,
         )
 
-    def _mark(self, result: Result, criterion: int) -> tuple[object, ...]:
-        mark = (criterion, OUTCOMES.index(result.outcome), credit_of(result), self.texts[result.detail])
-        if not (result.extra or result.truncated):
-            return mark
+    def _mark(self, result: Result, criterion: int) -> _Row:
         extra = result.extra
-        facts = [f"{key}: {_fact(value)}" for key, value in extra.items() if key not in _FLAGGED]
-        reason = str(extra.get("judge_reason") or "")
-        return (*mark, _flags(result), self.texts[" · ".join(facts)], self.texts[reason])
+        facts = [f"{key}: {_fact(value)}" for key, value in extra.items() if key not in _SHOWN_APART]
+        return _short(
+            criterion,
+            OUTCOMES.index(result.outcome),
+            credit_of(result),
+            self.names[reply_digest(result, self.run.replies)],
+            self.texts[result.detail],
+            _flags(result),
+            self.texts[" · ".join(facts)],
+            self.texts[str(extra.get("judge_reason") or "")],
+            self.texts[str(extra.get("traceback") or "")],
+            [extra["grade"], extra.get("scorer_credit")] if "grade_random" in extra else 0,
+            keep=4,
+        )
+
+
+def _short(*row: object, keep: int = 2) -> _Row:
+    """Without the empty values at its end, which the script takes as its defaults."""
+    while len(row) > keep and not row[-1]:
+        row = row[:-1]
+    return row
 
 
 def _flags(result: Result) -> int:
@@ -154,6 +220,7 @@ def _flags(result: Result) -> int:
         grader == "judge",
         asked and agreed,
         asked and not agreed,
+        result.extra.get("grade_random"),
     )
     return sum(1 << bit for bit, flag in enumerate(raised) if flag)
 

@@ -1,57 +1,78 @@
-"""The summaries of this run and of earlier ones, cut down to what the dashboard shows."""
+"""What the dashboard shows of a run, short of its cases. It is kept in the run's folder for later reports."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
 from itertools import islice
+from operator import attrgetter
 
+from harness._core.records import plain
 from harness._core.text import one_line
-from harness._core.types import Json
+from harness._core.types import Json, Run
 from harness._report.page.texts import script_json
+from harness._report.tables import run_warnings, settled_line
+from harness._scoring.person_grades import both_verdicts
+from harness._scoring.summary import Summary
+from harness._scoring.types import LISTED, Entry, Score, SuiteScore, Tally
 
-_ROOM = 1_200_000  # bytes for this run, and as many again for all the earlier ones
-_LISTED = 200
-_LISTED_EARLIER = 24
-_AS_THEY_ARE = (
-    "run",
-    "started",
-    "spent_usd",
-    "judge",
-    "judge_cost_usd",
-    "suites",
-    "same_cases",
-    "cheapest",
-    "advice",
-    "strategies",
-    "second_opinions",
-    "counts",
-)
-_LISTS = ("unstable", "disagreements", "undiscriminating")
+START = b'{"format":1,'  # a kept overview that starts otherwise is made again
+_ROOM = 1_000_000  # bytes for one run; its lists are cut to fit, but never its scores
+_ROOM_OF_EARLIER = 1_500_000  # for all the earlier ones
+_AS_THEY_ARE = ("run", "started", "spent_usd", "possibly_billed_usd", "judge", "judge_cost_usd", "suites")
+_WHERE = attrgetter("model", "prompt", "suite")
 
 
-def overview_json(current: Json, earlier: Sequence[Json]) -> bytes:
-    """Each argument has the form of summary.json."""
-    most = _LISTED
-    while len(first := script_json(_trimmed(current, most))) > _ROOM and most:
+def overview(run: Run, summary: Summary, gate: Json | None) -> bytes:
+    """`gate` is as summary.json has it, under `gate` or `changes`."""
+    counts = _counts(run, summary)
+    graded = Counter(
+        (*_WHERE(one), one.criterion, *both) for one in run.results if (both := both_verdicts(one))
+    )
+    whole = {
+        "format": 1,
+        **{name: getattr(summary, name) for name in _AS_THEY_ARE},
+        "warnings": _lines(run_warnings(summary)),
+        "notes": _lines(summary.notes),
+        "settled": summary.settled and settled_line(summary.settled),
+        "credit_table": summary.credit_table,
+        "graded": [(*key, count) for key, count in sorted(graded.items())],
+    }
+    most = LISTED
+    while True:
+        lists = {
+            "scores": [_entry(entry, summary, counts, most) for entry in summary.scores],
+            "unstable": plain(summary.unstable[:most]),
+            "disagreements": plain(summary.disagreements[:most]),
+            "floor": {
+                suite: plain(one) | {"criteria": plain(one.criteria[:most]), "count": len(one.criteria)}
+                for suite, one in summary.floor_details.items()
+            },
+            "gate": gate and _gate(gate, most),
+        }
+        if not most or len(script_json(lists)) <= _ROOM:
+            return script_json(whole | lists)
         most //= 2
-    runs, room = [first], _ROOM
-    for summary in earlier:
-        try:
-            data = script_json(_trimmed(summary, _LISTED_EARLIER))
-        except (LookupError, TypeError, AttributeError):
-            continue  # a damaged old summary must not cost this run its report
+
+
+def runs_json(current: bytes, earlier: Iterable[bytes], count: int) -> bytes:
+    """`count` is the number of earlier runs, of which as many are taken as fit."""
+    runs, room = [current], _ROOM_OF_EARLIER
+    for data in earlier:
         if (room := room - len(data)) < 0:
             break
         runs.append(data)
-    return b'{"runs":[%b],"runs_left_out":%d}' % (b",".join(runs), len(earlier) + 1 - len(runs))
+    return b'{"runs":[%b],"runs_left_out":%d}' % (b",".join(runs), count + 1 - len(runs))
 
 
-def _trimmed(summary: Json, most: int) -> Json:
-    gate = summary.get("gate")
+_Counts = Mapping[str, Counter[tuple[str, str, str]]]
+
+
+def _counts(run: Run, summary: Summary) -> _Counts:
+    opinions = (one for one in run.results if one.extra.get("judge_met") is not None)
     return {
-        **{name: summary[name] for name in _AS_THEY_ARE},
-        **{name: summary[name][:most] for name in _LISTS},
-        **{name: _lines(summary[name]) for name in ("warnings", "notes")},
-        "scores": [_entry(entry, most) for entry in summary["scores"]],
-        "gate": gate and _gate(gate, most // 8),
+        "unstable": Counter(map(_WHERE, summary.unstable)),
+        "disagreements": Counter(map(_WHERE, summary.disagreements)),
+        "second_opinions": Counter(_WHERE(one) for one in opinions if one.outcome in ("met", "missed")),
     }
 
 
@@ -60,35 +81,59 @@ def _lines(lines: Sequence[str], most: int = 40) -> list[str]:
     return [one_line(line, 1000) for line in lines[:most]] + rest
 
 
-def _entry(entry: Json, most: int) -> Json:
-    names = {key: str(entry[key]) for key in ("model", "label")}  # the page reads these for every run at once
-    return entry | names | {"suites": {name: _suite(suite, most) for name, suite in entry["suites"].items()}}
+def _figures(score: Score) -> Json:
+    return {field.name: getattr(score, field.name) for field in fields(Score)}
 
 
-def _suite(suite: Json, most: int) -> Json:
-    parts = {"section": suite["sections"], "subject": suite["subjects"]}
-    return {
-        name: value for name, value in suite.items() if name == "measures" or not isinstance(value, dict)
-    } | {
+def _entry(entry: Entry, summary: Summary, counts: _Counts, most: int) -> Json:
+    suites = {
+        name: _suite(suite, min(most, 200))
+        | {kind: each[entry.model, entry.prompt, name] for kind, each in counts.items()}
+        for name, suite in entry.suites.items()
+    }
+    pooled = [
+        (board.suites, _figures(row))
+        for board in summary.leaderboards
+        for row in board.scores
+        if len(board.suites) > 1 and (row.model, row.prompt) == (entry.model, entry.prompt)
+    ]
+    names = {"model": entry.model, "prompt": entry.prompt, "label": entry.label}
+    return _figures(entry) | names | {"suites": suites, "pooled": pooled}
+
+
+def _suite(suite: SuiteScore, most: int) -> Json:
+    parts = {"section": suite.sections, "subject": suite.subjects}
+    measures = suite.measures and {
+        name: plain(getattr(suite.measures, name)) for name in ("figures", "help", "curves")
+    }
+    return _figures(suite) | {
+        "measures": measures,
         "parts": {kind: _part(tallies, most) for kind, tallies in parts.items() if tallies},
     }
 
 
-def _part(tallies: Mapping[str, Json], most: int) -> Json:
+def _part(tallies: Mapping[str, Tally], most: int) -> Json:
     rows = [
         (
             name,
-            each["met"],
-            each["total"],
-            *(each[key] and round(each[key], 5) for key in ("score", "low", "high")),
+            one.met,
+            one.total,
+            one.with_errors,
+            *(x and round(x, 5) for x in (one.score, one.low, one.high)),
         )
-        for name, each in islice(tallies.items(), most)
+        for name, one in islice(tallies.items(), most)
     ]
     return {"rows": rows, "count": len(tallies)}
 
 
 def _gate(gate: Json, most: int) -> Json:
+    """The baseline's replies are with the cases."""
     groups = [
-        group | {name: group[name][:most] for name in ("regressed", "improved")} for group in gate["groups"]
+        group
+        | {
+            "regressed": [one | {"reply_before": None} for one in group["regressed"][:most]],
+            "improved": group["improved"][: most // 4],
+        }
+        for group in gate["groups"]
     ]
     return gate | {"groups": groups, "failures": _lines(gate["failures"]), "lacked": _lines(gate["lacked"])}

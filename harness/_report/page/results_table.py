@@ -2,14 +2,16 @@
 
 import heapq
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from html import escape
 
 from markupsafe import Markup
 
 from harness._core.text import clip, dollars, one_line, plural
 from harness._core.types import Completion, Json, Result, Run
+from harness._scoring.cases import total_cost
 from harness._scoring.summary import Summary
+from harness._scoring.wording import dollar_column
 
 EVERY_ROW_UP_TO = 2500  # pytest-html draws all its rows at once, and again at each click
 ROWS_OF_A_HUGE_RUN = 500
@@ -72,9 +74,10 @@ def _data(run: Run, summary: Summary, results: Sequence[Result], longest: int) -
     labels = {(entry.model, entry.prompt): one_line(entry.label, 120) for entry in summary.scores}
     shared: dict[tuple[str, ...], tuple[Json, list[str]]] = {}
     tests: dict[str, list[Json]] = {}
+    money = dollar_column(total_cost(result.replies, run.replies) for result in results)
     for result in results:
         if result.replies not in shared:
-            shared[result.replies] = _usage([run.replies.get(key) for key in result.replies], longest)
+            shared[result.replies] = _usage([run.replies.get(key) for key in result.replies], longest, money)
         usage, cells = shared[result.replies]
         name, word = _test_id(result, labels[result.model, result.prompt]), _WORDS[result.outcome]
         evidence = one_line(result.detail) if result.detail else ""
@@ -104,7 +107,9 @@ def _test_id(result: Result, label: str) -> str:
     return one_line(f"{suite}::{case}::{result.criterion}") + f"[{label}{language}{sample}]"
 
 
-def _usage(replies: Sequence[Completion | None], longest: int) -> tuple[Json, list[str]]:
+def _usage(
+    replies: Sequence[Completion | None], longest: int, money: Callable[[float | None], str]
+) -> tuple[Json, list[str]]:
     """What the criteria of one case share: values to sort by with the reply, and the cells that show them."""
     known = [reply for reply in replies if reply]
     whole = bool(known) and len(known) == len(replies)
@@ -115,6 +120,6 @@ def _usage(replies: Sequence[Completion | None], longest: int) -> tuple[Json, li
     text = clip("\n\n[next turn]\n".join(reply.text for reply in known), longest)
     # pytest-html paints a line that starts with E as an error.
     log = f"\n{escape(text, quote=False)}".replace("\nE", "\n&#69;")[1:]
-    shown = ("unknown" if tokens is None else f"{tokens:,}", dollars(cost)) if replies else ("", "")
+    shown = ("unknown" if tokens is None else f"{tokens:,}", money(cost)) if replies else ("", "")
     values = {"tokens": -1 if tokens is None else tokens, "cost": -1 if cost is None else cost, "log": log}
     return values, [f"<td>{each}</td>" for each in shown]

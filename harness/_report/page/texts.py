@@ -31,7 +31,8 @@ class Texts(dict[str, int]):
         lengths = sorted(map(len, self))
         characters = int(room * 0.95) - 8 * len(self)  # quotes, escapes and marks of clipping take the rest
         while (limit := min(_level(lengths, characters), self.LONGEST)) >= self.SHORTEST:
-            data = script_json([text if len(text) <= limit else _ends(text, limit) for text in self])
+            each = (script_json(text if len(text) <= limit else _ends(text, limit)) for text in self)
+            data = b"[%b]" % b",".join(each)
             if len(data) <= room:
                 return data, {"limit": limit, "texts": sum(length > limit for length in lengths)}
             # A character takes from one to six bytes, which only encoding shows.

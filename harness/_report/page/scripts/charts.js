@@ -53,8 +53,9 @@ function widenForLabels(scale) {
 
 const MOST_BARS = 40;
 
-/** A bar for each entry with its figure written beside it. Scores also get their interval, on a scale to 100%. */
-function barChart(title, all, value, format, { scores = false } = {}) {
+/** A bar for each entry with its figure written beside it. Scores also get their interval, on a scale to 100%,
+ * and the line of their `floor`. */
+function barChart(title, all, value, format, { scores = false, floor = null } = {}) {
   const entries = all.slice(0, MOST_BARS);
   const figures = {
     id: "figures",
@@ -74,6 +75,11 @@ function barChart(title, all, value, format, { scores = false } = {}) {
         const [low, high] = [entry.low, entry.high].map((each) => scales.x.getPixelForValue(each));
         stroke(ctx, colour("ink"), [low, y, high, y], [low, y - 4, low, y + 4], [high, y - 4, high, y + 4]);
       });
+      if (floor != null) {
+        const x = scales.x.getPixelForValue(floor);
+        ctx.setLineDash([4, 3]);
+        stroke(ctx, colour("bad"), [x, chartArea.top, x, chartArea.bottom]);
+      }
       ctx.restore();
     },
   };

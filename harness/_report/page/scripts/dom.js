@@ -26,3 +26,12 @@ const sumKnown = (values) => (values.some((value) => value == null) ? null : sum
 
 /** For keys that users choose, where "constructor" must not find anything. */
 const own = (object, key) => (object && Object.hasOwn(object, key) ? object[key] : undefined);
+
+/** Browsers can forbid storage to local files; what it would keep then lasts until the page is closed. */
+function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
+  }
+}

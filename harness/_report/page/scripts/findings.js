@@ -12,40 +12,51 @@ const STATUSES = {
 function caseLink(item) {
   const name = caseName(item.case, item.lang);
   if (view.run !== latest) return shorten(name, 80);
-  return h("button.plain.link", { type: "button", onclick: () => showResponses(name) }, shorten(name, 80));
+  return link(toCase(item), shorten(name, 80));
 }
 
 const caseColumn = { title: "Case", kind: "wrap", show: caseLink };
 const wordsColumn = (title, show) => ({ title, kind: "wrap", show });
-const whoColumn = { title: "Model", kind: "left", show: (item) => modelName(entryOf(item)) };
+const whoColumn = {
+  title: "Model",
+  kind: "left",
+  show: (item) => modelName(entryOf(item) ?? { name: item.model }),
+};
 const listedNote = (listed, all) =>
   all > listed &&
   hint(`This page lists ${count(listed)} of ${count(all)}; summary.json and results.jsonl have more.`);
-const pagedTable = (label, noun, columns, rows) =>
-  rows.length > 0 && paged(rows, 10, noun, (page) => dataTable(label, columns, page));
+const pagedTable = (label, noun, columns, rows, size = 10) =>
+  rows.length > 0 && dataTable(label, columns, rows, [size, noun]);
 
 function baselineCard() {
   const { gate } = view.run;
   if (!gate) return null;
-  const groups = gate.groups.filter((group) => isShown(entryOf(group)) && inSuite(group.suite));
+  const groups = gateGroups();
   const moved = (group) => group.counts.regressed + group.counts.improved;
-  const same = groups.filter((group) => group.test && !group.test.changed && !moved(group));
+  const accounted = ({ account }) =>
+    !account || account.paired + account.skipped - account.skipped_but_in_baseline === account.total;
+  const same = groups.filter(
+    (group) => group.test && !group.test.changed && !moved(group) && accounted(group),
+  );
   const columns = [
     whoColumn,
     { title: "Suite", kind: "left", show: (group) => (group.suite ? suiteName(group.suite) : "All suites") },
     { title: "Baseline", show: (group) => percent(group.before) },
-    { title: "Now", show: (group) => percent(group.after ?? group.score) },
+    { title: "Now", show: (group) => [percent(group.after ?? group.score), errorsNote(group)] },
     { title: "Points (95% interval)", show: (group) => (group.test ? difference(group.test) : NONE) },
     { title: "p of a drop", show: (group) => pValue(group.p) },
     { title: "Verdict", kind: "left", show: (group) => badge(...STATUSES[group.status]) },
+    wordsColumn("Criteria", (group) => group.account?.line),
   ];
   const listed = groups.filter((group) => !same.includes(group));
   const order = Object.keys(STATUSES);
   return card(
     "Changes against the baseline",
-    gate.gated
-      ? "On the criteria that both have."
-      : "On the criteria that both have. This run was not gated, so the changes decide nothing.",
+    [
+      accountLine(groups) && `Criteria: ${accountLine(groups)}. `,
+      "Scores are on those that both have.",
+      !gate.gated && " This run was not gated, so the changes decide nothing.",
+    ],
     pagedTable(
       "Changes against the baseline",
       "comparisons",
@@ -60,13 +71,17 @@ function baselineCard() {
     changesBlock("Cases that got worse", groups, "regressed", "lost"),
     changesBlock("Cases that got better", groups, "improved", "gained"),
     gate.lacked.length > 0 &&
-      h("details", h("summary", "In the baseline but not in this run"), bullets(gate.lacked)),
+      h("details", h("summary", "In the baseline but nowhere in this run"), bullets(gate.lacked)),
   );
 }
 
 function changesBlock(title, groups, direction, evidence) {
-  const rows = groups.flatMap((group) =>
-    group[direction].map((change) => ({ ...change, model: group.model, prompt: group.prompt })),
+  // A drop may be significant only in all of an entry's suites together.
+  const dropped = view.run.gate.groups.filter((group) => group.status === "regressed");
+  const real = (group) =>
+    dropped.some((each) => entryOf(each) === entryOf(group) && [null, group.suite].includes(each.suite));
+  const rows = sortedBy(groups, (group) => real(group) + (group.status === "regressed"), false).flatMap(
+    (group) => group[direction].map((change) => ({ ...change, model: group.model, prompt: group.prompt })),
   );
   const all = sum(groups.map((group) => group.counts[direction]));
   const reasons = (row) =>
@@ -79,29 +94,25 @@ function changesBlock(title, groups, direction, evidence) {
     { title: "Score", show: (row) => `${percent(row.before, 0)} → ${percent(row.after, 0)}` },
     wordsColumn("Criteria", reasons),
   ];
-  return all > 0 && block(title, "", pagedTable(title, "cases", columns, rows), listedNote(rows.length, all));
+  const worse = direction === "regressed";
+  const explanation = [
+    plural(all, "case"),
+    worse && dropped.length > 0 && ", those of a significant drop first",
+    ". ",
+    worse && regressionsLink(),
+  ];
+  const table = pagedTable(title, "cases", columns, rows, worse ? 50 : 10);
+  return all > 0 && block(title, explanation, table, listedNote(rows.length, all));
 }
 
-/** One of the summary's lists of criteria, narrowed by the filters. */
-function criteriaList(key, label, columns) {
-  const listed = view.run[key];
-  const rows = listed.filter(
-    (item) => inSuite(item.suite) && (item.model === undefined || isShown(entryOf(item))),
-  );
-  const table = pagedTable(
-    label,
-    "criteria",
-    [caseColumn, wordsColumn("Criterion", (item) => item.criterion), ...columns],
-    rows,
-  );
-  return [
-    table || (listed.length > 0 && hint("None within the filters.")),
-    listedNote(listed.length, view.run.counts[key]),
-  ];
+/** `all` is how many the selection has, of which the page may hold fewer. */
+function criteriaList(label, rows, all, columns) {
+  const named = [caseColumn, wordsColumn("Criterion", (item) => item.criterion), ...columns];
+  return [pagedTable(label, "criteria", named, rows), listedNote(rows.length, all)];
 }
 
 function judgeCard() {
-  const { judge, second_opinions: opinions, counts, judge_cost_usd: cost } = view.run;
+  const [opinions, disagreements] = [selected("second_opinions"), selected("disagreements")];
   if (!opinions) return null;
   const said = (met, reason) => [
     badge(met ? "✓ Met" : "✗ Missed", met ? "good" : "bad"),
@@ -113,37 +124,40 @@ function judgeCard() {
     wordsColumn("The rules", (item) => said(item.met, item.detail)),
     wordsColumn("The judge", (item) => said(!item.met, item.judge_reason)),
   ];
-  const explanation = `${judge ?? "The judge"} disagrees in ${count(counts.disagreements)} of ${plural(opinions, "second opinion")}. The score follows the rules. Judge cost: ${dollars(cost)}.`;
-  return card(
-    "Where the judge disagrees",
-    explanation,
-    criteriaList("disagreements", "Disagreements", columns),
-  );
+  const explanation = `${view.run.judge ?? "The judge"} disagrees in ${count(disagreements)} of ${plural(opinions, "second opinion")}. The score follows the rules.`;
+  const list = criteriaList("Disagreements", view.run.disagreements.filter(inView), disagreements, columns);
+  return card("Where the judge disagrees", explanation, list);
 }
 
 function unstableCard() {
+  const all = selected("unstable");
   const columns = [whoColumn, { title: "Met in", show: (item) => `${item.met} of ${item.samples} samples` }];
   const explanation = "Met in some samples of the same request, and missed in others.";
-  return (
-    view.run.counts.unstable > 0 &&
-    card("Unstable criteria", explanation, criteriaList("unstable", "Unstable criteria", columns))
-  );
+  const list = criteriaList("Unstable criteria", view.run.unstable.filter(inView), all, columns);
+  return all > 0 && card("Unstable criteria", explanation, list);
 }
 
 function undiscriminatingCard() {
-  const { counts, scores } = view.run;
-  if (unique(scores.filter((entry) => entry.total).map((entry) => entry.model)).length < 2) return null;
-  const verdict = ({ credit }) =>
-    credit === 1
-      ? badge("✓ All met it", "good")
-      : credit === 0
-        ? badge("✗ All missed it", "bad")
-        : badge(`All earned ${percent(credit, 0)}`);
-  const explanation = counts.undiscriminating
-    ? `On ${plural(counts.undiscriminating, "criterion", "criteria")} every model of the run did the same. They may be too easy, too hard or wrongly written.`
+  const severalModels = (entries) => unique(entries.map((entry) => entry.model)).length > 1;
+  if (!severalModels(rankedEntries())) return null;
+  const all = undiscriminatingCount(view.run, view.boards);
+  const scorers = (row) => [...row.cells.keys()].filter((entry) => row.cells.get(entry).credit != null);
+  const rows = (view.run === latest ? heatRows() : [])
+    .filter((row) => severalModels(scorers(row)) && allAlike(creditsOf(row)))
+    .map((row) => ({ ...row.each, criterion: row.criterion.name, row }));
+  const verdict = ({ row }) => {
+    const everyone = [...row.cells.values()].every(({ marks }) => marks.every((mark) => mark.credit != null));
+    const who = everyone ? "All" : "All that were scored";
+    if (row.credit === 1) return badge(`✓ ${who} met it`, "good");
+    return row.credit ? badge(`${who} earned ${percent(row.credit, 0)}`) : badge(`✗ ${who} missed it`, "bad");
+  };
+  const title = "Criteria that separate no models";
+  const explanation = all
+    ? `On ${plural(all, "criterion", "criteria")} the shown models that were scored all did the same. They may be too easy, too hard or wrongly written.`
     : "There are none.";
-  const list = criteriaList("undiscriminating", "Criteria that separate no models", [
-    { title: "Verdict", kind: "left", show: verdict },
-  ]);
-  return card("Criteria that separate no models", explanation, list);
+  return card(
+    title,
+    explanation,
+    criteriaList(title, rows, all, [{ title: "Verdict", kind: "left", show: verdict }]),
+  );
 }

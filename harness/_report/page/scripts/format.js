@@ -13,6 +13,7 @@ const percent = (value, digits = 1) => (value == null ? NONE : `${fixed(value * 
 const decimal = (value) => (value == null ? NONE : fixed(value, 3));
 const plural = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
 const range = ({ low, high }) => (low == null ? NONE : `${fixed(low * 100, 0)}–${percent(high, 0)}`);
+const errorRange = ({ with_errors: [low, high] }) => `${fixed(low * 100, 1)}–${percent(high)} with errors`;
 const points = (value) => `${value < 0 ? "−" : value > 0 ? "+" : ""}${fixed(Math.abs(value * 100), 1)}`;
 const difference = (test) => `${points(test.mean)} (${points(test.low)} to ${points(test.high)})`;
 const pValue = (p) => (p == null ? NONE : p < 0.001 ? "< 0.001" : fixed(p, p < 0.1 ? 3 : 2));
@@ -30,6 +31,14 @@ function dollars(value) {
   if (value === 0) return "$0";
   if (value < 0.00001) return `$${value.toLocaleString("en-US", { maximumSignificantDigits: 2 })}`;
   return `$${fixed(value, value >= 1 ? 2 : value >= 0.001 ? 4 : 6)}`;
+}
+
+/** Writes any of these amounts, all with the decimals that the smallest needs. */
+function dollarColumn(amounts) {
+  const smallest = Math.min(...amounts.filter(Boolean));
+  if (smallest === Infinity) return dollars;
+  const digits = dollars(smallest).split(".")[1].length;
+  return (value) => (value == null ? "unknown" : `$${fixed(value, digits)}`);
 }
 
 /** For an axis, where $0.0100 reads better as $0.01, and 20.0 s as 20 s. */

@@ -1,4 +1,4 @@
-// Models × criteria. A cell opens its evidence.
+// Models × criteria. A cell opens its case.
 
 const HEAT_ORDERS = [
   ["", "As in the evals"],
@@ -8,45 +8,42 @@ const HEAT_ORDERS = [
 
 function heatmapCard() {
   if (view.run !== latest) return onlyInLatest("the verdict on each criterion");
-  const rows = shownCases()
-    .flatMap((each) => each.criteria.map((criterion) => heatRow(each, criterion)))
-    .filter((row) => row.cells.size);
-  const body = h("div");
-  const draw = (order) => {
-    const differs = (row) =>
-      unique([...row.cells.values()].map((cell) => cell.credit).filter((credit) => credit != null)).length >
-      1;
-    const chosen =
-      order === "hardest"
-        ? sortedBy(rows, (row) => row.credit, true)
-        : order === "split"
-          ? rows.filter(differs)
-          : rows;
-    fill(
-      body,
-      chosen.length
-        ? paged(chosen, rows.length > 60 ? 30 : 60, "criteria", heatTable)
-        : hint("No criterion fits."),
-    );
-  };
-  draw("");
+  const rows = heatRows();
+  const differs = (row) => !allAlike(creditsOf(row));
+  const order = chosen("order");
+  const shown =
+    order === "hardest"
+      ? sortedBy(rows, (row) => row.credit, true)
+      : order === "split"
+        ? rows.filter(differs)
+        : rows;
   const key =
-    "✓ met, ✗ missed, ! error, – skipped, ✎ graded by a person; a percentage is part credit or a mean of samples. Choose a cell for its evidence.";
+    "✓ met, ✗ missed, ! error, – skipped, ✎ graded by a person; a percentage is part credit or a mean of samples. Choose a cell for its conversation.";
   const header = h(
     "div.row.apart",
     h("header", h("h2", "Models × criteria"), hint(key)),
-    select("Show", HEAT_ORDERS, "", draw),
+    select("Show", HEAT_ORDERS, order, (value) => go({ order: value })),
   );
-  return h("section.card.stack", header, about.results.shown < about.results.all && clippingNote(), body);
+  const body = shown.length
+    ? paged(shown, rows.length > 60 ? 30 : 60, "criteria", heatTable)
+    : hint("No criterion fits.");
+  return h("section.card.stack", header, !holdsEveryResult() && clippingNote(), body);
 }
+
+const heatRows = () =>
+  (view.heatRows ??= shownCases()
+    .flatMap((each) => each.criteria.map((criterion) => heatRow(each, criterion)))
+    .filter((row) => row.cells.size));
+
+const creditsOf = (row) =>
+  [...row.cells.values()].map((cell) => cell.credit).filter((credit) => credit != null);
 
 function heatRow(each, criterion) {
   const cells = new Map();
   for (const answer of each.answers) {
     const marks = answer.marks.filter((mark) => mark.criterion === criterion);
     if (!marks.length) continue;
-    if (!cells.has(answer.entry)) cells.set(answer.entry, { answers: [], marks: [] });
-    cells.get(answer.entry).answers.push(answer);
+    if (!cells.has(answer.entry)) cells.set(answer.entry, { marks: [] });
     cells.get(answer.entry).marks.push(...marks);
   }
   for (const cell of cells.values()) cell.credit = meanCredit(cell.marks);
@@ -55,7 +52,7 @@ function heatRow(each, criterion) {
 
 function heatCell({ each, criterion, cells }, entry) {
   if (!cells.has(entry)) return h("td");
-  const { answers, marks, credit } = cells.get(entry);
+  const { marks, credit } = cells.get(entry);
   const failed = marks.some((mark) => mark.outcome === "error");
   const outcome =
     credit == null ? (failed ? "error" : "skipped") : credit === 1 ? "met" : credit === 0 ? "missed" : null;
@@ -71,7 +68,7 @@ function heatCell({ each, criterion, cells }, entry) {
     tabindex: -1,
     "aria-label": label,
     title: marks[0].detail || label,
-    onclick: () => showEvidence(each, criterion, answers),
+    onclick: () => leadTo(toCase(each)),
   };
   return h(
     "td",
@@ -80,7 +77,7 @@ function heatCell({ each, criterion, cells }, entry) {
 }
 
 function heatTable(rows) {
-  const entries = latest.scores.filter((entry) => rows.some((row) => row.cells.has(entry)));
+  const entries = rankedEntries().filter((entry) => rows.some((row) => row.cells.has(entry)));
   const upright = entries.length > 7;
   const headings = entries.map((entry) =>
     h(

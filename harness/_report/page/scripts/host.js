@@ -13,11 +13,6 @@ document.head.append(
 // pytest-html copies a video player into every row, which is most of the time that a row takes.
 find("#template_results-table__tbody").content.querySelector(".media").replaceChildren();
 
-// pytest-html keeps its sorting in the address and garbles the path on the way, which throws for a file in a
-// folder with an accent in its name. It also adds a step to the history just by loading.
-history.pushState = (state, _, address) =>
-  history.replaceState(state, "", new URL(address).search + location.hash);
-
 document.addEventListener("DOMContentLoaded", () => {
   const box = make("div", {
     className: "scroll results",

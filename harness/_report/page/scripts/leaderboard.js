@@ -1,4 +1,4 @@
-// The sortable leaderboard.
+// A sortable leaderboard.
 
 const STANDINGS = {
   leader: ["★ Leader", "accent"],
@@ -6,52 +6,76 @@ const STANDINGS = {
   behind: ["▼ Behind", "bad"],
   ahead: ["▲ Ahead", "good"],
   unknown: ["No shared case", ""],
+  unranked: ["! Not ranked", "warn"],
 };
 
 function scoreCell(entry) {
   if (entry.score == null) return h("span.muted", entry.errors ? "errors only" : "not scored");
-  return h("strong", percent(entry.score));
+  return [h("strong", percent(entry.score)), errorsNote(entry)];
 }
 
-function intervalCell(entry) {
+function intervalCell(entry, floor) {
   if (entry.score == null) return NONE;
   const style = ["low", "high", "score"].map((key) => `--${key}: ${entry[key] * 100}%`).join(";");
-  return h("span.interval", h("span.track", { style, "aria-hidden": "true" }), h("span.muted", range(entry)));
+  const mark = floor != null && h("span.floor", { style: `left: ${floor * 100}%` });
+  return h(
+    "span.interval",
+    h("span.track", { style, "aria-hidden": "true" }, mark),
+    h("span.muted", range(entry)),
+  );
 }
 
-function standingCell({ standing, total, label }) {
-  if (!total) return NONE;
+function standingCell(entry, { cheapest }) {
+  const { standing } = entry;
+  if (!entry.total) return NONE;
   const test = standing.difference;
   const title =
     test &&
     `${difference(test)} points on ${plural(test.cases, "shared case")}; corrected p ${pValue(standing.p)}`;
-  const cheapest = label === view.run.cheapest && standing.verdict !== "leader";
   return h(
     "span",
     { title },
     badge(...STANDINGS[standing.verdict]),
-    cheapest && h("div.second", badge("Cheapest of these", "good")),
+    test && entry === cheapest && h("div.second", badge("Cheapest of these", "good")),
   );
 }
 
-function leaderboardCard(entries) {
+function leaderboardCard(board, index) {
+  const entries = board.rows;
   const column = (...parts) => figureColumn(entries, ...parts);
-  const compared = entries.some((entry) => entry.standing?.difference);
+  const has = (verdict) => entries.some((entry) => entry.standing.verdict === verdict);
+  const compared = has("leader") && entries.some((entry) => entry.standing.difference);
   const priced = entries.some((entry) => entry.cost_usd !== 0);
+  const floor = (entry) => floorOf(entry, board.suites);
+  const floors = column("Floor", floor, (value) => h("span.muted", percent(value)));
+  const corrected = entries.some((entry) => entry.corrected);
   const columns = [
-    entries.length > 1 && {
+    compared && {
       title: "#",
       kind: "muted",
-      show: (entry) => (entry.total ? count(entries.indexOf(entry) + 1) : NONE),
+      show: (entry) => (isRanked(entry) ? count(entries.indexOf(entry) + 1) : NONE),
       sort: (entry) => entries.indexOf(entry),
     },
     modelColumn,
     { title: "Score", show: scoreCell, sort: (entry) => entry.score, bestHigh: true },
-    { title: "95% interval", kind: "left", show: intervalCell, sort: (entry) => entry.low, bestHigh: true },
-    compared && {
+    floors,
+    {
+      title: "95% interval",
+      kind: "left",
+      show: (entry) => intervalCell(entry, floor(entry)),
+      sort: (entry) => entry.low,
+      bestHigh: true,
+    },
+    corrected && {
+      title: "Corrected",
+      show: ({ corrected: it }) => (it ? `${percent(it[0])} (${range({ low: it[1], high: it[2] })})` : NONE),
+      sort: (entry) => entry.corrected?.[0],
+      bestHigh: true,
+    },
+    (compared || has("unranked")) && {
       title: "Against the leader",
       kind: "left",
-      show: standingCell,
+      show: (entry) => standingCell(entry, board),
       sort: ({ standing }) => (standing.verdict === "leader" ? 0 : standing.difference?.mean),
       bestHigh: true,
     },
@@ -95,14 +119,19 @@ function leaderboardCard(entries) {
   const explanation = [
     "A score is the credit earned over the criteria scored; errors and skips never count. ",
     compared &&
-      "“No clear gap” means that a paired test on the shared cases cannot tell the model from the leader.",
-    view.suite &&
-      view.run.suites.length > 1 &&
-      "Gaps to the leader are tested on all suites together, so they are not shown for one.",
+      "“No clear gap” means that a paired test on the shared cases cannot tell it from the leader. ",
+    floors && "The floor, marked ▴, is the best score of a responder with no skill. ",
   ];
+  const remarks = [
+    has("unranked") && "An entry with over a tenth of its criteria in error is not ranked. ",
+    corrected &&
+      "“Corrected” allows for the scorer's errors, as a random sample of a person's grades shows them.",
+  ].filter(Boolean);
   return card(
-    view.suite ? `Leaderboard: ${suiteName(view.suite)}` : "Leaderboard",
-    explanation,
-    dataTable("Leaderboard", columns.filter(Boolean), entries),
+    board.title,
+    index ? board.advice : explanation,
+    index > 0 && board.warnings.map(caution),
+    dataTable(index ? board.title : "Leaderboard", columns.filter(Boolean), entries),
+    remarks.length > 0 && hint(remarks),
   );
 }

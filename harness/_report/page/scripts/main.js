@@ -7,10 +7,14 @@ const TABS = {
   responses: ["Responses", responsesTab],
 };
 
+const root = document.getElementById("bench");
 const runLine = h("p.muted");
 const filters = h("div.filter-group");
-const notices = h("div.stack.tight.notices");
-const panel = h("div.stack", { id: "bench-panel", role: "tabpanel" });
+const noticeBox = h("div.stack.tight.notices");
+const panel = h("div.stack", { id: "bench-panel", role: "tabpanel", tabindex: -1 });
+const currentTab = () =>
+  own(TABS, chosen("tab")) ? chosen("tab") : chosen("case") ? "responses" : "performance";
+const openTab = (tab) => go({ tab, ...NO_CASE });
 const tabButtons = new Map(
   Object.entries(TABS).map(([key, [title]]) => [
     key,
@@ -28,108 +32,79 @@ const tabButtons = new Map(
   ]),
 );
 
-function drawPanel() {
-  const nothing = view.run.scores.length ? "No model fits the filters." : "This run holds no results.";
-  fill(panel, shownEntries().length ? TABS[view.tab][1]() : emptyCard(nothing));
+function moveBetweenTabs(event) {
+  const keys = Object.keys(TABS);
+  const at = keys.indexOf(currentTab());
+  const to = own({ ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: -1 }, event.key);
+  if (to === undefined || event.altKey || event.metaKey) return;
+  event.preventDefault();
+  openTab(keys.at(to % keys.length));
+  tabButtons.get(currentTab()).focus();
+}
+
+function runFacts() {
+  const { run } = view;
+  const counted = (name) => {
+    const [all, shown] = [run.scores, rankedEntries()].map(
+      (some) => unique(some.map((one) => one[name])).length,
+    );
+    return (name === "model" || all > 1) && `${shown < all ? `${shown} of ` : ""}${plural(all, name)}`;
+  };
+  const facts = [`Run ${run.run}`, when(run.started), counted("model"), counted("prompt")];
+  return [...facts, run.judge && `judge ${run.judge}`].filter(Boolean).join(" · ");
+}
+
+/** Drawing replaces the controls, so the one that had the focus is found again by its name and place. */
+function keepingFocus(redraw) {
+  const nameOf = (element) =>
+    `${element.tagName} ${element.getAttribute("aria-label") ?? element.textContent}`;
+  const focused = document.activeElement;
+  const alike = () =>
+    [...root.querySelectorAll(focused.tagName)].filter((each) => nameOf(each) === nameOf(focused));
+  const place = focused ? alike().indexOf(focused) : -1;
+  redraw();
+  if (place >= 0 && !focused.isConnected) alike()[place]?.focus({ preventScroll: true });
+}
+
+function draw() {
+  selectView();
+  const tab = currentTab();
+  for (const [key, button] of tabButtons) {
+    button.setAttribute("aria-selected", key === tab);
+    button.tabIndex = key === tab ? 0 : -1;
+  }
+  panel.setAttribute("aria-labelledby", tabButtons.get(tab).id);
+  keepingFocus(() => {
+    fill(runLine, runFacts());
+    fill(filters, runSelector(), suiteSelector());
+    drawModelMenu();
+    fill(noticeBox, notices());
+    fill(besideSearch);
+    const nothing = view.run.scores.length ? "No model fits the filters." : "This run holds no results.";
+    fill(panel, view.boards.length ? TABS[tab][1]() : emptyCard(nothing));
+  });
+  searchRow.hidden = !besideSearch.hasChildNodes();
+  if (document.activeElement !== searchBox) searchBox.value = chosen("q");
+  if (tab === "responses" || tab === "tests") markWords(panel);
   drawCharts();
 }
 
-function selectTab(key) {
-  view.tab = key;
-  for (const [each, button] of tabButtons) {
-    button.setAttribute("aria-selected", each === key);
-    button.tabIndex = each === key ? 0 : -1;
-  }
-  panel.setAttribute("aria-labelledby", tabButtons.get(key).id);
-}
-
-function openTab(key, { focus = false } = {}) {
-  selectTab(key);
-  drawPanel();
-  if (focus) tabButtons.get(key).focus();
-  try {
-    history.replaceState(null, "", `#${key}`);
-  } catch {
-    // A sandboxed frame has no address to keep the tab in.
-  }
-}
-
-function moveBetweenTabs(event) {
-  const keys = Object.keys(TABS);
-  const at = keys.indexOf(view.tab);
-  const to = own({ ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: -1 }, event.key);
-  if (to === undefined) return;
-  event.preventDefault();
-  openTab(keys.at(to % keys.length), { focus: true });
-}
-
-function gateBanner({ gate }) {
-  if (!gate?.gated) return null;
-  const link = h(
-    "button.plain.link",
-    { type: "button", onclick: () => openTab("quality", { focus: true }) },
-    "See the changes",
-  );
-  const reasons = gate.failures.length > 1;
-  const headline = reasons ? `${gate.verdict.split(":")[0]}:` : gate.verdict;
-  return h(
-    `div.banner.gate.${gate.passed ? "good" : "bad"}`,
-    h("div.row.apart", h("strong", gate.passed ? "✓ " : "✗ ", headline), link),
-    reasons && bullets(gate.failures.slice(0, 5)),
-    gate.failures.length > 5 &&
-      h("details", h("summary", "The other reasons"), bullets(gate.failures.slice(5))),
-  );
-}
-
-function drawRun() {
-  const { run } = view;
-  const models = unique(run.scores.map((entry) => entry.model)).length;
-  const prompts = unique(run.scores.map((entry) => entry.prompt)).length;
-  const facts = [
-    `Run ${run.run}`,
-    when(run.started),
-    plural(models, "model"),
-    prompts > 1 && plural(prompts, "prompt"),
-    run.judge && `judge ${run.judge}`,
-  ];
-  fill(runLine, facts.filter(Boolean).join(" · "));
-  fill(filters, suiteSelector(), modelFilter());
-  const notes =
-    run.notes.length > 0 &&
-    h(
-      "details.banner.small",
-      { open: run.notes.length < 3 },
-      h("summary", plural(run.notes.length, "note")),
-      bullets(run.notes),
-    );
-  fill(
-    notices,
-    run !== latest &&
-      h("p.banner.accent", `You are looking at an earlier run. This report was written for ${latest.run}.`),
-    gateBanner(run),
-    run.warnings.length > 0 &&
-      h(
-        "div.banner.warn.small",
-        run.warnings.map((warning) => h("p", h("strong", "Caution: "), warning)),
-      ),
-    notes,
-  );
-  drawPanel();
-}
-
-const tabInAddress = () => (own(TABS, location.hash.slice(1)) ? location.hash.slice(1) : null);
-
 fill(
-  document.getElementById("bench"),
-  h("div.row.apart.top", runLine, h("div.row.toolbar", runSelector(), filters, themeButton())),
+  root,
+  h("div.row.apart.top", runLine, h("div.row.toolbar", filters, modelMenu, themeButton())),
   h("div.tabs", { role: "tablist", "aria-label": "Report", onkeydown: moveBetweenTabs }, [
     ...tabButtons.values(),
   ]),
-  notices,
+  noticeBox,
+  searchRow,
   panel,
 );
-selectTab(tabInAddress() ?? view.tab);
-drawRun();
+readAddress();
+draw();
 document.addEventListener("click", closeMenuUnless);
 document.addEventListener("focusin", closeMenuUnless);
-addEventListener("hashchange", () => tabInAddress() && openTab(tabInAddress()));
+addEventListener("popstate", () => {
+  readAddress();
+  searchBox.value = chosen("q");
+  draw();
+});

@@ -1,9 +1,12 @@
-// Tab 4: the models' replies side by side.
+// Tab 4: the conversations, with the models side by side.
 
 const hasOutcome = (outcome) => (answer) => answer.marks.some((mark) => mark.outcome === outcome);
 const hasFlag = (flag) => (answer) => answer.marks.some((mark) => mark.flags.includes(flag));
+const hasRegressed = ({ regression, marks }) =>
+  regression && marks.some((mark) => mark.credit < 1 && regression.lost.includes(mark.criterion));
 const ANSWER_FILTERS = {
   "": ["All answers", () => true],
+  regressed: ["Regressed", hasRegressed],
   missed: ["With a miss", hasOutcome("missed")],
   met: ["Every criterion met", (answer) => answer.marks.every((mark) => mark.outcome === "met")],
   error: ["With an error", hasOutcome("error")],
@@ -14,90 +17,94 @@ const ANSWER_FILTERS = {
       [FLAGS[flag][0], hasFlag(flag)],
     ]),
   ),
+  random: ["In random order, for grading", holdsEveryResult],
 };
-
-function showResponses(search) {
-  Object.assign(view, { search, only: "" });
-  openTab("responses", { focus: true });
-}
-
-function answerHolds({ entry, replies, marks }, holds) {
-  return (
-    holds(entry.label) ||
-    replies.some((reply) => holds(reply.text, reply.reasoning)) ||
-    marks.some((mark) => holds(mark.criterion.name, mark.detail))
-  );
-}
+const answerFilter = () => (own(ANSWER_FILTERS, chosen("only")) ? chosen("only") : "");
 
 function responsesTab() {
   if (view.run !== latest) return onlyInLatest("responses");
-  const cases = shownCases();
-  const [status, body] = [h("span.muted.small", { role: "status" }), h("div")];
-  const draw = (change) => {
-    Object.assign(view, change);
-    const found = findAnswers(cases);
-    fill(
-      status,
-      `${plural(sum(found.map((each) => each.answers.length)), "answer")} to ${plural(found.length, "case")}`,
-    );
-    fill(
-      body,
-      found.length
-        ? paged(found, 10, "cases", (page) => page.map(responseCard))
-        : emptyCard("No answer fits the search and the filters."),
-    );
-  };
-  draw({});
+  if (chosen("case")) return oneCase();
+  const found = findAnswers();
   const offered = Object.entries(ANSWER_FILTERS).filter(
-    ([key, [, passes]]) => key === view.only || cases.some((each) => each.answers.some(passes)),
+    ([key, [, passes]]) => key === answerFilter() || shownCases().some((each) => each.answers.some(passes)),
   );
-  const controls = h(
-    "div.row",
-    searchBox("Search cases, replies and evidence", view.search, (search) => draw({ search })),
+  const { models } = query();
+  const status = [
+    `${plural(sum(found.map((each) => each.answers.length)), "answer")} to ${plural(found.length, "case")}`,
+    models.length > 0 && `, by ${models.map((entry) => entry.name).join(" and ")} alone`,
+  ];
+  fill(
+    besideSearch,
     select(
       "Show",
       offered.map(([key, [words]]) => [key, words]),
-      view.only,
-      (only) => draw({ only }),
+      answerFilter(),
+      (only) => go({ only, sample: "" }),
     ),
-    status,
+    h("span.muted.small", { role: "status" }, status),
+    drawSaveButton(),
   );
-  return [controls, clippingNote(), body];
+  const sampling = isRandomSample()
+    ? "Mark every verdict Right or Wrong from the top, skipping none, and stop when you like. These grades are a random sample, so they can correct the score."
+    : "With a search or one suite, grades are no random sample of the run, and will not correct the score.";
+  return [
+    clippingNote(),
+    answerFilter() === "random" && h("p.banner.accent.small", sampling),
+    found.length
+      ? paged(found, 10, "cases", (page) => page.map(responseCard), "responses")
+      : nothingFound("No answer fits the search and the filters."),
+  ];
 }
 
-function findAnswers(cases) {
-  const holds = matcher(view.search);
-  const [, passes] = ANSWER_FILTERS[view.only];
-  const found = cases.flatMap((each) => {
-    const whole = caseHolds(each, holds);
-    const answers = each.answers.filter((answer) => passes(answer) && (whole || answerHolds(answer, holds)));
-    return answers.length
-      ? [{ ...each, answers, numbered: each.answers.some((answer) => answer.sample > 0) }]
-      : [];
+function oneCase() {
+  const isIt = (each) =>
+    each.case === chosen("case") &&
+    [each.suite, ""].includes(chosen("in")) &&
+    [each.lang, ""].includes(chosen("lang"));
+  const found = shownCases().filter(isIt);
+  const lacking = allCases().some(isIt)
+    ? emptyCard(`The filters hide the case ${chosen("case")}. `, link({ suite: "", hide: [] }, "Show it"))
+    : [emptyCard(`This page holds no case ${chosen("case")}.`), clippingNote()];
+  return [
+    h("div.row.apart", link(NO_CASE, "‹ All cases"), drawSaveButton()),
+    found.length ? found.map(responseCard) : lacking,
+  ];
+}
+
+function findAnswers() {
+  const { words, models } = query();
+  const patterns = patternsOf(words);
+  const [, passes] = ANSWER_FILTERS[answerFilter()];
+  const found = shownCases().flatMap((each) => {
+    const wanted = patterns.length ? notFound(patterns, caseTexts(each)) : [];
+    const answers = each.answers.filter(
+      (answer) =>
+        passes(answer) &&
+        (!models.length || models.includes(answer.entry)) &&
+        (!wanted.length || !notFound(wanted, answerTexts(answer)).length),
+    );
+    return answers.length ? [{ ...each, answers }] : [];
   });
-  // A link to case "7" also finds "17" and "70", so the case of that very name goes first.
-  return sortedBy(found, (each) => Number(each.name !== view.search), true);
+  if (answerFilter() === "random") return shuffled(found);
+  const real = (each) =>
+    answerFilter() === "regressed" && each.answers.some((answer) => answer.regression.real);
+  // A search for case "7" also finds "17" and "70", so the case of that very name goes first.
+  return sortedBy(found, (each) => 2 * (each.name === chosen("q")) + real(each), false);
 }
 
 function responseCard(each) {
-  const strip = (answers) =>
-    scroller(
-      `Answers to ${each.name}`,
-      h(
-        "div.side-by-side",
-        answers.map((answer) => answerBlock(answer, each)),
-      ),
-    );
-  const more =
-    each.answers.length > 3 &&
-    hint(
-      `${plural(each.answers.length, "answer")}, in the leaderboard's order. Scroll sideways, or narrow them with the model filter.`,
-    );
+  const sample = Number(chosen("sample")) - 1;
+  const answers = rankedEntries().flatMap((entry) => {
+    const samples = each.answers.filter((answer) => answer.entry === entry);
+    const telling = !isRandomSample() && samples.find(hasRegressed);
+    return samples.find((answer) => answer.sample === sample) ?? (telling || samples[0]) ?? [];
+  });
+  const ordered = sortedBy(answers, (answer) => Number(Boolean(answer.regression)), false);
   return h(
     "section.card.stack.tight",
     caseHeader(each),
-    foldedPrompt(each),
-    more,
-    paged(each.answers, 20, "answers", strip),
+    answers.length > 3 &&
+      hint(`${answers.length} side by side. Scroll sideways, or narrow them with the model filter.`),
+    paged(ordered, 20, "models", (some) => conversations(each, some, each.answers)),
   );
 }

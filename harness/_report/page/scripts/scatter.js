@@ -8,83 +8,59 @@ const EXPENSES = {
   tokens: { noun: "tokens", title: "Output tokens per reply", value: tokensPerReply, format: count },
 };
 
-function scatterCard() {
-  const scored = scoredEntries(view.suite);
+function scatterCard(board) {
+  const ranked = board.rows.filter(isRanked);
   const usable = Object.keys(EXPENSES).filter((key) =>
-    scored.some((entry) => EXPENSES[key].value(entry) > 0),
+    ranked.some((entry) => EXPENSES[key].value(entry) > 0),
   );
   if (!usable.length) return null;
-  // Without costs the summary has no frontier to offer across different cases, so a fair suite is drawn first.
-  const fair = view.suite || onSameCases(scored) ? [] : fairSuites();
-  const chosen = { key: usable[0], suite: view.suite || (usable[0] !== "cost" && fair[0]) || "" };
-  const free = scored.every((entry) => entry.cost_usd === 0)
+  const key = usable.includes(chosen("against")) ? chosen("against") : usable[0];
+  const free = ranked.every((entry) => entry.cost_usd === 0)
     ? "Every model here is free. "
     : "No cost is known to be above zero. ";
-  const [heading, body] = [h("h2"), h("div.stack.tight")];
-  const draw = () => {
-    fill(
-      heading,
-      `Quality against ${EXPENSES[chosen.key].noun}`,
-      chosen.suite && `: ${suiteName(chosen.suite)}`,
-    );
-    fill(body, scatterBody(EXPENSES[chosen.key], chosen.suite));
-  };
-  const chooser = (label, name, choices) =>
-    choices.length > 1 &&
-    select(label, choices, chosen[name], (value) => {
-      chosen[name] = value;
-      draw();
-      drawCharts();
-    });
-  draw();
+  const choices = usable.map((each) => [each, EXPENSES[each].title]);
   const header = h(
     "div.row.apart",
     h(
       "header",
-      heading,
-      hint(!usable.includes("cost") && free, "Up and to the left is better. Whiskers are 95% intervals."),
-    ),
-    chooser("Cases", "suite", [["", "All suites"], ...fair.map((suite) => [suite, suiteName(suite)])]),
-    chooser(
-      "Against",
-      "key",
-      usable.map((key) => [key, EXPENSES[key].title]),
-    ),
-  );
-  return h("section.card.stack", header, body);
-}
-
-/** The suites in which several entries answered, and all of them the same cases; the fullest first. */
-function fairSuites() {
-  const fair = shownSuites().filter(
-    (suite) => scoredEntries(suite).length > 1 && onSameCases(scoredEntries(suite), suite),
-  );
-  return sortedBy(fair, (suite) => sum(scoredEntries(suite).map((entry) => entry.cases)), false);
-}
-
-function scatterBody(expense, suite) {
-  const scored = scoredEntries(suite);
-  const placed = scored.filter((entry) => expense.value(entry) != null);
-  const unplaced = scored.filter((entry) => expense.value(entry) == null).map((entry) => entry.name);
-  const comparable = onSameCases(placed, suite);
-  const frontier = frontierOf(placed, expense, comparable);
-  const meaning = ` Pareto frontier: ${frontier.map((entry) => shorten(entry.name, 44)).join(", ")}. No other model is better on score or ${expense.noun} without being worse on the other${comparable ? "" : ", on the cases that they share"}.`;
-  return [
-    placed.length > 0 && scatterChart(placed, expense, frontier, comparable),
-    frontier.length > 0 && hint(h("span.key", "◆"), meaning),
-    !comparable &&
+      h("h2", `Quality against ${EXPENSES[key].noun}`),
       hint(
-        "These models did not all answer the same cases, so their points cannot be read against each other, and no line joins them.",
+        !usable.includes("cost") && free,
+        view.boards.length > 1 && "Of the first leaderboard. ",
+        "Up and to the left is better. Whiskers are 95% intervals.",
       ),
-    unplaced.length > 0 && hint(`Not drawn, ${expense.noun} unknown: ${unplaced.join(", ")}.`),
+    ),
+    usable.length > 1 && select("Against", choices, key, (against) => go({ against })),
+  );
+  return h("section.card.stack", header, scatterBody(EXPENSES[key], board));
+}
+
+function scatterBody(expense, board) {
+  const scored = onSharedCases(view.run, board);
+  if (!scored.length)
+    return hint("No case was scored for all of these models. Hide some to compare the others.");
+  const placed = scored.filter((entry) => expense.value(entry) != null);
+  const names = (entries) => entries.map((entry) => shorten(entry.name, 44)).join(", ");
+  const unplaced = scored.filter((entry) => !placed.includes(entry));
+  const unranked = board.rows.filter((entry) => entry.standing.verdict === "unranked");
+  const frontier =
+    placed.length > 1 && placed.some((entry) => entry.score) ? frontierOf(placed, expense) : [];
+  const meaning = ` Pareto frontier: ${names(frontier)}. No other model drawn is better on score or ${expense.noun} without being worse on the other.`;
+  return [
+    placed.length > 0 && scatterChart(placed, expense, frontier),
+    frontier.length > 0 && hint(h("span.key", "◆"), meaning),
+    board.overlap < 1 &&
+      hint(`Scores and costs here are on the ${plural(scored[0].cases, "case")} that all of these answered.`),
+    unplaced.length > 0 && hint(`Not drawn, ${expense.noun} unknown: ${names(unplaced)}.`),
+    unranked.length > 0 && hint(`Not drawn, too many errors: ${names(unranked)}.`),
   ];
 }
 
-function frontierOf(entries, { value, noun }, comparable) {
-  // On different cases the drawn points cannot be compared, but the summary has compared costs on shared ones.
-  if (!comparable) return entries.filter((entry) => noun === "cost" && entry.standing?.on_frontier);
+function frontierOf(entries, { value }) {
   const beats = (a, b) =>
-    a.score >= b.score - 1e-9 && value(a) <= value(b) && (a.score > b.score + 1e-9 || value(a) < value(b));
+    a.score >= b.score - TIE &&
+    value(a) <= value(b) * (1 + TIE) &&
+    (a.score > b.score + TIE || value(a) < value(b) * (1 - TIE));
   return entries
     .filter((entry) => !entries.some((other) => beats(other, entry)))
     .sort((a, b) => value(a) - value(b));
@@ -123,7 +99,7 @@ function expenseAxis(values, { title, format }, width) {
   return { zero, axis };
 }
 
-function scatterChart(entries, expense, frontier, joined) {
+function scatterChart(entries, expense, frontier) {
   const figures = (entry) =>
     `${percent(entry.score)} (${range(entry)}), ${expense.format(expense.value(entry))}`;
   const description = `Score against ${expense.noun}. On the frontier: ${frontier.map((entry) => `${entry.name} ${figures(entry)}`).join("; ") || "none"}`;
@@ -140,7 +116,7 @@ function scatterChart(entries, expense, frontier, joined) {
         datasets: [
           {
             data: frontier.map(spot),
-            showLine: joined,
+            showLine: true,
             borderDash: [6, 4],
             borderWidth: 1.5,
             borderColor: accent,

@@ -11,6 +11,7 @@ function suiteCard(suite) {
     curvesBlock(entries.filter((entry) => entry.measures?.curves.length)),
     ...kinds.map((kind) =>
       partsBlock(
+        suite,
         kind,
         entries.filter((entry) => entry.parts[kind]),
       ),
@@ -45,7 +46,7 @@ function measuresBlock(suite, entries) {
     quiz && "Efficiency is accuracy × 10,000 / total tokens. ",
     ...unique(entries.map((entry) => entry.measures?.help)),
   ].filter(Boolean);
-  const score = { ...column("Score", (entry) => entry.score, percent), bestHigh: true };
+  const score = { title: "Score", show: scoreCell, sort: (entry) => entry.score, bestHigh: true };
   return h(
     "div.stack.tight",
     dataTable(
@@ -57,23 +58,15 @@ function measuresBlock(suite, entries) {
   );
 }
 
-const shadeColumn = (title, value, explain = () => null) => ({
-  title,
-  kind: "shaded",
-  show: (row) => shaded(value(row), explain(row)),
-  sort: value,
-  bestHigh: true,
-});
-
 /** Scores by subject or section. Whichever are fewer, these or the models, become the columns. */
-function partsBlock(kind, entries) {
+function partsBlock(suite, kind, entries) {
   const found = new Map(
     entries.map((entry) => [
       entry,
       new Map(
-        entry.parts[kind].rows.map(([name, met, total, score, low, high]) => [
+        entry.parts[kind].rows.map(([name, met, total, with_errors, score, low, high]) => [
           name,
-          { met, total, score, low, high },
+          { met, total, with_errors, score, low, high },
         ]),
       ),
     ]),
@@ -82,34 +75,17 @@ function partsBlock(kind, entries) {
   const all = Math.max(...entries.map((entry) => entry.parts[kind].count));
   if (all < 2) return null;
   const column = (title, partOf) =>
-    shadeColumn(
-      title,
-      (row) => partOf(row)?.score,
-      (row) =>
-        partOf(row) && `${partOf(row).met} of ${partOf(row).total} met; 95% interval ${range(partOf(row))}`,
-    );
+    shadeColumn(title, partOf, (part) => `${part.met} of ${part.total} met; 95% interval ${range(part)}`);
   const title = `Score by ${kind}`;
+  const label = `${suiteName(suite)} by ${kind}`;
   const nameColumn = { title: suiteName(kind), kind: "wrap", heads: true, show: (name) => shorten(name, 80) };
+  const byName = () => names.map((name) => column(shorten(name, 40), (entry) => found.get(entry).get(name)));
+  const byModel = () =>
+    entries.map((entry) => column(modelName(entry), (name) => found.get(entry).get(name)));
   const table =
     names.length <= Math.max(7, entries.length)
-      ? dataTable(
-          title,
-          [
-            modelColumn,
-            ...names.map((name) => column(shorten(name, 40), (entry) => found.get(entry).get(name))),
-          ],
-          entries,
-        )
-      : paged(names, 30, `${kind}s`, (page) =>
-          dataTable(
-            title,
-            [
-              nameColumn,
-              ...entries.map((entry) => column(modelName(entry), (name) => found.get(entry).get(name))),
-            ],
-            page,
-          ),
-        );
+      ? dataTable(label, [modelColumn, ...byName()], entries)
+      : dataTable(label, [nameColumn, ...byModel()], names, [30, `${kind}s`]);
   return block(
     title,
     all > names.length && `The first ${count(names.length)} of ${count(all)}; summary.json has them all.`,
@@ -118,27 +94,29 @@ function partsBlock(kind, entries) {
 }
 
 function strategiesBlock(suite) {
-  const table = view.run.strategies.find((each) => each.suite === suite);
-  const models = Object.keys(table?.scores ?? {}).filter((model) =>
-    shownEntries(suite).some((entry) => entry.model === model),
+  const entries = suiteEntries(suite).filter(isRanked);
+  const prompts = unique(entries.map((entry) => entry.prompt)).sort((a, b) =>
+    inOrderOf([a !== "baseline", a], [b !== "baseline", b]),
   );
-  if (!models.length) return null;
-  const rows = models.map((model) => ({
-    name: model,
-    scores: table.scores[model],
-    average: own(table.model_averages, model),
-  }));
-  if (Object.keys(table.model_averages).length > 1)
-    rows.push({ name: "Average", scores: table.prompt_averages });
+  if (prompts.length < 2) return null;
+  const rows = unique(entries.map((entry) => entry.model)).map((name) => {
+    const tallies = prompts.map((prompt) =>
+      entries.find((one) => one.model === name && one.prompt === prompt),
+    );
+    return { name, tallies, mean: tallies.every(Boolean) ? average(tallies.map((one) => one.score)) : null };
+  });
+  const full = rows.filter((row) => row.mean != null);
+  const means = prompts.map((_, at) => ({ score: average(full.map((row) => row.tallies[at].score)) }));
+  if (full.length > 1) rows.push({ name: "Average", tallies: means });
   const columns = [
     { title: "Model", heads: true, show: (row) => shorten(row.name, 44) },
-    ...table.prompts.map((prompt) => shadeColumn(shorten(prompt, 40), (row) => own(row.scores, prompt))),
-    { title: "Average", kind: "figure", show: (row) => percent(row.average) },
+    ...prompts.map((prompt, at) => shadeColumn(shorten(prompt, 40), (row) => row.tallies[at])),
+    { title: "Average", kind: "figure", show: (row) => percent(row.mean) },
   ].map((column) => ({ ...column, sort: null }));
   return block(
-    "Models × strategies",
-    "Averages count only the models that ran every strategy.",
-    dataTable("Models by strategies", columns, rows),
+    "Models × prompts",
+    "Averages count only the models that ran every prompt.",
+    dataTable("Models by prompts", columns, rows),
   );
 }
 
@@ -153,7 +131,7 @@ function figuresBlock(title, entries) {
   });
   const columns = unique(rows.flatMap((row) => [...row.cells.keys()])).map((name) =>
     rows.some((row) => row.cells.get(name)?.shade != null)
-      ? shadeColumn(name, (row) => row.cells.get(name)?.shade)
+      ? shadeColumn(name, (row) => ({ score: row.cells.get(name)?.shade }))
       : { title: name, kind: "figure", show: (row) => row.cells.get(name)?.text ?? "–" },
   );
   const first = { title: "Model", heads: true, show: (row) => row.name };
@@ -170,7 +148,8 @@ function curvesBlock(entries) {
 function curveChart(name, curve) {
   const bins = curve.points.map(([x, y, weight]) => ({ x, y, weight }));
   const total = bins.reduce((sum, bin) => sum + bin.weight, 0);
-  const describe = (bin) => `${curve.x} ${percent(bin.x, 0)}, ${curve.y} ${percent(bin.y, 0)} (${bin.weight})`;
+  const describe = (bin) =>
+    `${curve.x} ${percent(bin.x, 0)}, ${curve.y} ${percent(bin.y, 0)} (${bin.weight})`;
   const axis = (title) => ({
     min: 0,
     max: 1,

@@ -2,40 +2,28 @@
 
 function testsTab() {
   if (view.run !== latest) return onlyInLatest("prompts and criteria");
-  const cases = shownCases();
-  const [status, body] = [h("span.muted.small", { role: "status" }), h("div")];
-  const draw = (query) => {
-    const holds = matcher(query);
-    const found = cases.filter(
-      (each) =>
-        caseHolds(each, holds) || each.criteria.some(({ name, description }) => holds(name, description)),
-    );
-    fill(status, plural(found.length, "case"));
-    fill(
-      body,
-      found.length
-        ? paged(found, 12, "cases", (page) => page.map(testCard))
-        : emptyCard("No case fits the search."),
-    );
-  };
-  draw("");
+  const patterns = patternsOf(query().words);
+  const texts = (each) => [...caseTexts(each), ...each.criteria.flatMap(Object.values)];
+  const found = shownCases().filter((each) => !patterns.length || !notFound(patterns, texts(each)).length);
+  fill(besideSearch, h("span.muted.small", { role: "status" }, plural(found.length, "case")));
   return [
-    h("div.row", searchBox("Search cases, prompts and criteria", "", draw), status),
+    hint(
+      "These are the evals' own messages. The responses show all that was sent, with any prompt under test.",
+    ),
     clippingNote(),
-    strategiesCard(),
-    body,
+    found.length
+      ? paged(found, 12, "cases", (page) => page.map(testCard), "tests")
+      : nothingFound("No case fits the search."),
   ];
 }
 
-const caseHolds = (each, holds) =>
-  holds(each.name, each.description, each.subject, ...each.messages.map((message) => message.text));
-
 function caseHeader(each) {
   const subject = each.subject && each.subject !== each.name && badge(shorten(each.subject, 60));
+  const name = link(toCase(each), h("span.searched", each.name));
   return h(
     "header",
-    h("div.row", h("h2", each.name), badge(suiteName(each.suite), "accent"), subject),
-    each.description && h("p.muted", each.description),
+    h("div.row", h("h2", name), badge(suiteName(each.suite), "accent"), subject),
+    each.description && h("p.muted.searched", each.description),
   );
 }
 
@@ -43,37 +31,15 @@ function testCard(each) {
   const criteria = each.criteria.map((criterion) => {
     const scored = marksOf(each.answers, criterion).filter((mark) => mark.credit != null);
     const met = scored.filter((mark) => mark.outcome === "met").length;
+    const aim = criterion.description && h("p.muted.small.searched", criterion.description);
     const tally = badge(scored.length ? `${count(met)} of ${count(scored.length)} met` : "not scored");
-    return h(
-      "li",
-      h("div", h("strong", criterion.name), criterion.description && hint(criterion.description)),
-      tally,
-    );
+    return h("li", h("div", h("strong.searched", criterion.name), aim), tally);
   });
-  const link = h(
-    "p",
-    h("button.plain.link", { type: "button", onclick: () => showResponses(each.name) }, "See the responses"),
-  );
   const checks = h(
     "div.stack.tight",
-    h("div", h("h4.muted.role", "Criteria"), h("ul.criteria", criteria)),
-    link,
+    h("div", role("Criteria"), h("ul.criteria", criteria)),
+    h("p", link(toCase(each), "See the responses")),
   );
-  return h(
-    "section.card.stack",
-    caseHeader(each),
-    h("div.columns", each.messages.length > 0 && promptBlock(each), checks),
-  );
-}
-
-function strategiesCard() {
-  if (about.prompts.every(([name]) => name === "baseline")) return null;
-  const prompts = about.prompts.map(([name, words]) =>
-    h("div", h("h4", name), words ? textBlock(text(words)) : hint("Adds nothing.")),
-  );
-  return h(
-    "details.card",
-    h("summary", h("strong", "The prompts under test"), h("span.muted", ", which are added to each case")),
-    h("div.columns", prompts),
-  );
+  const messages = each.messages.length > 0 && h("div.stack.tight", each.messages.map(messageBlock));
+  return h("section.card.stack", caseHeader(each), h("div.columns", messages, checks));
 }

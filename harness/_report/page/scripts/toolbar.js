@@ -1,16 +1,7 @@
-// The choices that apply to every tab: run, suite, models and theme.
+// The choices that apply to every tab: run, suite, models, theme and search.
 
 const THEME_KEY = "llm-bench-theme";
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
-
-/** Browsers can forbid storage to local files; the choice then lasts until the page is closed. */
-function withStorage(use) {
-  try {
-    return use(localStorage);
-  } catch {
-    return null;
-  }
-}
 
 function themeButton() {
   const root = document.documentElement;
@@ -23,23 +14,15 @@ function themeButton() {
     root.dataset.theme = isDark() ? "light" : "dark";
     withStorage((storage) => storage.setItem(THEME_KEY, root.dataset.theme));
     label();
-    drawPanel();
+    draw();
   });
-  systemIsDark.addEventListener("change", () => (label(), drawPanel()));
+  systemIsDark.addEventListener("change", () => (label(), draw()));
   return label();
 }
 
 function runSelector() {
-  const choices = runs.map((run, index) => [
-    String(index),
-    `${shorten(run.run, 40)}${index ? "" : " (this run)"}`,
-  ]);
-  const chooser = select("Run", choices, "0", (index) => {
-    view.run = runs[index];
-    if (!view.run.suites.includes(view.suite)) view.suite = "";
-    view.hidden.clear();
-    drawRun();
-  });
+  const choices = runs.map(({ run }, index) => [run, `${shorten(run, 40)}${index ? "" : " (this run)"}`]);
+  const chooser = select("Run", choices, view.run.run, (run) => go({ run }));
   if (runsLeftOut)
     chooser.lastChild.append(
       h("option", { disabled: true }, `${count(runsLeftOut)} more in the runs folder`),
@@ -49,54 +32,70 @@ function runSelector() {
 
 function suiteSelector() {
   const choices = [["", "All suites"], ...view.run.suites.map((suite) => [suite, suiteName(suite)])];
-  return (
-    view.run.suites.length > 1 &&
-    select("Suite", choices, view.suite, (suite) => ((view.suite = suite), drawPanel()))
-  );
+  return view.run.suites.length > 1 && select("Suite", choices, view.suite, (suite) => go({ suite }));
 }
 
-function modelFilter() {
-  const entries = view.run.scores;
-  if (entries.length < 2) return null;
-  const summary = h("summary.button");
-  const label = () =>
-    fill(
-      summary,
-      `Models: ${view.hidden.size ? `${entries.length - view.hidden.size} of` : "all"} ${entries.length}`,
+// The menu and the search box outlast each drawing, so that one stays open and the other keeps its caret.
+const modelSummary = h("summary.button");
+const modelChoices = h("div.card", { role: "group", "aria-label": "Models" });
+const modelMenu = h("details.menu", modelSummary, modelChoices);
+
+modelMenu.addEventListener("keydown", ({ key }) => {
+  if (key !== "Escape") return;
+  modelMenu.open = false;
+  modelSummary.focus();
+});
+
+function drawModelMenu() {
+  const all = view.run.scores;
+  const show = (wanted) => go({ hide: all.filter((entry) => !wanted(entry)).map((entry) => entry.label) });
+  const button = (words, wanted) => h("button", { type: "button", onclick: () => show(wanted) }, words);
+  const choice = (entry) => {
+    const onchange = () => show((each) => isShown(each) !== (each === entry));
+    const box = h("input", {
+      type: "checkbox",
+      "aria-label": entry.label,
+      checked: isShown(entry),
+      onchange,
+    });
+    const alone = {
+      type: "button",
+      "aria-label": `Only ${entry.label}`,
+      onclick: () => show((each) => each === entry),
+    };
+    return h(
+      "div.choice",
+      h("label", box, shorten(entry.label, 80)),
+      h("button.plain.link.small", alone, "only"),
     );
-  const apply = () => {
-    view.hidden = new Set(entries.filter((_, index) => !boxes[index].checked).map((entry) => entry.label));
-    label();
-    drawPanel();
   };
-  const boxes = entries.map(() => h("input", { type: "checkbox", checked: true, onchange: apply }));
-  const setAll = (words, checked) =>
+  modelMenu.hidden = all.length < 2 && view.entries.length === all.length;
+  fill(
+    modelSummary,
+    `Models: ${view.entries.length < all.length ? `${view.entries.length} of` : "all"} ${all.length}`,
+  );
+  fill(
+    modelChoices,
     h(
-      "button",
-      { type: "button", onclick: () => (boxes.forEach((box) => (box.checked = checked)), apply()) },
-      words,
-    );
-  const list = entries.map((entry, index) => h("label", boxes[index], shorten(entry.label, 80)));
-  const onkeydown = ({ key }) => {
-    if (key !== "Escape") return;
-    menu.open = false;
-    summary.focus();
-  };
-  const menu = h(
-    "details.menu",
-    { onkeydown },
-    label(),
-    h(
-      "div.card",
-      { role: "group", "aria-label": "Models" },
-      h("div.row", setAll("All", true), setAll("None", false)),
-      list,
+      "div.row",
+      button("All", () => true),
+      button("None", () => false),
     ),
+    all.map(choice),
   );
-  return menu;
 }
 
-function closeMenuUnless({ target }) {
-  const menu = document.querySelector("#bench .menu[open]");
-  if (menu && !menu.contains(target)) menu.open = false;
+function closeMenuUnless(event) {
+  if (!event.composedPath().includes(modelMenu)) modelMenu.open = false;
 }
+
+const searchBox = h("input.search", { type: "search", placeholder: "Search", "aria-label": "Search" });
+const besideSearch = h("div.filter-group");
+const searchRow = h("div.row", searchBox, besideSearch);
+let typing;
+
+searchBox.addEventListener("input", () => {
+  const q = searchBox.value;
+  clearTimeout(typing);
+  typing = setTimeout(() => go({ q }, { replace: Boolean(q && chosen("q")) }), 150);
+});

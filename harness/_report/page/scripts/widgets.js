@@ -17,94 +17,90 @@ function card(title, explanation, ...body) {
 const scroller = (label, content) =>
   h("div.scroll", { tabindex: 0, role: "group", "aria-label": label }, content);
 
-const textBlock = (words) => h("div.text", { tabindex: words.length > 300 ? 0 : null }, words);
+/** A long text scrolls in a box, which a button opens to its full height. */
+function textBlock(words, kind = "") {
+  const box = h(`div.text.${kind}`, words);
+  if (words.length < 700 && words.split("\n").length < 12) return box;
+  const [open, close] = [`Show all ${count(words.length)} characters`, "Show less"];
+  const onclick = ({ target }) => fill(target, box.classList.toggle("boxed") ? open : close);
+  box.classList.add("boxed");
+  box.tabIndex = 0;
+  return h("div", box, h("button.plain.link.small", { type: "button", onclick }, open));
+}
 
 /** `choices` is a list of [value, words]. */
-function select(label, choices, chosen, onChange) {
-  const options = choices.map(([value, words]) => h("option", { value, selected: value === chosen }, words));
+function select(label, choices, current, onChange) {
+  const options = choices.map(([value, words]) => h("option", { value, selected: value === current }, words));
   const box = h("select", { "aria-label": label, onchange: () => onChange(box.value) }, options);
   return h("label.field", h("span", label), box);
 }
 
-function searchBox(label, value, onChange) {
-  let timer;
-  const oninput = ({ target }) => {
-    clearTimeout(timer);
-    timer = setTimeout(() => onChange(target.value), 150);
-  };
-  return h("input.search", { type: "search", placeholder: label, "aria-label": label, value, oninput });
-}
-
-/** A test of whether any of some texts holds the query, whatever the letter case. */
-function matcher(query) {
-  const wanted = query.trim().toLowerCase();
-  return (...candidates) => !wanted || candidates.some((each) => each.toLowerCase().includes(wanted));
-}
-
 /** Shows `items` a page at a time, so that the browser's work does not grow with the run. */
-function paged(items, size, noun, draw) {
-  if (items.length <= size) return h("div.stack", draw(items));
-  const body = h("div.stack");
-  const status = h("span.muted.small", { role: "status" });
-  const previous = h("button", { type: "button", onclick: () => turn(-size) }, "‹ Previous");
-  const next = h("button", { type: "button", onclick: () => turn(size) }, "Next ›");
-  const whole = h("div.stack", body, h("div.row.pager", status, previous, next));
-  let start = 0;
-  function turn(step) {
-    start += step;
-    const end = Math.min(start + size, items.length);
-    fill(body, draw(items.slice(start, end)));
-    fill(status, `${count(start + 1)}–${count(end)} of ${count(items.length)} ${noun}`);
-    previous.disabled = start === 0;
-    next.disabled = end === items.length;
-    if (!step) return;
-    if (previous.disabled || next.disabled) (next.disabled ? previous : next).focus({ preventScroll: true });
-    if (whole.getBoundingClientRect().top < 0) whole.scrollIntoView();
-  }
-  turn(0);
+function paged(items, size, noun, drawPage, key = noun) {
+  const last = Math.max(Math.ceil(items.length / size), 1);
+  const page = Math.min(Math.max(Math.floor(chosen(`page.${key}`)) || 1, 1), last);
+  const [start, end] = [(page - 1) * size, Math.min(page * size, items.length)];
+  const button = (words, to) => {
+    const onclick = () => {
+      const top = whole.getBoundingClientRect().top + scrollY;
+      go({ [`page.${key}`]: to > 1 && to });
+      if (top < scrollY) scrollTo(0, top);
+    };
+    return h("button", { type: "button", disabled: to < 1 || to > last, onclick }, words);
+  };
+  const status = h("span.muted.small", `${count(start + 1)}–${count(end)} of ${count(items.length)} ${noun}`);
+  const pager =
+    last > 1 && h("div.row.pager", status, button("‹ Previous", page - 1), button("Next ›", page + 1));
+  const whole = h("div.stack", drawPage(items.slice(start, end)), pager);
   return whole;
 }
 
-/** A column is {title, show(row), sort(row)?, kind?}: with `sort` its heading sorts, and `kind` is a class. */
-function dataTable(label, columns, rows) {
-  const body = h("tbody");
-  const draw = (ordered) => {
-    const cell = (row, { show, kind = "", heads }) =>
-      heads ? h(`th.${kind}`, { scope: "row" }, show(row)) : h(`td.${kind}`, show(row));
-    fill(
-      body,
-      ordered.map((row) =>
-        h(
-          "tr",
-          columns.map((column) => cell(row, column)),
-        ),
+/**
+ * A column is {title, show(row), sort(row)?, kind?, heads?}: with `sort` its heading sorts, `kind` is a class,
+ * and `heads` makes it name its row. With `pages`, as [size, noun], the sorted rows are paged.
+ */
+function dataTable(label, columns, rows, pages) {
+  const key = `sort.${label}`;
+  const nameOf = (column) => column.title.textContent ?? column.title;
+  const sorted = columns.find((column) => column.sort && chosen(key).replace(/^[-+]/, "") === nameOf(column));
+  const ascending = !chosen(key).startsWith("-");
+  const classes = ({ kind = "", heads }) => `${kind}.${heads ? "names" : ""}`;
+  const heading = (column) => {
+    const up = column === sorted ? !ascending : !column.bestHigh;
+    const onclick = () => go({ [key]: `${up ? "+" : "-"}${nameOf(column)}` }, { replace: true });
+    const attributes = {
+      scope: "col",
+      "aria-sort": column === sorted && (ascending ? "ascending" : "descending"),
+    };
+    const title = column.sort
+      ? h("button.plain.sort", { type: "button", onclick }, column.title)
+      : column.title;
+    return h(`th.${classes(column)}`, attributes, title);
+  };
+  const cell = (row, column) =>
+    h(`${column.heads ? "th" : "td"}.${classes(column)}`, { scope: column.heads && "row" }, column.show(row));
+  const table = (some) => {
+    const lines = some.map((row) =>
+      h(
+        "tr",
+        columns.map((column) => cell(row, column)),
       ),
     );
+    const head = h("thead", h("tr", columns.map(heading)));
+    return scroller(label, h("table.data", { "aria-label": label }, head, h("tbody", lines)));
   };
-  const headings = columns.map((column) => {
-    const heading = h(`th.${column.kind ?? ""}`, { scope: "col" }, column.title);
-    const onclick = () => {
-      const sorted = heading.getAttribute("aria-sort");
-      const ascending = sorted ? sorted === "descending" : !column.bestHigh;
-      for (const each of headings) each.removeAttribute("aria-sort");
-      heading.setAttribute("aria-sort", ascending ? "ascending" : "descending");
-      draw(sortedBy(rows, column.sort, ascending));
-    };
-    return column.sort
-      ? fill(heading, h("button.plain.sort", { type: "button", onclick }, column.title))
-      : heading;
-  });
-  draw(rows);
-  return scroller(label, h("table.data", { "aria-label": label }, h("thead", h("tr", headings)), body));
+  const ordered = sorted ? sortedBy(rows, sorted.sort, ascending) : rows;
+  return pages ? paged(ordered, ...pages, table, label) : table(ordered);
 }
 
 /** Unknown values go last in either direction. */
 function sortedBy(rows, key, ascending) {
   const order = (a, b) => (typeof a === "string" ? a.localeCompare(b, "en", { numeric: true }) : a - b);
-  const known = rows
-    .filter((row) => key(row) != null)
-    .sort((a, b) => order(key(a), key(b)) * (ascending ? 1 : -1));
-  return [...known, ...rows.filter((row) => key(row) == null)];
+  const keyed = rows.map((row) => [key(row), row]);
+  const known = keyed
+    .filter(([value]) => value != null)
+    .sort(([a], [b]) => order(a, b) * (ascending ? 1 : -1));
+  return [...known, ...keyed.filter(([value]) => value == null)].map(([, row]) => row);
 }
 
 const modelName = (entry) => h("span", { title: entry.label }, shorten(entry.name, 44));
@@ -118,18 +114,32 @@ const modelColumn = {
 
 /** A sortable column of one figure, or nothing when no row has anything to say in it. */
 function figureColumn(rows, title, value, format, says = (each) => each != null) {
-  return rows.some((row) => says(value(row))) && { title, show: (row) => format(value(row)), sort: value };
+  const write = format === dollars ? dollarColumn(rows.map(value)) : format;
+  return rows.some((row) => says(value(row))) && { title, show: (row) => write(value(row)), sort: value };
 }
 
+/** The range that a score's errors allow, to stand under it. */
+const errorsNote = (tally) => tally?.with_errors && h("div.small.range", errorRange(tally));
+
 /** A score on a shade that deepens with it. */
-function shaded(score, title) {
-  if (score == null) return h("span.shade.muted", NONE);
-  return h("span.shade", { style: `--share: ${(score * 100).toFixed(0)}%`, title }, percent(score, 0));
+function shaded(tally, title) {
+  if (tally?.score == null) return h("span.shade.muted", NONE);
+  const style = `--share: ${(tally.score * 100).toFixed(0)}%`;
+  return h("span.shade", { style, title }, percent(tally.score, 0), errorsNote(tally));
 }
+
+/** `tallyOf` gives a row's {score, with_errors}, if it has one. */
+const shadeColumn = (title, tallyOf, explain = () => null) => ({
+  title,
+  kind: "shaded",
+  show: (row) => shaded(tallyOf(row), tallyOf(row) && explain(tallyOf(row))),
+  sort: (row) => tallyOf(row)?.score,
+  bestHigh: true,
+});
 
 /** Says what the page leaves out of this run, and where the whole is. */
 function clippingNote() {
-  const { results, cases, clipped } = about;
+  const { results, cases, clipped } = caseData().about;
   const sentences = [
     results.shown < results.all &&
       `This page holds ${count(results.shown)} of ${plural(results.all, "result")}, from ${count(cases.shown)} of ` +

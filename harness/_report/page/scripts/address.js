@@ -1,0 +1,59 @@
+// All that the reader has chosen is in the address, after the #. Every view is drawn from it.
+
+let address = new URLSearchParams();
+
+const chosen = (name) => address.get(name) ?? "";
+
+function readAddress() {
+  const typed = location.hash.slice(1);
+  address = new URLSearchParams(/^\w+$/.test(typed) ? `tab=${typed}` : typed); // release 0.1 wrote #quality
+}
+
+/** The address after some changes. A value may be a list, and an empty one removes its name. */
+function addressWith(changes) {
+  const next = new URLSearchParams(address);
+  // A page of one list means nothing in another.
+  if (["run", "suite", "hide", "q", "only", "order"].some((name) => name in changes))
+    for (const name of [...next.keys()]) if (name.startsWith("page.")) next.delete(name);
+  for (const [name, values] of Object.entries(changes)) {
+    next.delete(name);
+    for (const value of [values].flat()) if (value) next.append(name, value);
+  }
+  // A later report has another latest run, and a link must still lead to this one.
+  if (!next.has("run")) next.set("run", latest.run);
+  return next;
+}
+
+/** With `replace`, Back passes over the change. */
+function go(changes, { replace = false } = {}) {
+  address = addressWith(changes);
+  try {
+    History.prototype[replace ? "replaceState" : "pushState"].call(history, null, "", `#${address}`);
+  } catch {
+    // A sandboxed frame has no address to keep the place in.
+  }
+  draw();
+}
+
+/** Goes to another part of the report, and puts the reader at its start. */
+function leadTo(changes) {
+  go(changes);
+  const panel = document.getElementById("bench-panel");
+  panel.focus({ preventScroll: true });
+  if (panel.getBoundingClientRect().top < 0) panel.scrollIntoView();
+}
+
+/** A real link, so that it can be copied or opened in a new tab. */
+function link(changes, ...words) {
+  const onclick = (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    leadTo(changes);
+  };
+  return h("a", { href: `#${addressWith(changes)}`, onclick }, words);
+}
+
+// pytest-html keeps its sorting in the address. On the way it garbles ours, throws for a file in a folder with
+// an accent in its name, and adds a step to the history just by loading.
+history.pushState = (state, _, wanted) =>
+  history.replaceState(state, "", new URL(wanted).search + location.hash);

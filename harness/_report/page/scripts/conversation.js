@@ -1,0 +1,185 @@
+// A case as it was sent and received: a column for each model, and a row for each turn.
+
+const role = (words) => h("h4.muted.role", words);
+const folded = (title, ...body) => h("details", h("summary.small", title), h("div.stack.tight", body));
+
+function usageLine(steps) {
+  const total = (key) => sumKnown(steps.map((step) => step[key]));
+  const thinking = sum(steps.map((step) => step.reasoningTokens ?? 0));
+  const parts = [
+    total("input") == null && total("output") == null
+      ? "tokens unknown"
+      : `${count(total("input"))} in, ${count(total("output"))} out${thinking ? ` (${count(thinking)} reasoning)` : ""}`,
+    total("cost") == null ? "cost unknown" : dollars(total("cost")),
+    total("latency") != null && seconds(total("latency")),
+  ];
+  return hint(parts.filter(Boolean).join(" · "));
+}
+
+function imageBlock({ digest, width, height }) {
+  const source = own(caseData().images, digest);
+  const alt = width ? `An image of ${width} × ${height} pixels` : "An image";
+  return source ? h("img", { src: source, alt }) : hint(`${alt}, which this page does not hold.`);
+}
+
+const callBlocks = (calls) => calls.map((call) => textBlock(`→ ${call.name}(${call.values})`, "code"));
+
+function messageBlock({ role: name, parts, calls, failed }) {
+  const kind = name === "tool" ? "code" : "";
+  return h(
+    "div.message",
+    role(name === "tool" ? (failed ? "Tool's error" : "Tool's result") : name),
+    parts.map((part) => (typeof part === "string" ? part && textBlock(part, kind) : imageBlock(part))),
+    callBlocks(calls),
+  );
+}
+
+const replyBlocks = (step) => [
+  step.reasoning && folded("Reasoning", textBlock(step.reasoning)),
+  step.text ? textBlock(step.text, "reply") : !step.calls.length && hint("The reply has no text."),
+  callBlocks(step.calls),
+  step.data && folded("What it returned besides", textBlock(step.data, "code")),
+];
+
+function innerCall(step, index) {
+  const sent = [step.continues && hint("After the call above and its reply:"), step.sent?.map(messageBlock)];
+  const body = [sent, role("Reply"), replyBlocks(step), usageLine([step])];
+  return h("div.inner", folded(`The application's model call ${index + 1}`, body));
+}
+
+/** A turn is {sent, fresh, note, inner, steps}. Tool steps belong to the turn whose message they answer. */
+function turnsOf(each, { steps, marks }) {
+  const turns = [];
+  let inner = [];
+  for (const step of steps) {
+    if (step.inner) inner.push(step);
+    else if (step.continues && step.sent.every((message) => message.role === "tool"))
+      turns.at(-1).steps.push(step);
+    else {
+      const fresh = Boolean(step.sent) && !step.continues && turns.length > 0;
+      turns.push({ sent: step.sent, fresh, inner, steps: [step] });
+      inner = [];
+    }
+  }
+  const written = writtenTurns(each.messages);
+  const failure =
+    marks.every((mark) => mark.credit == null) && marks.find((mark) => mark.outcome === "error");
+  // A criterion that crashed leaves every turn answered. A failed request leaves the next, or a tool's step, open.
+  if (inner.length || !turns.length || (failure && turns.length < written.length))
+    turns.push({ inner, steps: [], failure });
+  else if (failure && turns.at(-1).steps.at(-1).calls.length) turns.at(-1).failure = failure;
+  turns.forEach((turn, index) => {
+    if (turn.sent) return;
+    turn.sent = written[index] ?? [];
+    turn.note = turn.steps.length ? "As the eval has it. What was sent is not known." : "As the eval has it.";
+  });
+  return turns;
+}
+
+/** The eval's own messages by turn. The system message and any scripted history go with the first. */
+function writtenTurns(messages) {
+  const first = messages.findLastIndex((message) => message.role !== "user") + 2;
+  return messages.length ? [messages.slice(0, first), ...messages.slice(first).map((one) => [one])] : [];
+}
+
+function turnCell({ inner, steps, failure }) {
+  return [
+    inner.map(innerCall),
+    steps.map((step, index) => [index > 0 && step.sent.map(messageBlock), replyBlocks(step)]),
+    failure ? h("p.banner.warn.small", `No reply: ${failure.detail}`) : !steps.length && hint("No reply."),
+    // An application's answer has no usage of its own.
+    inner.length + steps.length > 0 && usageLine(inner.length ? inner : steps),
+  ];
+}
+
+/** The rows of one turn. Messages that every model was sent stand once, across the columns. */
+function turnRows(columns, index, numbered) {
+  const turns = columns.map((column) => column.turns?.[index]);
+  const taken = turns.filter(Boolean);
+  const alike = (value) => unique(taken.map((turn) => JSON.stringify(value(turn)))).length === 1;
+  let common = 0;
+  while (common < taken[0].sent.length && alike((turn) => turn.sent.at(-1 - common))) common++;
+  const apart = (turn) => turn.sent.slice(0, turn.sent.length - common);
+  const remark = (turn) => [turn.fresh && "A new conversation.", turn.note].filter(Boolean).join(" ");
+  const across = (...parts) => h("div.across", h("div.stack.tight", parts));
+  const ownRemark = (turn) => !alike(remark) && remark(turn) && hint(remark(turn));
+  const heading = [
+    numbered && h("h3", `Turn ${index + 1}`),
+    alike(remark) && remark(taken[0]) && hint(remark(taken[0])),
+  ];
+  return [
+    heading.some(Boolean) && across(heading),
+    taken.some((turn) => apart(turn).length || ownRemark(turn)) &&
+      turns.map((turn) => h("div.stack.tight", turn && [ownRemark(turn), apart(turn).map(messageBlock)])),
+    common > 0 && across(taken[0].sent.slice(-common).map(messageBlock)),
+    columns.map(({ answer, name, before, last }, place) => {
+      if (before == null)
+        return h("div.turn.stack.tight", turns[place] && [role(name), turnCell(turns[place])]);
+      const same = before === answer.steps.at(-1)?.text && hint("The same reply as now.");
+      return h("div.turn.stack.tight", index === last && [role(name), textBlock(before, "reply"), same]);
+    }),
+  ];
+}
+
+function columnsOf(each, answers) {
+  return answers.flatMap((answer) => {
+    const name = shorten(answer.entry.name, 44);
+    const now = { answer, name, turns: turnsOf(each, answer) };
+    const before = answer.regression?.reply;
+    // A baseline keeps the last reply alone.
+    const last = now.turns.length - 1;
+    return before == null ? [now] : [{ answer, name: `${name}, in the baseline`, before, last }, now];
+  });
+}
+
+function columnHeading({ answer, before }, samples) {
+  const title = h("h3", modelName(answer.entry), before != null && h("span.muted", " in the baseline"));
+  const result =
+    before == null ? tallyBadge(answer) : badge(`Scored ${percent(answer.regression.before, 0)}`);
+  const choices = samples.filter((one) => one.entry === answer.entry);
+  const button = (one) => {
+    const outcome = ["missed", "error", "met", "skipped"].find((each) => hasOutcome(each)(one));
+    const attributes = {
+      type: "button",
+      "aria-label": `Sample ${one.sample + 1} of ${answer.entry.name}: ${OUTCOMES[outcome].word}`,
+      "aria-pressed": String(one === answer),
+      onclick: () => go({ sample: String(one.sample + 1) }, { replace: true }),
+    };
+    return h(
+      `button.grade.${OUTCOMES[outcome].tone}`,
+      attributes,
+      `${one.sample + 1} ${OUTCOMES[outcome].sign}`,
+    );
+  };
+  return h(
+    "header.answer.stack.tight",
+    h("div.row.apart", title, result),
+    before == null &&
+      (choices.length > 1 || answer.sample > 0) &&
+      h("div.grades", hint("Sample"), choices.map(button)),
+  );
+}
+
+/** `answers` has one for each entry, and `samples` all that could stand in their place. */
+function conversations(each, answers, samples) {
+  const columns = columnsOf(each, answers);
+  const turns = Math.max(...columns.map((column) => column.turns?.length ?? 0));
+  const verdicts = ({ answer, before }) => {
+    const { regression } = answer;
+    if (before != null) return hint(`Did better on: ${regression.lost.map((one) => one.name).join(", ")}.`);
+    const lacking = regression && regression.reply == null;
+    return [
+      verdictsOf(each, answer),
+      lacking &&
+        hint(`The baseline scored ${percent(regression.before, 0)}. This page does not hold its reply.`),
+    ];
+  };
+  const grid = h(
+    "div.side-by-side",
+    { style: `--columns: ${columns.length}` },
+    columns.map((column) => columnHeading(column, samples)),
+    Array.from({ length: turns }, (_, index) => turnRows(columns, index, turns > 1)),
+    columns.map((column) => h("div.verdicts.stack.tight", verdicts(column))),
+  );
+  return h("div.conversations", scroller(`Answers to ${each.name}`, grid));
+}
