@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from harness._core.types import Case, Completion, Message, Result, Run
-from harness._report.page import write_page
+from harness._report.page import Dashboard
 from harness._scoring.summary import summarize
 
 # Models, cases, and characters in a reply. Every result has a reply of its own, which is the costly way.
@@ -46,7 +46,8 @@ def invented_run(models: int, cases: int, length: int) -> Run:
         Case("mcq", "en", f"q{n}", "", (Message("user", f"{n} {FILLER * 8}"),), {"correct": "Picks the key."})
         for n in range(cases)
     )
-    return Run("invented", "2026-01-01T00:00:00+00:00", tuple(results), replies, asked)
+    sent = {key: asked[int(key.partition("/")[2])].messages for key in replies}
+    return Run("invented", "2026-01-01T00:00:00+00:00", tuple(results), replies, asked, sent=sent)
 
 
 def time_to_open(path: Path) -> str:
@@ -79,7 +80,7 @@ def main() -> None:
             run = invented_run(models, cases, length)
             summary = summarize(run)
             start = time.process_time()
-            write_page(path, run, summary, None, [])
+            Dashboard(run, summary).write(path)
             line = f"{len(run.results):>7,} results of {length:>7,} characters: "
             line += (
                 f"written in {time.process_time() - start:.3f} s of CPU, {path.stat().st_size / 1e6:.1f} MB"

@@ -35,16 +35,16 @@ def chromium():
 
 
 @contextmanager
-def opened(browser, path, width=1280, **settings):
+def opened(browser, path, width=1280, at="", **settings):
     """Whatever the test does, the page must log nothing, raise nothing and fetch nothing."""
     faults = []
     page = browser.new_page(viewport={"width": width, "height": 800}, offline=True, **settings)
-    page.set_default_timeout(60_000)
+    page.set_default_timeout(20_000)
     page.on("console", lambda message: faults.append(message.text))
     page.on("pageerror", lambda error: faults.append(error.stack))
     page.on("request", lambda sent: sent.url.startswith(path.as_uri()) or faults.append(sent.url))
     try:
-        page.goto(path.as_uri())
+        page.goto(path.as_uri() + (at and f"#{at}"))
         yield page
     finally:
         page.close()
@@ -64,6 +64,18 @@ def column(page, table, heading):
             return [...table.tBodies[0].rows].map((row) => row.cells[index].textContent);
         }""",
         heading,
+    )
+
+
+def runs_right_to_left(element):
+    """Whether the text starts at the right edge of its box."""
+    return element.evaluate(
+        """(element) => {
+            const first = document.createRange();
+            first.setStart(element.firstChild, 0);
+            first.setEnd(element.firstChild, 1);
+            return element.getBoundingClientRect().right - first.getBoundingClientRect().right < 20;
+        }"""
     )
 
 

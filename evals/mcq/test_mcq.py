@@ -69,7 +69,9 @@ def test_correct(
     credit = graded_by = None
 
     if options.grades:
-        credit = load_grades(options.grades).credit(question, trial.model, trial.prompt, trial.sample)
+        credit = load_grades(options.grades).credit(
+            question, trial.model, trial.prompt, trial.sample, reply.text
+        )
     if credit is not None:
         graded_by = "person"
         record(scorer_credit=float(chosen == [question.answer]))

@@ -1,6 +1,7 @@
 """Makes text from users and models safe to show."""
 
 import difflib
+import hashlib
 import re
 from collections.abc import Iterable
 
@@ -30,6 +31,11 @@ def clip(text: str, limit: int) -> str:
         return text
     half = limit // 2
     return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"
+
+
+def graded_digest(said: str) -> str:
+    """Ties a grade to the reply that it was given for. The letter keeps it from being read as a number."""
+    return "r" + hashlib.sha256(said.encode(errors="replace")).hexdigest()[:11]
 
 
 def without_curly_quotes(typed: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness._core.scenario import Options
-from harness._core.text import one_line, plural, suggest
+from harness._core.text import graded_digest, one_line, plural, suggest
 from harness._datasets.files import read_sheets
 from harness._datasets.grid import Grid, Layout
 from harness._datasets.question import Question
@@ -115,10 +115,17 @@ class Grades:
             if entry.cells.get("model") == "":  # it would override the score of every model
                 raise entry.sheet.error(entry.number, "no model; give it as it stands in results.jsonl")
 
-    def credit(self, question: Question, model: str, prompt: str, sample: int) -> float | None:
+    def credit(
+        self, question: Question, model: str, prompt: str, sample: int, text: str | None = None
+    ) -> float | None:
         """The grade of one reply, from the row that names it most exactly, or None."""
         grade = self._index.find(
-            case=question.id, model=model, prompt=prompt, section=question.section, sample=sample
+            case=question.id,
+            model=model,
+            prompt=prompt,
+            section=question.section,
+            sample=sample,
+            reply="" if text is None else graded_digest(text),
         )
         return grade.credit if grade else None
 

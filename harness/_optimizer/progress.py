@@ -22,7 +22,8 @@ def wave_lines(search: Search, wave: Wave) -> list[str]:
     lines += [f"  {_row(search, candidate)}" for candidate in wave.candidates]
     if reasons := Counter(rejection.reason.partition(":")[0] for rejection in wave.rejected):
         lines.append(f"  Dropped: {'; '.join(f'{reason} ({count})' for reason, count in reasons.items())}")
-    return [*lines, f"  Best so far: {search.best.id}"]
+    best = search.best.id if search.best.status == "scored" else "none holds the floor"
+    return [*lines, f"  Best so far: {best}"]
 
 
 def _row(search: Search, candidate: Candidate) -> str:

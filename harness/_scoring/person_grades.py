@@ -1,25 +1,21 @@
 """--grades: a person's grades beside the scorer's verdicts, and what they say of the scorer and the score."""
 
-import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness._core.errors import UsageError
-from harness._core.text import plural, suggest
+from harness._core.text import graded_digest, plural, suggest
 from harness._core.types import Case, Completion, Result, Run
 from harness._scoring.agreement import corrected_score, kappa
 from harness._scoring.cases import credit_of
 
 
 def reply_digest(result: Result, replies: Mapping[str, Completion]) -> str:
-    """Ties a grade to the reply that it was given for."""
     last = replies.get(result.replies[-1]) if result.replies else None
     if last is None:
         return ""
-    said = last.text + "".join(call.name + call.arguments for call in last.tool_calls)
-    # With the letter, no spreadsheet reads it as a number.
-    return "r" + hashlib.sha256(said.encode(errors="replace")).hexdigest()[:11]
+    return graded_digest(last.text + "".join(call.name + call.arguments for call in last.tool_calls))
 
 
 class PersonGrades:

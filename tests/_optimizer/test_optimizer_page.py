@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from made_search import ScriptedBench, model, searched, stored
+from report_pages import runs_right_to_left
 
 from harness._optimizer.page import render
 from harness._optimizer.record import from_json
@@ -57,3 +58,22 @@ def test_shows_a_stopped_search_with_unknown_tokens(show):
     assert page.inner_text("#verdict").startswith("Stopped")
     assert page.locator("#winner").count() == 0
     assert page.evaluate(SERIES, "accuracy")["Scored"] == [[-1, 1]]
+
+
+def test_a_start_below_the_floor_is_not_the_best_and_arabic_runs_right_to_left(show):
+    arabic = "أجب بإيجاز!"
+    page = show(
+        searched(
+            ScriptedBench(model({"": (0.5, 100), arabic: (0, 900_000)}), [arabic]), min_score=0.9, waves=1
+        )
+    )
+    assert page.locator("tr", has_text="(empty prompt)").inner_text().endswith("below floor")
+    assert "best" not in page.inner_text("main").lower()
+    assert not {"Best so far", "Winner"} & {
+        *page.evaluate(SERIES, "accuracy"),
+        *page.evaluate(SERIES, "tokens"),
+    }
+    assert runs_right_to_left(page.locator("td", has_text=arabic))
+    costs = page.locator("td", has_text="$").all_inner_texts()
+    assert len(set(costs)) > 1
+    assert len(set(map(len, costs))) == 1

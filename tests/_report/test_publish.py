@@ -91,7 +91,7 @@ def test_unsafe_run_names(name):
     [
         (lambda text: text[:-9], "damaged"),
         (lambda text: text.splitlines()[0], "damaged"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "upgrade"),
+        (lambda text: text.replace('"format": 2', '"format": 99'), "upgrade"),
     ],
 )
 def test_a_damaged_run(tmp_path, damage, cause):
@@ -130,6 +130,21 @@ def test_text_stays_text():
     shown = "&lt;b&gt;x&lt;/b&gt;|*y* [a](b) `c` _d_ &amp;lt; \ufffd[31m@<!---->team"
     assert f'<td style="text-align:left">{shown}</td>' in page
     assert not any(tag in page for tag in ("<b>", "<em>", "<a ", "<code>"))
+
+
+def test_a_cap_that_stopped_the_run_is_said_first(tmp_path):
+    made = run(results("1 e"), stopped_by="the cap on spending", limits=Limits())
+    summary = put(made, tmp_path).summary
+    assert leaderboard(summary, 80, False).startswith("Warning: The cap on spending stopped the run")
+    assert "The cap on spending stopped" in (tmp_path / "summary.md").read_text().splitlines()[2]
+    assert not summary.complete
+
+
+def test_a_column_of_dollars_has_one_precision():
+    summary = summarize(run(results("1", model="a"), results("0", model="b"), cost={"a": 0.02, "b": 0.0005}))
+    for text in (leaderboard(summary, 80, False), markdown(summary, None)):
+        assert "$0.020000" in text
+        assert "$0.000500" in text
 
 
 def test_an_empty_run(tmp_path):

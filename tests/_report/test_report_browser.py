@@ -1,12 +1,14 @@
+import json
 import re
 from dataclasses import replace
 
 import pytest
 from made_runs import result, results, run
-from report_pages import TABS, chromium, column, failed_gate, opened, report, tab
+from report_pages import TABS, chromium, column, failed_gate, opened, report, runs_right_to_left, tab
 
-from harness._core.types import Case, Completion, Limits, Message
-from harness._report.page import dashboard
+from harness._core.parts import ImagePart, ToolCall
+from harness._core.types import Case, Completion, FloorScore, Limits, Message, Settled
+from harness._report.page import Dashboard
 from harness._scoring.summary import summarize
 
 HOSTILE = "</script><!--<script><img src=x onerror=console.log(1)><b id=made>\"'&amp;C:\\New {{7*7}}"
@@ -51,7 +53,7 @@ def test_the_first_tab_names_the_model_to_pay_for(browser, tmp_path):
         assert column(page, "Leaderboard", "Score") == ["100.0%", "81.2%", "6.2%"]
         assert column(page, "Leaderboard", "95% interval")[0] == "81–100%"
         assert column(page, "Leaderboard", "Against the leader")[2] == "▼ Behind"
-        assert column(page, "Leaderboard", "Cost") == ["$1.60", "$0.0160", "$0.1600"]
+        assert column(page, "Leaderboard", "Cost") == ["$1.6000", "$0.0160", "$0.1600"]
         assert charted(page, "Score against cost") == [["cheap", "dear"], ["poor"]]
         assert charted(page, "Cost per case") == [pytest.approx([0.001, 0.01, 0.1])]
 
@@ -70,7 +72,7 @@ def test_every_suite_and_finding_is_shown(page):
         "▼ Significant drop",
         "Cases that got worse",
         "Score by subject",
-        "Models × strategies",
+        "Models × prompts",
         "Score by length and depth",
         "Reliability diagram",
         "Flip rate",
@@ -81,7 +83,7 @@ def test_every_suite_and_finding_is_shown(page):
         "Criteria that separate no models",
     ):
         assert words in quality
-    assert column(page, "Score by subject", "Model")[0] == "large"
+    assert column(page, "Mcq by subject", "Model")[0] == "large"
     tab(page, "Tests and criteria")
     page.fill("input[type=search]", "write a PITCH")
     page.locator("[role=status]", has_text=re.compile("^1 case$")).wait_for()
@@ -96,11 +98,11 @@ def test_the_keyboard_reaches_a_cells_evidence(browser, tmp_path):
         assert page.inner_text("[aria-selected=true]") == "Quality"
         for key in ("Tab", "Tab", "ArrowRight", *["ArrowDown"] * 5, "Enter"):
             page.keyboard.press(key)
-        assert page.inner_text("dialog h2") == "c1 / k1"
-        assert "evidence for c1" in page.inner_text("dialog")
-        page.keyboard.press("Escape")
-        assert page.get_attribute(":focus", "aria-label") == "b, c1, k1: Missed"
-        assert page.inner_text(":focus") == "✗"
+        assert page.inner_text("#bench-panel h2") == "c1"
+        assert "evidence for c1" in page.inner_text("#bench-panel")
+        assert page.get_attribute(":focus", "id") == "bench-panel"
+        page.go_back()
+        assert page.inner_text("[aria-selected=true]") == "Quality"
 
 
 def test_filters_search_and_earlier_runs(page):
@@ -117,14 +119,16 @@ def test_filters_search_and_earlier_runs(page):
     }
     assert set(column(page, "Leaderboard", "Cases")) == {"20"}
 
-    assert "100 answers to 20 cases" in tab(page, "Responses")
+    tab(page, "Responses")
+    assert page.inner_text("[role=status]") == "100 answers to 20 cases"
     page.select_option("select[aria-label=Show]", "person")
-    assert page.locator(".answer", has_text="Graded by a person").count() == 5
+    assert page.locator(".verdicts", has_text="Graded by a person").count() == 5
     page.fill("input[type=search]", "reply acme/small/cot")
     page.locator("[role=status]", has_text="1 answer to 1 case").wait_for()
-    answer = page.text_content(".answer")
+    answer = page.text_content(".turn")
     assert "100 in, 20 out (5 reasoning) · $0.0010" in answer
     assert "Let me think." in answer
+    assert page.locator("mark").all_inner_texts() == ["Reply", "acme/small/cot"]
 
     page.select_option("select[aria-label=Run]", label="monday")
     assert "runs/monday/run.jsonl" in page.inner_text("#bench-panel")
@@ -140,6 +144,12 @@ def test_a_phone_in_the_dark(browser, full_report):
         for name in TABS:
             tab(page, name)
             assert page.evaluate("document.documentElement.scrollWidth") == 360, name
+        tab(page, "Performance and cost")
+        board = page.locator('.scroll[aria-label="Leaderboard"]')
+        board.evaluate("(box) => box.scrollTo(400, 0)")
+        heading, name = (board.locator(".names").nth(n).bounding_box()["x"] for n in (0, 1))
+        assert heading == name > 0
+        tab(page, "Responses")
         background = "getComputedStyle(document.body).backgroundColor"
         assert page.evaluate(background) == "rgb(15, 18, 24)"
         page.click("#bench-theme")
@@ -163,9 +173,19 @@ def test_text_stays_text_everywhere(browser, tmp_path):
             for model in (HOSTILE, "constructor")
             for case in (HOSTILE, "__proto__")
         ]
-        reply = Completion(f"{HOSTILE}\x00\ud800\u2028\nEnd", reasoning=HOSTILE, cost_usd=1.0)
+        reply = Completion(
+            f"{HOSTILE}\x00\ud800\u2028\nEnd",
+            reasoning=HOSTILE,
+            cost_usd=1.0,
+            tool_calls=(ToolCall(*[HOSTILE] * 3),),
+        )
         case = Case(HOSTILE, HOSTILE, HOSTILE, HOSTILE, (Message("user", HOSTILE),), {HOSTILE: HOSTILE})
         replies = {each.replies[0]: reply for each in found}
+        asked = Message(HOSTILE, HOSTILE, (HOSTILE, ImagePart(HOSTILE, HOSTILE, 1, 1)), reply.tool_calls)
+        more |= {
+            "sent": dict.fromkeys(replies, (asked,)),
+            "floor": (FloorScore(*[HOSTILE] * 3, 1, 1, 1, HOSTILE),),
+        }
         return run(found, replies=replies, cases=(case,), prompts={HOSTILE: HOSTILE}, judge=HOSTILE, **more)
 
     path = report(tmp_path, made("0", limits=Limits(min_score=50), notes=(HOSTILE,)), baseline=made("1"))
@@ -178,6 +198,14 @@ def test_text_stays_text_everywhere(browser, tmp_path):
             assert HOSTILE in tab(page, name)
             assert page.locator("#made, img").count() == 0
             assert page.evaluate("document.documentElement.scrollWidth") == 360, name
+        page.fill("input[type=search]", "</script><!-- {{7*7}} c:\\new")
+        page.locator("mark").first.wait_for()
+        page.locator("h2 a").last.click()
+        address = page.url
+        page.reload()
+        assert page.url == address
+        assert page.locator("#bench-panel h2").count() == 1
+        assert page.locator("#made, img").count() == 0
 
 
 @pytest.mark.parametrize(
@@ -205,6 +233,18 @@ def test_text_stays_text_everywhere(browser, tmp_path):
             "Cheapest",
         ),
         (run(results("e e")), "HTTP 500", "0.0%"),
+        (run(results("0 0", model="a"), results("0 0", model="b")), "All 2 scored 0%, so none leads.", "★"),
+        (
+            run(
+                results("1 1", model="a"),
+                results("1 0", model="b"),
+                results("1 0", model="c"),
+                cost={"a": 1, "b": 0.1, "c": None},
+            ),
+            "the cheapest cannot be named",
+            "Cheapest",
+        ),
+        (run(results("1 e e")), "33.3–100.0% with errors", "m scores"),
         (run(shard=(3, 4)), "This run holds no results.", "Leaderboard"),
     ],
     ids=[
@@ -214,6 +254,9 @@ def test_text_stays_text_everywhere(browser, tmp_path):
         "one model",
         "different suites",
         "errors only",
+        "no credit",
+        "an unknown cost among the tied",
+        "mostly errors",
         "empty shard",
     ],
 )
@@ -239,13 +282,21 @@ def test_a_huge_run_opens_and_says_what_it_left_out(browser, tmp_path):
             "25,000 of 28,020 results.*1 text is clipped.*runs/big/run", page.inner_text(".clipping")
         )
         page.select_option("select[aria-label=Show]", "missed")
-        reply = page.locator(".answer .text").first.text_content()
-        assert re.fullmatch(r"start x+ \[…340,010 characters left out…\] x+ end", reply)
+        reply = page.locator(".reply").first
+        assert re.fullmatch(r"start x+\n\[… 340,010 characters left out …\]\nx+ end", reply.text_content())
+        assert reply.bounding_box()["height"] < 300
+        page.get_by_text("Show all 60,0").click()
+        assert reply.bounding_box()["height"] > 5000
+        assert "random" not in page.inner_text("select[aria-label=Show]")
+        page.fill("input[type=search]", "absent")
+        page.get_by_text("Some long texts have their middle cut").wait_for()
 
 
 def test_the_dashboard_fits_in_a_users_own_report(browser, pytester):
     made = run(results("1 0"))
-    (pytester.path / "fragment.html").write_text(dashboard(made, summarize(made), None), encoding="utf-8")
+    (pytester.path / "fragment.html").write_text(
+        Dashboard(made, summarize(made)).fragment(), encoding="utf-8"
+    )
     pytester.makeconftest("""
         from pathlib import Path
         def pytest_html_results_summary(prefix):
@@ -264,18 +315,117 @@ def test_the_leaderboard_needs_no_script(browser, full_report):
         assert re.search(r"Gate FAILED.*acme/large\s+\d+\.\d%", page.inner_text("#bench"), re.DOTALL)
 
 
-def test_free_models_on_different_suites_get_a_frontier_where_they_met(browser, tmp_path):
-    # In business the two have as many results as each other, but not on the same cases.
+def test_every_sentence_follows_the_selection_in_this_run_and_an_earlier_one(browser, tmp_path):
+    marks = {"best": (20, 20), "value": (19, 19), "plain": (2, 18), "poor": (3, 4)}
+    groups = [
+        results("1 " * met + "0 " * (20 - met), model=model, suite=suite)
+        for model, both in marks.items()
+        for suite, met in zip(("mcq", "faq"), both, strict=True)
+    ]
+    groups += [results("1 " * 20, model="poor", prompt="cot", suite="faq")]
+    made = run(*groups, cost={"best": 0.1, "value": 0.001, "plain": 0.02, "poor": 0.01}, name="first")
+    report(tmp_path, made)
+    with opened(browser, report(tmp_path, replace(made, name="second"))) as page:
+        assert page.inner_text(".advice").startswith("value is the cheapest")
+        assert column(page, "Leaderboard", "Model") == list(marks)
+        assert column(page, "Prompts of poor on faq", "Met") == ["20/20", "4/20"]
+        page.select_option("select[aria-label=Suite]", "faq")
+        page.click(".menu summary")
+        for name in ("best", "value"):
+            page.get_by_role("checkbox", name=name).click()
+        page.locator("button.sort", has_text="Per case").click()
+        texts = []
+        for name in ("second", "first"):
+            page.select_option("select[aria-label=Run]", name)
+            texts.append(page.inner_text("#bench-panel"))
+            assert charted(page, "Score against cost") == [["poor+cot"], ["plain", "poor"]]
+            assert page.locator("[aria-sort]").inner_text() == "Per case"
+        assert texts[0] == texts[1]
+        assert texts[0].startswith("poor+cot leads, but plain cannot be told apart from it. None costs less.")
+        assert re.search(
+            r"Criteria scored\s+60\s+42 met.*Cost of the replies\s+\$0.8000", texts[0], re.DOTALL
+        )
+        assert not re.search(r"\bbest\b|value|Caution", texts[0])
+
+
+def test_the_address_keeps_the_place(browser, tmp_path):
+    made = run(*(results("1 0 " * 60, model=model) for model in ("gpt-x", "gpt-x-mini")))
+    with opened(browser, report(tmp_path, made), at="tests") as page:
+        page.get_by_text("Next ›").click()
+        page.click("#bench-theme")
+        assert "13–24 of 120 cases" in page.inner_text(".pager")
+        page.go_back()
+        page.locator(".card", has=page.get_by_role("link", name="c1", exact=True)).get_by_text(
+            "See the"
+        ).click()
+        for _ in range(2):
+            assert page.locator("#bench-panel h2").all_inner_texts() == ["c1"]
+            page.reload()
+        page.get_by_text("All cases").click()
+        page.fill("input[type=search]", "GPT-X c11 evidence")
+        page.get_by_text("6 answers to 6 cases, by gpt-x alone").wait_for()
+        page.reload()
+        assert page.input_value("input[type=search]") == "GPT-X c11 evidence"
+        assert set(page.locator(".answer h3").all_inner_texts()) == {"gpt-x"}
+        for expected in ("240 answers to 120 cases", "‹ All cases", "1–12 of 120 cases"):
+            page.go_back()
+            page.get_by_text(expected).wait_for()
+        page.evaluate("location.hash = 'run=gone&tab=constructor&suite=x&case=c900&page.tests=-3'")
+        page.get_by_text("This page holds no case c900").wait_for()
+        assert "holds no run gone" in page.inner_text(".notices")
+
+
+def test_all_regressions_are_listed_and_those_that_failed_the_gate_come_first(browser, tmp_path):
+    before = run(results("1 " * 33), results("1 1 0", suite="chat"))
+    after = run(results("0 " * 32 + "1 1 1"), results("0 1 1", suite="chat"), limits=Limits(), name="bad")
+    with opened(browser, report(tmp_path, after, baseline=before)) as page:
+        account = json.loads((tmp_path / "summary.json").read_text())["gate"]["account"]["line"]
+        assert account == "compared 36 of 38; 2 new, all met"
+        assert f"Criteria: {account}." in page.inner_text(".gate")
+        page.get_by_text("See the 33 regressions").click()
+        assert page.inner_text("[role=status]") == "33 answers to 33 cases"
+        assert "Chat" not in page.inner_text("#bench-panel")
+        page.select_option("select[aria-label=Suite]", "chat")
+        assert "Criteria in this selection: compared 3 of 3." in page.inner_text(".gate")
+    with opened(browser, report(tmp_path, before), at="run=bad&tab=quality") as page:
+        cases = column(page, "Cases that got worse", "Case")
+        assert (len(set(cases[:32])), cases[32:]) == (32, ["c0"])
+
+
+def test_errors_the_cap_the_floor_and_early_stopping(browser, tmp_path):
     made = run(
-        results("1 1 0", model="a"),
-        results("1 0 0", model="b"),
-        results("1 1 1 1 s", model="a", suite="business"),
-        results("s 1 1 1 1", model="b", suite="business"),
-        cost=0.0,
+        results("1 " * 19 + "e", model="a"),
+        results("1 " * 10 + "0 " * 9 + "1", model="b"),
+        results("1 " * 9 + "e " * 10 + "1", model="down"),
+        cost={"a": 0.01, "b": 0.001, "down": 0.0001},
+        stopped_by="the cap on spending",
+        floor=(FloorScore("mcq", "k0", "echo", 5, 5, 20, "c3"),),
+        settled=Settled(20, "a", "baseline", "better", 90, ("a", "b"), (0.4, 0.1, 0.7), 140, 0.5),
     )
     with opened(browser, report(tmp_path, made)) as page:
-        assert "Quality against latency: Mcq" in page.inner_text("#bench-panel")
-        assert charted(page, "Score against latency") == [["a"], ["b"]]
-        page.select_option("select[aria-label=Suite]", "business")
-        assert "did not all answer the same cases" in page.inner_text("#bench-panel")
-        assert charted(page, "Score against latency")[0] == []
+        assert page.inner_text(".notices").startswith("Caution: The cap on spending stopped the run")
+        assert column(page, "Leaderboard", "Score")[::2] == [
+            "100.0%95.0–100.0% with errors",
+            "100.0%50.0–100.0% with errors",
+        ]
+        assert column(page, "Leaderboard", "Against the leader")[2] == "! Not ranked"
+        assert column(page, "Leaderboard", "Floor") == ["25.0%"] * 3
+        assert charted(page, "Score against cost") == [["b", "a"], []]
+        assert "b 52.6%" in page.get_attribute('canvas[aria-label^="Score against"]', "aria-label")
+        first = page.inner_text("#bench-panel")
+        assert "on the 19 cases that all of these answered" in first
+        assert "Settled after 20 of 90 cases: a is better than b" in first
+        assert "down" not in page.inner_text(".advice") + page.inner_text(".tiles")
+        assert "down: 50.0–100.0% with errors, not ranked" in tab(page, "Quality")
+        assert column(page, "Criteria met with no skill", "Met") == ["5 of 20"]
+        verdicts = column(page, "Criteria that separate no models", "Verdict")
+        assert verdicts[8:] == ["✓ All met it", "✓ All that were scored met it"]
+
+
+def test_arabic_runs_right_to_left_in_pytest_htmls_table(browser, tmp_path):
+    arabic = "هذا غير صحيح!"
+    made = run([result(mark="0", detail=arabic, replies=("r",))], replies={"r": Completion(arabic)})
+    with opened(browser, report(tmp_path, made)) as page:
+        page.click("#show_all_details")
+        assert runs_right_to_left(page.locator(".collapsible td").last)
+        assert runs_right_to_left(page.locator(".log"))

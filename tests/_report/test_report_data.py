@@ -1,30 +1,41 @@
+import base64
 import html
+import io
 import json
 import random
 import re
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
+import PIL.Image
 import pytest
 from made_runs import result, results, run
 from report_pages import every_suite, report
 
+from harness._core.parts import ImagePart
 from harness._core.types import Case, Completion, Message
-from harness._report.page import write_page
+from harness._report.page import Dashboard
 from harness._report.page.cases import cases_json
-from harness._report.page.overview import overview_json
 from harness._report.page.texts import Texts
+from harness._scoring.baseline import Baselines
+from harness._scoring.gate import changes
 from harness._scoring.summary import summarize
 
 LIMIT = 10_000_000
 
 
 def written(tmp_path, made):
-    write_page(tmp_path / "report.html", made, summarize(made), None, [])
+    Dashboard(made, summarize(made)).write(tmp_path / "report.html")
     return tmp_path / "report.html"
 
 
 def embedded(path, name):
     return json.loads(re.search(f'id="bench-{name}">(.*?)</script>', path.read_text(encoding="utf-8"))[1])
+
+
+def packed(made, room, verdict=None):
+    return b"".join(cases_json(made, summarize(made), verdict, room, lambda digest: None))
 
 
 def table_rows(path):
@@ -77,19 +88,21 @@ def test_20000_results_all_fit(tmp_path):
     assert embedded(path, "cases")["about"]["results"] == {"shown": 20_000, "all": 20_000}
 
 
-def test_cases_that_do_not_fit_give_way_to_regressions_errors_and_misses():
-    made = run(results("1 " * 300 + "0 e"), results("1 " * 300, suite="business"))
-    data = cases_json(made, summarize(made), {("mcq", "en", "c299")}, room=2000)
+def test_cases_that_do_not_fit_give_way_to_regressions_errors_and_misses(tmp_path):
+    business = results("1 " * 300, suite="business")
+    Baselines(tmp_path).update(run(results("1 " * 290 + "0 " * 9 + "1")))
+    made = run(results("1 " * 290 + "0 " * 10 + "e"), business)
+    data = packed(made, 2000, changes(made, Baselines(tmp_path)))
     found = json.loads(data)
-    kept = {(found["texts"][row[0]], found["texts"][row[2]]) for row in found["rows"]}
+    kept = {(found["names"][row[0]], found["names"][row[2]]) for row in found["rows"]}
     assert len(data) < 2500
-    assert found["about"]["cases"] == {"shown": len(kept), "all": 602}
-    assert kept >= {("mcq", "c299"), ("mcq", "c300"), ("mcq", "c301"), ("business", "c0")}
+    assert found["about"]["cases"] == {"shown": len(kept), "all": 601}
+    assert kept >= {("mcq", "c299"), ("mcq", "c300"), ("mcq", "c290"), ("business", "c0")}
 
 
 def test_one_case_larger_than_the_page_keeps_its_first_samples():
     made = run([result(sample=sample) for sample in range(300)])
-    (row,) = json.loads(cases_json(made, summarize(made), set(), room=2000))["rows"]
+    (row,) = json.loads(packed(made, 2000))["rows"]
     samples = [answer[1] for answer in row[-1]]
     assert 0 < len(samples) < 300
     assert samples == list(range(len(samples)))
@@ -112,11 +125,39 @@ def test_fitted_texts_keep_to_their_room_and_account_for_every_character(seed):
         assert whole == start + whole[len(start) : len(start) + missing] + end
 
 
-def test_a_damaged_earlier_summary_is_left_out_and_counted():
-    good = summarize(run(results("1 0"))).to_json()
-    found = json.loads(overview_json(good, [{"format": 1}, good | {"scores": 3}, good | {"run": "old"}]))
-    assert [each["run"] for each in found["runs"]] == ["run", "old"]
-    assert found["runs_left_out"] == 2
+def test_earlier_runs_of_any_release_are_offered_and_a_damaged_one_is_counted(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "data/formats/1/reports/runs", tmp_path / "runs")
+    for name in ("lost", "torn"):
+        report(tmp_path, run(results("1 0"), name=name))
+    for name in ("lost", "torn"):
+        (tmp_path / "runs" / name / "overview.json").write_text('{"format":1,"run":"</script>')
+    (tmp_path / "runs/lost/run.jsonl").write_text("oops")
+    found = embedded(report(tmp_path, run(results("1"))), "overview")
+    assert [each["run"] for each in found["runs"]] == ["run", "torn", "first"]
+    assert found["runs_left_out"] == 1
+    stored = json.loads((tmp_path / "runs/first/summary.json").read_text())
+    assert [each["score"] for each in found["runs"][2]["scores"]] == [
+        one["score"] for one in stored["scores"]
+    ]
+
+
+def test_large_images_are_scaled_down_and_the_page_holds_as_many_as_fit(tmp_path):
+    noise = PIL.Image.frombytes("RGB", (700, 700), random.Random(0).randbytes(700 * 700 * 3))
+    noise.save(tmp_path / "large.jpg")
+    (tmp_path / "script.png").write_text("<svg onload=alert(1)>")
+    made = run(results("1 " * 14 + "0"))
+    sent = {key: (Message("user", "", (ImagePart(key, "image/png", 700, 700),)),) for key in made.replies}
+    made = replace(made, sent=sent)
+    first, *_, missed = sent
+
+    def find(digest):
+        return tmp_path / ("script.png" if digest == first else "large.jpg")
+
+    Dashboard(made, summarize(made), None, find).write(tmp_path / "report.html")
+    images = embedded(tmp_path / "report.html", "cases")["images"]
+    assert first not in images
+    assert 5 < len(images) < 14
+    assert PIL.Image.open(io.BytesIO(base64.b64decode(images[missed].partition(",")[2]))).size == (640, 640)
 
 
 def test_thousands_of_subjects_are_cut_and_counted(tmp_path):

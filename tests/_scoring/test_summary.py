@@ -167,18 +167,54 @@ def test_the_cheapest_model_that_is_as_good():
 
 def test_an_unknown_cost_is_not_the_cheapest():
     summary = summarize(run(results("1 1", model="a"), results("1 0", model="b"), cost={"a": 1, "b": None}))
-    assert summary.cheapest == "a"
+    assert summary.cheapest is None
     assert "unknown" in summary.advice
     assert not summary.scores[1].standing.on_frontier
 
 
+def test_with_no_credit_nothing_leads():
+    summary = summarize(run(results("0 0", model="a"), results("0 0", model="b"), cost={"a": 1, "b": 0.1}))
+    assert (summary.cheapest, summary.advice) == (None, "All 2 scored 0%, so none leads.")
+    assert {entry.standing.verdict for entry in summary.scores} == {"tied"}
+
+
 def test_an_easier_set_of_cases_does_not_win():
-    strong = results("1 " * 10, model="strong") + results("0 " * 30, model="strong", suite="hard")
+    strong = results("1 " * 10 + "0 " * 30, model="strong")
     summary = summarize(run(strong, results("1 " * 8 + "0 0", model="weak"), cost={"strong": 1, "weak": 0.1}))
     assert [entry.model for entry in summary.scores] == ["strong", "weak"]
     assert summary.scores[1].standing.difference.mean == pytest.approx(-0.2)
     assert summary.cheapest == "strong"  # the other answered a quarter of its cases
     assert "different cases" in summary.warnings[0]
+
+
+def boards(summary):
+    return {one.title: [(each.label, each.total) for each in one.scores] for one in summary.leaderboards}
+
+
+def test_models_come_first_and_prompts_and_other_suites_apart():
+    made = [results("1 0 " * 10, model=model, suite=suite) for model in "ab" for suite in ("mcq", "x", "y")]
+    made += [results("1 " * 20, model="b", prompt="cot"), results("1 0", model="eye", suite="vision")]
+    summary = summarize(run(*made, [result("one_more", model="a")]))
+    assert boards(summary) == {
+        "Leaderboard: all suites but vision": [("a", 61), ("b", 60)],
+        "Prompts of b on mcq": [("b+cot", 20), ("b", 20)],
+        "On vision": [("eye", 2)],
+    }
+    assert [(entry.label, entry.total) for entry in summary.scores] == [
+        ("a", 61),
+        ("b", 60),
+        ("b+cot", 20),
+        ("eye", 2),
+    ]
+    assert not summary.warnings
+
+
+def test_a_model_that_skips_a_suite_is_compared_on_the_others():
+    blind = results("1 1 1", model="blind") + results("s s", model="blind", suite="vision")
+    summary = summarize(
+        run(blind, results("1 0 0", model="eye"), results("1 1", model="eye", suite="vision"))
+    )
+    assert boards(summary) == {"Leaderboard: mcq": [("blind", 3), ("eye", 3)], "On all suites": [("eye", 5)]}
 
 
 def test_too_few_cases_for_so_many_models_is_said():

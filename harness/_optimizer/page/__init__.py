@@ -8,7 +8,7 @@ from markupsafe import Markup
 from harness._core.text import clip, dollars, plural
 from harness._optimizer.record import Saved
 from harness._report.page.assets import CHART_LIBRARY, asset
-from harness._scoring.wording import percent
+from harness._scoring.wording import dollar_column, percent
 
 _FOLDER = Path(__file__).parent
 
@@ -32,6 +32,7 @@ def render(saved: Saved) -> str:
     ]
     return templates.get_template("optimizer.jinja2").render(
         saved=saved,
+        cost=dollar_column(trial.cost_usd for trial in (*saved.trials.values(), *saved.held_out)),
         data={"points": points, "best": [wave.best for wave in saved.waves], "winner": saved.winner},
         styles=Markup(asset("styles/base.css")),
         library=Markup(asset(CHART_LIBRARY)),

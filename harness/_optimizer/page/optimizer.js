@@ -59,14 +59,14 @@ function drawAll() {
   const column = (point) => (point.id === "start" ? -1 : point.wave);
   const leaders = ["start", ...best.filter(Boolean)].map(named);
   for (const key of ["efficiency", "cost", "accuracy"]) {
-    const line = ring("Best so far", placed(leaders, (_, index) => index - 1, key), "good", { showLine: true });
+    const line = ring("Best so far", placed(leaders, (_, index) => index - 1, key).filter(({ point }) => point.status === "scored"), "good", { showLine: true });
     const ticks = { stepSize: 1, callback: (wave) => (wave < 0 ? "start" : wave) };
     draw(key, [...dots(column, key), line], titled("Wave", { min: -1, max: best.length - 1, grace: 0, ticks }), axis(key));
   }
   const tokens = (point) => point.tokens;
   const rings = [
     ring("Start", placed([named("start")], tokens, "accuracy"), "ink", { pointStyle: "rectRot", pointRadius: 10 }),
-    ring("Winner", placed(winner ? [named(winner)] : [], tokens, "accuracy"), "good"),
+    ring("Winner", placed(named(winner)?.status === "scored" ? [named(winner)] : [], tokens, "accuracy"), "good"),
   ];
   draw("tokens", [...dots(tokens, "accuracy"), ...rings], axis("tokens"), axis("accuracy"));
 }

@@ -55,19 +55,23 @@ def cases_json(
     return [b"{", *pieces, b'"rows":[', rows, b"]}"]
 
 
-class _Regressions(dict[tuple[str, str, Unit], tuple[Change, bool]]):
-    """By model, prompt and case: what got worse, and whether that was part of a significant drop."""
+class _Regressions(dict[tuple[str, str, Unit], tuple[Change, int]]):
+    """By model, prompt and case: what got worse, and its weight.
+
+    The weight is 2 for a significant drop in the case's suite, plus 1 for one in all suites together.
+    """
 
     def __init__(self, verdict: GateVerdict | None) -> None:
         groups = verdict.groups if verdict else ()
         dropped = {(one.model, one.prompt, one.suite) for one in groups if one.status == "regressed"}
-        self.units: dict[Unit, bool] = {}
+        self.units: dict[Unit, int] = {}
         self.text_before: dict[str, str | None] = {}
         for group in groups:
-            real = any((group.model, group.prompt, suite) in dropped for suite in (group.suite, None))
+            pair = (group.model, group.prompt)
+            weight = 2 * ((*pair, group.suite) in dropped) + ((*pair, None) in dropped)
             for place, change in enumerate(group.regressed):
-                self[group.model, group.prompt, change.unit] = change, real
-                self.units[change.unit] = real or self.units.get(change.unit, False)
+                self[*pair, change.unit] = change, weight
+                self.units[change.unit] = max(weight, self.units.get(change.unit, 0))
                 if verdict and change.reply_before and place < LISTED:
                     self.text_before[change.reply_before] = verdict.text_of(change.reply_before)
 
@@ -78,7 +82,7 @@ def _most_telling(run: Run, regressions: _Regressions) -> tuple[_Groups, int]:
     for result in run.results:
         own = {"error": 2, "missed": 3}.get(result.outcome, 4)
         urgency[unit] = min(own, urgency.get(unit := result.unit, own))
-    urgency |= {unit: int(not real) for unit, real in regressions.units.items()}
+    urgency |= {unit: -weight for unit, weight in regressions.units.items()}
     suites: dict[str, list[Unit]] = {}
     for unit in sorted(sorted(urgency), key=urgency.__getitem__):
         suites.setdefault(unit[0], []).append(unit)
@@ -150,10 +154,10 @@ class _Packer:
         marks = [self._mark(result, places[result.criterion]) for result in results]
         if not (found := self.regressions.get((first.model, first.prompt, first.unit))):
             return made, marks
-        change, real = found
+        change, weight = found
         before = self.regressions.text_before.get(change.reply_before)
         lost = [places[name] for name in change.lost if name in places]
-        return made, marks, (int(real), change.before, lost, None if before is None else self.texts[before])
+        return made, marks, (weight, change.before, lost, None if before is None else self.texts[before])
 
     def _message(self, message: Message) -> _Row:
         parts = [

@@ -33,7 +33,7 @@ function unpackCase([suite, lang, key, id, section, subject, description, messag
     steps: steps.map(unpackStep),
     marks: marks.map((mark) => unpackMark(mark, each.criteria)),
     regression: change && {
-      real: Boolean(change[0]),
+      weight: change[0],
       before: change[1],
       lost: change[2].map((place) => each.criteria[place]),
       reply: change[3] == null ? null : text(change[3]),

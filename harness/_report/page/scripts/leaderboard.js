@@ -120,7 +120,7 @@ function leaderboardCard(board, index) {
     "A score is the credit earned over the criteria scored; errors and skips never count. ",
     compared &&
       "“No clear gap” means that a paired test on the shared cases cannot tell it from the leader. ",
-    floors && "The floor, marked ▴, is the best score of a responder with no skill. ",
+    floors && "The floor, marked ▴, is the best score in each suite of a responder with no skill. ",
   ];
   const remarks = [
     has("unranked") && "An entry with over a tenth of its criteria in error is not ranked. ",

@@ -86,10 +86,10 @@ function findAnswers() {
     return answers.length ? [{ ...each, answers }] : [];
   });
   if (answerFilter() === "random") return shuffled(found);
-  const real = (each) =>
-    answerFilter() === "regressed" && each.answers.some((answer) => answer.regression.real);
+  const weight = (each) =>
+    answerFilter() === "regressed" ? Math.max(...each.answers.map((answer) => answer.regression.weight)) : 0;
   // A search for case "7" also finds "17" and "70", so the case of that very name goes first.
-  return sortedBy(found, (each) => 2 * (each.name === chosen("q")) + real(each), false);
+  return sortedBy(found, (each) => (each.name === chosen("q") ? 9 : weight(each)), false);
 }
 
 function responseCard(each) {

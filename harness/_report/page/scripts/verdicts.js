@@ -48,6 +48,7 @@ function verdictsOf(each, answer) {
   const truncated = answer.marks.some((mark) => mark.flags.includes("truncated"));
   return [
     truncated && h("p", badge(...FLAGS.truncated)),
+    answer.marks.some((mark) => mark.credit != null) && h("p.muted.asking", "Is the verdict right?"),
     h(
       "ul.marks",
       answer.marks.map((mark) => markLine(each, answer, mark)),

@@ -1,0 +1,178 @@
+"""Real runs against a stand-in server, read in a real browser: what was sent, and grades that come back."""
+
+import json
+import re
+
+import PIL.Image
+import pytest
+from chat_server import Raw, completion
+from report_pages import chromium, column, opened, tab
+
+EVALS = """
+    from harness import Image, Scenario, ask
+
+    def look_up(order: str) -> str:
+        "Finds an order."
+        return f"{order} has shipped"
+
+    @ask(Scenario("talk", "First?", "Second?", "Third?", system="x" * 3000 + " needle " + "x" * 3000))
+    def test_talk(reply):
+        assert "Third" in reply.text
+
+    @ask(Scenario("receipt", "Where is it?", images=[Image("receipt.png")], tools=[look_up]))
+    def test_tools(reply):
+        assert reply.called("look_up")
+
+    def test_as_it_goes(client):
+        client.ask("Alpha?")
+        client.follow_up("Beta?")
+        assert client.ask("Gamma?").text
+"""
+BOT = """
+    import json, os, urllib.request
+
+    def ask(text):
+        body = json.dumps({"model": "m", "messages": [{"role": "user", "content": text}]}).encode()
+        request = urllib.request.Request(os.environ["BOT_URL"] + "/chat/completions", body)
+        return json.load(urllib.request.urlopen(request))["choices"][0]["message"]["content"]
+
+    def answer(message):
+        return {"text": ask("Use " + ask("Search " + message)) + os.environ["BOT_END"], "context": "page 7"}
+"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+def stand_in(body):
+    last = body["messages"][-1]
+    if body["model"] == "b" and last["content"] == "Second?":
+        return Raw({"error": {"message": "cannot do that"}}, 400)
+    usage = {"prompt_tokens": 10, "completion_tokens": 2, "cost": 0.002}
+    if "tools" in body and last["role"] != "tool":
+        call = {
+            "id": "1",
+            "type": "function",
+            "function": {"name": "look_up", "arguments": '{"order": "A1"}'},
+        }
+        choice = {"message": {"role": "assistant", "tool_calls": [call]}, "finish_reason": "tool_calls"}
+        return Raw({"choices": [choice], "usage": usage})
+    return completion(f"{body['model']} on {last['content']}", **usage)
+
+
+def open_case(page, name):
+    page.evaluate("(name) => { location.hash = `case=${name}` }", name)
+    page.locator("#bench-panel:has(a:text('All cases')) h2", has_text=name).wait_for()
+    return page.locator("#bench-panel .text").all_text_contents()
+
+
+def test_a_case_is_the_conversation_that_was_sent(browser, project, server):
+    server.reply = stand_in
+    project.write("evals/test_own.py", EVALS)
+    project.write("terse.txt", "Be terse.")
+    PIL.Image.new("RGB", (30, 20), "red").save(project.path / "evals/receipt.png")
+    project.live(server, "--prompt=terse.txt", "--repeat=2", models="a,b")
+    with opened(browser, project.path / "reports/report.html") as page:
+        system, *rest = open_case(page, "talk")
+        assert system == "Be terse.\n\n" + "x" * 3000 + " needle " + "x" * 3000
+        assert rest == [
+            "First?",
+            "a on First?",
+            "b on First?",
+            "Second?",
+            "a on Second?",
+            "Third?",
+            "a on Third?",
+        ]
+        cells = page.locator(".turn")
+        boxes = [cell.bounding_box() for cell in cells.all()]
+        assert [box["y"] for box in boxes[::2]] == [box["y"] for box in boxes[1::2]]
+        assert "10 in, 2 out · $0.0020" in cells.nth(1).inner_text()
+        assert re.search("No reply: .*cannot do that", cells.nth(3).inner_text())
+        page.get_by_label("Sample 2 of b").click()
+        page.reload()
+        assert page.locator(".answer [aria-pressed=true]").all_inner_texts() == ["2 ✓", "2 !"]
+
+        steps = ['→ look_up({"order": "A1"})', "A1 has shipped"]
+        texts = ["Be terse.", "Where is it?", *steps, "a on A1 has shipped", *steps, "b on A1 has shipped"]
+        assert open_case(page, "receipt") == texts
+        assert (
+            page.locator("#bench-panel img").evaluate("(one) => one.decode().then(() => one.naturalWidth)")
+            == 30
+        )
+
+        asked = [text for text in open_case(page, "as_it_goes") if " on " not in text]
+        assert asked == ["Be terse.", "Alpha?", "Beta?", "Be terse.", "Gamma?"]
+        assert page.get_by_text("A new conversation.").count() == 1
+
+        tab(page, "Responses")
+        page.fill("input[type=search]", "needle")
+        page.get_by_text("4 answers to 1 case").wait_for()
+
+
+def test_an_applications_calls_and_the_baselines_reply(browser, project, server, monkeypatch):
+    server.reply = stand_in
+    monkeypatch.setenv("BOT_URL", server.url)
+    monkeypatch.setenv("BOT_END", " Thanks!")
+    project.write("bot.py", BOT)
+    project.write("evals/faq.yaml", "id: faq\nprompt: hours\ncriteria:\n  polite: {contains: Thanks}\n")
+    project.run("--app=bot:answer", "--snapshot-update")
+    monkeypatch.setenv("BOT_END", " Go away.")
+    project.run("--app=bot:answer")
+    with opened(browser, project.path / "reports/report.html") as page:
+        page.get_by_text("See the 1 regression").click()
+        said = "m on Use m on Search hours"
+        assert page.locator(".answer h3").all_inner_texts() == ["bot:answer in the baseline", "bot:answer"]
+        before, now = (cell.locator(".text").all_text_contents() for cell in page.locator(".turn").all())
+        assert before == [f"{said} Thanks!"]
+        assert now[:-1] == [
+            "Search hours",
+            "m on Search hours",
+            "Use m on Search hours",
+            said,
+            f"{said} Go away.",
+        ]
+        assert json.loads(now[-1]) == {"context": "page 7"}
+        assert "20 in, 4 out · $0.0040" in page.locator(".turn").last.inner_text()
+
+
+def test_marked_verdicts_come_back_as_grades_for_those_replies_alone(browser, project, server):
+    rows = [{"id": n, "question": f"Q{n}?", "choices": ["x", "y"], "answer": "AB"[n % 2]} for n in range(8)]
+    project.write("quiz.jsonl", "\n".join(map(json.dumps, rows)))
+    flags, path = ("-m", "mcq", "--dataset=quiz.jsonl"), project.path / "reports/report.html"
+    project.live(server, *flags, "--snapshot-update")
+    with opened(browser, path, at="tab=responses&only=random") as page:
+        marks = page.locator(".mark")
+        missed = [n for n in range(8) if "the key is A" in marks.nth(n).inner_text()]
+        assert len(missed) == 4
+        for n in range(6):
+            marks.nth(n).get_by_role("button", name="Wrong" if n == missed[0] else "Right").click()
+        marks.nth(7).get_by_role("button", name="Right").dblclick()
+        page.reload()
+        with page.expect_download() as saved:
+            page.get_by_text("Save 6 grades").click()
+        saved.value.save_as(project.path / saved.value.suggested_filename)
+
+    project.live(server, *flags, "--grades=grades.jsonl")
+    summary = project.summary()
+    (agreement,), (entry,) = summary["agreement"], summary["scores"]
+    assert (agreement["graded"], agreement["agree"], entry["met"]) == (6, 5 / 6, 5)
+    with opened(browser, path) as page:
+        assert column(page, "Leaderboard", "Corrected")[0].startswith(f"{entry['corrected'][0]:.1%}")
+        tab(page, "Quality")
+        table = "The scorer against a person's grades"
+        assert [column(page, table, name) for name in ("Agreement", "Kappa")] == [
+            ["83.3%"],
+            [f"{agreement['kappa']:.2f}"],
+        ]
+        tab(page, "Responses")
+        assert page.get_by_text("Save 6 grades").is_visible()
+
+    server.reply = "ANSWER: A"
+    project.live(server, *flags, "--grades=grades.jsonl", "--refresh")
+    assert (project.summary()["agreement"], project.summary()["scores"][0]["person_graded"]) == ([], 0)
+    with opened(browser, path, at="tab=responses&only=regressed") as page:
+        assert page.locator(".reply").all_inner_texts() == ["ANSWER: B", "ANSWER: A"] * 4
