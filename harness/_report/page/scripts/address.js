@@ -19,8 +19,6 @@ function addressWith(changes) {
     next.delete(name);
     for (const value of [values].flat()) if (value) next.append(name, value);
   }
-  // A later report has another latest run, and a link must still lead to this one.
-  if (!next.has("run")) next.set("run", latest.run);
   return next;
 }
 

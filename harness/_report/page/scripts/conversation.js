@@ -71,7 +71,8 @@ function turnsOf(each, { steps, marks }) {
   turns.forEach((turn, index) => {
     if (turn.sent) return;
     turn.sent = written[index] ?? [];
-    turn.note = turn.steps.length ? "As the eval has it. What was sent is not known." : "As the eval has it.";
+    if (turn.steps.length) turn.note = "As the eval has it. What was sent is not known.";
+    else if (!index && turn.sent.length) turn.note = "As the eval has it, without any prompt under test.";
   });
   return turns;
 }
@@ -126,7 +127,6 @@ function columnsOf(each, answers) {
     const name = shorten(answer.entry.name, 44);
     const now = { answer, name, turns: turnsOf(each, answer) };
     const before = answer.regression?.reply;
-    // A baseline keeps the last reply alone.
     const last = now.turns.length - 1;
     return before == null ? [now] : [{ answer, name: `${name}, in the baseline`, before, last }, now];
   });
@@ -166,7 +166,9 @@ function conversations(each, answers, samples) {
   const turns = Math.max(...columns.map((column) => column.turns?.length ?? 0));
   const verdicts = ({ answer, before }) => {
     const { regression } = answer;
-    if (before != null) return hint(`Did better on: ${regression.lost.map((one) => one.name).join(", ")}.`);
+    const kept = "A baseline keeps its last reply alone, and what it was sent may have differed.";
+    if (before != null)
+      return hint(`Did better on: ${regression.lost.map((one) => one.name).join(", ")}. ${kept}`);
     const lacking = regression && regression.reply == null;
     return [
       verdictsOf(each, answer),

@@ -22,7 +22,12 @@ document.addEventListener("DOMContentLoaded", () => {
   });
   const section = make("section", { className: "card stack tight", id: "test-results" });
   box.append(find("#results-table"));
-  section.append(make("h2", { textContent: "Test results" }), find(".run-count"), find(".controls"), box);
+  section.append(
+    make("h2", { textContent: "Test results of the latest run, unfiltered" }),
+    find(".run-count"),
+    find(".controls"),
+    box,
+  );
   find(".summary").after(section);
   find("body > footer").prepend(find("#title + p"));
 

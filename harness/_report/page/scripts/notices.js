@@ -66,7 +66,7 @@ function notices() {
       h(
         "p.banner.accent",
         "You are looking at an earlier run. This report was written for ",
-        link({ run: latest.run }, latest.run),
+        link({ run: "" }, latest.run),
         ".",
       ),
     gateBanner(run),

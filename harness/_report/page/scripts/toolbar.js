@@ -22,7 +22,8 @@ function themeButton() {
 
 function runSelector() {
   const choices = runs.map(({ run }, index) => [run, `${shorten(run, 40)}${index ? "" : " (this run)"}`]);
-  const chooser = select("Run", choices, view.run.run, (run) => go({ run }));
+  // The latest run goes unnamed, so that running again and reloading shows the new one.
+  const chooser = select("Run", choices, view.run.run, (run) => go({ run: run !== latest.run && run }));
   if (runsLeftOut)
     chooser.lastChild.append(
       h("option", { disabled: true }, `${count(runsLeftOut)} more in the runs folder`),
