@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from harness._scoring.cases import Cases, Pair, compare, mean
 from harness._scoring.statistics import ALPHA, TIE, holm
-from harness._scoring.types import Standing, Unit
+from harness._scoring.types import Entry, Standing, Unit
 
 # Each criterion of a case, to the credit and the cost of every entry that scored it.
 _Table = dict[tuple[Unit, str], dict[Pair, tuple[float, float | None]]]
@@ -60,6 +60,14 @@ def rank(entries: Mapping[Pair, Cases]) -> Ranking:
         for pair, standing in standings.items()
     }
     return Ranking(standings | unscored, overlap, _cheapest(standings, shared) if priced else None)
+
+
+def alone(entry: Entry) -> Ranking:
+    """What `rank` makes of a single entry, without its cases."""
+    standing = Standing("unranked" if entry.total else "unknown")
+    if entry.total and not entry.too_many_errors:
+        standing = Standing("leader", on_frontier=entry.cost_usd is not None)
+    return Ranking({(entry.model, entry.prompt): standing})
 
 
 def _too_many_errors(cases: Cases) -> bool:

@@ -3,16 +3,18 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
+from itertools import groupby
+from operator import attrgetter
 
 from harness._config.suites import SuitePackage, find_suites
 from harness._core.suite import Suite
 from harness._core.types import Json, Result, Run
 from harness._scoring import leaderboards
-from harness._scoring.cases import Cases, Pair, by_case, by_suite, label, mean
+from harness._scoring.cases import Cases, Pair, by_case, label, mean, ordered
 from harness._scoring.credit_table import credit_table
 from harness._scoring.floor import floors
 from harness._scoring.person_grades import agreements
-from harness._scoring.ranking import Ranking, rank
+from harness._scoring.ranking import Ranking, alone, rank
 from harness._scoring.scores import judge_cost, score, tallies
 from harness._scoring.statistics import TIE
 from harness._scoring.types import (
@@ -34,15 +36,23 @@ __all__ = ["Summary", "summarize"]
 
 def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> Summary:
     measured = {name: one.suite for name, one in (packages or find_suites()).items() if one.suite.measure}
-    cases, floor = by_case(run), dict(floors(run.floor))
-    entries = {pair: _entry(pair, label(pair, cases), cases[pair], run, measured) for pair in cases}
+    floor = dict(floors(run.floor))
+    results = {pair: list(own) for pair, own in groupby(ordered(run.results), attrgetter("model", "prompt"))}
+    entries = {pair: _entry(pair, label(pair, results), results[pair], run, measured) for pair in results}
+    # Gathering by case takes 1 kB for each, and one entry with one sample has nothing to compare.
+    cases = by_case(run) if len(entries) > 1 or any(one.sample for one in run.results) else {}
     suites = tuple(sorted({suite for entry in entries.values() for suite in entry.suites}))
     ran = {
         pair: tuple(name for name, suite in entry.suites.items() if suite.total or suite.errors)
         for pair, entry in entries.items()
     }
     groups = leaderboards.groups(ran)
-    rankings = [rank({pair: _within(cases[pair], group.suites) for pair in group.pairs}) for group in groups]
+    rankings = [
+        rank({pair: _within(cases[pair], group.suites) for pair in group.pairs})
+        if cases
+        else alone(*entries.values())
+        for group in groups
+    ]
     boards: list[Leaderboard] = []
     placed: dict[Pair, Entry] = {}
     for group, ranking in zip(groups, rankings, strict=True):
@@ -51,14 +61,15 @@ def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> S
             entry = replace(entries[pair], standing=standing)
             placed.setdefault(pair, entry)
             if ran[pair] not in ((), group.suites):
-                entry = replace(entry, **_figures(entry.suites, _within(cases[pair], group.suites), run))
+                own = [result for result in results[pair] if result.suite in group.suites]
+                entry = replace(entry, **_figures(entry.suites, own, run))
             rows[pair] = replace(entry, suites={})
         boards.append(_leaderboard(leaderboards.title(group, suites, first=not boards), group, rows, ranking))
     scores = tuple(placed.values())
     second_opinions = [
         result
-        for each in cases.values()
-        for result in _results(each)
+        for own in results.values()
+        for result in own
         if result.extra.get("judge_met") is not None and result.outcome in ("met", "missed")
     ]
     return Summary(
@@ -102,34 +113,26 @@ def _suite_score(results: Sequence[Result], run: Run, suite: Suite | None) -> Su
     )
 
 
-def _results(cases: Cases) -> list[Result]:
-    return [result for case in cases.values() for result in case.results]
-
-
 def _within(cases: Cases, suites: Sequence[str]) -> Cases:
     if all(unit[0] in suites for unit in cases):
         return cases
     return {unit: case for unit, case in cases.items() if unit[0] in suites}
 
 
-def _entry(pair: Pair, name: str, cases: Cases, run: Run, measured: Mapping[str, Suite]) -> Entry:
-    parts = by_suite(cases)
+def _entry(pair: Pair, name: str, results: list[Result], run: Run, measured: Mapping[str, Suite]) -> Entry:
     suites = {
-        suite: _suite_score(_results(parts[suite]), run, measured.get(suite)) for suite in sorted(parts)
+        suite: _suite_score(list(own), run, measured.get(suite))
+        for suite, own in groupby(results, attrgetter("suite"))
     }
-    figures = _figures(suites, cases, run)
+    figures = _figures(suites, results, run)
     return Entry(
         **figures, model=pair[0], prompt=pair[1], label=name, suites=suites, standing=Standing("unknown")
     )
 
 
-def _figures(suites: Mapping[str, SuiteScore], cases: Cases, run: Run) -> Json:
-    names = {unit[0] for unit in cases}
-    whole = (
-        suites[names.pop()]
-        if len(names) == 1
-        else score(_results(cases), run.replies, anytime=bool(run.settled))
-    )
+def _figures(suites: Mapping[str, SuiteScore], results: Sequence[Result], run: Run) -> Json:
+    names = {result.suite for result in results}
+    whole = suites[names.pop()] if len(names) == 1 else score(results, run.replies, anytime=bool(run.settled))
     return {field.name: getattr(whole, field.name) for field in fields(Score)}
 
 
