@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from chat_server import ChatServer
+from made_apps import make_bot
 from warm_process import run_module
 
 collect_ignore = ["data"]
@@ -108,3 +109,8 @@ class Project:
 def project(pytester, monkeypatch):
     monkeypatch.setenv("PYTEST_ADDOPTS", " ".join(f"-p no:{name}" for name in _UNUSED_PLUGINS))
     return Project(pytester)
+
+
+@pytest.fixture
+def bot(project, server, monkeypatch):
+    return make_bot(project, server, monkeypatch)

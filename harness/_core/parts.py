@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+_CREDENTIALS = ("api_key", "x-api-key", "authorization", "authorization_token", "authentication")
+
 
 @dataclass(frozen=True, slots=True)
 class ImagePart:
@@ -52,3 +54,17 @@ class AppCall:
     headers: Mapping[str, str] = field(repr=False)  # names in lower case
     body: Mapping[str, Any]
     occurrence: int = 0  # how often the same case made this same call before
+
+    @property
+    def stored_body(self) -> Mapping[str, Any]:
+        """Without the credentials that some calls carry in the body, as for an MCP server."""
+
+        def kept(value: Any) -> Any:
+            if isinstance(value, Mapping):
+                return {name: kept(each) for name, each in value.items() if name.lower() not in _CREDENTIALS}
+            return [*map(kept, value)] if isinstance(value, list) else value
+
+        return {
+            **kept(self.body),
+            **{name: self.body[name] for name in self.body.keys() & {"messages", "input"}},
+        }

@@ -14,7 +14,7 @@ from harness._core.types import Json, Provider
 from harness._core.yaml_file import YamlMapping
 from harness._models.faults import AGAIN, fault, retry_after, server_message
 from harness._models.presets import parse_url
-from harness._models.secrets import hide_in_reply, hide_words, secrets_of, spellings
+from harness._models.secrets import SECRET_VARIABLE, hide_in_reply, hide_words, secrets_of, spellings
 from harness._models.wire import as_object, load
 
 MAX_REPLY_MB = 16
@@ -23,7 +23,6 @@ _NAMES = ("input", "history", "case", "system")
 _METHODS = ("POST", "GET", "PUT", "PATCH")
 # One pattern for both, so that what fills one is never read as the other.
 _SLOT = re.compile(r"\$\{(?P<variable>\w+)\}|\{\{(?P<name>[^{}]*)\}\}")
-_SECRET_VARIABLE = r"(?i)(key|token|secret|pass|password|auth)$"
 _ABSENT = object()
 
 
@@ -40,6 +39,11 @@ class HttpApp:
     )
     context: str = ""  # the path to what was retrieved
     method: str = "POST"
+
+    @property
+    def takes(self) -> set[str]:
+        """Which of input, history, case and system it is sent."""
+        return {_root(slot) for slot in _slots([self.url, self.headers, self.body], "name")}
 
 
 def read_app(name: str, entry: YamlMapping) -> HttpApp:
@@ -59,17 +63,20 @@ def read_app(name: str, entry: YamlMapping) -> HttpApp:
     url = entry.text("url").strip()
     if not url.startswith("${"):
         parse_url(_SLOT.sub("1", url), f"{entry.path}, line {entry.lines['url']}: 'url'")
-    used = set()
+    app = HttpApp(name, url, headers, body, entry.text("text"), entry.text("context"), method)
     for key, template in (("url", url), ("headers", headers), ("body", body)):
         for slot in _slots(template, "name"):
-            used.add(root := slot.strip().casefold().partition(".")[0])
-            if root not in _NAMES:
+            if (root := _root(slot)) not in _NAMES:
                 raise entry.error(key, f"{{{{{slot}}}}} is not known here; {suggest(root, _NAMES)}")
-    if not used & {"input", "case"}:
+    if not app.takes & {"input", "case"}:
         raise entry.error(
             "body", """the application is never sent the question; add body: {message: "{{ input }}"}"""
         )
-    return HttpApp(name, url, headers, body, entry.text("text"), entry.text("context"), method)
+    return app
+
+
+def _root(slot: str) -> str:
+    return slot.strip().casefold().partition(".")[0]
 
 
 def missing_variables(app: HttpApp, environ: Mapping[str, str]) -> list[str]:
@@ -89,7 +96,7 @@ async def ask_http_app(
     headers = {name.casefold(): one_line(filler.text(value), 65536) for name, value in app.headers.items()}
     secrets = spellings([*variables.values(), *secrets_of(url, None, headers)])
     # A short value such as "en" is hidden in an answer only if its variable is named as a secret.
-    keys = spellings(value for name, value in variables.items() if re.search(_SECRET_VARIABLE, name))
+    keys = spellings(value for name, value in variables.items() if re.search(SECRET_VARIABLE, name))
     # A URL that comes from a variable may be quoted in pieces.
     in_messages = spellings([*secrets, url.hostname if app.url.startswith("${") else None])
     status, received, data = await _send(
@@ -174,7 +181,7 @@ def _answer(app: HttpApp, server: Provider, reply: Any, secrets: tuple[str, ...]
                 server_message({"message": json.dumps(reply)}, secrets) if reply is not None else "no JSON"
             )
             cause = f"sent nothing at {path!r} (it sent {shown})"
-            raise fault("request", server, cause, f"set `{key}` to the right path, as in data.{key}")
+            raise fault("request", server, cause, f"check the application, or the path under `{key}`")
         return value
 
     path = app.text or "text"

@@ -10,6 +10,8 @@ HIDDEN = "[hidden]"
 SHORTEST_IN_REPLY = 8
 _PLACEHOLDERS = ("anything", "something", "whatever", "placeholder", "password", "required")
 
+# Only the end of the name counts: PASSWORD_RESET_URL and TOKENIZER may well belong in an answer.
+SECRET_VARIABLE = r"(?i)(key|token|secret|pass|password|auth)$"
 _SECRET_NAME = r"(?i)key|token|secret|pass|sig|auth|code|cookie"
 _ACCOUNT = (
     r"\b(?:sk|xai|gsk)[-_][\w*.-]{6,}|\bAIza[\w-]{10,}|[\w-]{0,20}\*{3,}[\w-]*"  # keys, also half masked

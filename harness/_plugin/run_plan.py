@@ -158,7 +158,8 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
             versus.add(model_name(task.versus.model))
         if task.model in task.combination.apps:
             unknowns.add(
-                f"What {task.model} asks, and its judge, is known only when it runs; --max-cost still holds"
+                f"What {task.model} asks, and its judge, is known only when it runs; "
+                "--max-cost holds for the model calls that are seen"
             )
         elif task.scenario.tools:
             unknowns.add(

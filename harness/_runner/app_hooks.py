@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import io
 import json
+import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
@@ -11,13 +12,20 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, NamedTuple
 
-# The end of a model call's path, and a key that its body has.
+# The end of a model call's path, and the keys of which its body has one. The first four can be recorded.
 _ROUTES = {
-    "/chat/completions": "messages",
-    "/messages": "messages",
-    "/responses": "model",
-    "/embeddings": "input",
+    "/chat/completions": ("messages",),
+    "/messages": ("messages",),
+    "/responses": ("input", "prompt", "previous_response_id"),
+    "/embeddings": ("input",),
+    **dict.fromkeys(
+        ("/completions", "/moderations", "/count_tokens", "/images/generations", "/audio/speech"),
+        ("input", "prompt", "messages"),
+    ),
+    **dict.fromkeys(("/api/chat", "/api/generate", "/v2/chat"), ("prompt", "messages")),  # Ollama, Cohere
+    **dict.fromkeys((":generateContent", ":streamGenerateContent"), ("contents",)),  # Gemini
 }
+_NEEDS_NO_MODEL = r"/chat/completions|/deployments/|/models/|/moderations"
 
 
 class Response(NamedTuple):
@@ -26,8 +34,8 @@ class Response(NamedTuple):
     body: bytes
 
 
-# Gets the URL, the headers and the body. With no URL, it reports a call that cannot be diverted.
-Divert = Callable[[str, Mapping[str, str], dict[str, Any]], "Future[Response]"]
+# Gets the URL, the headers and the body. None means that the call is to go out as it is, unrecorded.
+Divert = Callable[[str, Mapping[str, str], dict[str, Any]], "Future[Response | None]"]
 
 
 def _route(method: str, url: object) -> str | None:
@@ -45,11 +53,9 @@ def _model_call(method: str, url: object, content: Any) -> dict[str, Any] | None
         )
     except (ValueError, OSError):
         return None
-    if not isinstance(body, dict) or _ROUTES[route] not in body:
+    if not isinstance(body, dict) or body.keys().isdisjoint(_ROUTES[route]):
         return None
-    if route == "/responses" and body.keys().isdisjoint(("input", "prompt", "previous_response_id")):
-        return None
-    return body if route == "/chat/completions" or "model" in body or "/deployments/" in str(url) else None
+    return body if "model" in body or re.search(_NEEDS_NO_MODEL, str(url)) else None
 
 
 def _hook_httpx(httpx: Any, divert: Divert) -> None:
@@ -64,15 +70,15 @@ def _hook_httpx(httpx: Any, divert: Divert) -> None:
 
         def handle_request(self, request: Any) -> Any:
             body = _model_call(request.method, request.url, request.read())
-            if body is None:
-                return self.real.handle_request(request)
-            return respond(divert(str(request.url), request.headers, body).result())
+            if body and (found := divert(str(request.url), request.headers, body).result()):
+                return respond(found)
+            return self.real.handle_request(request)
 
         async def handle_async_request(self, request: Any) -> Any:
             body = _model_call(request.method, request.url, await request.aread())
-            if body is None:
-                return await self.real.handle_async_request(request)
-            return respond(await asyncio.wrap_future(divert(str(request.url), request.headers, body)))
+            if body and (found := await asyncio.wrap_future(divert(str(request.url), request.headers, body))):
+                return respond(found)
+            return await self.real.handle_async_request(request)
 
     for client in (httpx.Client, httpx.AsyncClient):
 
@@ -94,9 +100,9 @@ def _hook_requests(requests: Any, divert: Divert) -> None:
     real = requests.adapters.HTTPAdapter.send
 
     def send(self: Any, request: Any, *arguments: Any, **options: Any) -> Any:
-        if (body := _model_call(request.method, request.url, request.body)) is None:
+        body = _model_call(request.method, request.url, request.body)
+        if not body or not (found := divert(request.url, request.headers, body).result()):
             return real(self, request, *arguments, **options)
-        found = divert(request.url, request.headers, body).result()
         return self.build_response(
             request, HTTPResponse(io.BytesIO(found.body), found.headers, found.status, preload_content=False)
         )
@@ -110,9 +116,10 @@ def _hook_urllib(urllib: Any, divert: Divert) -> None:
     real = urllib.AbstractHTTPHandler.do_open
 
     def do_open(self: Any, kind: Any, request: Any, **options: Any) -> Any:
-        if (body := _model_call(request.get_method(), request.full_url, request.data)) is None:
+        body = _model_call(request.get_method(), request.full_url, request.data)
+        if not body or not (found := divert(request.full_url, dict(request.header_items()), body).result()):
             return real(self, kind, request, **options)
-        found, headers = divert(request.full_url, dict(request.header_items()), body).result(), HTTPMessage()
+        headers = HTTPMessage()
         headers["content-type"] = found.headers["content-type"]
         response = urllib.addinfourl(io.BytesIO(found.body), headers, request.full_url, found.status)
         response.msg = "OK" if found.status == 200 else "Bad Request"
@@ -122,15 +129,13 @@ def _hook_urllib(urllib: Any, divert: Divert) -> None:
 
 
 def _hook_aiohttp(aiohttp: Any, divert: Divert) -> None:
-    """Its responses cannot be made without a connection, so the call is refused, not left uncapped."""
+    """Its responses cannot be made without a connection, so its calls are only reported, with no URL."""
     real = aiohttp.ClientSession._request
 
     async def request(self: Any, method: str, url: Any, **options: Any) -> Any:
-        if _route(method, url) and _model_call(
-            method, url, options.get("data") or json.dumps(options.get("json"), default=str)
-        ):
-            found = await asyncio.wrap_future(divert("", {}, {"library": "aiohttp"}))
-            raise aiohttp.ClientError(found.body.decode())
+        sent = _route(method, url) and (options.get("data") or json.dumps(options.get("json"), default=str))
+        if _model_call(method, url, sent) and (refusal := await asyncio.wrap_future(divert("", {}, {}))):
+            raise aiohttp.ClientError(refusal.body.decode())
         return await real(self, method, url, **options)
 
     aiohttp.ClientSession._request = request

@@ -1,28 +1,32 @@
 """Asks an application: its code runs for real, and its model calls go through the broker."""
 
 import json
-from collections import Counter
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
+from urllib.parse import urlsplit
 
 from harness._core.errors import NoReply, NotApplicable
 from harness._core.parts import AppCall, Call
 from harness._core.text import one_line
 from harness._core.types import APP_ANSWER, Completion, Json, Message, Request
-from harness._models.app_calls import is_embedding, read_call, redirect, write_reply
+from harness._models.app_calls import is_embedding, protocol_at, read_call, redirect, write_reply
+from harness._models.secrets import SECRET_VARIABLE, secrets_of
 from harness._runner import turns
-from harness._runner.app_pool import AppPool, OnCall
+from harness._runner.app_pool import AppPool, Ask
 from harness._runner.plan import Answer, Conversation
 from harness._runner.recording_key import digest
 from harness._runner.reply_cache import ReplyCache
-from harness._runner.spending import App
 
 # Gets a request's reply, from the cache or else by paying for it.
 Fetch = Callable[[Conversation, Request], Awaitable[tuple[str, Completion]]]
 NO_KEY = "no-key-is-needed-here"
 _USUAL_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY")
+_MOST_CALLS = 1000  # of one case; where a model has no price, nothing else ends an endless loop
 _VOLATILE = "if that changes on every run, give it a fixed value where HARNESS_EVAL is set"
 
 
@@ -32,22 +36,28 @@ class Apps:
         self.notes: dict[tuple[str, str], str] = {}
         self._pools: dict[str, AppPool] = {}
         self._compared: Counter[str] = Counter()
+        self._sent_keys: dict[str, set[str]] = defaultdict(set)
         self._key_variables = cache.recordings.key_variables()
 
     def pool(self, name: str) -> AppPool:
         if name not in self._pools:
             app, settings = self.spending.apps[name], self.spending.settings
-            environ = {**settings.project.environ, "HARNESS_EVAL": "1"}
+            # With a fixed hash seed, a prompt that is built from a set is the same on every run.
+            environ = {"PYTHONHASHSEED": "0", **os.environ, **settings.project.environ, "HARNESS_EVAL": "1"}
             # A client that is made at import wants a key, even where every call is replayed.
             for variable in self._key_variables.get(app.target) or (
                 () if name in self.spending.live and not app.model else _USUAL_KEYS
             ):
-                environ.setdefault(variable, NO_KEY)
-            pool = AppPool(
-                app.target, settings.project.root, environ, settings.concurrency or 16, settings.deadline
+                environ[variable] = environ.get(variable) or NO_KEY
+            start = Conversation(name, (), (), case="its start")
+            self._pools[name] = AppPool(
+                app.target,
+                settings.project.root,
+                environ,
+                settings.concurrency or 16,
+                settings.deadline,
+                lambda: partial(self._answer_call, start, _Calls()),
             )
-            pool.at_start = lambda: self._on_call(Conversation(name, (), (), case="its start"), _Calls())
-            self._pools[name] = pool
         return self._pools[name]
 
     async def close(self) -> None:
@@ -57,150 +67,165 @@ class Apps:
     async def converse(self, conversation: Conversation) -> list[Answer]:
         if any(turn.parts for turn in conversation.turns):
             raise NotApplicable("an application is given text only; name the image in a column of the case")
-        app, seen = self.spending.apps[conversation.model], _Calls()
+        name, seen = conversation.model, _Calls()
+        http = self.spending.apps[name].http
         answers: list[Answer] = []
         try:
-            for _ in conversation.turns:
-                messages = conversation.messages(answers)
-                answers.append(
-                    await (
-                        self._over_http(app, conversation, messages)
-                        if app.http
-                        else self._in_process(conversation, messages, seen)
+            async with nullcontext() if http else self.pool(name).process(self._halted) as ask:
+                takes = http.takes if http else self.pool(name).takes
+                for _ in conversation.turns:
+                    messages = conversation.messages(answers)
+                    values = _values(conversation, messages)
+                    self._check_taken(conversation, values, takes)
+                    answers.append(
+                        await self._in_process(ask, conversation, messages, values, seen)
+                        if ask
+                        else await self._over_http(conversation, messages, values, "case" in takes)
                     )
-                )
         except NoReply as error:
             raise error.after([*(key for answer in answers for key in answer.keys), *seen.replies]) from None
         return answers
 
-    async def _over_http(self, app: App, conversation: Conversation, messages: tuple[Message, ...]) -> Answer:
-        model = self.spending.models[conversation.model]
-        asked = (
-            replace(model, extra_body={**model.extra_body, "case": digest(conversation.row)[:12]})
-            if app.sends_case
-            else model
+    def _check_taken(self, conversation: Conversation, values: Json, takes: Collection[str]) -> None:
+        app = self.spending.apps[conversation.model]
+        for name, what in (("system", "the system prompt"), ("history", "earlier turns")):
+            if values[name] and name not in takes:
+                remedy = f"add {{{{ {name} }}}} to its `body`" if app.http else f"add a parameter `{name}`"
+                if name == "system" and conversation.tests_system:
+                    raise NoReply(f"the prompt under test would not reach {app.target}; {remedy}")
+                self.notes[app.target, name] = f"{app.target} is not given {what}; if it should be, {remedy}"
+
+    async def _over_http(
+        self, conversation: Conversation, messages: tuple[Message, ...], values: Json, sends_case: bool
+    ) -> Answer:
+        model = self.spending.models[name := conversation.model]
+        if sends_case:
+            model = replace(model, extra_body={**model.extra_body, "case": digest(conversation.row)[:12]})
+        key, reply = await self._fetch(
+            conversation, Request(model, messages, conversation.sample, app_values=values)
         )
-        request = Request(asked, messages, conversation.sample, app_values=_values(conversation, messages))
-        key, reply = await self._fetch(conversation, request)
-        if conversation.model not in self.spending.live:
-            self.notes[app.target, "old"] = (
-                f"{app.target} was not asked: these are its latest recorded answers"
-            )
+        if name not in self.spending.live:
+            self.notes[name, "old"] = f"{name} was not asked: these are its latest recorded answers"
         return Answer(key, reply, data=reply.raw)
 
     async def _in_process(
-        self, conversation: Conversation, messages: tuple[Message, ...], seen: "_Calls"
+        self,
+        ask: Ask,
+        conversation: Conversation,
+        messages: tuple[Message, ...],
+        values: Json,
+        seen: "_Calls",
     ) -> Answer:
         name, seen.replies = conversation.model, {}
-        try:
-            said = await self.pool(name).ask(
-                _values(conversation, messages), self._on_call(conversation, seen), self._halted
-            )
-        finally:
-            if seen.failure:  # even if the application caught it, and answered something else
-                raise seen.failure
+        said = await ask(values, partial(self._answer_call, conversation, seen))
         # Calls from several threads end in any order, and results must not depend on that.
-        replies = dict(sorted(seen.replies.items(), key=lambda one: seen.order.index(one[0])))
+        replies = {key: seen.replies[key] for key in seen.order if key in seen.replies}
         key = APP_ANSWER + digest(ascii((conversation, messages, said, sorted(replies))))[:25]
-        if replies:  # the calls carry the usage, so the answer adds none
-            answer = Completion(
-                said["text"], input_tokens=0, cached_tokens=0, output_tokens=0, cost_usd=0, raw=said["data"]
-            )
-        else:
-            answer = Completion(said["text"], raw=said["data"])
+        whole = answer = Completion(said["text"], raw=said["data"])
+        if replies and not seen.unrecorded:  # the calls carry the usage, so the answer adds none
+            answer = replace(answer, input_tokens=0, cached_tokens=0, output_tokens=0, cost_usd=0)
+            whole = turns.summed(list(replies.values()), answer)
+        elif not seen.unrecorded:
             self.notes[name, "unseen"] = (
-                f"no model call was seen in some cases of {name}, so their cost is unknown. "
-                "Calls are seen through httpx, requests and urllib, in OpenAI's and Anthropic's protocols, "
-                "and not from another process"
+                f"no model call was seen in some cases of {name}, so their cost is unknown. It may have "
+                "answered from a cache, or called from another process or through a library other than "
+                "httpx, requests and urllib"
             )
         self.cache.note(key, messages, answer)
-        whole = turns.summed(list(replies.values()), answer)
         return Answer(
             key, whole, tuple(replies), calls=tuple(self._tool_calls(replies, seen)), data=said["data"]
         )
 
-    def _on_call(self, conversation: Conversation, seen: "_Calls") -> OnCall:
-        return partial(self._answer_call, conversation, seen)
-
-    async def _answer_call(
-        self, conversation: Conversation, seen: "_Calls", made: Json
-    ) -> tuple[int, str, str]:
-        try:
-            if seen.failure:
-                raise seen.failure
-            if not made["url"]:
-                library = made["body"]["library"]
-                raise NoReply(
-                    f"a model call through {library} cannot be recorded or capped; use httpx, or an HTTP app"
-                )
-            request = self._request(conversation, seen, made)
-            call = AppCall(made["url"], made["headers"], made["body"])
-            key, reply = await self._reply(conversation, request, call, seen)
-        except Exception as error:
-            seen.failure = seen.failure or (
-                error if isinstance(error, NoReply) else NoReply(f"a model call failed: {error!r}")
-            )
-            return (
-                400,
-                "application/json",
-                json.dumps({"type": "error", "error": {"type": "harness", "message": str(seen.failure)}}),
-            )
+    async def _answer_call(self, conversation: Conversation, seen: "_Calls", made: Json) -> tuple[str, str]:
+        if "forked" in made:
+            raise NoReply("a model call from a forked process cannot be recorded; make it from a thread")
+        call = AppCall(made["url"], made["headers"], made["body"])
+        self._learn_key(conversation.model, call)
+        if not protocol_at(call.url):
+            self._let_through(conversation.model, call)
+            seen.unrecorded = True
+            return "", ""
+        request = self._request(conversation, seen, call)
+        key, reply = await self._reply(conversation, request, call, seen)
         seen.replies[key] = reply
         seen.results |= {one.call_id: one.content for one in request.messages if one.role == "tool"}
         seen.schemas[key] = {tool.name: tool.parameters for tool in request.tools}
         kind, body = write_reply(call, reply)
-        return 200, kind, body.decode()
+        return kind, body.decode()
 
-    def _request(self, conversation: Conversation, seen: "_Calls", made: Json) -> Request:
+    def _let_through(self, name: str, call: AppCall) -> None:
+        """A call that cannot be recorded may go out only in a live run with the application's own model."""
+        way = (
+            f"to …/{urlsplit(call.url).path.rstrip('/').rpartition('/')[2]}"
+            if call.url
+            else "through aiohttp"
+        )
+        problem = f"{name} makes a model call {way}, which cannot be recorded"
+        if name not in self.spending.live or self.spending.apps[name].model:
+            raise NoReply(
+                f"{problem}, replayed or redirected; use OpenAI's or Anthropic's package for it, "
+                "or leave it out where HARNESS_EVAL is set"
+            )
+        self.notes[name, way] = (
+            f"{problem}, so it goes out on every run, and its cost is unknown and not capped"
+        )
+
+    def _request(self, conversation: Conversation, seen: "_Calls", call: AppCall) -> Request:
         app, environ = self.spending.apps[conversation.model], self.spending.settings.project.environ
-        call = AppCall(made["url"], made["headers"], made["body"])
         request = read_call(call, self.spending.catalogue, environ, conversation.sample)
         if is_embedding(request):  # the same text gives the same vector, however often it is asked
             return replace(request, sample=0)
-        same = json.dumps(made["body"], sort_keys=True)
-        request = replace(request, app_call=replace(call, occurrence=seen.occurrences[same]))
+        if seen.occurrences.total() >= _MOST_CALLS:
+            raise NoReply(f"{app.target} made {_MOST_CALLS:,} model calls in one case; give its loop an end")
+        same = digest(json.dumps(call.stored_body, sort_keys=True))
+        earlier = seen.occurrences[same]
         seen.occurrences[same] += 1
+        request = replace(request, app_call=replace(call, occurrence=earlier))
         if not app.model:
             return request
         moved = redirect(request, app.model)
-        return (
-            moved
-            if moved.app_call
-            else replace(moved, sample=moved.sample + 1000 * (seen.occurrences[same] - 1))
-        )
+        return moved if moved.app_call else replace(moved, sample=moved.sample + 1000 * earlier)
 
     async def _reply(
         self, conversation: Conversation, request: Request, call: AppCall, seen: "_Calls"
     ) -> tuple[str, Completion]:
         name, live = conversation.model, conversation.model in self.spending.live
+        recordings = self.cache.recordings
         key, reply = self.cache.find(request, live=live)
         seen.order.append(key)
         if reply:
             return key, reply
-        sent = " ".join([call.url, *call.headers.values()])
-        changed = self._compared[name] < 3 or not live  # comparing reads every recording of the model
-        self._compared[name] += 1
-        changed = changed and self.cache.recordings.differs_only_in_digits(request, conversation.case)
         if not live:
             error = self.cache.not_recorded(conversation, request)
-            raise NoReply(f"{error} ({_VOLATILE})") if changed else error
-        if changed:
-            difference = self.cache.recordings.difference(request, conversation.case)
+            raise NoReply(f"{error} ({_VOLATILE})") if " differs in " in str(error) else error
+        self._compared[name] += 1  # comparing reads every recording of the model
+        if self._compared[name] <= 8 and recordings.differs_only_in_digits(request, conversation.case):
+            difference = recordings.difference(request, conversation.case)
             self.notes[name, "volatile"] = one_line(
                 f"{name} is paid for again, since its request differs in {difference}; {_VOLATILE}", 900
             )
-        if request.model.from_app:
-            self._learn_key(self.spending.apps[name], sent)
-        return await self._fetch(conversation, request)
+        try:
+            return await self._fetch(conversation, request)
+        except NoReply as error:
+            if not request.model.from_app or NO_KEY not in str((call.url, call.headers)):
+                raise
+            unset = [variable for variable, value in self.pool(name).environ.items() if value == NO_KEY]
+            raise NoReply(f"{error} (it had no key; set {' or '.join(unset)}, or put it in .env)") from None
 
-    def _learn_key(self, app: App, sent: str) -> None:
+    def _learn_key(self, name: str, call: AppCall) -> None:
         """Remember the names of the variables that held its key, so that a replay can stand in for them."""
-        known = self._key_variables.setdefault(app.target, [])
-        for variable, value in self.spending.settings.project.environ.items():
-            if variable not in known and variable.endswith(("KEY", "TOKEN")) and value in sent.split():
+        pool, target = self.pool(name), self.spending.apps[name].target
+        sent = set(secrets_of(urlsplit(call.url), None, call.headers))
+        if sent <= self._sent_keys[name]:
+            return
+        self._sent_keys[name] |= sent
+        pool.secrets |= sent
+        known = self._key_variables.setdefault(target, [])
+        for variable, value in pool.environ.items() if name in self.spending.live else ():
+            if value in sent - {NO_KEY} and variable not in known and re.search(SECRET_VARIABLE, variable):
                 known.append(variable)
                 with suppress(OSError):
-                    self.cache.recordings.add_key_variable(app.target, variable)
+                    self.cache.recordings.add_key_variable(target, variable)
 
     @staticmethod
     def _tool_calls(replies: dict[str, Completion], seen: "_Calls") -> list[Call]:
@@ -223,7 +248,7 @@ class _Calls:
         self.replies: dict[str, Completion] = {}  # of this turn
         self.schemas: dict[str, dict[str, str]] = {}  # by reply: the tools that were offered
         self.results: dict[str, str] = {}  # by tool call: what the application sent back
-        self.failure: NoReply | None = None
+        self.unrecorded = False  # whether a call went out as it was
 
 
 def _values(conversation: Conversation, messages: tuple[Message, ...]) -> Json:
@@ -234,5 +259,4 @@ def _values(conversation: Conversation, messages: tuple[Message, ...]) -> Json:
         ],
         "case": json.loads(conversation.row or "{}"),
         "system": next((one.content for one in messages if one.role == "system"), ""),
-        "under_test": conversation.tests_system,
     }

@@ -17,7 +17,7 @@ def key_of(request: Request) -> str:
         endpoint = request.model.provider.endpoint
         asked: Json = {
             "endpoint": endpoint,
-            "body": call.body,
+            "body": call.stored_body,
             "sample": request.sample,
             "occurrence": call.occurrence,
         }

@@ -247,7 +247,7 @@ def _describe(request: Request) -> Json:
     ]
     settings = settings_of(request)
     if call := request.app_call:
-        rest = {name: value for name, value in call.body.items() if name not in _IN_MESSAGES}
+        rest = {name: value for name, value in call.stored_body.items() if name not in _IN_MESSAGES}
         settings |= {
             "occurrence": call.occurrence,
             "parameters": clip(json.dumps(rest, sort_keys=True), _KEPT_CHARACTERS),
@@ -257,7 +257,7 @@ def _describe(request: Request) -> Json:
 
 def _masked(described: Json) -> str:
     return re.sub(
-        r"[0-9a-fA-F-]*+",
+        r"[\w-]*+",
         lambda found: "#" if re.search(r"\d", found[0]) else found[0],
         json.dumps(described, ensure_ascii=False),
     )

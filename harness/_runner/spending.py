@@ -22,10 +22,6 @@ class App:
     http: HttpApp | None = None
     model: Model | None = None  # from --app-model
 
-    @property
-    def sends_case(self) -> bool:
-        return bool(self.http and re.search(r"(?i)\{\{\s*case", repr(self.http)))
-
 
 @dataclass
 class Spending:

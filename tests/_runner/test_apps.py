@@ -1,61 +1,8 @@
 """An application as the thing under test, against a stand-in on loopback."""
 
-import json
-
 import pytest
 from chat_server import Raw, completion, prompt_of
-
-FAQ = """
-    id: faq
-    cases: faq.csv
-    prompt: "{{ question }}"
-    criteria:
-      right: {contains: "{{ expected }}"}
-"""
-ASK = """
-import json, os, urllib.request
-
-def ask(text, **more):
-    body = {"model": "m", "messages": [{"role": "user", "content": text}], **more}
-    headers = {"Authorization": "Bearer " + os.environ["BOT_KEY"], "Content-Type": "application/json"}
-    request = urllib.request.Request(os.environ["BOT_URL"] + "/chat/completions", json.dumps(body).encode(), headers)
-    return json.load(urllib.request.urlopen(request))["choices"][0]["message"]["content"]
-"""
-KEY = "sk-very-secret-0123456789"
-
-
-@pytest.fixture
-def bot(project, server, monkeypatch):
-    """A project with three cases. Calling it writes the application, which has `ask`."""
-    monkeypatch.setenv("BOT_URL", server.url)
-    monkeypatch.setenv("BOT_KEY", KEY)
-    server.reply = lambda body: f"You said: {prompt_of(body)}"
-    project.write("evals/faq.yaml", FAQ)
-    project.write("evals/faq.csv", "id,question,expected\n1,one,one\n2,two,two\n3,three,three\n")
-    project.write("llm.py", ASK)
-
-    def write(code):
-        path = project.write("bot.py", code)
-        path.write_text("import os, time\nfrom llm import ask\n" + path.read_text())
-        for cached in project.path.glob("__pycache__/bot.*"):
-            cached.unlink()
-
-    write("def answer(message):\n    return ask(message)")
-    return write
-
-
-def outcomes(project):
-    return [one["outcome"] for one in project.results()]
-
-
-def stored(project):
-    files = [
-        path
-        for name in ("fixtures", "reports")
-        for path in (project.path / name).rglob("*")
-        if path.is_file()
-    ]
-    return b"".join(path.read_bytes() for path in files).decode(errors="replace")
+from made_apps import KEY, events, outcomes, stored
 
 
 def test_calls_are_recorded_once_and_the_code_runs_every_time(bot, project, server, monkeypatch):
@@ -281,11 +228,6 @@ def test_the_gate_and_the_optimizer(bot, project, server):
     bot("def answer(message):\n    return 'no'")
     assert project.run(*flags, "--gate").ret == 1
     assert len(server.requests) == asked
-
-
-def events(*data):
-    lines = (f"event: {one.get('type', 'message')}\ndata: {json.dumps(one)}\n\n" for one in data)
-    return Raw("".join(lines), headers={"Content-Type": "text/event-stream"})
 
 
 def any_protocol(body):
