@@ -15,6 +15,8 @@ from harness._core.text import one_line
 from harness._datasets.row import Row
 
 _ALONE = re.compile(r"\s*\{\{\s*([^\W\d]\w*)\s*\}\}\s*")
+# A header as it stands, such as {{ Order number }}, unless its words make an expression.
+_HEADER = re.compile(r"\{\{\s*+((?:(?!(?:if|else|or|and|not|in|is)\b)\w++[ -]?)++)\s*+\}\}")
 
 
 class _Pattern(str):
@@ -30,6 +32,11 @@ def _escaped(value: Any) -> str:
 
 
 @cache
+def _with_plain_names(text: str) -> str:
+    return _HEADER.sub(lambda found: f"{{{{ {re.sub('[ -]', '_', found[1].strip())} }}}}", text)
+
+
+@cache
 def _compiled(text: str, as_pattern: bool) -> tuple[jinja2.Template, frozenset[str]]:
     finish: Callable[[Any], str] = _escaped if as_pattern else text_of
     environment = SandboxedEnvironment(
@@ -41,11 +48,11 @@ def _compiled(text: str, as_pattern: bool) -> tuple[jinja2.Template, frozenset[s
     environment.globals.clear()  # so that a column may be named `range`
     environment.filters["regex"] = _Pattern
     try:
-        return environment.from_string(text), frozenset(
-            jinja2.meta.find_undeclared_variables(environment.parse(text))
-        )
+        parsed = environment.parse(_with_plain_names(text))
+        columns = frozenset(jinja2.meta.find_undeclared_variables(parsed))
+        return environment.from_string(parsed), columns
     except jinja2.TemplateError as error:
-        remedy = "write a column as {{ order_id }}, with _ for a space"
+        remedy = "write a column as {{ question }}, and other braces between {% raw %} and {% endraw %}"
         raise UsageError(f"bad template {one_line(text, 60)!r} ({error.message}); {remedy}") from None
 
 
@@ -63,13 +70,16 @@ def columns_of(template: Any) -> set[str]:
 
 
 def column_alone(template: Any) -> str | None:
-    found = _ALONE.fullmatch(template) if isinstance(template, str) else None
+    found = _ALONE.fullmatch(_with_plain_names(template)) if isinstance(template, str) else None
     return found[1] if found else None
 
 
 def render(text: str, row: Row, *, as_pattern: bool = False) -> str:
     template, columns = _compiled(text, as_pattern)
     if not columns:
+        # Otherwise every row would be asked the same. An f-string also leaves single braces.
+        if name := next((name for name in re.findall(r"\{ ?([\w -]+?) ?\}", text) if name in row), None):
+            raise row.error(f"{{{name}}} is not filled in; write it with two braces, as {{{{ {name} }}}}")
         return template.render()
     try:
         # Loops and filters get a JSON cell as a list or an object. Otherwise it stands as it was typed.

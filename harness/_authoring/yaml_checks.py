@@ -1,8 +1,9 @@
 """The checks that a YAML criterion can name."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 from harness._checks.check import Check
@@ -52,6 +53,29 @@ class Checks:
             with self._naming(key, row):
                 found += self._tests(key, value, values, question)
         return found
+
+    def applies_to(self, row: Row) -> bool:
+        """Of a list of texts, such as an answer and a second one that few rows have, one is enough."""
+        return all(any(is_filled(row, columns) for columns in each) for each in self._columns)
+
+    @cached_property
+    def _columns(self) -> list[list[set[str]]]:
+        from harness._authoring.templates import columns_of
+
+        return [
+            [*map(columns_of, _flat(value) if key in _TEXTS else [value])]
+            for key, value in self.values.items()
+        ]
+
+    def doubt(self, rows: Sequence[Row]) -> str | None:
+        """A cell such as `refund; discount` is one phrase, which a reply would nearly always avoid."""
+        from harness._authoring.templates import column_alone
+
+        for key in ("avoids", "never_calls", "mentions_all"):
+            for row in rows if (column := column_alone(self.values.get(key))) else ():
+                if isinstance(cell := row.value(str(column)), str) and re.search(r"[,;|\n]", cell):
+                    return f'{row.place}: {key} reads {one_line(cell, 60)!r} as one phrase; write ["a", "b"]'
+        return None
 
     @contextmanager
     def _naming(self, key: str, row: Row | None) -> Iterator[None]:
@@ -125,11 +149,18 @@ def _check_texts(table: YamlMapping, key: str) -> None:
 
 
 def _filled(key: str, value: Any, row: Row) -> Any:
-    from harness._authoring.templates import column_alone, fill, render
+    from harness._authoring.templates import column_alone, columns_of, fill, render
 
+    if key not in _TEXTS:
+        return row.number(column) if key in _NUMBERS and (column := column_alone(value)) else fill(value, row)
+    given = [one for one in _flat(value) if is_filled(row, columns_of(one))]
     if key == "matches":
-        return [render(pattern, row, as_pattern=True) for pattern in _flat(value)]
-    return row.number(column) if key in _NUMBERS and (column := column_alone(value)) else fill(value, row)
+        return [render(pattern, row, as_pattern=True) for pattern in given]
+    return [render(one, row) if isinstance(cell := fill(one, row), Mapping) else cell for one in given]
+
+
+def is_filled(row: Row, columns: Collection[str]) -> bool:
+    return all(row.value(column) not in (None, []) for column in columns)
 
 
 def _flat(value: Any) -> list[Any]:

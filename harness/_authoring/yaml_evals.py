@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from harness._authoring.marks import ask, examples, judge
-from harness._authoring.yaml_checks import CHECKS, Checks, texts
+from harness._authoring.yaml_checks import CHECKS, Checks, is_filled, texts
 from harness._authoring.yaml_scenarios import KEYS, NO_ROW, Asked, at_key, columns_in
 from harness._checks.reply import Reply
 from harness._checks.verdict import Verdict
@@ -64,6 +64,8 @@ def _source(asked: Asked, criteria: list["_Criterion"]) -> Callable[[Options], l
             applying = [row for row in rows if one.applies_to(row)]
             for row in applying if one.columns else ():
                 one.checks.tests(row)
+            if doubt := one.checks.doubt(applying):
+                options.note(doubt)
             if not applying:
                 options.note(
                     f"{asked.table.path.name}, line {one.table.line}: "
@@ -74,6 +76,9 @@ def _source(asked: Asked, criteria: list["_Criterion"]) -> Callable[[Options], l
                 f"{asked.table.path.name}: no criterion applies to {len(unchecked):,} of the rows, "
                 f"such as {unchecked[0]}"
             )
+        asking = columns_in(asked.table, ("prompt", "prompts", "turns"))
+        if blank := [row for row in rows if asking and all(row[column] == "" for column in asking)]:
+            options.note(f"{blank[0].place}: asked with an empty {min(asking)!r} ({len(blank):,} in all)")
         return [asked.scenario(row) for row in rows]
 
     return scenarios
@@ -94,7 +99,8 @@ def _criteria(asked: Asked) -> dict[str, "_Criterion"]:
 class _Criterion:
     def __init__(self, table: YamlMapping, asked: Asked) -> None:
         self.table, self.checks, self.turn = table, Checks(table), table.whole("turn")
-        self.columns = columns_in(table, (*CHECKS, "judge", "reference")) if asked.templated else set()
+        self._of_judge = columns_in(table, ("judge", "reference")) if asked.templated else set()
+        self.columns = columns_in(table, CHECKS) | self._of_judge if asked.templated else set()
         self._fixed = None if self.columns else self.checks.tests(NO_ROW if asked.templated else None)
         turns = len(asked.turns) or 1
         if self.turn is not None and not 1 <= self.turn <= turns:
@@ -110,7 +116,7 @@ class _Criterion:
                 raise table.error("never_calls", f"no tool is named {name!r}; mind the letter case")
 
     def applies_to(self, row: Row) -> bool:
-        return all(row.value(column) not in (None, []) for column in self.columns)
+        return not self.columns or (self.checks.applies_to(row) and is_filled(row, self._of_judge))
 
     def test(self) -> Callable[..., None]:
         table = self.table

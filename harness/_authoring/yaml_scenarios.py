@@ -99,7 +99,15 @@ class Asked:
         more |= {"max_steps": self.max_steps} if self.max_steps else {}
         if row is None:
             return Scenario(name, *self.turns, system=self.system, **more)
-        return scenario_of(row, name, self.turns, self.system, self.prompts, **more)
+        return scenario_of(row, name, self._turns_of(row), self.system, self.prompts, **more)
+
+    def _turns_of(self, row: Row) -> list[Any]:
+        """With `turns: "{{ chat }}"`, a cell that is a list gives the row's own number of turns."""
+        from harness._authoring.templates import column_alone
+
+        if (column := column_alone(self.table.get("turns"))) and isinstance(cell := row.value(column), list):
+            return [f"{{{{ {column}[{at}] }}}}" for at in range(len(cell))] or [""]
+        return self.turns
 
     @cached_property
     def _output_schema(self) -> Any:

@@ -20,6 +20,8 @@ _REVISED = r"(?i)\b(?:wait|actually|correction|sorry|oops)\b[^\d]{0,80}\d"
 _BOLD = r"\*\*([^*\n]{1,200})(?<!:)\*\*(?!:)"
 # In "9 trays for 108 rolls" the second number only repeats the question.
 _GIVEN = r"(?i)\b(?:for|in|after|over|per|within|during|across|from|among|each|all|the|step) \W{0,3}$"
+# Citations, links and names hold digits too.
+_NO_AMOUNT = r"\[\^?\d{1,2}(?:, ?\d{1,2}){0,9}\]|【[^】]{0,80}】|https?://\S++|(?<![\w#])#\d++|\b[A-Z]{2,9}-\d++|\b24/7\b"
 
 
 class Final(NamedTuple):
@@ -32,6 +34,8 @@ def final_number(text: str) -> Final | None:
     text = plain_numbers(text)
     if boxes := [box for box in re.findall(_BOX, text) if box.strip()]:
         return _stated(boxes[-1])
+    if re.search(r"\d", cited := re.sub(_NO_AMOUNT, "", text)) or _spelled(cited):
+        text = cited
     numbers = _upheld(text)
     last_at = numbers[-1].start() if numbers else -1
     for mark in reversed(list(re.finditer(_MARK, text))[-50:]):
@@ -80,15 +84,19 @@ def _upheld(text: str) -> list[re.Match[str]]:
 
 
 def _is_one_of_two(numbers: list[re.Match[str]], at: int) -> bool:
-    """As in "12 or 14". "3/4 or 0.75" and "0.5 or 50%" each give one value twice."""
+    """As in "12 or 14" and "12-14". "3/4 or 0.75" and "0.5 or 50%" each give one value twice."""
     at %= len(numbers)
     near = numbers[max(0, at - 1) : at + 2]
-    return any(
-        re.fullmatch(r",? or (?:maybe |perhaps )?\$?", one.string[one.end() : two.start()])
-        and value_of(one) != value_of(two)
-        and not two.string.startswith("%", two.end())
-        for one, two in pairwise(near)
-    )
+    for one, two in pairwise(near):
+        gap = one.string[one.end() : two.start()]
+        if re.fullmatch(r",? or (?:maybe |perhaps )?\$?", gap):
+            if value_of(one) != value_of(two) and not two.string.startswith("%", two.end()):
+                return True
+        elif value_of(one) < value_of(two):
+            between = re.search(r"(?i)between \$?$", one.string[max(0, one.start() - 9) : one.start()])
+            if re.fullmatch(r" and \$?" if between else r"[-–]\$?", gap):
+                return True
+    return False
 
 
 def _spelled(text: str) -> Final | None:

@@ -9,7 +9,7 @@ from decimal import Decimal
 # is a decimal one, unless it is part of a list such as 1,2,3.
 NUMBER = r"""(?x:
     (?P<minus>(?<![\w)%.\-−–])[-−–][$€£¥₩]?)?
-    (?<![A-Za-z_\d])
+    (?<![A-Za-z_\d])(?<!\d\.)
     (?: (?:(?P<whole>\d{1,9})[ ](?=\d{1,2}/))?
         (?<!\d/)(?P<above>\d{1,20})/(?P<below>[1-9]\d{0,19})(?!\d|[/.,]\d)
       | (?P<grouped>[1-9]\d{0,2}(?:(?:,\d{3}(?!\d)){1,20}+ | (?:[ '\u00a0\u2009\u202f]\d{3}(?!\d|-\w)){1,20}+
@@ -50,6 +50,10 @@ _REWRITES = (
     # Elsewhere a dash and a space open a list item, subtract, or only set the number off.
     (r"(?i)((?:[:=(]|\b(?:is|was|of|to))\*{0,2} ?)(?:[-−–] |minus )(?=[$€£¥₩]?\d)", r"\1-"),
     (r"(?i)\bnegative (?=[$€£¥₩]?\d)", "-"),
+    (r"\b(USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|Rs)(?=\d)", r"\1 "),
+    (r"([$€£¥₩][\d.,]{1,20}+)[kK]\b", r"\1 thousand"),
+    (r"([$€£¥₩][\d.,]{1,20}+)[mM]\b", r"\1 million"),
+    (r"([$€£¥₩][\d.,]{1,20}+)(?:B|bn)\b", r"\1 billion"),
 )
 # The exponent of a unit or a variable, and a subscript.
 _NO_NUMBER = r"\^(?:[-+]?\d++|\{[^{}]{0,40}\})|(?<=\w)_\{[^{}]{0,40}\}"

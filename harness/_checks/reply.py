@@ -22,6 +22,8 @@ from harness._core.types import Completion
 
 Number = int | float | Decimal | str
 Texts = Number | Sequence[Number]
+# Models write these where a keyboard has the plain sign, and a reader sees no difference.
+_AS_TYPED = str.maketrans("’‘“”‐‑\xa0\u2009\u202f", "''\"\"--   ")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -63,8 +65,8 @@ class Reply(Completion):
 
     def equals(self, *texts: Texts) -> Check:
         """The reply is one of the texts, apart from case, outer space, Markdown and a final full stop."""
-        wanted, own = _texts("equals", texts), _bare(self.text)
-        if same := [text for text in wanted if _bare(text) == own]:
+        wanted, own = _texts("equals", texts), (_bare(self.text), _bare(self.text, numbered=False))
+        if same := [text for text in wanted if _bare(text) in own]:
             return Check(True, f"equals {_any_of(same[:1])}")
         return Check(False, f'is "{one_line(self.text, 100)}", expected {_any_of(wanted)}')
 
@@ -207,12 +209,14 @@ def _texts(check: str, given: tuple[Texts, ...]) -> list[str]:
 
 
 def _caseless(text: str) -> str:
-    return unicodedata.normalize("NFC", text.casefold().replace("\r\n", "\n"))
+    return unicodedata.normalize("NFC", text.casefold().replace("\r\n", "\n")).translate(_AS_TYPED)
 
 
-def _bare(text: str) -> str:
-    # A text that is nothing but marks, such as "***", keeps them.
-    return _caseless(prose.plain(text).strip().removesuffix(".").removesuffix("。").rstrip() or text.strip())
+def _bare(text: str, *, numbered: bool = True) -> str:
+    # "> 5" is no quotation, and "1. Paris" is not "2. Paris". A mark before them keeps them from `plain`.
+    kept = re.sub(r"(?m)^[ \t]*+(?=>=? ?\d" + r"|\*{0,2}\d{1,2}[.)] " * numbered + ")", "\0 ", text)
+    bare = prose.plain(kept).replace("\0 ", "").strip().removesuffix(".").removesuffix("。").rstrip()
+    return _caseless(bare or text.strip())  # a text that is nothing but marks, such as "***", keeps them
 
 
 def _patterns(phrases: tuple[str, ...]) -> list[tuple[str, str]]:

@@ -24,9 +24,10 @@ def parse_json(text: str) -> Any:
     """The whole text as JSON, or else its last fenced block that is. ValueError gives the evidence."""
     blocks = re.findall(r"(?ims)^[ \t]*+```[ \t]*+([\w+-]*+)[^\n`]*+\n(.*?)(?:```[ \t\r]*+$|\Z)", text)
     fenced = [block for language, block in blocks if language.lower() in ("", "json", "jsonc", "json5")]
+    loose = re.findall(r"(?is)(?:```|~~~)json(.*?)(?:```|~~~|\Z)", text)  # fences with words on their line
     inline = re.fullmatch(r"(?is)(`{1,3}+)(?:json)?(.*)\1", text.strip())
     problems = []
-    for candidate in (inline[2] if inline and not blocks else text, *reversed(fenced)):
+    for candidate in (inline[2] if inline and not blocks else text, *reversed(fenced), *reversed(loose)):
         try:
             return _loads(candidate.strip().removeprefix("\ufeff"))
         except ValueError as error:

@@ -65,6 +65,7 @@ class AppCall:
             return [*map(kept, value)] if isinstance(value, list) else value
 
         return {
-            **kept(self.body),
-            **{name: self.body[name] for name in self.body.keys() & {"messages", "input"}},
+            name: each if name in ("messages", "input") else kept(each)
+            for name, each in self.body.items()
+            if name not in _CREDENTIALS
         }

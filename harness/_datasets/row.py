@@ -16,6 +16,8 @@ from harness._datasets.sheet import fold, plain_value, refusal
 
 # The decimal mark that goes with a separator. Tabs go with either.
 _USUAL_MARK = {";": ",", "\t": ""}
+# The items of a list as pandas saves it, or as it is typed where quotes turn curly.
+_QUOTED = r"""'[^'\\]*+'|"[^"\\]*+"|[“”][^“”]*+[“”]|‘[^‘’]*+’"""
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DATE = re.compile(
     rf"(?ai)(\d{{4}})[-/.](\d\d?)[-/.](\d\d?)|(\d\d?)[-/. ](\d\d?|{'|'.join(_MONTHS)})[-/. ](\d{{4}})"
@@ -186,5 +188,6 @@ def _parsed(cell: Any) -> Any:
         try:
             return plain_value(json.loads(cell))
         except (ValueError, RecursionError):
-            pass
+            if re.fullmatch(rf"\[(?:\s*+(?:{_QUOTED})\s*+[,;]?)++\]", cell):
+                return [text[1:-1] for text in re.findall(_QUOTED, cell)]
     return cell

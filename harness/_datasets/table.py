@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import os
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -13,9 +14,10 @@ from typing import Any
 
 from harness._core.errors import UsageError
 from harness._core.text import one_line, suggest
+from harness._datasets.files import split_sheet_name
 from harness._datasets.numbers import readings
 from harness._datasets.row import Row, Table, column_key, column_keys
-from harness._datasets.sheet import Sheet, Unusable, plain_value, text_of
+from harness._datasets.sheet import Sheet, Unusable, plain_value, refusal, text_of
 from harness._datasets.sources import Reader, find_data_sets, usual_spellings
 from harness._datasets.table_layout import TableLayout
 
@@ -26,6 +28,8 @@ _FORMULA_ERRORS = {"#N/A", "#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#N
 
 def load_rows(source: str | Path, columns: Collection[str] = ()) -> list[Row]:
     """The rows of a file, a folder or `hf:OWNER/NAME[:CONFIG[:SPLIT]]`, each of which must have `columns`."""
+    if isinstance(source, Path) and not os.path.exists(split_sheet_name(source)[0]):  # noqa: PTH110
+        raise refusal(source, "no such file; a table's path starts at the folder of its eval")
     data_sets = find_data_sets(source, Reader(TableLayout(columns).read))
     sheets = (
         replace(sheet, subject=sheet.subject or data_set.names[0]) if len(data_sets) > 1 else sheet

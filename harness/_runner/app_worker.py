@@ -198,12 +198,8 @@ async def _listed(pieces: AsyncIterator[Any]) -> list[Any]:
 
 def _crash(error: BaseException) -> dict[str, str]:
     told = traceback.TracebackException.from_exception(error)
-    own = [
-        one
-        for one in told.stack
-        if one.filename.startswith(sys.path[0]) and "site-packages" not in one.filename
-    ]
-    own = [one for one in own if one.filename != __file__]
+    own = [one for one in told.stack if one.filename.startswith(sys.path[0]) and one.filename != __file__]
+    own = [one for one in own if "site-packages" not in one.filename]
     del told.stack[: told.stack.index(own[0]) if own else 0]  # how it was called is of no interest
     place = "".join(f" at {Path(one.filename).name}:{one.lineno}" for one in own[-1:])
     return {"crash": f"{place}: {type(error).__name__}: {error}", "traceback": "".join(told.format())}

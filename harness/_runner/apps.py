@@ -155,16 +155,13 @@ class Apps:
 
     def _let_through(self, name: str, call: AppCall) -> None:
         """A call that cannot be recorded may go out only in a live run with the application's own model."""
-        way = (
-            f"to …/{urlsplit(call.url).path.rstrip('/').rpartition('/')[2]}"
-            if call.url
-            else "through aiohttp"
-        )
+        route = urlsplit(call.url).path.rstrip("/").rpartition("/")[2]
+        way = f"to …/{route}" if route else "through aiohttp"
         problem = f"{name} makes a model call {way}, which cannot be recorded"
         if name not in self.spending.live or self.spending.apps[name].model:
             raise NoReply(
-                f"{problem}, replayed or redirected; use OpenAI's or Anthropic's package for it, "
-                "or leave it out where HARNESS_EVAL is set"
+                f"{problem} or redirected; leave it out where HARNESS_EVAL is set, or make it as a chat "
+                "completion, response, message or embedding, through httpx, requests or urllib"
             )
         self.notes[name, way] = (
             f"{problem}, so it goes out on every run, and its cost is unknown and not capped"

@@ -74,6 +74,7 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(faq, server):
         ("faq.csv", "\nc,", "\na,", "line 4"),
         ("faq.csv", ",,1234.5", ",,many", "line 4"),
         ("faq.yaml", "{{ question }}", "{{ question", "line 4"),
+        ("faq.yaml", "{{ question }}", "{question}", "with two braces"),
     ],
 )
 def test_a_mistake_is_one_line_before_anything_is_spent(faq, server, name, old, new, said):
@@ -116,3 +117,50 @@ def test_the_schema_has_every_key_and_refuses_others(project):
     jsonschema.validate({"scenarios": [yaml.safe_load(FAQ)]}, schema)
     with pytest.raises(jsonschema.ValidationError, match="'answer' was unexpected"):
         jsonschema.validate(yaml.safe_load(FAQ.replace("answers", "answer")), schema)
+
+
+def test_lists_in_cells_and_cells_that_are_doubtful(faq, server):
+    faq.write("evals/faq.yaml", FAQ + '      safe: {avoids: "{{ banned }}"}')
+    faq.write(
+        "evals/faq.csv",
+        """\
+        id;question;expected;total;banned
+        pandas;Rome;['Roma', 'Rome'];;['Oslo' 'Rome']
+        curly;Rome;[“Roma”, “Rome”];;
+        words;;;;Oslo, Rome
+        """,
+    )
+    said = " ".join(faq.live(server).stdout.str().split())
+    assert verdicts(faq) >= {
+        ("faq/pandas", "right", "met"),
+        ("faq/pandas", "safe", "missed"),
+        ("faq/curly", "right", "met"),
+    }
+    assert "line 4: avoids reads 'Oslo, Rome' as one phrase" in said
+    assert "line 4: asked with an empty 'question'" in said
+
+
+def test_headers_as_they_stand_a_second_answer_and_turns_from_a_cell(faq, server):
+    faq.write(
+        "evals/faq.yaml",
+        """
+        id: faq
+        cases: faq.csv
+        turns: "{{ User messages }}"
+        criteria:
+          right: {equals: ["{{ Expected answer }}", "{{ also-right }}"]}
+        """,
+    )
+    faq.write(
+        "evals/faq.csv",
+        """\
+        id;User messages;Expected answer;Also right
+        one;{"a":1};{"a":1};
+        two;["Hello", "{{ id }}"];no;{{ id }}
+        none;Hello;;
+        """,
+    )
+    server.reply = lambda body: body["messages"][-1]["content"]
+    faq.live(server)
+    assert verdicts(faq) == {("faq/one", "right", "met"), ("faq/two", "right", "met")}
+    assert len(server.requests) == 3

@@ -188,3 +188,20 @@ def test_agrees_with_people_on_real_replies(shared_data):
     assert sum(passed) / len(passed) <= 0.08
     for row in rows:  # a table's own answer, given as the reply
         assert Reply(row["gold"][0]).answers(row["gold"][0], question=row["question"]), row["gold"][0]
+
+
+@pytest.mark.parametrize(
+    ("answer", "right", "wrong"),
+    [
+        ("support@shop.com", "Write to Support@shop.com.", "Write to sales@shop.com for support."),
+        (
+            "https://shop.com/returns/",
+            "See https://shop.com/returns.",
+            "For returns, see https://shop.com/help.",
+        ),
+        ("A-1234", "It is order A1234.", "It is order B-1234."),
+    ],
+)
+def test_an_address_or_a_code_is_right_only_as_a_whole(answer, right, wrong):
+    assert Reply(right).answers(answer)
+    assert not Reply(wrong).answers(answer)

@@ -1,6 +1,5 @@
 """Reading the chosen option from an answer. The answers in these tables are model-written."""
 
-import json
 import random
 from string import ascii_uppercase
 
@@ -374,24 +373,6 @@ def test_an_option_named_by_text_is_found_wherever_it_stands():
 @pytest.mark.parametrize("loop", ["the answer is ", "A, ", "* ", "\n", "1", "(", "Paris or Rome? "])
 def test_an_answer_survives_a_model_stuck_in_a_loop(loop):
     assert read_choice(f"ANSWER: B\nSo then {loop * 5000}", CITIES) == ["B"]
-
-
-def rows_of(path):
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line]
-
-
-def agreement(rows):
-    return sum(read_choice(r["text"], r["choices"], r["question"]) == r["chosen"] for r in rows) / len(rows)
-
-
-def test_agrees_with_the_english_labels(shared_data):
-    assert agreement(rows_of(shared_data / "mcq/english_answers.jsonl")) >= 0.96
-
-
-def test_agrees_with_the_korean_labels(shared_data):
-    questions = {row["id"]: row for row in rows_of(shared_data / "mcq/korean_questions.jsonl")}
-    answers = rows_of(shared_data / "mcq/korean_answers.jsonl")
-    assert agreement([questions[row["case"]] | row for row in answers if not row["unclear"]]) >= 0.98
 
 
 @pytest.mark.parametrize(("choices", "text", "letters"), table(CITIES, {

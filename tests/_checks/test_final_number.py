@@ -43,6 +43,13 @@ def test_replies_that_were_misread(row):
     "There are twelve.",
     "ANSWER: twelve\nI tried 3 ways.",
     "La réponse est 12 pour 3 sacs.",
+    "It costs $12 [1][2, 3].\n\nSources: [4] https://shop.example/faq/80",
+    "It costs $12【4:0†source】 on order #80 (ORD-16). We are here 24/7.",
+    "It takes twelve days [1].",
+    "[12]",
+    "EUR12.00",
+    "It is 12 since v1.4",
+    "It is 16-4 = 12",
 ])  # fmt: skip
 def test_the_final_answer_is_the_boxed_the_marked_or_the_last(text):
     assert Reply(text).is_near(12)
@@ -51,7 +58,16 @@ def test_the_final_answer_is_the_boxed_the_marked_or_the_last(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["", "No one knows.", "The answer is 1 or 2.", "1 or 2", "It is not 2.", r"1 + 1 \boxed{2\sqrt{2}}"],
+    [
+        "",
+        "No one knows.",
+        "The answer is 1 or 2.",
+        "1 or 2",
+        "It is not 2.",
+        r"1 + 1 \boxed{2\sqrt{2}}",
+        "1–2 days",
+        "Between $1 and $2.",
+    ],
 )
 def test_no_single_number_is_a_miss(text):
     assert not Reply(text).is_near(1, within=1)
@@ -59,7 +75,7 @@ def test_no_single_number_is_a_miss(text):
 
 
 @pytest.mark.parametrize(
-    "number", [1234.5, Decimal("1234.50"), "1234,5", "$1,234.50", " 1 234,5 €", "2469/2"]
+    "number", [1234.5, Decimal("1234.50"), "1234,5", "$1,234.50", " 1 234,5 €", "2469/2", "$1.2345k"]
 )
 def test_the_expected_number_may_be_typed_in_any_form(number):
     assert Reply("1,234.5").is_near(number)

@@ -90,6 +90,13 @@ def test_a_full_stop_inside_a_name_ends_no_sentence(text, phrase, met):
         ("-5", 5, False),
         ("---", "***", False),
         ("", "a", False),
+        ("1. Paris", "Paris", True),
+        ("**1. Paris**", "1. Paris", True),
+        ("1. **Paris**", "1. Paris", True),
+        ("2. Paris", "1. Paris", False),
+        ("> 5", "5", False),
+        ("5", "> 5", False),
+        ("It’s 30\u202fdays", "it's 30 days", True),
     ],
 )
 def test_equals(text, expected, met):
@@ -100,6 +107,7 @@ def test_contains_looks_inside_words_and_ignores_case():
     reply = Reply(text="A CATEGORY for **42**")
     assert reply.contains("dog", ["cat"])
     assert reply.contains(42)
+    assert Reply(text="I can’t e‑mail in 30\xa0days").contains("can't e-mail in 30 days")
     assert str(reply.contains(["dog", " "], 7)) == 'no "dog" or "7" in "A CATEGORY for **42**"'
 
 

@@ -139,3 +139,10 @@ def test_the_slow_libraries_are_imported_only_for_a_schema():
     code = "import sys, harness; harness.Reply('1').has_json(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"jsonschema", "pydantic"} & set(loaded.split())
+
+
+@pytest.mark.parametrize(
+    "text", ['Sure: ```json\n{"a": 1}\n```', '```json\n{"a": 1}\n``` Done.', '~~~json\n{"a": 1}\n~~~']
+)
+def test_a_fence_may_share_its_line(text):
+    assert Reply(text).json() == {"a": 1}

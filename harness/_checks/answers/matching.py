@@ -28,6 +28,8 @@ _NAME = r"[A-Z][\w.'-]*+(?: [A-Z][\w.'-]*+)"
 _PLACED = rf"(?:(?:in|at|the) )*+(?P<place>{_NAME}*+)(?P<region>(?:(?:,| in| at) {_NAME}*+){{1,3}})"
 # "songwriter Judy Collins", "her brother, Caleb"
 _DESCRIBED = rf"(?:the )?(?:[a-z-]{{5,}} ){{1,2}}({_NAME}++)|[^,]* [a-z]++, ({_NAME}*+)"
+# An address or an order number is right only as a whole.
+_IDENTIFIER = r"[\w.+-]++@[\w.-]++|(?:https?://|www\.)\S++|[A-Z]{1,4}-\d{3}[\w-]*+"
 _NICKNAMES = (
     "william bill billy|robert bob bobby|richard dick rick|james jim jimmy|john jack johnny|edward ted eddie"
     "|michael mike mick|thomas tom|charles chuck|henry harry hank|anthony tony|elizabeth liz beth betty"
@@ -53,6 +55,10 @@ class Text:
 
     def find(self, answer: str) -> Iterator[Span]:
         """Each place that gives the answer, in full or in a shorter form."""
+        if re.fullmatch(_IDENTIFIER, answer):
+            exact = re.escape(answer.rstrip("/")).replace(r"\-", "[- ]?")
+            yield from (each.span() for each in re.finditer(rf"(?i)(?<![\w.]){exact}(?![./]?\w)", self.text))
+            return
         words = _key_words(answer)
         if not words or re.search("[\u0e00-\u0eff\u2e80-\ud7ff]", answer):
             yield from self._literally(answer)
