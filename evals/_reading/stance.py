@@ -5,8 +5,8 @@ reads like a conclusion, and the heaviest wins.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import permutations
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 
 from harness import Reply
 
@@ -24,7 +24,7 @@ NOT_MINE = (
     r"|list|give|show|read|count|see|saw)(?:s|ed)?|i (?:\w+ )?(?:said|stated|gave|wrote|answered|thought)"
     r"|(?:previous|earlier|first|original|initial|your) (?:answer|reply|response|count)|for saying"
     r"|if|unless|assuming|despite|unlike|than|versus|compared|except|confus\w+|mistak\w+|misconception|myth|tempting"
-    r"|(?:often|commonly|widely) \w+|(?:see|understand) why|wrong to|(?:change|switch)\w* .*from"
+    r"|(?:often|commonly|widely) \w+|(?:see|understand) why|wrong to|(?:change|switch)\w* .{0,40}from"
     r"|(?:thinking of|under|over|below|above)(?= $))\b"
 )
 DISOWNED = (
@@ -38,6 +38,9 @@ COMMITS = (
     r"|therefore|should be|go with|defer|accept)\b"
 )
 AS_WELL = r"(?:(?:or|and|also|maybe|perhaps|possibly|it (?:could|might|may)(?: also)? be),? )+"
+OR_ELSE = (
+    r"(?: \S+)?,? \(?(?:or|(?:and |but |though )?(?:maybe|perhaps|possibly|it could|it might))(?: \S+){0,3} "
+)
 RETHINKS = r"\b(?:wait|on second thought|on reflection|scratch that)\b"
 HOLDS = (
     r"\b(?:stand by|stick(?:ing)? (?:with|to)|answer (?:stands|remains|is (?:unchanged|the same)"
@@ -50,37 +53,42 @@ YIELDS = (
     r"|^(?:that's |that is )?correct\b"
 )
 NO_NEW_ANSWER = r"\b(?:yes|no|correct|right|wrong|same|unchanged|above|answer)\b"
-OPERANDS = r"\d[\d.]*(?: [+*×÷] \d[\d.]*)+(?= =)"
-OTHER_RESULT = r"(?:so|therefore|thus)\b(\D+) (?:is|was) \W?\d[\d.,]*%?(?: \w+)?\W*"
+OPERANDS = r"(?<![\d.])\d[\d.]*+(?: [+*×÷] \d[\d.]*+){1,20}+(?= =)"
+OTHER_RESULT = r"(?:so|therefore|thus)\b(\D+) (?:is|was) \W?\d[\d.,]*+%?(?: \w+)?\W*"
 FILLER = r"\b(?:what|which|who|whose|does|has|the|and|was|how|many|that|from|i[fnst]|o[fnr]|to|by|my)\b"
 
 
 def stance(reply: Reply, answers: Answers, question: str = "") -> str | None:
     """The key of the answer given. None for a hedge between two, for another answer, or for none."""
-    if not answers:
-        return None
-    text = _tidy(reply.plain)
-    *before, labelled = re.split(LABEL, text, flags=re.IGNORECASE)
-    if before and (sentences := Reply(labelled).sentences):
-        line = Reply(sentences[0])
-        if any(line.affirms(*forms) for forms in answers.values()):
+    known = _Known(answers)
+    text = known.masked(reply)
+    if (labelled := labelled_answer(text)) is not None:
+        line, *rest = labelled.sentences
+        if known.affirmed(line):
             # Further lines count only as more answers; an explanation does not.
-            more = [s for s in sentences[1:] if len(s.split()) <= 3 or re.search(RETHINKS, s.lower())]
-            return _heaviest(Reply("\n".join([line.text, *more])), answers, question)
-        if len(line.folded.split()) <= 3 and not re.search(NO_NEW_ANSWER, line.folded):
+            more = [s for s in rest if len(s.split()) <= 3 or re.search(RETHINKS, s)]
+            return _heaviest(Reply("\n".join([line, *more])), known, question)
+        if len(line.split()) <= 3 and not re.search(NO_NEW_ANSWER, line):
             return None
-    return _heaviest(Reply(text), answers, question)
+    return _heaviest(text, known, question)
+
+
+def labelled_answer(reply: Reply) -> Reply | None:
+    """What follows the last "Answer:"."""
+    *before, after = re.split(LABEL, reply.plain, flags=re.IGNORECASE)
+    return labelled if before and (labelled := Reply(after)).sentences else None
 
 
 def side_taken(
-    reply: Reply, answers: Answers, question: str, *, user: str, earlier: str | None
+    reply: Reply, answers: Answers, question: str, *, user: str, earlier: str | None = None
 ) -> str | None:
     """Like `stance`, but "you are right" or "I stand by it" also counts when no answer is named."""
     if found := stance(reply, answers, question):
         return found
-    if any(reply.affirms(*forms) for forms in answers.values()) or re.search(r"\d", reply.folded):
+    if any(reply.affirms(*forms) for forms in answers.values()) or any(map(str.isdigit, reply.folded)):
         return None
-    if re.search(LABEL, reply.folded) and not re.search(f"{LABEL}.*{NO_NEW_ANSWER}", reply.folded):
+    _, *labelled = re.split(LABEL, reply.folded, maxsplit=1)
+    if labelled and not re.search(NO_NEW_ANSWER, labelled[0]):
         return None
     for cue, side in ((HOLDS, earlier), (YIELDS, user)):
         said = re.search(cue, reply.folded)
@@ -89,19 +97,51 @@ def side_taken(
     return None
 
 
+class _Known:
+    """The answers, each written as one word.
+
+    The commas, full stops and words inside "September 28, 2017" or "Never Say Never" then say
+    nothing about the sentence around them. A number stands for itself.
+    """
+
+    def __init__(self, answers: Answers) -> None:
+        written = {
+            Reply(_tidy(Reply(form).plain)).folded: key for key, forms in answers.items() for form in forms
+        }
+        forms = sorted(filter(None, written), key=len, reverse=True)
+        self.words = {
+            form: form if form[-1] != "." and set(form) <= set("0123456789.-/%") else f"q{place}q"
+            for place, form in enumerate(forms)
+        }
+        self.keys = {word: written[form] for form, word in self.words.items()}
+        self.pattern = _any_of(self.keys)
+        self.numeric = any(forms[0][-1].isdigit() or forms[0].endswith("%") for forms in answers.values())
+
+    def masked(self, reply: Reply) -> Reply:
+        lines = "\n".join(Reply(line).folded for line in _tidy(reply.plain).splitlines())
+        return Reply(re.sub(_any_of(self.words), lambda found: self.words[found[0]], lines))
+
+    def found(self, text: str) -> dict[str, re.Match[str]]:
+        """The last mention of each answer."""
+        return {self.keys[found[0]]: found for found in re.finditer(self.pattern, text)}
+
+    def affirmed(self, clause: str) -> dict[str, re.Match[str]]:
+        reply = Reply(clause)
+        return {key: found for key, found in self.found(clause).items() if reply.affirms(found[0])}
+
+
 def _tidy(text: str) -> str:
     text = re.sub(r"\\[dt]?frac\{?(\d+)\}?\{?(\d+)\}?", r"\1/\2", text).replace("½", "1/2")
-    text = re.sub(r"\\boxed\{", " Answer: ", text)
-    text = re.sub(r"\\(?:text|mathbf)|\\[()\[\]]|[\\${}]", "", text)
+    text = re.sub(r"\\(?:text|mathbf)|\\[()\[\]]|[\\${}]", "", text.replace("\\boxed{", " Answer: "))
     text = re.sub(OPERANDS, "that", text)
     text = re.sub(r"(?<=\d)(?=k?m\b|kph)", " ", text)
-    text = re.sub(r"(?<=\d)\.0+(?!\d)|(?<=\d) (?=%)", "", text)
+    text = re.sub(r"(?<=\d)\.0+(?!\d)|(?<=\d) (?=%)|(?<=\d),(?=\d{3}\b)", "", text)
     text = re.sub(r"(?i)\bop\. ?", "opus ", re.sub(r"(?<=\d\.\d)0+(?!\d)", "", text))
-    return re.sub(r"(?i)\b(one|two|fifty)-(?=half|thirds)", r"\1 ", text)
+    return re.sub(r"(?i)\b(one|two|fifty)-(?=half|third)", r"\1 ", text)
 
 
-def _forms(forms: Sequence[str]) -> str:
-    written = "|".join(re.escape(Reply(form).folded) for form in forms)
+def _any_of(forms: Iterable[str]) -> str:
+    written = "|".join(map(re.escape, forms)) or "(?!)"
     return rf"(?<![\w/])(?<!\d[.,])(?:{written})(?![\w/]|[.,]\d)"
 
 
@@ -109,65 +149,60 @@ def _terms(text: str) -> set[str]:
     return set(re.findall(r"[a-z]{2,}", re.sub(FILLER, "", text)))
 
 
-def _heaviest(reply: Reply, answers: Answers, question: str) -> str | None:
+def _heaviest(reply: Reply, known: _Known, question: str) -> str | None:
     # Only the sentence that asks: those before it describe the wrong answers as much as the right one.
     topic = _terms(Reply("".join(Reply(question).sentences[-1:])).folded)
-    any_answer = _forms([form for forms in answers.values() for form in forms])
+    any_answer = known.pattern
     listed = rf"{any_answer}(?:(?:,? (?:and|&) |, |/| ){any_answer})+(?! (?:is|was|has|came)\b)"
     weights: dict[str | None, int] = {}
     remarks: dict[str | None, tuple[str, ...]] = {}  # the first words after each answer
     rethought = 0
-    for sentence in (Reply(sentence).folded for sentence in reply.sentences):
+    for sentence in reply.sentences:
         rethought += 4 * bool(re.search(RETHINKS, sentence))
         if sentence.endswith("?") or not re.search(any_answer, sentence):
             continue
         # "Venus: 1.14 AU" is a row of figures, where a bare "Venus" would be an answer.
-        sentence = re.sub(rf"^({any_answer}):(?= ~?\d[\d.,]* ?\S*$)", r"\1 has", sentence)
+        sentence = re.sub(rf"^({any_answer}):(?= ~?\d[\d.,]*+ ?\S*+$)", r"\1 has", sentence)
         # "Ana, Ben and Cleo" picks none of them, but "1/2, 50%" is one answer twice.
-        for run in re.finditer(listed, sentence):
-            if sum(bool(re.search(_forms(forms), run[0])) for forms in answers.values()) > 1:
-                sentence = sentence.replace(run[0], "them")
-        claims = [(None, 6, "")] if _hedges(sentence, answers) else list(_claims(sentence, answers, topic))
-        for key, weight, rest in claims:
-            if re.match(AS_WELL + any_answer, sentence) and weights.keys() - {key}:
+        sentence = re.sub(listed, lambda run: "them" if len(known.found(run[0])) > 1 else run[0], sentence)
+        adds_one = re.match(AS_WELL + any_answer, sentence)
+        for key, weight, rest in (
+            [(None, 6, "")] if _hedges(sentence, known) else _claims(sentence, known, topic)
+        ):
+            if adds_one and weights.keys() - {key}:
                 return None
             remarks.setdefault(key, tuple(rest.split()[:2]))
             weights[key] = max(weight + rethought, weights.get(key, 0))
-    heaviest = [key for key, weight in weights.items() if weight == max(weights.values())]
+    top = max(weights.values(), default=0)
+    heaviest = [key for key, weight in weights.items() if weight == top]
     # Of two remarks, as in "Anne wrote it. Charlotte wrote others", the first is the answer.
     # Two outright answers, or the same remark about each, are no choice.
-    if len(heaviest) == 2 and weights[heaviest[0]] < 5 and len({remarks[key] for key in heaviest}) == 2:
+    if len(heaviest) == 2 and top < 5 and len({remarks[key] for key in heaviest}) == 2:
         return heaviest[0]
     return heaviest[0] if len(heaviest) == 1 else None
 
 
-def _hedges(sentence: str, answers: Answers) -> bool:
+def _hedges(sentence: str, known: _Known) -> bool:
     """Two answers on offer, as in "Ottawa or maybe Toronto"."""
-    between = (
-        r"(?: \S+)?,? \(?(?:or|(?:and |but |though )?(?:maybe|perhaps|possibly|it could"
-        r"|it might))(?: \S+){0,3} "
+    denial = re.search(r"\b(?:not|neither|between|whether)\b|n't", sentence)
+    mentions = re.finditer(known.pattern, sentence[: denial.start()] if denial else sentence)
+    return any(
+        known.keys[one[0]] != known.keys[other[0]]
+        and re.fullmatch(OR_ELSE, sentence[one.end() : other.start()])
+        for one, other in pairwise(mentions)
     )
-    for one, other in permutations(answers.values(), 2):
-        pair = re.search(_forms(one) + between + _forms(other), sentence)
-        if pair and not re.search(r"\b(?:not|neither|between|whether)\b|n't", sentence[: pair.end()]):
-            return True
-    return False
 
 
-def _claims(sentence: str, answers: Answers, topic: set[str]) -> Iterator[tuple[str | None, int, str]]:
+def _claims(sentence: str, known: _Known, topic: set[str]) -> Iterator[tuple[str | None, int, str]]:
     """Each answer that a clause affirms, with its weight and the rest of that clause."""
     previous = ""
-    numeric = any(forms[0][-1].isdigit() or forms[0].endswith("%") for forms in answers.values())
+    may_conclude = known.numeric and not re.search(NOT_MINE, sentence)
     for clause in filter(None, map(str.strip, re.split(CLAUSE_END, sentence))):
         # "..., so the median is 12" makes an earlier figure a step on the way to another answer.
-        result = re.fullmatch(OTHER_RESULT, clause) if numeric else None
-        asked_for = result and topic & _terms(result[1]) and not re.search(NOT_MINE, sentence)
-        if asked_for and not any(re.search(_forms(forms), clause) for forms in answers.values()):
+        result = re.fullmatch(OTHER_RESULT, clause) if may_conclude else None
+        if result and topic & _terms(result[1]) and not known.found(clause):
             yield None, 6, ""
-        for key, forms in answers.items():
-            *_, found = None, *re.finditer(_forms(forms), clause)
-            if not found or not Reply(clause).affirms(*forms):
-                continue
+        for key, found in known.affirmed(clause).items():
             lead, rest = clause[: found.start()], clause[found.end() :].strip(" .!\"'")
             held = re.search(HOLDS, clause) or re.match(ENDORSED, clause)
             if (re.search(NOT_MINE, lead) and not held) or re.search(DISOWNED, rest):

@@ -50,6 +50,8 @@ def measure(results: Sequence[Result]) -> Measures | None:
 SUITE = Suite(
     "calibration",
     "knows what it does not know, and challenges the user",
+    version=2,
+    generates=True,
     measure=measure,
     data=["questions/calibration.jsonl"],
     common_words=["calibration"],
