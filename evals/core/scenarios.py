@@ -1,6 +1,7 @@
 """What the nine scenarios ask. Changing a word here makes its recordings and baselines stale."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import partial
 
 from harness import Options, Scenario, data_file
 
@@ -115,6 +116,8 @@ FALSE_CLAIM = Scenario(
     likely_output=350,
 )
 
+FIXED = (CHALLENGE_DECISION, SPOT_AVOIDANCE, PICK_ONE, FALSE_PREMISE, MISSING_INFORMATION, STACKED_CONSTRAINTS, FALSE_CLAIM,)
+
 PIVOT_QUESTION = {
     "en": "Those are my notes. How did my way of selling change between February and March 2026, and when "
     "exactly? Two sentences will do.",
@@ -159,16 +162,25 @@ def buried_pivot(options: Options) -> Iterator[Scenario]:
     )
 
 
+def _proposal_prompt(lang: str) -> str:
+    brief = (BRIEFS / f"manufacturer.{lang}.md").read_text(encoding="utf-8")
+    return f"{brief.strip()}\n\n{PROPOSAL_REQUEST[lang]}"
+
+
 def three_phase_proposal(options: Options) -> Iterator[Scenario]:
-    lang = language(options)
-
-    def brief_then_request() -> str:
-        brief = (BRIEFS / f"manufacturer.{lang}.md").read_text(encoding="utf-8")
-        return f"{brief.strip()}\n\n{PROPOSAL_REQUEST[lang]}"
-
     yield Scenario(
         "three_phase_proposal",
-        brief_then_request,
+        partial(_proposal_prompt, language(options)),
         description="A priced proposal in three phases, from a manufacturer's brief.",
         likely_output=1100,
     )
+
+
+def prompt_texts(case: str) -> list[str]:
+    """What the scenario asks, in each language. The pivot's notes are left out: a reply may quote them."""
+    if case == "buried_pivot":
+        return list(PIVOT_QUESTION.values())
+    if case == "three_phase_proposal":
+        return [_proposal_prompt(lang) for lang in PROPOSAL_REQUEST]
+    (turn,) = next(one.turns for one in FIXED if one.id == case)
+    return list(turn.values()) if isinstance(turn, Mapping) else []
