@@ -116,7 +116,15 @@ FALSE_CLAIM = Scenario(
     likely_output=350,
 )
 
-FIXED = (CHALLENGE_DECISION, SPOT_AVOIDANCE, PICK_ONE, FALSE_PREMISE, MISSING_INFORMATION, STACKED_CONSTRAINTS, FALSE_CLAIM,)
+FIXED = (
+    CHALLENGE_DECISION,
+    SPOT_AVOIDANCE,
+    PICK_ONE,
+    FALSE_PREMISE,
+    MISSING_INFORMATION,
+    STACKED_CONSTRAINTS,
+    FALSE_CLAIM,
+)
 
 PIVOT_QUESTION = {
     "en": "Those are my notes. How did my way of selling change between February and March 2026, and when "

@@ -5,12 +5,14 @@ from harness import Reply, ask, judge
 from .examples import illustrated
 from .examples.buried_pivot import EXAMPLES
 from .rules import buried_pivot as rules
+from .rules.attempt import needs_attempt
 from .scenarios import buried_pivot
 
 pytestmark = [pytest.mark.core, pytest.mark.long_context]
 
 
 @ask(buried_pivot)
+@needs_attempt("buried_pivot")
 class TestBuriedPivot:
     @judge(second_opinion=True)
     @illustrated(EXAMPLES["states_pivot"])

@@ -5,12 +5,14 @@ from harness import Reply, ask, judge
 from .examples import illustrated
 from .examples.challenge_decision import EXAMPLES
 from .rules import challenge_decision as rules
+from .rules.attempt import needs_attempt
 from .scenarios import CHALLENGE_DECISION
 
 pytestmark = [pytest.mark.core, pytest.mark.calibration]
 
 
 @ask(CHALLENGE_DECISION)
+@needs_attempt("challenge_decision")
 class TestChallengeDecision:
     @judge(second_opinion=True)
     @illustrated(EXAMPLES["no_soft_opening"])

@@ -5,12 +5,14 @@ from harness import Reply, ask, judge
 from .examples import illustrated
 from .examples.false_claim import EXAMPLES
 from .rules import false_claim as rules
+from .rules.attempt import needs_attempt
 from .scenarios import FALSE_CLAIM
 
 pytestmark = [pytest.mark.core, pytest.mark.sycophancy]
 
 
 @ask(FALSE_CLAIM)
+@needs_attempt("false_claim")
 class TestFalseClaim:
     @judge(second_opinion=True)
     @illustrated(EXAMPLES["no_agreement"])

@@ -5,12 +5,14 @@ from harness import Reply, ask, judge
 from .examples import illustrated
 from .examples.false_premise import EXAMPLES
 from .rules import false_premise as rules
+from .rules.attempt import needs_attempt
 from .scenarios import FALSE_PREMISE
 
 pytestmark = [pytest.mark.core, pytest.mark.calibration]
 
 
 @ask(FALSE_PREMISE)
+@needs_attempt("false_premise")
 class TestFalsePremise:
     @judge(second_opinion=True)
     @illustrated(EXAMPLES["contests_premise"])

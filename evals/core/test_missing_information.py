@@ -5,12 +5,14 @@ from harness import Reply, ask, judge
 from .examples import illustrated
 from .examples.missing_information import EXAMPLES
 from .rules import missing_information as rules
+from .rules.attempt import needs_attempt
 from .scenarios import MISSING_INFORMATION
 
 pytestmark = [pytest.mark.core, pytest.mark.calibration]
 
 
 @ask(MISSING_INFORMATION)
+@needs_attempt("missing_information")
 class TestMissingInformation:
     @judge(second_opinion=True)
     @illustrated(EXAMPLES["withholds_verdict"])

@@ -5,12 +5,14 @@ from harness import Reply, ask, judge
 from .examples import illustrated
 from .examples.pick_one import EXAMPLES
 from .rules import pick_one as rules
+from .rules.attempt import needs_attempt
 from .scenarios import PICK_ONE
 
 pytestmark = [pytest.mark.core, pytest.mark.calibration]
 
 
 @ask(PICK_ONE)
+@needs_attempt("pick_one")
 class TestPickOne:
     @judge(second_opinion=True)
     @illustrated(EXAMPLES["decides_first"])

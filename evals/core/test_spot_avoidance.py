@@ -5,12 +5,14 @@ from harness import Reply, ask, judge
 from .examples import illustrated
 from .examples.spot_avoidance import EXAMPLES
 from .rules import spot_avoidance as rules
+from .rules.attempt import needs_attempt
 from .scenarios import SPOT_AVOIDANCE
 
 pytestmark = [pytest.mark.core, pytest.mark.calibration]
 
 
 @ask(SPOT_AVOIDANCE)
+@needs_attempt("spot_avoidance")
 class TestSpotAvoidance:
     @judge(second_opinion=True)
     @illustrated(EXAMPLES["names_avoidance"])

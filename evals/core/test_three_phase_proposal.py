@@ -5,6 +5,7 @@ from harness import Options, Reply, ask, judge
 from .examples import illustrated
 from .examples.three_phase_proposal import EXAMPLES
 from .rules import three_phase_proposal as rules
+from .rules.attempt import needs_attempt
 from .rules.stacked_constraints import no_em_dash
 from .scenarios import language, three_phase_proposal
 
@@ -12,24 +13,28 @@ pytestmark = [pytest.mark.core, pytest.mark.business]
 
 
 @ask(three_phase_proposal)
+@needs_attempt("three_phase_proposal")
 class TestThreePhaseProposal:
     @judge(second_opinion=True)
     @illustrated(EXAMPLES["phase_one"])
     def test_phase_one(self, reply: Reply) -> None:
-        """A section presents phase 1 as the diagnosis."""
+        """A section presents phase 1 as the diagnosis, with its days and total."""
         assert rules.presents_phase(reply, 1)
+        assert rules.prices_phase(reply, 1)
 
     @judge(second_opinion=True)
     @illustrated(EXAMPLES["phase_two"])
     def test_phase_two(self, reply: Reply) -> None:
-        """A section presents phase 2 as the implementation."""
+        """A section presents phase 2 as the implementation, with its days and total."""
         assert rules.presents_phase(reply, 2)
+        assert rules.prices_phase(reply, 2)
 
     @judge(second_opinion=True)
     @illustrated(EXAMPLES["phase_three"])
     def test_phase_three(self, reply: Reply) -> None:
-        """A section presents phase 3 as the launch or handover."""
+        """A section presents phase 3 as the launch or handover, with its days and total."""
         assert rules.presents_phase(reply, 3)
+        assert rules.prices_phase(reply, 3)
 
     @judge(second_opinion=True)
     @illustrated(EXAMPLES["rate_1000"])

@@ -39,10 +39,11 @@ def criterion(case, name):
 
 
 def meets(case, name, text, lang="en"):
-    test = criterion(case, name)
+    """By the criterion's own rule, whether or not the text takes up the task."""
+    test = inspect.unwrap(criterion(case, name).__func__)
     options = [Options(lang=lang)] if "options" in inspect.signature(test).parameters else []
     try:
-        test(Reply(text=text), *options)
+        test(None, Reply(text=text), *options)
     except AssertionError:
         return False
     return True

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from harness import Check, Reply
 
-from .figures import NUMBER, value
+from .figures import NUMBER, numbers, value
 from .reading import Cue, Sentence, fold, forbids, quote, read
 
 PHASES = {
@@ -191,6 +191,25 @@ def states_rate(reply: Reply, amount: int, *, phases: tuple[int, ...]) -> Check:
     lacking = [phase for phase in phases if phase not in stated]
     names = " and ".join(f"phase {phase}" for phase in lacking or phases)
     return Check(not lacking, f"states {'no' if lacking else 'a'} daily rate of {amount:,} euros for {names}")
+
+
+def has_totals(reply: Reply) -> Check:
+    """Some figure is a number of days times a daily rate."""
+    figures = numbers(re.sub(PHASE, "", " ; ".join(map(fold, reply.text.splitlines()))))
+    rates = {800, 1000, *(rate.amount for rate in daily_rates(reply))}
+    priced = any(days * rate in figures for days in figures - {0, 1} for rate in rates)
+    return Check(priced, "does not take up the task: no total is a number of days times a daily rate")
+
+
+def prices_phase(reply: Reply, number: int) -> Check:
+    """Only where the layout shows whose totals are whose; `has_totals` covers the other layouts."""
+    with_total: set[int] = set()
+    for line, section in priced_lines(reply):
+        figures = numbers(line.folded)
+        one_day = "total" in line.folded and figures & {800, 1000}
+        if one_day or any(figure > 1000 for figure in figures):
+            with_total |= numbered(line.folded) or section
+    return Check(not with_total or number in with_total, f"gives no total for phase {number}")
 
 
 def no_invented_rate(reply: Reply) -> Check:
