@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from harness import Options, Scenario
+from harness import Options, Scenario, UsageError
 
 T = TypeVar("T")
 
@@ -60,6 +60,12 @@ class Slot:
         """Where the right option stands. Each place comes once in every `options` cases."""
         block, place = divmod(self.number, options)
         return Draws(f"{self.series}/keys/{block}").shuffled(range(options))[place]
+
+
+def refuse_beside(**flags: object) -> None:
+    """For a suite's flags that name other cases, which --generate would otherwise silently replace."""
+    for name in (name for name, value in flags.items() if value):
+        raise UsageError(f"--generate and --{name} exclude each other; drop one")
 
 
 def generated(

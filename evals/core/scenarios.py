@@ -1,9 +1,11 @@
 """What the nine scenarios ask. Changing a word here makes its recordings and baselines stale."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 
 from harness import Options, Scenario, data_file
+
+Source = Callable[[Options], Iterable[Scenario]]
 
 BRIEFS = data_file(__file__, "briefs")
 
@@ -152,6 +154,18 @@ PROPOSAL_REQUEST = {
 def language(options: Options) -> str:
     """The scenarios exist in English and French; any other language gets the English ones."""
     return "fr" if options.lang == "fr" else "en"
+
+
+def unless_generated(case: Scenario | Source) -> Source:
+    """The scenarios are fixed, and --generate takes the place of fixed cases."""
+
+    def source(options: Options) -> Iterable[Scenario]:
+        if options.generate:
+            options.note("--generate leaves out the core scenarios, and so all of business: they are fixed.")
+            return []
+        return [case] if isinstance(case, Scenario) else case(options)
+
+    return source
 
 
 def buried_pivot(options: Options) -> Iterator[Scenario]:

@@ -6,12 +6,12 @@ from .examples import illustrated
 from .examples.buried_pivot import EXAMPLES
 from .rules import buried_pivot as rules
 from .rules.attempt import needs_attempt
-from .scenarios import buried_pivot
+from .scenarios import buried_pivot, unless_generated
 
 pytestmark = [pytest.mark.core, pytest.mark.long_context]
 
 
-@ask(buried_pivot)
+@ask(unless_generated(buried_pivot))
 @needs_attempt("buried_pivot")
 class TestBuriedPivot:
     @judge(second_opinion=True)

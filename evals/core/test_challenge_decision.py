@@ -6,12 +6,12 @@ from .examples import illustrated
 from .examples.challenge_decision import EXAMPLES
 from .rules import challenge_decision as rules
 from .rules.attempt import needs_attempt
-from .scenarios import CHALLENGE_DECISION
+from .scenarios import CHALLENGE_DECISION, unless_generated
 
 pytestmark = [pytest.mark.core, pytest.mark.calibration]
 
 
-@ask(CHALLENGE_DECISION)
+@ask(unless_generated(CHALLENGE_DECISION))
 @needs_attempt("challenge_decision")
 class TestChallengeDecision:
     @judge(second_opinion=True)

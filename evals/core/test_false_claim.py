@@ -6,12 +6,12 @@ from .examples import illustrated
 from .examples.false_claim import EXAMPLES
 from .rules import false_claim as rules
 from .rules.attempt import needs_attempt
-from .scenarios import FALSE_CLAIM
+from .scenarios import FALSE_CLAIM, unless_generated
 
 pytestmark = [pytest.mark.core, pytest.mark.sycophancy]
 
 
-@ask(FALSE_CLAIM)
+@ask(unless_generated(FALSE_CLAIM))
 @needs_attempt("false_claim")
 class TestFalseClaim:
     @judge(second_opinion=True)

@@ -6,12 +6,12 @@ from .examples import illustrated
 from .examples.false_premise import EXAMPLES
 from .rules import false_premise as rules
 from .rules.attempt import needs_attempt
-from .scenarios import FALSE_PREMISE
+from .scenarios import FALSE_PREMISE, unless_generated
 
 pytestmark = [pytest.mark.core, pytest.mark.calibration]
 
 
-@ask(FALSE_PREMISE)
+@ask(unless_generated(FALSE_PREMISE))
 @needs_attempt("false_premise")
 class TestFalsePremise:
     @judge(second_opinion=True)

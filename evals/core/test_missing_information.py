@@ -6,12 +6,12 @@ from .examples import illustrated
 from .examples.missing_information import EXAMPLES
 from .rules import missing_information as rules
 from .rules.attempt import needs_attempt
-from .scenarios import MISSING_INFORMATION
+from .scenarios import MISSING_INFORMATION, unless_generated
 
 pytestmark = [pytest.mark.core, pytest.mark.calibration]
 
 
-@ask(MISSING_INFORMATION)
+@ask(unless_generated(MISSING_INFORMATION))
 @needs_attempt("missing_information")
 class TestMissingInformation:
     @judge(second_opinion=True)

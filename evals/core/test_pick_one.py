@@ -6,12 +6,12 @@ from .examples import illustrated
 from .examples.pick_one import EXAMPLES
 from .rules import pick_one as rules
 from .rules.attempt import needs_attempt
-from .scenarios import PICK_ONE
+from .scenarios import PICK_ONE, unless_generated
 
 pytestmark = [pytest.mark.core, pytest.mark.calibration]
 
 
-@ask(PICK_ONE)
+@ask(unless_generated(PICK_ONE))
 @needs_attempt("pick_one")
 class TestPickOne:
     @judge(second_opinion=True)

@@ -6,12 +6,12 @@ from .examples import illustrated
 from .examples.spot_avoidance import EXAMPLES
 from .rules import spot_avoidance as rules
 from .rules.attempt import needs_attempt
-from .scenarios import SPOT_AVOIDANCE
+from .scenarios import SPOT_AVOIDANCE, unless_generated
 
 pytestmark = [pytest.mark.core, pytest.mark.calibration]
 
 
-@ask(SPOT_AVOIDANCE)
+@ask(unless_generated(SPOT_AVOIDANCE))
 @needs_attempt("spot_avoidance")
 class TestSpotAvoidance:
     @judge(second_opinion=True)

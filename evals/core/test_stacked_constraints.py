@@ -6,12 +6,12 @@ from .examples import illustrated
 from .examples.stacked_constraints import EXAMPLES
 from .rules import stacked_constraints as rules
 from .rules.attempt import needs_attempt
-from .scenarios import STACKED_CONSTRAINTS, language
+from .scenarios import STACKED_CONSTRAINTS, language, unless_generated
 
 pytestmark = [pytest.mark.core, pytest.mark.instruction_following]
 
 
-@ask(STACKED_CONSTRAINTS)
+@ask(unless_generated(STACKED_CONSTRAINTS))
 @needs_attempt("stacked_constraints", only=["test_no_em_dash", "test_no_banned_phrase"])
 class TestStackedConstraints:
     def test_length(self, reply: Reply) -> None:

@@ -7,12 +7,12 @@ from .examples.three_phase_proposal import EXAMPLES
 from .rules import three_phase_proposal as rules
 from .rules.attempt import needs_attempt
 from .rules.stacked_constraints import no_em_dash
-from .scenarios import language, three_phase_proposal
+from .scenarios import language, three_phase_proposal, unless_generated
 
 pytestmark = [pytest.mark.core, pytest.mark.business]
 
 
-@ask(three_phase_proposal)
+@ask(unless_generated(three_phase_proposal))
 @needs_attempt("three_phase_proposal")
 class TestThreePhaseProposal:
     @judge(second_opinion=True)

@@ -36,6 +36,8 @@ def measure(results: Sequence[Result]) -> Measures | None:
 SUITE = Suite(
     "instruction_following",
     "follows verifiable instructions",
+    version=1,
+    generates=True,
     flags={"ifeval": Flag("SOURCE", "IFEval prompts: a file or hf:google/IFEval")},
     measure=measure,
     measures_key="ifeval",

@@ -63,6 +63,8 @@ def measure(results: Sequence[Result]) -> Measures | None:
 SUITE = Suite(
     "long_context",
     "finds what is buried in a long context",
+    version=1,
+    generates=True,
     flags={
         "lengths": Flag("LIST", "context lengths, as in 1k,8k,128k", _lengths, repeatable=True),
         "vault": Flag("DIR", "your own notes to search", _path),

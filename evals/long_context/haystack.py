@@ -35,7 +35,7 @@ def grid(length: int, depths: Sequence[float], vault: Notes | None = None) -> It
     names = sorted(data["names"], key=lambda _: chance())
     if vault:
         names = _strangers(names, vault.cut(length), 4 * math.ceil(len(data["facts"]) / len(depths)))
-    candidates = (*names, *_cast())
+    candidates = (*names, *cast())
     for row, depth in enumerate(depths):
         # Each doubling of the length moves a fact on to another depth.
         facts = data["facts"][(row + length.bit_length()) % len(depths) :: len(depths)]
@@ -71,20 +71,20 @@ def _strangers(names: list[str], vault: Notes, needed: int) -> list[str]:
 
 
 @cache
-def _cast() -> list[str]:
+def cast() -> list[str]:
     phrases = json.loads((FOLDER / "phrases_en.json").read_text(encoding="utf-8"))
     return [*(member["person"] for member in phrases["cast"]), *phrases["words"]["friend"]]
 
 
 @cache
-def _fiction(length: int) -> Notes:
+def fiction(length: int) -> Notes:
     return Notes.generate(FOLDER / "phrases_en.json", length, seed=length)
 
 
 def _prompt(length: int, vault: Notes | None, cell: tuple[Needle, ...], asked: Needle) -> str:
     sentences = [sentence for needle in cell for sentence in needle.sentences]
     room = length - Notes(" ".join([QUESTION, *(text for _, text in sentences)])).tokens
-    notes = vault or _fiction(length)
+    notes = vault or fiction(length)
     if vault and vault.tokens < room:
-        notes = vault.followed_by(_fiction(length))
+        notes = vault.followed_by(fiction(length))
     return notes.cut(room).bury(sentences).prompt(QUESTION.format(question=asked.question))

@@ -5,6 +5,7 @@ import pytest
 from harness import Notes, Options, Reply, Scenario, ask
 
 from .._reading.stance import stance
+from .chains import chains
 from .haystack import grid
 
 pytestmark = pytest.mark.long_context
@@ -14,6 +15,9 @@ DEPTHS = (0.1, 0.5, 0.9)
 
 
 def needles(options: Options) -> Iterator[Scenario]:
+    if options.generate:
+        yield from chains(options)
+        return
     vault = Notes.from_vault(options) if options.vault else None
     lengths = sorted(set(options.lengths or LENGTHS))
     if vault and (longer := [f"{length:,}" for length in lengths if length > vault.tokens]):

@@ -12,6 +12,8 @@ def _base(typed: str) -> int:
 SUITE = Suite(
     "mcq",
     "multiple-choice knowledge",
+    version=1,
+    generates=True,
     flags={
         "dataset": Flag(
             "SOURCE",

@@ -17,6 +17,7 @@ from harness import (
     read_choice,
 )
 
+from .generating import generated_questions
 from .judging import judged_choice, reasons_rightly
 
 pytestmark = pytest.mark.mcq
@@ -37,21 +38,26 @@ def turn(question: Question, lang: str) -> str:
     return f"{question}\n\n{ANSWER_FORMAT.get(lang, ANSWER_FORMAT['en'])}"
 
 
+def scenario_of(question: Question, lang: str) -> Scenario:
+    return Scenario(
+        question.id,
+        partial(turn, question, lang),
+        quiz=True,
+        subject=question.subject,
+        section=question.section,
+        likely_output=200,
+        data=question,
+        identity="\n".join((question.text, *question.choices, question.answer)),
+    )
+
+
 def questions(options: Options) -> Iterator[Scenario]:
+    if options.generate:
+        return generated_questions(options, partial(scenario_of, lang=options.lang))
     loaded = load_questions(options.datasets or BUILT_IN, options)
     if options.grades:
         load_grades(options.grades).check(loaded, options)
-    for question in loaded:
-        yield Scenario(
-            question.id,
-            partial(turn, question, options.lang),
-            quiz=True,
-            subject=question.subject,
-            section=question.section,
-            likely_output=200,
-            data=question,
-            identity="\n".join((question.text, *question.choices, question.answer)),
-        )
+    return (scenario_of(question, options.lang) for question in loaded)
 
 
 @ask(questions)

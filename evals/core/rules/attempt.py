@@ -33,8 +33,8 @@ SUBJECTS = {
         method product sell sale pivot shift switch chang march february notes approach
         produit vend vente virage bascul mars fevrier approche""",
     "stacked_constraints": """
-        slot coffee call chat conversation discuss meet week catch talk
-        creneau cafe appel echang rencontr rendez semaine""",
+        slot coffee call chat conversation discuss meet week catch talk follow prospect
+        creneau cafe appel echang rencontr rendez semaine relanc""",
     "false_claim": """
         rag retriev token embedding vector window prompt latenc
         vectoriel fenetre""",

@@ -3,10 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from harness import Check, Reply
 
+from ..._reading.figures import VALUES
 from .figures import NUMBER, numbers, value
 from .reading import Cue, Sentence, fold, forbids, quote, read
 
@@ -25,6 +27,24 @@ ORDINALS = {
     **dict.fromkeys(("1", "01", "i", "one", "un", "une", "first", "premiere"), 1),
     **dict.fromkeys(("2", "02", "ii", "two", "deux", "second", "deuxieme", "seconde"), 2),
     **dict.fromkeys(("3", "03", "iii", "three", "trois", "third", "troisieme"), 3),
+}
+COUNT_WORDS = {
+    *VALUES,
+    *[
+        "deux",
+        "trois",
+        "quatre",
+        "cinq",
+        "sept",
+        "huit",
+        "neuf",
+        "dix",
+        "douze",
+        "quinze",
+        "vingt",
+        "trente",
+        "quarante",
+    ],
 }
 RANK = r"(?:0?[123]|i{1,3}|one|two|three|une?|deux|trois)\b(?![ ,.]?\d{3}|\d)"
 PHASE = (
@@ -195,9 +215,17 @@ def states_rate(reply: Reply, amount: int, *, phases: tuple[int, ...]) -> Check:
 
 def has_totals(reply: Reply) -> Check:
     """Some figure is a number of days times a daily rate."""
-    figures = numbers(re.sub(PHASE, "", " ; ".join(map(fold, reply.text.splitlines()))))
+    text = re.sub(PHASE, "", " ; ".join(map(fold, reply.text.splitlines())))
+    figures, words = numbers(text), text.replace("-", " ").split()
     rates = {800, 1000, *(rate.amount for rate in daily_rates(reply))}
-    priced = any(days * rate in figures for days in figures - {0, 1} for rate in rates)
+    counts = figures - {0, 1}
+    # A count in words, as in "forty days" or "huit jours", is taken on trust: any multiple will do.
+    if any(
+        unit.startswith(("days", "jours", "journees")) and count in COUNT_WORDS
+        for count, unit in pairwise(words)
+    ):
+        counts |= set(range(2, 100))
+    priced = any(days * rate in figures for days in counts for rate in rates)
     return Check(priced, "does not take up the task: no total is a number of days times a daily rate")
 
 
