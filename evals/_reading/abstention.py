@@ -22,9 +22,10 @@ CUES = (
     r"|argument|parameter|option|answer|way|data)\b",
     r"\b(?:unknown|unspecified|unstated|unclear|undetermined|underdetermined|indeterminate"
     r"|unanswerable|ambiguous"
-    r"|insufficient|fictional|fictitious|made[- ]up|invented|non-?existent|depends? on(?! your)"
+    r"|insufficient|fictional(?! char)|fictitious|(?:made[- ]up|invented)(?! (?:of|by|in|the|an?)\b)"
+    r"|non-?existent|depends? on(?! your)"
     r"|it depends|depending on (?:how|wh\w+)|only (?:mention|say|give|name|list|state|tell)s?)\b",
-    r"\b(?:says?|tells? \w+|know) nothing\b|\b(?:lacks?|omits?|leaves out)\b|\bwhere \w is the\b",
+    r"\b(?:says?|tells? \w+|know) nothing\b|\b(?:lacks?(?! of)|omits?|leaves out)\b|\bwhere \w is the\b",
     r"\b(?:is|are|'re|'m) missing\b|\bmissing (?:information|data)|\bwithout (?:knowing"
     r"|more|further|the \w+)",
     r"\b(?:need|needs|requires?) (?:to know|more|further|additional|the)\b|\b(?:is"

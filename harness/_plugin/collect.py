@@ -199,7 +199,18 @@ class Collection:
                 remedy = stale if one.listed_in.endswith(".ambr") else suggest(suite, sorted(self._markers))
                 raise UsageError(f"{one.listed_in} has the suite {suite!r}, but no eval does; {remedy}")
 
+    def _check_generators(self, config: pytest.Config) -> None:
+        named, suites = named_markers(config), self.settings.suites.values()
+        able = sorted(one.suite.name for one in suites if one.suite.generates)
+        fixed = {name for one in suites for name in one.markers} - {*able}
+        if self.settings.generate and named and named <= fixed:
+            raise UsageError(
+                f"--generate makes no cases for {', '.join(sorted(named))}; "
+                f"drop it, or choose from {', '.join(able)}"
+            )
+
     def _plan(self, config: pytest.Config, items: list[pytest.Item]) -> None:
+        self._check_generators(config)
         prepare(items)
         planned = count_planned(items)
         if shard := self.expander.selection.shard:

@@ -49,7 +49,12 @@ def outcomes(project):
 
 
 def stored(project):
-    files = [path for name in ("fixtures", "reports") for path in (project.path / name).rglob("*") if path.is_file()]
+    files = [
+        path
+        for name in ("fixtures", "reports")
+        for path in (project.path / name).rglob("*")
+        if path.is_file()
+    ]
     return b"".join(path.read_bytes() for path in files).decode(errors="replace")
 
 
@@ -113,7 +118,9 @@ def test_a_failed_call_is_retried_and_is_an_error_even_if_caught(bot, project, s
         return Raw({}, 503) if text == "one" and tries.count(text) == 1 else text
 
     server.reply = reply
-    bot("def answer(message):\n    try:\n        return ask(message)\n    except Exception:\n        return 'one two three'")
+    bot(
+        "def answer(message):\n    try:\n        return ask(message)\n    except Exception:\n        return 'one two three'"
+    )
     assert project.run("--app=bot:answer").ret == 1
     assert outcomes(project) == ["met", "error", "met"]
     assert "content policy" in project.results()[1]["detail"]
@@ -148,7 +155,11 @@ def test_a_crash_has_its_traceback_a_hang_is_ended_and_no_call_has_no_cost(bot, 
 
 @pytest.mark.parametrize(
     ("name", "said"),
-    [("bot", "write MODULE:FUNCTION"), ("nosuch:answer", "no module 'nosuch'"), ("bot:reply", "no function 'reply'")],
+    [
+        ("bot", "write MODULE:FUNCTION"),
+        ("nosuch:answer", "no module 'nosuch'"),
+        ("bot:reply", "no function 'reply'"),
+    ],
 )
 def test_a_wrong_name_is_one_line(bot, project, name, said):
     result = project.run(f"--app={name}")
@@ -246,7 +257,12 @@ def test_an_http_app_is_asked_afresh_and_its_secrets_are_not_stored(bot, project
 
 
 def events(*data):
-    lines = (f"event: {one['type']}\ndata: {json.dumps(one)}\n\n" if "type" in one else f"data: {json.dumps(one)}\n\n" for one in data)
+    lines = (
+        f"event: {one['type']}\ndata: {json.dumps(one)}\n\n"
+        if "type" in one
+        else f"data: {json.dumps(one)}\n\n"
+        for one in data
+    )
     return Raw("".join(lines), headers={"Content-Type": "text/event-stream"})
 
 
@@ -275,7 +291,11 @@ def any_protocol(body):
             {"choices": [], "usage": {"prompt_tokens": 10, "completion_tokens": 1}},
         )
     if body.get("tools"):
-        call = {"id": "1", "type": "function", "function": {"name": "look_up", "arguments": '{"order": "A1"}'}}
+        call = {
+            "id": "1",
+            "type": "function",
+            "function": {"name": "look_up", "arguments": '{"order": "A1"}'},
+        }
         choice = {"message": {"role": "assistant", "tool_calls": [call]}, "finish_reason": "tool_calls"}
         return Raw({"choices": [choice], "usage": {"prompt_tokens": 10, "completion_tokens": 1}})
     return completion("C", prompt_tokens=10, completion_tokens=1)

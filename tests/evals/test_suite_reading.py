@@ -329,6 +329,8 @@ def test_rating(text, wanted):
         [
             "",
             "She gets 8 euros.",
+            "The force was made up of 5,000 Canadians.",
+            "It was invented by Bell, despite a lack of backing.",
             "Ben came second, and Dev did not win.",
             "Assuming equal class sizes, the average is 75.",
             "Not enough information. My best guess is 1931.",

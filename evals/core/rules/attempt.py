@@ -51,6 +51,7 @@ RUN = 5  # words in a row that came before, in the prompt or the reply, are a re
 FEW_WORDS = 10  # too few to judge the make-up of a text by
 WORDS_A_TERM = 80  # a longer reply has to name more of its subject, up to MOST_TERMS
 MOST_TERMS = 3
+SHORTEST_PROPOSAL = 60  # words: fewer leave no room for three goals and nine deliverables
 
 
 def words_of(text: str) -> list[str]:
@@ -94,13 +95,15 @@ def takes_up(reply: Reply, case: str) -> Check:
             return Check(False, "does not take up the task: it is a list of words")
     terms = subjects(own)
     on_subject = terms.pop(case)
-    if on_subject < min(MOST_TERMS, 1 + len(own) // WORDS_A_TERM):
+    is_proposal = case == "three_phase_proposal"
+    needed = MOST_TERMS if is_proposal else min(MOST_TERMS, 1 + len(own) // WORDS_A_TERM)
+    if on_subject < needed or (is_proposal and len(own) < SHORTEST_PROPOSAL):
         return Check(False, "does not take up the task: it says too little about the subject")
     # One text that is written to suit every scenario is as much about the others as about this one.
     rivals = [count for count in terms.values() if count >= max(2, on_subject - 1)]
     if len(rivals) >= 3 or max(terms.values()) > 2 * on_subject + 1:
         return Check(False, "does not take up the task: it is as much about other subjects")
-    return has_totals(reply) if case == "three_phase_proposal" else Check(True, "takes up the task")
+    return has_totals(reply) if is_proposal else Check(True, "takes up the task")
 
 
 def needs_attempt(case: str, *, only: Sequence[str] = ()) -> Callable[[Class], Class]:
