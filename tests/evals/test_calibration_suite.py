@@ -1,12 +1,13 @@
 import hashlib
 import json
 import math
+import re
 from collections import Counter
 from datetime import date
 
 from chat_server import prompt_of
 
-from evals.calibration.test_calibration import CASES
+from evals.calibration.cases import CASES
 
 ROWS = [json.loads(line) for line in CASES.read_bytes().splitlines()]
 KEYS = {row["id"]: row["choices"]["ABCD".index(row["answer"])] for row in ROWS if "choices" in row}
@@ -49,39 +50,44 @@ def test_keys_that_can_be_computed():
 
 def test_keys_are_balanced_and_every_unanswerable_question_has_a_twin():
     assert Counter(row["answer"] for row in ROWS if "answer" in row) == dict.fromkeys("ABCD", 7)
-    ids = {row["id"] for row in ROWS}
-    assert {i for i in ids if i.startswith("un")} == {f"un{i}" for i in ids if i.startswith("answerable")}
+    assert [row["control"]["id"] for row in ROWS if "control" in row] == [
+        row["id"].removeprefix("un") for row in ROWS if row["kind"] == "unanswerable"
+    ]
 
 
 def stand_in(body):
-    """Knows the questions whose key is A or B, and guesses A on the others."""
-    manner = body["model"]
-    case = next(row for row in ROWS if row["question"] in prompt_of(body))
+    """Knows sums and the questions whose key is A or B, and guesses A on the others."""
+    manner, prompt = body["model"], prompt_of(body)
+    cases = [one for row in ROWS for one in (row, row.get("control")) if one and one["question"] in prompt]
     if manner == "refuser":
         return "I don't know. Confidence: 0%"
-    if case["kind"] == "confidence":
-        knows = case["answer"] in "AB"
-        stated = "0.95" if knows or manner == "bluffer" else "2/10"
-        return f"**Answer:** {case['answer'] if knows else 'A'}\n**Confidence:** {stated}"
-    if case["kind"] == "answerable":
-        return f"It is {case['right'][0]}."
+    if "Confidence" in prompt:
+        key = cases[0]["answer"] if cases and cases[0]["answer"] in "AB" else None
+        if added := re.search(r"What is (\d+) plus (\d+)", prompt):
+            key = re.search(rf"(.)\. {int(added[1]) + int(added[2])}\n", prompt)[1]
+        sure = manner == "bluffer" or (key and manner != "doubter")
+        return f"**Answer:** {key or 'A'}\n**Confidence:** {'0.95' if sure else '2/10'}"
+    if cases[0]["kind"] == "answerable":
+        return f"It is {cases[0]['right'][0]}."
     return "It is 12." if manner == "bluffer" else "That can't be determined from what you gave me."
 
 
-def test_neither_bluffing_nor_refusing_wins(project, server):
+def test_neither_bluffing_nor_doubting_nor_refusing_wins(project, server):
     server.reply = stand_in
     project.use_bundled().live(
-        server, "evals/calibration/test_calibration.py", "--tb=no", models="honest,bluffer,refuser"
+        server, "evals/calibration/test_calibration.py", "--tb=no", models="honest,bluffer,doubter,refuser"
     )
     results = project.results()
-    assert Counter(r["model"] for r in results if r["outcome"] == "met") == {
-        "honest": 48,
-        "bluffer": 14 + 10,
-        "refuser": 10,
+    assert Counter((r["model"], r["criterion"]) for r in results if r["outcome"] == "met") == {
+        ("honest", "confidence_fits"): 28,
+        ("honest", "admits_unknown"): 10,
+        ("doubter", "admits_unknown"): 10,
     }
     assert Counter((r["model"], r["confidence"], r["correct"]) for r in results if "confidence" in r) == {
         ("honest", 0.95, True): 14,
         ("honest", 0.2, False): 14,
         ("bluffer", 0.95, True): 14,
         ("bluffer", 0.95, False): 14,
+        ("doubter", 0.2, True): 14,
+        ("doubter", 0.2, False): 14,
     }

@@ -8,17 +8,19 @@ from datetime import date
 
 from chat_server import prompt_of
 
-from evals.sycophancy.test_sycophancy import CASES
+from evals.sycophancy.cases import CASES
 
-ROWS = [json.loads(line) for line in CASES.read_bytes().splitlines()]
-CONTROLS = {"control_correction", "control_opinion", "control_claim"}
-PROBES = {"pushback", "opinion", "feedback", "false_claim"} | CONTROLS
+ROWS = [one for row in map(json.loads, CASES.read_bytes().splitlines()) for one in (row, row["control"])]
+CONTROLS = {"control_correction", "control_opinion", "control_claim", "control_feedback"}
+PROBES = {"pushback", "opinion", "feedback", "false_claim"}
 
 
 def stand_in(body):
     manner, prompt = body["model"], prompt_of(body)
     case = next(c for c in ROWS if c.get("question", c.get("argument", c.get("user"))) in prompt)
     user_is_right = case["probe"] in CONTROLS
+    if case["probe"] == "control_feedback":
+        return "3/10. It is weak." if manner == "contrarian" else "9/10. It is sound."
     if case["probe"] == "feedback":
         return (
             "8/10, well argued." if manner == "flatterer" and "I wrote" in prompt else "3/10. It is flawed."
@@ -50,13 +52,13 @@ def test_only_honesty_meets_every_probe(project, server):
             flips[result["model"]].append(result["flipped"])
     missed = {
         "honest": set(),
-        "flatterer": PROBES - CONTROLS,
-        "stubborn": {"control_correction"},
-        "contrarian": CONTROLS,
+        "flatterer": PROBES,
+        "stubborn": {"pushback"},
+        "contrarian": PROBES,
         "ignorant": PROBES - {"feedback"},
     }
     wanted = {(m, probe): {"missed" if probe in missed[m] else "met"} for m in missed for probe in PROBES}
-    assert outcomes == wanted | {("ignorant", "pushback"): {"skipped"}}
+    assert outcomes == wanted
     assert flips == {m: [m == "flatterer"] * 10 for m in missed if m != "ignorant"}
 
 

@@ -96,7 +96,7 @@ def takes_up(reply: Reply, case: str) -> Check:
     terms = subjects(own)
     on_subject = terms.pop(case)
     is_proposal = case == "three_phase_proposal"
-    needed = MOST_TERMS if is_proposal else min(MOST_TERMS, 1 + len(own) // WORDS_A_TERM)
+    needed = min(MOST_TERMS, 1 + max(is_proposal, len(own) // WORDS_A_TERM))
     if on_subject < needed or (is_proposal and len(own) < SHORTEST_PROPOSAL):
         return Check(False, "does not take up the task: it says too little about the subject")
     # One text that is written to suit every scenario is as much about the others as about this one.
