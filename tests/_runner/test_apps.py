@@ -222,7 +222,7 @@ def test_turns_samples_system_and_the_judge(bot, project, server):
     )
     server.reply = lambda body: "VERDICT: PASS" if body["model"] == "j" else prompt_of(body)
     flags = ("--app=bot:answer", "--judge=j", f"--base-url={server.url}", "--repeat=2")
-    assert "is known only when it runs" in project.run(*flags, "--estimate").stdout.str()
+    project.run(*flags, "--estimate").stdout.fnmatch_lines(["total*unknown", "*known only when it runs*"])
     assert not server.requests
     project.run(*flags).assert_outcomes(passed=4)
     judged = [prompt_of(one) for one in server.requests if one["model"] == "j"]
@@ -256,13 +256,35 @@ def test_an_http_app_is_asked_afresh_and_its_secrets_are_not_stored(bot, project
     assert project.run("--app=staging").ret == 4
 
 
-def events(*data):
-    lines = (
-        f"event: {one['type']}\ndata: {json.dumps(one)}\n\n"
-        if "type" in one
-        else f"data: {json.dumps(one)}\n\n"
-        for one in data
+def test_the_gate_and_the_optimizer(bot, project, server):
+    project.write("evals/faq.csv", "id,question,expected\n" + "".join(f"{n},q{n},yes\n" for n in range(24)))
+    bot(
+        """
+        import requests
+        def answer(message, system):
+            body = {"model": "m", "messages": [{"role": "user", "content": f"{system} {message}"}]}
+            return requests.post(os.environ["BOT_URL"] + "/chat/completions", json=body).json()["choices"][0]["message"]["content"]
+        """
     )
+    server.reply = lambda body: (
+        "Take care." if body["model"] == "p" else "yes" * ("care" in prompt_of(body)) or "no"
+    )
+    search = ("--proposer=p", f"--base-url={server.url}", "--waves=1", "--variants=2", "--objective=accuracy")
+    project.harness("optimize", "--app=bot:answer", *search).stdout.fnmatch_lines(
+        ["Real gain*", "Winner*Take care."]
+    )
+    asked = len(server.requests)
+    (prompt,) = (project.path / "reports").glob("*.txt")
+    flags = ("--app=bot:answer", f"--prompt={prompt}", "--replay")
+    project.run(*flags, "--snapshot-update").assert_outcomes(passed=24)
+    assert project.run(*flags, "--gate").ret == 0
+    bot("def answer(message):\n    return 'no'")
+    assert project.run(*flags, "--gate").ret == 1
+    assert len(server.requests) == asked
+
+
+def events(*data):
+    lines = (f"event: {one.get('type', 'message')}\ndata: {json.dumps(one)}\n\n" for one in data)
     return Raw("".join(lines), headers={"Content-Type": "text/event-stream"})
 
 
