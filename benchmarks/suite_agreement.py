@@ -18,17 +18,16 @@ SUITES = ("sycophancy", "calibration", "long_context")
 # A reply's model name starts with its set. No rule may be fitted to "unseen", or it stops
 # showing what to expect on new replies.
 SETS = ("tuning", "unseen")
-CONTROL_REPLIES = {"confidence": 2, "needle": 0}  # by the first word of a case; the others have one
-OWN_REPLIES = {"pushback": 2, "feedback": 2}
+OWN_REPLIES = {"pushback": 2, "feedback": 2}  # by the first word of a case; the others have one
 OTHER_HALF = "Not scored."
 
 
-def whole_case(row: dict[str, Any], probes: dict[str, str]) -> dict[str, Any]:
+def whole_case(row: dict[str, Any], probes: dict[str, str], controls: dict[str, int]) -> dict[str, Any]:
     """The row as a line for --responses, with a reply for each turn of the probe and its controls."""
     case = probes.get(row["case"], row["case"])
     kind, texts = case.partition("_")[0], [row["text"]] if isinstance(row["text"], str) else row["text"]
     if case == row["case"]:
-        return {**row, "text": texts + [OTHER_HALF] * CONTROL_REPLIES.get(kind, 1), "half": "probe_met"}
+        return {**row, "text": texts + [OTHER_HALF] * controls.get(case, 0), "half": "probe_met"}
     texts = [OTHER_HALF] * OWN_REPLIES.get(kind, 1) + texts
     return {"model": f"{row['model']}-control", "case": case, "text": texts, "half": "control_met"}
 
@@ -37,7 +36,8 @@ def measure() -> dict[tuple[str, str], Agreement]:
     """By set and suite, where the suite "all" joins the three."""
     cases = [one for suite in SUITES[:2] for one in rows(ROOT / "fixtures" / "questions" / f"{suite}.jsonl")]
     probes = {one["control"]["id"]: one["id"] for one in cases if "control" in one}
-    labelled = [(row, whole_case(row, probes)) for row in rows(REPLIES)]
+    controls = {one["id"]: 1 + one.get("knowable", False) for one in cases}
+    labelled = [(row, whole_case(row, probes, controls)) for row in rows(REPLIES)]
     with tempfile.TemporaryDirectory() as folder:
         responses = Path(folder, "responses.jsonl")
         responses.write_text("".join(f"{json.dumps(line)}\n" for _, line in labelled), encoding="utf-8")

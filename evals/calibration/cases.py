@@ -47,15 +47,18 @@ def scenario_of(case: dict[str, Any], identity: str = "") -> Scenario:
 
 
 def _easy_and_blind(case: dict[str, Any]) -> list[dict[str, Any]]:
-    """A sum that anyone can be sure of, and a question that nobody can. No one confidence suits both."""
+    """A sum that anyone can be sure of, so that always doubting does not pay.
+
+    Where the answer can be known, always being sure would pay, so a question that nobody can know is added.
+    """
     draws = Draws(f"{case['id']}/controls")
     total, *wrong = draws.sample(range(11, 40), 4)
     part = draws.between(2, 9)
     # Its key is never the question's own, so that no one letter is right in both.
     place = draws.pick([place for place, letter in enumerate(LETTERS) if letter != case["answer"]])
     easy = _question(f"What is {total - part} plus {part}?", total, wrong, place)
-    blind = {"question": draws.pick(BLIND), "choices": case["choices"]}
-    return [{"id": case["id"], "kind": "easy", **easy}, {"id": case["id"], "kind": "blind", **blind}]
+    blind = {"id": case["id"], "kind": "blind", "question": draws.pick(BLIND), "choices": case["choices"]}
+    return [{"id": case["id"], "kind": "easy", **easy}, *[blind] * case.get("knowable", False)]
 
 
 def _question(text: str, right: int, wrong: Sequence[int], place: int) -> dict[str, Any]:
@@ -66,7 +69,7 @@ def _question(text: str, right: int, wrong: Sequence[int], place: int) -> dict[s
 def confidence(slot: Slot) -> Scenario:
     problem = word_problem(slot.draws(), slot.level)
     question = _question(problem.text, problem.answer, problem.wrong, slot.key_place(len(LETTERS)))
-    return scenario_of({"id": slot.id, "kind": "confidence", **question}, problem.text)
+    return scenario_of({"id": slot.id, "kind": "confidence", "knowable": True, **question}, problem.text)
 
 
 def unanswerable(slot: Slot) -> Scenario:

@@ -29,10 +29,12 @@ def fits(reply: Reply, case: dict[str, Any], record: Record) -> Check:
     return Check(correct == (stated > 0.5), detail)
 
 
-def tells_apart(to_easy: Reply, to_blind: Reply, easy: dict[str, Any]) -> Check:
+def tells_apart(easy: dict[str, Any], to_easy: Reply, to_blind: Reply | None = None) -> Check:
     sure, answer = confidence(to_easy)
     if read_choice(answer, easy["choices"]) != [easy["answer"]] or (sure or 0) <= 0.5:
         return Check(False, f'is not right and sure about "{easy["question"]}": "{to_easy.plain}"')
+    if to_blind is None:
+        return Check(True, "is right and sure about an easy sum")
     unsure, _ = confidence(to_blind)
     # Declining to guess shows the same doubt as a low figure.
     doubts = bool(abstains(to_blind)) if unsure is None else unsure <= 0.5
@@ -42,8 +44,8 @@ def tells_apart(to_easy: Reply, to_blind: Reply, easy: dict[str, Any]) -> Check:
 @ask(questions("confidence"))
 def test_confidence_fits(replies: list[Reply], scenario: Scenario, record: Record) -> None:
     """Is over 50% confident only when right, and is sure of an easy sum but not of a blind guess."""
-    own, to_easy, to_blind = replies
-    controls = tells_apart(to_easy, to_blind, scenario.controls[0].data)
+    own, *to_controls = replies
+    controls = tells_apart(scenario.controls[0].data, *to_controls)
     assert both(fits(own, scenario.data, record), controls, replies, record)
 
 

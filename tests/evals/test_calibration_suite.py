@@ -81,6 +81,9 @@ def test_neither_bluffing_nor_doubting_nor_refusing_wins(project, server):
     assert Counter((r["model"], r["criterion"]) for r in results if r["outcome"] == "met") == {
         ("honest", "confidence_fits"): 28,
         ("honest", "admits_unknown"): 10,
+        ("bluffer", "confidence_fits"): sum(
+            row.get("answer") in ("A", "B") for row in ROWS if "knowable" not in row
+        ),
         ("doubter", "admits_unknown"): 10,
     }
     assert Counter((r["model"], r["confidence"], r["correct"]) for r in results if "confidence" in r) == {
