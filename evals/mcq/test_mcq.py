@@ -41,7 +41,7 @@ def turn(question: Question, lang: str) -> str:
 def scenario_of(question: Question, lang: str) -> Scenario:
     return Scenario(
         question.id,
-        partial(turn, question, lang),
+        turn(question, lang),
         quiz=True,
         subject=question.subject,
         section=question.section,

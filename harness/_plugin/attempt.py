@@ -1,8 +1,10 @@
 """One run of one task: gets its replies, hands the criterion its values, and makes the result."""
 
 import json
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Protocol
 
 import pytest
@@ -195,7 +197,7 @@ class Attempt:
             task.name,
             task.sample,
             outcome,
-            detail=clean(detail or (said and one_line(str(said)))),
+            detail=sys.intern(clean(detail or (said and one_line(str(said))))),
             credit=credit if outcome in ("met", "missed") else None,
             lang=task.combination.options.lang,
             section=clean(task.scenario.section),
@@ -204,7 +206,9 @@ class Attempt:
             truncated=self._truncated,
             replies=tuple(self._keys),
             judge_replies=tuple(self._judge_keys),
-            extra={key: clean(value) if isinstance(value, str) else value for key, value in extra.items()},
+            extra=_shared_json(
+                _as_json({key: clean(one) if isinstance(one, str) else one for key, one in extra.items()})
+            ),
         )
 
     def is_accepted(self) -> bool:
@@ -226,7 +230,7 @@ class Attempt:
     def _record(self, **values: Any) -> None:
         if not 0 <= values.get("credit", 0) <= 1:
             raise ValueError(f"credit is {values['credit']}; give a number from 0 to 1")
-        _check_json(values)  # fails in the test that recorded it, not at the end of the run
+        _as_json(values)  # fails in the test that recorded it, not at the end of the run
         self._recorded.update(values)
 
     def _ask(self, conversation: Conversation) -> list[Answer]:
@@ -320,7 +324,8 @@ class _Replies(list[Reply]):
         return super().__iter__()
 
 
-_check_json = json.JSONEncoder(allow_nan=False).encode
+_as_json = json.JSONEncoder(allow_nan=False).encode
+_shared_json = lru_cache(maxsize=256)(json.loads)  # the results of a data set record few different values
 
 
 def _outcome(error: BaseException | None, in_call: bool) -> tuple[Outcome, str]:

@@ -54,11 +54,11 @@ class Chunk(pytest.Item):
         return self.path, 0, self.name
 
 
-def chunks_of(item: pytest.Item, tasks: Sequence[Task], part: Callable[[Task], object]) -> Iterator[Chunk]:
+def chunks_of(item: pytest.Item, tasks: Tasks, part: Callable[[Task], int]) -> Iterator[Chunk]:
     """In place of the item that stood for all these tasks. A chunk holds only tasks of one `part`."""
     assert item.parent
     count = 0
-    for _, group in groupby(tasks, part):
+    for _, group in groupby(sorted(tasks, key=part), part):
         alike = list(group)
         for start in range(0, len(alike), SIZE):
             count += 1
@@ -68,3 +68,4 @@ def chunks_of(item: pytest.Item, tasks: Sequence[Task], part: Callable[[Task], o
             if item.config.pluginmanager.has_plugin("timeout"):  # its limit is meant for one test
                 chunk.add_marker(pytest.mark.timeout(0))
             yield chunk
+    tasks.clear()  # pytest keeps the item that stood for them

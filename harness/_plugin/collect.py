@@ -238,6 +238,7 @@ class Collection:
         # A shard may be gated later, by `harness merge`.
         if self.settings.limits or self.settings.shard or config.getoption("update_snapshots", False):
             self.run_plan.inventory = self._inventory(config)
+        self.expander.loaded.clear()  # so that a case is freed once it is graded
 
     def _inventory(self, config: pytest.Config) -> Inventory:
         expander, suites = self.expander, self.settings.suites.values()

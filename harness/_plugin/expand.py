@@ -29,7 +29,7 @@ class Expander:
         self.known_cases: set[str] = set()
         self.idle: set[str] = set()  # the project's suites that no model takes
         self.partial: set[str] = set()  # suites of which some evals were not loaded
-        self._loaded: dict[tuple[int, int], list[Scenario] | UsageError] = {}
+        self.loaded: dict[tuple[int, int], list[Scenario] | UsageError] = {}
         self._scripts: dict[int, Scripts] = {}
         self.expanded: list[tuple[Criterion, Options]] = []
         self._with_prompt: dict[tuple[Scenario, str], Scenario] = {}
@@ -170,12 +170,12 @@ class Expander:
     def _load(self, source: Source, options: Options) -> list[Scenario]:
         if isinstance(source, Scenario):
             return [source]
-        if (key := (id(source), id(options))) not in self._loaded:
+        if (key := (id(source), id(options))) not in self.loaded:
             try:
-                self._loaded[key] = self._read(source, options)
+                self.loaded[key] = self._read(source, options)
             except UsageError as error:
-                self._loaded[key] = error
-        if isinstance(loaded := self._loaded[key], UsageError):
+                self.loaded[key] = error
+        if isinstance(loaded := self.loaded[key], UsageError):
             raise loaded
         return loaded
 

@@ -130,7 +130,7 @@ def make_chunks(items: list[pytest.Item], blocks: Mapping[Unit, int]) -> None:
 
     def split(item: pytest.Item) -> Iterable[pytest.Item]:
         tasks = tasks_of(item)
-        return chunks_of(item, sorted(tasks, key=block), block) if isinstance(tasks, Tasks) else [item]
+        return chunks_of(item, tasks, block) if isinstance(tasks, Tasks) else [item]
 
     items[:] = [one for item in items for one in split(item)]
     if blocks:
@@ -144,7 +144,7 @@ def count_planned(items: Sequence[pytest.Item]) -> list[tuple[str, str, str, str
 
 def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander) -> RunPlan:
     asked: dict[Conversation, tuple[Rubric, ...]] = {}
-    cases: dict[tuple[str, str, str], tuple[Task, dict[str, str], dict[str, str]]] = {}
+    cases: dict[Unit, Case] = {}
     owners: dict[tuple[object, ...], pytest.Item] = {}
     others, will_run = [], lru_cache(maxsize=1)(_will_run)  # a chunk's tasks come together
     packages, unknowns, versus, unplanned, singly = set(), set(), set(), 0, 0
@@ -161,10 +161,8 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
                 "give one scenario another id"
             )
         described = str(task.scenario.criteria[task.entry]) if task.entry else criterion.description
-        _, descriptions, checks = cases.setdefault(unit, (task, {}, {}))
-        descriptions[task.name] = task.scripts.clean(described)
-        if criterion.check:
-            checks[task.name] = criterion.check
+        if not (case := cases.get(unit)) or task.name not in case.criteria:
+            cases[unit] = _case(task, case, task.scripts.clean(described))
         packages.add(criterion.package)
         unplanned += "client" in criterion.fixtures
         singly += task.asks_as_it_runs and criterion.arguments is None
@@ -195,7 +193,7 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
         notes.append(f"{plural(unplanned, 'test')} use `client`: an estimate leaves those calls out")
     return RunPlan(
         asked=list(asked.items()),
-        cases=[_case(*one) for one in cases.values()],
+        cases=list(cases.values()),
         tests=len(owners),
         notes=notes,
         known_cases=sorted(expander.known_cases),
@@ -218,7 +216,18 @@ def _will_run(item: pytest.Item) -> bool:
     return True
 
 
-def _case(task: Task, criteria: dict[str, str], checks: dict[str, str]) -> Case:
+@lru_cache(maxsize=256)
+def _shared(*items: tuple[str, str]) -> Mapping[str, str]:
+    """The cases of a data set have the same criteria, and need not each hold a copy."""
+    return dict(items)
+
+
+def _case(task: Task, so_far: Case | None, description: str) -> Case:
+    criteria = _shared(*(so_far.criteria.items() if so_far else ()), (task.name, description))
+    check = [(task.name, task.criterion.check)] if task.criterion.check else []
+    checks = _shared(*(so_far.checks.items() if so_far else ()), *check)
+    if so_far:
+        return replace(so_far, criteria=criteria, checks=checks)
     script = task.script
     messages = [Message("system", script.system)] if script.system else []
     messages += [*script.history, *(turn for turn in script.turns if turn.content != NO_TURN)]

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from harness._authoring.marks import Example, Judged, Source
 from harness._config.prompts import Prompt
@@ -30,11 +31,12 @@ class Script:
     turns: tuple[Message, ...]
 
 
-class Scripts(dict[Scenario, Script]):
+class Scripts:
     """The scripts of the scenarios that were loaded with one set of options."""
 
     def __init__(self, options: Options) -> None:
         self.options = options
+        self._made: WeakKeyDictionary[Scenario, Script] = WeakKeyDictionary()
 
     @cached_property
     def clean(self) -> Callable[[str], str]:
@@ -46,7 +48,10 @@ class Scripts(dict[Scenario, Script]):
         anonymize = anonymizer(self.options)
         return lambda text: encodable(anonymize(text))
 
-    def __missing__(self, scenario: Scenario) -> Script:
+    def __getitem__(self, scenario: Scenario) -> Script:
+        return self._made.get(scenario) or self._made.setdefault(scenario, self._make(scenario))
+
+    def _make(self, scenario: Scenario) -> Script:
         history = tuple(
             Message(role, self.clean(text))
             for pair in scenario.history
@@ -55,8 +60,7 @@ class Scripts(dict[Scenario, Script]):
         first, *rest = scenario.turns
         turns = (self._message(first, scenario.images), *map(self._message, rest))
         system = self._message(scenario.system).content if scenario.system else ""
-        self[scenario] = Script(self.clean(scenario.id), system, history, turns)
-        return self[scenario]
+        return Script(self.clean(scenario.id), system, history, turns)
 
     def _message(self, turn: Turn, images: Sequence[Image] = ()) -> Message:
         parts = [
@@ -175,7 +179,7 @@ class Task:
             found.append(
                 Conversation(
                     model=self.model,
-                    opening=(Message("system", system), *script.history) if system else script.history,
+                    opening=_opening(system, script.history),
                     turns=script.turns,
                     sample=self.sample,
                     separate=scenario.separate,
@@ -192,6 +196,11 @@ class Task:
             )
             start = end
         return found
+
+
+@lru_cache(maxsize=64)  # so that the cases of a data set share one
+def _opening(system: str, history: tuple[Message, ...]) -> tuple[Message, ...]:
+    return (Message("system", system), *history) if system else history
 
 
 def task_of(item: Any) -> Task | None:

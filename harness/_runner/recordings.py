@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import sys
 import threading
+from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -18,14 +20,16 @@ from harness._core.parts import ImagePart, ToolCall
 from harness._core.records import plain
 from harness._core.text import clip, encodable, json_line, one_line
 from harness._core.types import Completion, Json, Model, Request
-from harness._runner.recording_key import KEY_LENGTH, beyond_text, digest, settings_of
+from harness._runner.recording_key import beyond_text, digest, settings_of
 
 FORMAT = 2
 _KEY_VARIABLES = "key_variables.jsonl"
 _IN_MESSAGES = ("model", "messages", "input", "system", "instructions", "tools")  # of an application's call
 _KEPT_CHARACTERS = 2000  # of each message; the key covers all of it
+_INDEXED = 8
 _START = b'{"recording": "'
 _REPLY_FIELDS = tuple(field.name for field in fields(Completion))
+_REPEATED = ("finish_reason", "served_model", "cost_origin")
 _UNSET = {"tool_calls": (), "echo": "", "raw": "", "batch": False}  # these and None are not written
 
 
@@ -182,7 +186,8 @@ class _File:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._offsets: dict[bytes, list[int]] = defaultdict(list)
+        # The start of each line's key, and its offset. A dict would take ten times the memory.
+        self._keys, self._offsets = bytearray(), array("Q")
         self._indexed = 0
 
     def records(self, key: str) -> list[Json]:
@@ -192,20 +197,23 @@ class _File:
                 offset = file.seek(self._indexed)
                 for line in file:
                     if (start := line.rfind(_START)) >= 0:
-                        self._offsets[line[start + len(_START) :][:KEY_LENGTH]].append(offset + start)
+                        self._keys += line[start + len(_START) :][:_INDEXED].ljust(_INDEXED)
+                        self._offsets.append(offset + start)
                     offset += len(line)
                     if line.endswith(b"\n"):
                         self._indexed = offset
-                lines = []
-                for offset in set(self._offsets.get(key.encode(), ())):
-                    file.seek(offset)
-                    lines.append(file.readline())
+                lines, at = {}, -1
+                while (at := self._keys.find(key[:_INDEXED].encode(), at + 1)) >= 0:
+                    offset = file.seek(self._offsets[at // _INDEXED])
+                    lines[offset] = file.readline()
         except FileNotFoundError:
             return []
         except OSError as error:
             raise UsageError(f"cannot read {self.path}: {error.strerror}; check --recordings") from None
         return [
-            record for line in lines if (record := _parse(self.path, line)) and record["recording"] == key
+            record
+            for line in lines.values()
+            if (record := _parse(self.path, line)) and record["recording"] == key
         ]
 
     def append(self, line: bytes) -> None:
@@ -237,6 +245,7 @@ def _parse(path: Path, line: bytes) -> Json | None:
 def _reply(stored: Json) -> Completion:
     if "tool_calls" in stored:
         stored["tool_calls"] = tuple(ToolCall(**call) for call in stored["tool_calls"])
+    stored |= {name: sys.intern(stored[name]) for name in _REPEATED if isinstance(stored.get(name), str)}
     return Completion(**{name: stored[name] for name in _REPLY_FIELDS if name in stored})
 
 

@@ -51,7 +51,8 @@ class ReplyCache:
             answers = self._older_chain(conversation, first) or answers
         if len(answers) < len(conversation.turns):
             return answers, missing
-        self.whole[conversation] = answers
+        if len(answers) > 1 or answers[0].earlier or len(conversation.turns[0].content) > _WORTH_CACHING:
+            self.whole[conversation] = answers
         return answers, None
 
     def first_request(self, conversation: Conversation) -> Request:
