@@ -111,7 +111,8 @@ class Settings:
     run: Flag[str | None] = Flag(
         "NAME", "name this run, or add these models to the run of that name", **_FILES)
     shard: Flag[tuple[int, int] | None] = Flag("I/N", "run one of N parts, counted from 1", _shard, **_FILES)
-    floor: Flag[bool] = Flag(None, "also score responders with no skill (as a setting: in the default run)", **_FILES, **_TOML)
+    floor: Flag[bool] = Flag(
+        None, "also score responders with no skill (as a setting: in the default run)", **_FILES, **_TOML)
     bulk: Flag[bool] = Flag(None, "grade cases in chunks, with one pytest item for each", **_FILES, **_TOML)
     from_baselines: Flag[bool] = Flag(
         None, "replay what has a baseline, not the listed default run", **_FILES)

@@ -2,6 +2,7 @@
 
 import hashlib
 import shlex
+import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -65,7 +66,7 @@ class ReplyCache:
         )
 
     def find(self, request: Request, *, live: bool, afresh: bool = False) -> tuple[str, Completion | None]:
-        key = key_of(request)
+        key = sys.intern(key_of(request))  # every result that rests on the reply holds it
         refresh = live and self.spending.settings.refresh
         since = self.journal.refreshed_since if refresh else ""
         if key not in self.replies and not (live and afresh) and (since or not refresh):
