@@ -160,7 +160,7 @@ class _Worker:
         pipe = asyncio.subprocess.PIPE
         self._process = await asyncio.create_subprocess_exec(
             # With pytest's import path, so that whatever a test can import is found.
-            *(sys.executable, "-u", "-m", "harness._runner.app_worker", target, root, *sys.path),
+            *(sys.executable, "-u", "-m", "harness._runner.app_worker", target, str(root), *sys.path),
             stdin=pipe,
             stdout=pipe,
             stderr=self._output,

@@ -158,8 +158,8 @@ def _load(name: str) -> Callable[..., Any] | str:
 
 
 def _optional(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
-    _, *others = [*inspect.signature(function).parameters.values()] or [None]
-    return {one.name: one for one in others if one and one.name in _OPTIONAL}
+    others = [*inspect.signature(function).parameters.values()][1:]
+    return {one.name: one for one in others if one.name in _OPTIONAL}
 
 
 def _answer(function: Callable[..., Any], asked: dict[str, Any], loop: asyncio.Runner) -> dict[str, Any]:
