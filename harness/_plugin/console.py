@@ -2,9 +2,10 @@
 
 import difflib
 import re
+import threading
 from collections import defaultdict
 from collections.abc import Collection, Generator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,8 +39,13 @@ class Console:
         if reporter := self.config.pluginmanager.get_plugin("terminalreporter"):
             if self.config.get_terminal_writer().width_of_current_line and not reporter.currentfspath:
                 reporter.line("")
-            with suppress(OSError):  # the terminal may have been closed
+            # A test that asks as it runs may have a long wait, and pytest would capture the reason.
+            capture = self.config.pluginmanager.get_plugin("capturemanager")
+            in_main = threading.current_thread() is threading.main_thread()
+            shown = capture.global_and_fixture_disabled() if capture and in_main else nullcontext()
+            with suppress(OSError), shown:  # the terminal may have been closed
                 reporter.write_line(line, **markup)
+                reporter.flush()
 
     def explain_selection(self, run_plan: RunPlan, markers: Collection[str]) -> None:
         option = self.config.option
@@ -55,8 +61,7 @@ class Console:
                 self.lines.append(f"-m {word} selects no eval; did you mean {near[0]}?")
 
     def follow(self, broker: Broker, needed: Mapping[str, Estimate]) -> None:
-        if needed:
-            total = sum(needed.values(), Estimate())
+        if (total := sum(needed.values(), Estimate())).new:
             count = plural(total.new, "new reply", "new replies")
             self.say(f"Asking for {count}; likely cost {dollars(total.likely_usd)}")
         if needed or broker.spending.apps.keys() & broker.spending.live:
@@ -66,6 +71,12 @@ class Console:
         from harness._report.estimate import estimate_table
 
         self.say(estimate_table(estimates, apps))
+        if self.config.option.llm_batch:
+            self.say("With --batch, the dollars are at half the list price.")
+        if sent := sum(one.in_jobs for one in estimates.values()):
+            self.say(
+                f"Not counted: {plural(sent, 'request')} that batch jobs already hold, and a run collects."
+            )
         for note in notes:
             self.say(f"Note: {one_line(note, 1000)}")
 

@@ -1,8 +1,7 @@
 """The main process's hooks: start the spending, gather the results, stop in time, publish."""
 
 import os
-import sys
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -44,7 +43,7 @@ class Controller:
         self.accept = bool(config.getoption("update_snapshots", False))
         self.console = Console(config)
         self.run_plan: RunPlan | None = None  # set once the run has begun
-        self.results: dict[object, Result] = {}
+        self.results: dict[str, Sequence[Result]] = {}  # by test, since a rerun or a subtest reports again
         self.floor = FloorTally()
         self.settling: Settling | None = None
         self.grades: PersonGrades | None = None
@@ -60,9 +59,9 @@ class Controller:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
         with interrupt_on_sigterm():
-            if not self.config.pluginmanager.has_plugin("dsession"):
-                self.begin(self.collection.run_plan, session)
             try:
+                if not self.config.pluginmanager.has_plugin("dsession"):
+                    self.begin(self.collection.run_plan, session)
                 outcome = yield
                 if self.limits and self.run_plan:  # the gate judges the misses; all else still fails the run
                     self._forgiven = min(self._scored_failures, session.testsfailed)
@@ -111,13 +110,18 @@ class Controller:
             self._check_run(run_plan)
             if run_plan.tests > _SUGGEST_BULK and not settings.bulk:
                 self.console.say(f"{run_plan.tests:,} tests: --bulk would grade them faster, in less memory")
+            if settings.batch and run_plan.asking_singly:
+                self.console.say(
+                    f"In {plural(run_plan.asking_singly, 'test')} with other fixtures or marks, each request "
+                    "after a Python tool or by `client` waits for a batch job of its own"
+                )
             self.grades = PersonGrades(settings.grades, run_plan.cases) if settings.grades else None
             broker = self.context.broker
             broker.say = self.console.say
             try:
                 needed = broker.prepare(plan, all_of_it=not settings.until_settled)
                 if settings.until_settled:
-                    self.settling = Settling(self.context, session, run_plan, self.results.values)
+                    self.settling = Settling(self.context, session, run_plan, self.results.values())
                     self.config.pluginmanager.register(self.settling)
                 else:
                     broker.fetch_ahead(plan)
@@ -128,6 +132,13 @@ class Controller:
         self.console.follow(self.context.broker, needed)
         if needed:  # the first reply is being waited for, so this is free now
             import_module("harness._report.publish")
+        with as_usage_error():
+            try:
+                broker.fetch_batches(plan)
+            except UsageError:  # nothing was spent, so there is nothing to publish
+                self.run_plan = None
+                broker.close()
+                raise
 
     def _writes_report(self, run_plan: RunPlan) -> bool:
         return bool(
@@ -139,10 +150,10 @@ class Controller:
 
     def _check_run(self, run_plan: RunPlan) -> None:
         settings = self.context.settings
-        if sys.flags.optimize:
-            raise UsageError(
-                "Python's -O drops asserts, so every criterion could be met; unset PYTHONOPTIMIZE"
-            )
+        if self.accept and settings.until_settled:
+            raise UsageError("a baseline needs all of its cases; drop --until-settled")
+        if self.limits and settings.refresh and settings.grades:
+            raise UsageError("--grades are for the recorded replies, which --refresh replaces; drop one")
         if self.limits and self.config.getoption("lf", False) and (settings.refresh or not settings.run):
             raise UsageError("--lf keeps only the misses, which is no fair sample for the gate; drop one")
         check_folder(settings.report_dir, "--report-dir")
@@ -153,9 +164,10 @@ class Controller:
                 raise UsageError(
                     f"a run that stops early cannot be joined with {settings.run}; give --run a new name"
                 )
-            check_addition(
-                stored, run_plan.cases, self.context.prompts, run_plan.planned if settings.refresh else ()
-            )
+            # An application answers anew on every run, as a model does under --refresh.
+            apps = self.context.spending.apps
+            redrawn = [part for part in run_plan.planned if settings.refresh or part[0] in apps]
+            check_addition(stored, run_plan.cases, self.context.prompts, redrawn)
 
     def stop(self) -> None:
         self.stopping = True
@@ -168,13 +180,12 @@ class Controller:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         results = results_of(report)
-        for result in results:
-            if result.model.startswith(FLOOR):
-                self.floor.add(result)
-            else:  # a rerun or a subtest reports a result again
-                self.results[report.nodeid if len(results) == 1 else len(self.results)] = result
         if results:
             setattr(report, RESULTS, ())  # pytest keeps every report
+            if results[0].model.startswith(FLOOR):
+                self.floor.add(results)
+            else:
+                self.results[report.nodeid] = results
         if report.failed:
             self._failures += 1
             self._scored_failures += any(one.outcome in ("missed", "error") for one in results)
@@ -192,12 +203,11 @@ class Controller:
         try:
             self.published = self._publish(self.run_plan, session)
         except UsageError as error:  # not a usage error's status, which promises that nothing was spent
-            self.console.lines.append(f"ERROR: {error}")
+            paid = f"Paid by this run: {dollars(self.context.broker.spent_usd)}."
+            self.console.lines += [paid, f"ERROR: {error}"]
         yield
         verdict = self.published and self.published.verdict
-        if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and (
-            verdict or self.context.settings.shard
-        ):
+        if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and (verdict or self.run_plan.planned):
             session.exitstatus = pytest.ExitCode.OK  # there may be more shards than conversations
         if verdict and verdict.passed and session.exitstatus:
             verdict = replace(verdict, failures=("another plugin failed the run as it ended; see above",))
@@ -212,10 +222,8 @@ class Controller:
     @pytest.hookimpl(optionalhook=True)
     def pytest_html_results_summary(self, prefix: list[str]) -> None:
         """A report that the user asks for with --html gets the dashboard too."""
-        if published := self.published:
-            from harness._report.page import dashboard
-
-            prefix.append(dashboard(published.run, published.summary, published.verdict))
+        if self.published:
+            prefix.append(self.published.dashboard.fragment())
 
     def _close_broker(self) -> None:
         broker = self.context.broker
@@ -233,19 +241,22 @@ class Controller:
 
         settings = self.context.settings
         name = settings.run or new_name(settings.report_dir)
-        results = list(self.results.values())
+        results = [one for each in self.results.values() for one in each]
         run = self.context.make_run(run_plan, results, name=name, started=self._started)
         others = session.testsfailed + self._forgiven - self._scored_failures
-        failures = [
+        failure = (
             f"{plural(others, 'failure')} beside the scores, such as a test or a coverage check; see above"
-        ]
+        )
         absent = absent_entries(
             run_plan.inventory, self.context.selection, self.context.baselines, run_plan.planned
         )
         run = replace(
-            run, limits=self.limits, failures=tuple(failures) if others > 0 else (), absent=tuple(absent)
+            run,
+            limits=self.limits,
+            failures=(failure,) if others > 0 else (),
+            absent=tuple(absent),
+            floor=self.floor.scores(),
         )
-        run = replace(run, floor=self.floor.scores())
         run = self.settling.outcome(run) if self.settling else run
         run = self.grades.added_to(run) if self.grades else run
         published = publish(
@@ -258,7 +269,8 @@ class Controller:
         )
         if self.accept:
             self.console.lines += self.context.baselines.update(run)
-        if settings.refresh and (not run.complete or any(one.outcome == "error" for one in results)):
+        unfinished = not run.complete or any(one.outcome == "error" for one in results)
+        if settings.refresh and unfinished and not self.context.broker.cache.journal.notes():
             self.console.lines.append("To go on, leave out --refresh, which would pay for every reply again.")
         self.console.summarize(published.summary, settings.report_dir)
         return published
