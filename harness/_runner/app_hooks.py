@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
+from contextlib import closing
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -129,14 +130,27 @@ def _hook_urllib(urllib: Any, divert: Divert) -> None:
 
 
 def _hook_aiohttp(aiohttp: Any, divert: Divert) -> None:
-    """Its responses cannot be made without a connection, so its calls are only reported, with no URL."""
+    """Its responses cannot be made without a connection, so each is served once on loopback."""
     real = aiohttp.ClientSession._request
 
     async def request(self: Any, method: str, url: Any, **options: Any) -> Any:
-        sent = _route(method, url) and (options.get("data") or json.dumps(options.get("json"), default=str))
-        if _model_call(method, url, sent) and (refusal := await asyncio.wrap_future(divert("", {}, {}))):
-            raise aiohttp.ClientError(refusal.body.decode())
-        return await real(self, method, url, **options)
+        whole = self._build_url(url).update_query(options.get("params") or {})
+        sent = _route(method, whole) and (options.get("data") or json.dumps(options.get("json"), default=str))
+        body, headers = (
+            _model_call(method, whole, sent),
+            {**self.headers, **dict(options.get("headers") or {})},
+        )
+        if not body or not (found := await asyncio.wrap_future(divert(str(whole), headers, body))):
+            return await real(self, method, url, **options)
+
+        async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            await reader.readuntil(b"\r\n\r\n")
+            head = f"HTTP/1.0 {found.status} \r\ncontent-type: {found.headers['content-type']}\r\n\r\n"
+            writer.write(head.encode() + found.body)
+            writer.close()
+
+        with closing(await asyncio.start_server(serve, "127.0.0.1", 0)) as server:
+            return await real(self, "GET", f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}")
 
     aiohttp.ClientSession._request = request
 

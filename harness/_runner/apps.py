@@ -37,7 +37,15 @@ class Apps:
         self._pools: dict[str, AppPool] = {}
         self._compared: Counter[str] = Counter()
         self._sent_keys: dict[str, set[str]] = defaultdict(set)
+        self._went_unrecorded = False
+        self._seen_calling: set[str] = set()
         self._key_variables = cache.recordings.key_variables()
+
+    @property
+    def spent_unseen(self) -> bool:
+        """Whether an application may have paid for calls that the budget knows nothing of."""
+        silent = {name for name, about in self.notes if about == "unseen"} - self._seen_calling
+        return self._went_unrecorded or bool(silent & self.spending.live)
 
     def pool(self, name: str) -> AppPool:
         if name not in self._pools:
@@ -129,7 +137,7 @@ class Apps:
             self.notes[name, "unseen"] = (
                 f"no model call was seen in some cases of {name}, so their cost is unknown. It may have "
                 "answered from a cache, or called from another process or through a library other than "
-                "httpx, requests and urllib"
+                "httpx, aiohttp, requests and urllib"
             )
         self.cache.note(key, messages, answer)
         return Answer(
@@ -140,10 +148,11 @@ class Apps:
         if "forked" in made:
             raise NoReply("a model call from a forked process cannot be recorded; make it from a thread")
         call = AppCall(made["url"], made["headers"], made["body"])
+        self._seen_calling.add(conversation.model)
         self._learn_key(conversation.model, call)
         if not protocol_at(call.url):
             self._let_through(conversation.model, call)
-            seen.unrecorded = True
+            seen.unrecorded = self._went_unrecorded = True
             return "", ""
         request = self._request(conversation, seen, call)
         key, reply = await self._reply(conversation, request, call, seen)
@@ -156,14 +165,13 @@ class Apps:
     def _let_through(self, name: str, call: AppCall) -> None:
         """A call that cannot be recorded may go out only in a live run with the application's own model."""
         route = urlsplit(call.url).path.rstrip("/").rpartition("/")[2]
-        way = f"to …/{route}" if route else "through aiohttp"
-        problem = f"{name} makes a model call {way}, which cannot be recorded"
+        problem = f"{name} makes a model call to …/{route}, which cannot be recorded"
         if name not in self.spending.live or self.spending.apps[name].model:
             raise NoReply(
                 f"{problem} or redirected; leave it out where HARNESS_EVAL is set, or make it as a chat "
-                "completion, response, message or embedding, through httpx, requests or urllib"
+                "completion, response, message or embedding"
             )
-        self.notes[name, way] = (
+        self.notes[name, route] = (
             f"{problem}, so it goes out on every run, and its cost is unknown and not capped"
         )
 

@@ -61,7 +61,8 @@ class Broker:
     def spent_usd(self) -> float | None:
         if self.budget is None:
             return 0.0
-        return None if self.budget.unpriced else round(self.budget.spent, 10)
+        unseen = self._fetcher and self._fetcher.apps and self._fetcher.apps.spent_unseen
+        return None if self.budget.unpriced or unseen else round(self.budget.spent, 10)
 
     def estimate(self, plan: Plan) -> dict[str, Estimate]:
         return estimate(self.cache, plan)

@@ -241,6 +241,24 @@ def test_a_call_in_another_protocol_has_no_known_cost_and_never_leaves_in_a_repl
     result = project.run("--app=bot:answer")
     result.assert_outcomes(passed=3)
     assert "g:generateContent, which cannot be recorded" in said(result)
-    assert project.summary()["scores"][0]["cost_usd"] is None
+    assert project.summary()["scores"][0]["cost_usd"] is project.summary()["spent_usd"] is None
     project.run("--app=bot:answer", "--replay").assert_outcomes(errors=3)
     assert len(server.requests) == 6
+
+
+def test_a_call_straight_through_aiohttp_is_recorded(bot, project, server):
+    pytest.importorskip("aiohttp")
+    server.reply = lambda body: prompt_of(body) + " and so on" * 50_000
+    bot(
+        """
+        import aiohttp
+        async def answer(message):
+            body = {"model": "m", "messages": [{"role": "user", "content": message}]}
+            async with aiohttp.ClientSession(os.environ["BOT_URL"] + "/", headers={"api-key": "k"}) as session:
+                async with session.post("chat/completions", json=body) as response:
+                    return (await response.json())["choices"][0]["message"]["content"]
+        """
+    )
+    for flags in ([], ["--replay"]):
+        project.run("--app=bot:answer", *flags).assert_outcomes(passed=3)
+    assert [one["api-key"] for one in server.headers] == ["k"] * 3

@@ -97,7 +97,7 @@ def test_a_crash_has_its_traceback_a_hang_is_ended_and_no_call_has_no_cost(bot, 
     result.stdout.fnmatch_lines(['*return {}[[]"missing"]', "KeyError: 'missing'", "looking it up"])
     assert "raise --deadline" in project.results()[1]["detail"]
     assert "no model call was seen" in result.stdout.str()
-    assert project.summary()["scores"][0]["cost_usd"] is None
+    assert project.summary()["scores"][0]["cost_usd"] is project.summary()["spent_usd"] is None
 
 
 @pytest.mark.parametrize(
