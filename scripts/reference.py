@@ -1,39 +1,55 @@
-"""Writes docs/settings.md from the table of settings. Run it after changing a setting."""
+"""Writes docs/reference.md from the settings, the schema and the docstrings. Run it after changing one."""
 
+import inspect
+import json
+from collections.abc import Iterable, Iterator
+from itertools import starmap
 from pathlib import Path
 from typing import Any, get_args
 
+from harness import Reply
 from harness._config.project import Project
 from harness._config.settings import FLAGS, Settings
 from harness._core.flag import Flag, Group, spelled
+from harness._plugin.attempt import FIXTURES, Attempt
 
 ROOT = Path(__file__).parents[1]
-PAGE = ROOT / "docs" / "settings.md"
+PAGE = ROOT / "docs" / "reference.md"
 OPENING = """\
-# Flags and settings
+# Reference
 
 <!-- Written by scripts/reference.py. -->
 
 A flag beats the environment, which beats `.env`, which beats `[tool.harness]` in `pyproject.toml`.
 Where your project or another plugin has a flag of the same name, ours is `--llm-NAME`.
-A flag marked + can be repeated.
+A flag marked + can be repeated, and one marked \\* can be set in `pyproject.toml`, as `max_cost` is for `--max-cost`.
 """
 
 
-def table(title: str, flags: dict[str, Flag[Any]]) -> str:
-    rows = [f"\n## {title}\n", "| Flag | Meaning | Also |", "|---|---|---|"]
-    for name, flag in flags.items():
-        typed = (
-            f"`{name}`"
-            if flag.group == "The project"
-            else f"`{spelled(name)} {flag.value or ''}".strip() + "`"
-        )
-        default = "" if flag.default is None else f" (default `{flag.default}`)"
-        also = [f"`{flag.variable}`"] * bool(flag.variable)
-        also += ["pyproject.toml" + " only" * (flag.group == "The project")] * flag.in_pyproject
-        cells = (typed + " +" * flag.repeatable, flag.help + default, ", ".join(also))
-        rows.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
-    return "\n".join(rows) + "\n"
+def table(title: str, head: str, rows: Iterable[tuple[str, str]]) -> str:
+    lines = ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in rows]
+    return "\n".join([f"\n{title}\n", f"| {head} | Meaning |", "|---|---|", *lines, ""])
+
+
+def flag_row(name: str, flag: Flag[Any]) -> tuple[str, str]:
+    meaning = flag.help + ("" if flag.default is None else f" (default `{flag.default}`)")
+    meaning += f"; also `{flag.variable}` in `.env`" * bool(flag.variable)
+    if flag.group == "The project":
+        return f"`{name}`", f"in `pyproject.toml` only: {meaning}"
+    typed = f"{spelled(name)} {flag.value or ''}".strip()
+    return f"`{typed}`" + "+" * flag.repeatable + "\\*" * flag.in_pyproject, meaning
+
+
+def yaml_keys(part: str) -> Iterator[tuple[str, str]]:
+    schema = json.loads((ROOT / "harness/_authoring/eval.schema.json").read_bytes())
+    for name, key in schema["definitions"][part]["properties"].items():
+        yield f"`{name}`", key["description"]
+
+
+def documented(owner: type, names: Iterable[str]) -> Iterator[tuple[str, str]]:
+    for name in names:
+        if not name.startswith("_") and (text := inspect.getdoc(getattr(owner, name))):
+            yield f"`{name}`", " ".join(text.partition("\n\n")[0].split())
 
 
 def page() -> str:
@@ -41,8 +57,22 @@ def page() -> str:
         group: {name: one for name, one in FLAGS.items() if one.group == group} for group in get_args(Group)
     }
     suites = Settings({}, Project(ROOT, {})).suites
-    groups |= {f"The suite {name}": dict(one.suite.flags) for name, one in suites.items() if one.suite.flags}
-    return OPENING + "".join(table(title, flags) for title, flags in groups.items())
+    groups["The built-in suites"] = {
+        name: flag for one in suites.values() for name, flag in one.suite.flags.items()
+    }
+    flags = (table(f"## {title}", "Flag", starmap(flag_row, each.items())) for title, each in groups.items())
+    methods = [name for name, one in vars(Reply).items() if callable(one) or hasattr(one, "__get__")]
+    return "".join(
+        [
+            OPENING,
+            *flags,
+            table("## YAML evals", "Scenario key", yaml_keys("scenario")),
+            table("### Criteria", "Key", yaml_keys("criterion")),
+            table("### Tools", "Key", yaml_keys("tool")),
+            table("## Checks in Python", "On `reply`", documented(Reply, methods)),
+            table("## Fixtures", "Fixture", documented(Attempt, FIXTURES)),
+        ]
+    )
 
 
 if __name__ == "__main__":

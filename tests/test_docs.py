@@ -1,44 +1,74 @@
+import json
 import re
 import runpy
 from pathlib import Path
 
+import jsonschema
 import pytest
+import yaml
+from chat_server import prompt_of
 from evals_for_tests import output
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLES = {
-    name: code
+FILE = r"`(?P<name>\S+\.\w+)`:\n\n```\w+\n(?P<text>.*?)```"  # a block that follows its file's name
+TUTORIAL = ROOT / "docs" / "tutorial.md"
+FILES = {
+    name: text
     for page in PAGES
-    for code, name in re.findall(
-        r"```(?:python|yaml)\n(# (evals/\S+)\n.*?)```", page.read_text("utf-8"), re.DOTALL
-    )
+    if page != TUTORIAL
+    for name, text in re.findall(FILE, page.read_text("utf-8"), re.DOTALL)
 }
 
 
-@pytest.mark.parametrize("name", EXAMPLES)
-def test_an_example_runs_and_is_scored(project, server, name):
-    project.use_bundled()
-    project.write(name, EXAMPLES[name])
+def test_every_example_runs_and_is_scored(project, server):
+    for name, text in FILES.items():
+        project.write(name, text)
     project.write("notes/monday.md", "Ada moved the launch to May.")
-    server.reply = "Canberra, in 30 days.\nVERDICT: met"
-    vault = ["--vault=notes", "--no-anonymize"] if "Notes" in EXAMPLES[name] else []
-    result = project.live(server, name, "--judge=judge", *vault)
+    server.reply = lambda body: "SCORE: 5" if "SCORE" in prompt_of(body) else "Canberra.\nVERDICT: met"
+    evals = [name for name in FILES if name.endswith((".py", ".yaml"))]
+    result = project.live(server, *evals, "--judge=judge", "--vault=notes", "--no-anonymize")
     outcomes = [one["outcome"] for one in project.results()]
-    assert set(outcomes) <= {"met", "missed"}
-    assert result.parseoutcomes().get("failed", 0) == outcomes.count("missed"), output(result)
-    assert server.requests
+    assert set(outcomes) == {"met", "missed"}
+    assert result.parseoutcomes()["failed"] == outcomes.count("missed")
+    assert len({one["suite"] for one in project.results()}) == len(evals)
+    for name in (name for name in evals if name.endswith(".yaml")):
+        schema = json.loads((ROOT / "harness/_authoring/eval.schema.json").read_bytes())
+        jsonschema.validate(yaml.safe_load(FILES[name]), schema)
 
 
-def test_the_readmes_search_replays_to_the_documented_result(project):
-    (command,) = re.findall(r"`harness (optimize [^`]*--replay)`", (ROOT / "README.md").read_text("utf-8"))
-    result = project.use_bundled().harness(*command.split(), f"--recordings={ROOT / 'fixtures/recordings'}")
+def test_the_tutorial_gives_what_it_says(project):
+    (project.path / "pyproject.toml").unlink()
+    steps = (
+        rf"{FILE}|```sh\n(?P<commands>.*?)```|Delete `(?P<gone>\S+)`|In `(\S+)`, replace `(\S+)` with `(\S+)`"
+    )
+    checked = 0
+    for step in re.finditer(steps, TUTORIAL.read_text("utf-8"), re.DOTALL):
+        if step["name"]:
+            project.write(step["name"], step["text"])
+        elif step["gone"]:
+            (project.path / step["gone"]).unlink()
+        elif step[5]:
+            project.write(step[5], (project.path / step[5]).read_text().replace(step[6], step[7]))
+        for line in (step["commands"] or "").splitlines():
+            command, _, expected = line.partition("  # ")
+            program, *words = command.split()
+            result = project.run(*words) if program == "pytest" else project.harness(*words)
+            assert result.ret == (" failed" in expected)
+            assert expected in result.outlines[-1]
+            checked += 1
+    assert checked == 7
+
+
+def test_the_optimizers_search_replays_to_the_documented_result(project):
+    page = (ROOT / "docs" / "optimizer.md").read_text("utf-8")
+    (command,) = re.findall(r"^harness (optimize .*--replay)$", page, re.MULTILINE)
+    result = project.harness(*command.split())
     assert result.ret == 0
-    points = re.search(r"Held-out accuracy: .*, (\S+ points \(95% interval [^)]*)", output(result))[1]
-    assert points in (ROOT / "docs" / "optimizer.md").read_text("utf-8")
+    assert re.search(r"Held-out accuracy: .*, (\S+ points \(95% interval [^)]*)", output(result))[1] in page
 
 
-def test_the_page_of_settings_is_current():
+def test_the_reference_is_current():
     script = runpy.run_path(str(ROOT / "scripts" / "reference.py"))
     assert script["PAGE"].read_text("utf-8") == script["page"](), "run scripts/reference.py"
 
