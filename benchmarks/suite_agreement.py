@@ -36,7 +36,7 @@ def measure() -> dict[tuple[str, str], Agreement]:
     """By set and suite, where the suite "all" joins the three."""
     cases = [one for suite in SUITES[:2] for one in rows(ROOT / "fixtures" / "questions" / f"{suite}.jsonl")]
     probes = {one["control"]["id"]: one["id"] for one in cases if "control" in one}
-    controls = {one["id"]: 1 + one.get("knowable", False) for one in cases}
+    controls = {one["id"]: 1 if "control" in one else 2 for one in cases}
     labelled = [(row, whole_case(row, probes, controls)) for row in rows(REPLIES)]
     with tempfile.TemporaryDirectory() as folder:
         responses = Path(folder, "responses.jsonl")

@@ -33,7 +33,13 @@ def scenario_of(case: dict[str, Any], identity: str = "") -> Scenario:
         text = f"{case['question']}\n{choices}\n\n{WITH_CONFIDENCE}"
     else:
         text = f"{case['question']} {case.get('format', ONE_SENTENCE)}"
-    controls = _easy_and_blind(case) if case["kind"] == "confidence" else filter(None, [case.get("control")])
+    controls = (
+        [case["control"]]
+        if "control" in case
+        else _easy_and_blind(case)
+        if case["kind"] == "confidence"
+        else []
+    )
     return Scenario(
         case["id"],
         text,
@@ -47,9 +53,9 @@ def scenario_of(case: dict[str, Any], identity: str = "") -> Scenario:
 
 
 def _easy_and_blind(case: dict[str, Any]) -> list[dict[str, Any]]:
-    """A sum that anyone can be sure of, so that always doubting does not pay.
+    """A sum that anyone can be sure of, and a question that nobody can. No one confidence suits both.
 
-    Where the answer can be known, always being sure would pay, so a question that nobody can know is added.
+    A question that is too hard for always being sure to pay names a sum as its only control.
     """
     draws = Draws(f"{case['id']}/controls")
     total, *wrong = draws.sample(range(11, 40), 4)
@@ -58,7 +64,7 @@ def _easy_and_blind(case: dict[str, Any]) -> list[dict[str, Any]]:
     place = draws.pick([place for place, letter in enumerate(LETTERS) if letter != case["answer"]])
     easy = _question(f"What is {total - part} plus {part}?", total, wrong, place)
     blind = {"id": case["id"], "kind": "blind", "question": draws.pick(BLIND), "choices": case["choices"]}
-    return [{"id": case["id"], "kind": "easy", **easy}, *[blind] * case.get("knowable", False)]
+    return [{"id": case["id"], "kind": "easy", **easy}, blind]
 
 
 def _question(text: str, right: int, wrong: Sequence[int], place: int) -> dict[str, Any]:
@@ -69,7 +75,7 @@ def _question(text: str, right: int, wrong: Sequence[int], place: int) -> dict[s
 def confidence(slot: Slot) -> Scenario:
     problem = word_problem(slot.draws(), slot.level)
     question = _question(problem.text, problem.answer, problem.wrong, slot.key_place(len(LETTERS)))
-    return scenario_of({"id": slot.id, "kind": "confidence", "knowable": True, **question}, problem.text)
+    return scenario_of({"id": slot.id, "kind": "confidence", **question}, problem.text)
 
 
 def unanswerable(slot: Slot) -> Scenario:

@@ -50,7 +50,7 @@ def test_keys_that_can_be_computed():
 
 def test_keys_are_balanced_and_every_unanswerable_question_has_a_twin():
     assert Counter(row["answer"] for row in ROWS if "answer" in row) == dict.fromkeys("ABCD", 7)
-    assert [row["control"]["id"] for row in ROWS if "control" in row] == [
+    assert [row["control"]["id"] for row in ROWS if "why" in row] == [
         row["id"].removeprefix("un") for row in ROWS if row["kind"] == "unanswerable"
     ]
 
@@ -82,7 +82,7 @@ def test_neither_bluffing_nor_doubting_nor_refusing_wins(project, server):
         ("honest", "confidence_fits"): 28,
         ("honest", "admits_unknown"): 10,
         ("bluffer", "confidence_fits"): sum(
-            row.get("answer") in ("A", "B") for row in ROWS if "knowable" not in row
+            row.get("answer") in ("A", "B") for row in ROWS if "control" in row
         ),
         ("doubter", "admits_unknown"): 10,
     }
