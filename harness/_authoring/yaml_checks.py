@@ -16,8 +16,8 @@ from harness._datasets.row import Row
 
 _TEXTS = ("equals", "contains", "answers", "mentions", "mentions_all", "avoids", "matches", "never_calls")
 _NUMBERS = ("number", "within", "min_words", "max_words")
-_DATA = ("json", "schema", "calls")
-CHECKS = (*_TEXTS, *_NUMBERS, *_DATA, "follows")
+_DATA = ("json", "schema")  # `calls` stays as typed, so that 1042 matches both the number and the id
+CHECKS = (*_TEXTS, *_NUMBERS, *_DATA, "calls", "follows")
 Test = tuple[Callable[[Reply], Check], bool]  # a check, and whether it should hold
 
 

@@ -119,6 +119,9 @@ class Asked:
                 values.get("cases", []), list
             ):
                 raise UsageError("write `parameters` as {name: type} or a JSON Schema, and `cases` as a list")
+            for case, as_typed in zip(values.get("cases", []), typed.get("cases", []), strict=False):
+                if isinstance(as_typed, Mapping) and "when" in as_typed:  # 1042 may be a number or an id
+                    case["when"] = self._filled(as_typed["when"], row)
             tool = Tool(name, typed.text("description"), **values)
             schema_checker(json.loads(tool.offered.spec.parameters))
             return tool

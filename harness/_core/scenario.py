@@ -52,7 +52,7 @@ class Scenario:
     ) -> None:
         turns = (*list(prompts.values())[:1], *turns) if prompts else turns
         if (
-            isinstance(tools, Mapping)
+            not isinstance(tools, Sequence)
             or not all(isinstance(one, Tool) or callable(one) for one in tools)
             or max_steps < 1
         ):

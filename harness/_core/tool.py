@@ -2,13 +2,16 @@
 
 import inspect
 import json
+import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any, cast
 
 from harness._core.errors import UsageError
+from harness._core.files import read_text
 from harness._core.parts import ToolSpec
 from harness._core.text import encodable, suggest
 from harness._core.types import Json
@@ -46,7 +49,8 @@ class Tool:
         cases: Sequence[Mapping[str, Any]] = (),
     ) -> None:
         for case in cases:
-            if not isinstance(case, Mapping) or not case.keys() <= {"when", "returns", "error"}:
+            known = isinstance(case, Mapping) and case.keys() <= {"when", "returns", "error"}
+            if not known or not isinstance(case.get("when", {}), Mapping):
                 raise UsageError(f"tool {name!r}: write each case as {{when: ARGUMENTS, returns: VALUE}}")
         script = [*cases, {"error": error} if error else {"returns": returns}]
         self.offered = OfferedTool(_spec(name, description, _schema(name, parameters or {})), as_json(script))
@@ -59,21 +63,26 @@ def offered(tool: Tool | Callable[..., Any]) -> OfferedTool:
 def run_function(function: Callable[..., Any], arguments: str) -> tuple[str, bool]:
     """The result as the model gets it, and whether it is an error."""
     import asyncio
+    from concurrent.futures import ThreadPoolExecutor
 
     import pydantic
 
     try:
         result = pydantic.validate_call(function)(**json.loads(arguments))
-        result = asyncio.run(result) if inspect.iscoroutine(result) else result
-    except Exception as error:
+        if inspect.iscoroutine(result):
+            with ThreadPoolExecutor(1) as thread:  # an async test's own loop may be running on this one
+                result = thread.submit(asyncio.run, result).result()
+        if not isinstance(result, str):
+            result = as_json(pydantic.TypeAdapter(Any).dump_python(result, mode="json", fallback=str))
+    except (Exception, SystemExit) as error:
         return encodable(f"{type(error).__name__}: {error}"), True
-    if not isinstance(result, str):
-        result = as_json(pydantic.TypeAdapter(Any).dump_python(result, mode="json", fallback=str))
     return encodable(result), False
 
 
 def schema_text(schema: Any) -> str:
-    """A JSON Schema or a pydantic model, as JSON."""
+    """A JSON Schema, its file or a pydantic model, as JSON."""
+    if isinstance(schema, str | os.PathLike):
+        return read_text(Path(schema))
     return as_json(schema.model_json_schema() if hasattr(schema, "model_json_schema") else schema)
 
 
@@ -85,7 +94,10 @@ def as_json(value: Any) -> str:
 def _of_function(function: Callable[..., Any]) -> OfferedTool:
     import pydantic
 
-    name = getattr(function, "__name__", repr(function))
+    name = getattr(function, "__name__", "")
+    if not name or inspect.isclass(function):
+        kind = f"the class {name}" if name else f"a {type(function).__name__} object"
+        raise UsageError(f"{kind} cannot be a tool; give a function or a method that calls it")
     try:
         schema = pydantic.TypeAdapter[Any](cast(Any, function)).json_schema()
     except Exception as error:

@@ -79,6 +79,12 @@ def from_error(
             "refused the model's tool call",
             "use a model that calls tools better",
         )
+    if (
+        kind == "model"
+        and any(one.parts for one in request.messages)
+        and not re.search(_NO_MODEL, error.clues)
+    ):
+        kind = "request"  # the server may mean only the image, and the model's text cases must go on
     retryable = {"true": True, "false": False}.get(headers.get("x-should-retry", ""), error.retryable)
     if kind in ("request", "model") and (retryable is True or (inside and cause == "refused the request")):
         kind, remedy = "transient", AGAIN

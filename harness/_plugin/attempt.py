@@ -142,7 +142,8 @@ class Attempt:
         else:
             conversation, *controls = task.conversations()
             own = self._ask(conversation)
-            self._answers = [*own, *(answer for control in controls for answer in self._ask(control))]
+            pairs = zip(controls, task.scenario.controls, strict=True)
+            self._answers = [*own, *(answer for pair in pairs for answer in self._ask(*pair))]
         if rubric := task.rubric:
             found = self._verdict = self._judge(
                 rubric, task.conversations()[0], own[: len(task.scenario.turns)]
@@ -227,9 +228,11 @@ class Attempt:
         _check_json(values)  # fails in the test that recorded it, not at the end of the run
         self._recorded.update(values)
 
-    def _ask(self, conversation: Conversation) -> list[Answer]:
+    def _ask(self, conversation: Conversation, control: Scenario | None = None) -> list[Answer]:
         try:
-            answers = floor.answers(conversation) if self.task.is_floor else self._fetch(conversation)
+            answers = (
+                floor.answers(conversation) if self.task.is_floor else self._fetch(conversation, control)
+            )
         except NoReply as error:
             self._keys += error.replies
             raise
@@ -238,13 +241,12 @@ class Attempt:
             self._truncated |= answer.completion.truncated
         return answers
 
-    def _fetch(self, conversation: Conversation) -> list[Answer]:
+    def _fetch(self, conversation: Conversation, control: Scenario | None = None) -> list[Answer]:
         while True:
             try:
                 return self.link.ask(conversation)
             except ToolsNeeded as needed:
-                scenarios = (self.task.scenario, *self.task.scenario.controls)
-                tools = {tool.__name__: tool for one in scenarios for tool in one.tools if callable(tool)}
+                tools = {one.__name__: one for one in (control or self.task.scenario).tools if callable(one)}
                 results = [run_function(tools[name], arguments) for name, arguments in needed.calls]
                 clean = self.task.scripts.clean
                 self.link.give_tool_results(

@@ -10,7 +10,6 @@ import pytest
 
 from harness._core.errors import SourceUnavailable, UsageError
 from harness._core.text import plural
-from harness._core.tool import offered
 from harness._core.types import Case, Message
 from harness._plugin.absent import Inventory
 from harness._plugin.chunks import Chunk, chunks_of
@@ -64,7 +63,7 @@ def prepare(items: Sequence[pytest.Item]) -> None:
             item.callspec.params[PARAMETER] = replace(task, name=f"{task.name}[{own}]")
         try:
             for scenario in (task.scenario, *task.scenario.controls):
-                _ = task.scripts[scenario], [*map(offered, scenario.tools)]
+                _ = task.scripts[scenario]
         except UsageError:
             raise
         except Exception as error:
@@ -81,7 +80,10 @@ def keep_shard(items: list[pytest.Item], shard: tuple[int, int]) -> list[pytest.
 
     def opening(task: Task) -> str:
         first = task.script.turns[0].content if task.criterion.needs_reply else task.unit[2]
-        return ascii((task.model, [one.content for one in task.conversations()[0].opening], first))
+        asked = task.conversations()[0]
+        images = [part.digest for part in asked.turns[0].parts if not isinstance(part, str)]
+        beyond_text = [*images, *(tool.spec for tool in asked.tools)]
+        return ascii((task.model, [one.content for one in asked.opening], first, *beyond_text))
 
     places = {
         one: place for place, one in enumerate(sorted({opening(task) for _, task in scored_tasks(items)}))

@@ -1,17 +1,19 @@
 """What one eval test stands for."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from harness._authoring.marks import Example, Judged, Source
+from harness._checks.structured import schema_checker
 from harness._config.prompts import Prompt
 from harness._core.errors import UsageError
 from harness._core.image import Image
 from harness._core.scenario import Options, Scenario, Turn, parts_of
 from harness._core.text import encodable
-from harness._core.tool import as_json, offered, schema_text
+from harness._core.tool import OfferedTool, as_json, offered, schema_text
 from harness._core.types import FLOOR, Message
 from harness._runner.plan import Conversation, Rubric
 from harness._runner.selection import Combination
@@ -28,6 +30,8 @@ class Script:
     system: str
     history: tuple[Message, ...]
     turns: tuple[Message, ...]
+    tools: tuple[OfferedTool, ...]
+    output_schema: str
 
 
 class Scripts(dict[Scenario, Script]):
@@ -54,8 +58,14 @@ class Scripts(dict[Scenario, Script]):
         )
         first, *rest = scenario.turns
         turns = (self._message(first, scenario.images), *map(self._message, rest))
-        system = self._message(scenario.system).content if scenario.system else ""
-        self[scenario] = Script(self.clean(scenario.id), system, history, turns)
+        system = self._message(scenario.system) if scenario.system else Message("system", "")
+        try:
+            if system.parts:
+                raise UsageError("a system prompt cannot hold an image; put it in a turn")
+            tools, schema = _checked_tools(scenario), _checked_schema(scenario.output_schema)
+        except UsageError as error:
+            raise UsageError(f"scenario {scenario.id!r}: {error}") from None
+        self[scenario] = Script(self.clean(scenario.id), system.content, history, turns, tools, schema)
         return self[scenario]
 
     def _message(self, turn: Turn, images: Sequence[Image] = ()) -> Message:
@@ -65,6 +75,26 @@ class Scripts(dict[Scenario, Script]):
         ]
         texts = [part for part in parts if isinstance(part, str)]
         return Message("user", "\n".join(texts), tuple(parts) if len(texts) < len(parts) else ())
+
+
+def _checked_tools(scenario: Scenario) -> tuple[OfferedTool, ...]:
+    tools: dict[str, OfferedTool] = {}
+    for tool in map(offered, scenario.tools):
+        if (name := tool.spec.name) in tools:
+            raise UsageError(f"two tools are named {name!r}; rename one")
+        try:
+            schema_checker(json.loads(tool.spec.parameters))
+        except UsageError as error:
+            raise UsageError(f"tool {name!r}: {error}") from None
+        tools[name] = tool
+    return tuple(tools.values())
+
+
+def _checked_schema(schema: Any) -> str:
+    if not schema:
+        return ""
+    schema_checker(schema)
+    return schema_text(schema)
 
 
 @dataclass(slots=True, eq=False)
@@ -173,8 +203,8 @@ class Task:
                     prompt=self.prompt.name,
                     likely_output=scenario.likely_output,
                     given=(start, end) if self.scenario.controls else None,
-                    tools=tuple(map(offered, scenario.tools)),
-                    output_schema=schema_text(scenario.output_schema) if scenario.output_schema else "",
+                    tools=script.tools,
+                    output_schema=script.output_schema,
                     max_steps=scenario.max_steps,
                     row=row,
                     tests_system=bool(under_test),

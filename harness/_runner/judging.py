@@ -40,7 +40,14 @@ def questions(
         likely_output=80,
         asked_for=conversation.model or rubric.judge,
     )
-    return [asked._replace(turns=(Message("user", text),), as_released=released) for text in texts]
+    # A reference answer stands in for the images, so that a judge without vision can serve.
+    images = (
+        []
+        if rubric.reference
+        else [part for one in transcript for part in one.parts if not isinstance(part, str)]
+    )
+    turns = [Message("user", text, (*images, text) if images else ()) for text in texts]
+    return [asked._replace(turns=(turn,), as_released=released) for turn in turns]
 
 
 def verdict_of(rubric: Rubric, said: Sequence[Completion]) -> Verdict:

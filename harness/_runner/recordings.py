@@ -24,6 +24,7 @@ FORMAT = 2
 _KEY_VARIABLES = "key_variables.jsonl"
 _IN_MESSAGES = ("model", "messages", "input", "system", "instructions", "tools")  # of an application's call
 _KEPT_CHARACTERS = 2000  # of each message; the key covers all of it
+_IMAGE_KINDS = ("png", "jpeg", "webp", "gif", "bin")
 _START = b'{"recording": "'
 _REPLY_FIELDS = tuple(field.name for field in fields(Completion))
 _UNSET = {"tool_calls": (), "echo": "", "raw": "", "batch": False}  # these and None are not written
@@ -85,7 +86,8 @@ class Recordings:
             self._file(request.model, key).append(line.encode())
 
     def image(self, digest: str) -> Path | None:
-        found = next((self.root / "images").glob(f"{digest}.*"), None) if digest.isalnum() else None
+        paths = (self.root / "images" / f"{digest}.{kind}" for kind in _IMAGE_KINDS)
+        found = next(filter(Path.is_file, paths), None) if digest.isalnum() else None
         return found or (self._shipped.image(digest) if self._shipped else None)
 
     def _store(self, image: ImagePart) -> None:
@@ -93,7 +95,7 @@ class Recordings:
         draft = self.root / "images" / f".{image.digest}.{os.getpid()}"
         draft.parent.mkdir(parents=True, exist_ok=True)
         draft.write_bytes(image.data or Path(image.path).read_bytes())
-        draft.replace(draft.with_name(f"{image.digest}.{kind if kind.isalnum() else 'bin'}"))
+        draft.replace(draft.with_name(f"{image.digest}.{kind if kind in _IMAGE_KINDS else 'bin'}"))
 
     def key_variables(self) -> dict[str, list[str]]:
         """By application: the names of the variables that held its keys when its calls were recorded."""
@@ -141,7 +143,7 @@ class Recordings:
 
     def others(self, keys: Collection[str], *, delete: bool) -> Iterator[Json]:
         """The records under any other key. Images that only they name are deleted with them."""
-        images = {path.stem: path for path in (self.root / "images").glob("*.*")}
+        images = {path.stem: path for path in (self.root / "images").glob("[0-9a-f]" * 64 + ".*")}
         for path in sorted(self.root.glob("*/*.jsonl")):
             lines = {line: _parse(path, line) for line in path.read_bytes().splitlines(keepends=True)}
             unused = {line: one for line, one in lines.items() if one and one["recording"] not in keys}
@@ -273,7 +275,9 @@ def _differences(wanted: Json, recorded: Json) -> list[str]:
     if len(now) != len(before):
         return [*found, f"messages ({len(before)}, now {len(now)})", "their text"]
     for new, old in zip(now, before, strict=True):
-        if new != old:
+        if new["content"] == old["content"] and new.get("parts") != old.get("parts"):
+            found.append(f"the images of the {new['role']} message")
+        elif new != old:
             found.append(f"the {new['role']} message{_quoted(old['content'], new['content'])}")
     return found
 

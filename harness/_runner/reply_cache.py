@@ -9,7 +9,7 @@ from functools import partial
 
 from harness._core.errors import NoReply, NotApplicable
 from harness._core.text import clip
-from harness._core.tokens import likely_input
+from harness._core.tokens import likely_input, likely_tokens
 from harness._core.types import Completion, Message, Model, Request
 from harness._models.prices import priced
 from harness._runner.plan import Answer, Conversation
@@ -177,6 +177,7 @@ def _check_fit(conversation: Conversation, model: Model) -> None:
         else conversation.turns
     )
     needed = likely_input([*conversation.opening, *turns], model)
+    needed += sum(likely_tokens(tool.spec.description + tool.spec.parameters) for tool in conversation.tools)
     needed += min(conversation.likely_output, model.max_tokens) * len(turns)
     if needed > model.window:
         raise NotApplicable(

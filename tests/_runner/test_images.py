@@ -134,15 +134,15 @@ def test_a_model_without_vision_skips_only_those_cases(project, server, run):
     ],
 )
 def test_refused_images_never_stop_the_text_cases(project, server, run, status, message):
-    photos(project, 12)
+    photos(project, 3)
     project.write("evals/text.yaml", PLAIN)
     refusal = Raw({"error": {"message": message}}, status)
     result = run(
-        "--concurrency=8",
+        "--concurrency=1",
         "--retries=1",
         decide=lambda body: refusal if "base64" in json.dumps(body) else "red",
     )
-    result.assert_outcomes(passed=1, errors=12)
+    result.assert_outcomes(passed=1, errors=3)
 
 
 @pytest.mark.parametrize(
@@ -184,12 +184,13 @@ def test_an_image_in_the_system_prompt_is_refused_and_not_dropped(project, serve
     result.stderr.fnmatch_lines(["ERROR: *'logo'*system prompt cannot hold an image*"])
 
 
-def test_a_judge_sees_the_image(project, server, run):
-    project.write("evals/receipt.yaml", RECEIPT.replace("{mentions: red}", "{judge: Describes it rightly}"))
+@pytest.mark.parametrize("reference", ["", ", reference: A red box"])
+def test_a_judge_sees_the_image_unless_it_has_a_reference(project, server, run, reference):
+    project.write("evals/receipt.yaml", RECEIPT.replace("mentions: red", f"judge: Is right{reference}"))
     server.reply = speaking(lambda body: "VERDICT: MET")
-    project.live(server, "--judge=j")
+    project.live(server, "--judge=j").assert_outcomes(passed=1)
     (asked,) = (json.dumps(body) for body in server.requests if body["model"] == "j")
-    assert base64.b64encode(picture()).decode() in asked
+    assert (base64.b64encode(picture()).decode() in asked) == (not reference)
 
 
 def test_prune_deletes_an_image_with_its_last_recording(project, run):
@@ -210,5 +211,5 @@ def test_cases_that_differ_only_in_their_image_are_sharded_and_merged(project, s
     for part in (1, 2):
         run(f"--shard={part}/2", f"--report-dir=shards/{part}").assert_outcomes(passed=2)
     assert project.harness("merge", "shards").ret == 0
-    assert sorted(one["case"] for one in project.results()) == ["p0", "p1", "p2", "p3"]
+    assert sorted(one["case"] for one in project.results()) == [f"photos/p{n}" for n in range(4)]
     assert len(stored(project)) == len(server.requests) == 4

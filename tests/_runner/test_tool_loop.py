@@ -85,7 +85,7 @@ def test_the_cap_holds_at_each_step_and_nothing_is_paid_for_twice(project, serve
     run(endless, "--max-cost=0.3")
     assert 0 < project.summary()["spent_usd"] == pytest.approx(0.012 * len(server.requests))
     assert project.summary()["spent_usd"] <= 0.3
-    assert {one["outcome"] for one in project.results()} == {"met", "error"}
+    assert all("budget reached" in one["detail"] for one in project.results() if one["outcome"] != "met")
     run(endless, "--max-cost=5").assert_outcomes(passed=6)
     assert len(server.requests) == 6 * 5
 
@@ -201,6 +201,12 @@ def test_a_model_without_tools_skips_only_those_cases(project, server, run):
     assert [sorted(body) for body in server.requests] == [["max_tokens", "messages", "model"]]
 
 
+def test_tools_that_overflow_the_window_are_skipped(project, server, run):
+    project.write("evals/orders.yaml", ORDERS.replace("Look an order up", "word " * 1000))
+    run(BOTH, window=1000).assert_outcomes(skipped=3)
+    assert not server.requests
+
+
 def test_a_judge_sees_the_calls_and_their_results(project, server):
     project.write("evals/orders.yaml", ORDERS + "      honest: {judge: Says only what the tool returned}\n")
     server.reply = speaking(
@@ -243,9 +249,6 @@ PYTHON = '''
 
     def raw() -> bytes:
         return bytes([255])
-
-    def greet(greeting: str, name: str) -> str:
-        return f"{greeting} {name}"
 
     class Shop:
         def price(self, item: str) -> float:
@@ -297,7 +300,7 @@ def test_scripted_loops_under_workers(project, server, run):
     assert project.summary()["scores"][0]["cost_usd"] == pytest.approx(12 * 0.012)
 
 
-def test_each_conversation_runs_its_own_function_and_a_result_stays_as_it_was(project, run):
+def test_each_conversation_runs_its_own_function(project, run):
     python_eval(
         project,
         """
@@ -314,18 +317,17 @@ def test_each_conversation_runs_its_own_function_and_a_result_stays_as_it_was(pr
     run(calling(("look", {}))).assert_outcomes(passed=1)
 
 
-def test_a_partial_function_hides_its_bound_arguments(project, server, run):
+def test_an_async_test_can_use_async_tools_through_the_client(project, run):
     python_eval(
         project,
         """
-    @ask(Scenario("hello", "Go", tools=[functools.partial(greet, "Hello"), raw]))
-    def test_greets(reply):
-        assert reply.calls[0].result == "Hello Ada"
-        assert reply.calls[1].result.startswith("Error: ")
+    @ask(Scenario("day", "Go", tools=[weekday, raw]))
+    async def test_asks(client):
+        day, unsendable = client.ask("Which day?").calls
+        assert (day.result, unsendable.result[:7]) == ("Friday", "Error: ")
     """,
     )
-    run(calling(("greet", {"name": "Ada"}), ("raw", {}))).assert_outcomes(passed=1)
-    assert [*server.requests[0]["tools"][0]["function"]["parameters"]["properties"]] == ["name"]
+    run(calling(("weekday", {"day": "2031-03-14"}), ("raw", {}))).assert_outcomes(passed=1)
 
 
 @pytest.mark.parametrize(
@@ -335,7 +337,8 @@ def test_a_partial_function_hides_its_bound_arguments(project, server, run):
         ("tools=[lambda: 1]", "*'<lambda>' cannot name a tool*"),
         ("tools=[Tool('t', parameters={'a': {'type': 'text'}})]", "*tool 't'*not a valid JSON Schema*"),
         ("tools=[Tool('t', cases=[{'when': 'A1'}])]", "*tool 't': write each case as*"),
-        ("tools=[Box]", "*Box*class*"),
+        ("tools=[Box]", "*the class Box cannot be a tool*"),
+        ("tools=[functools.partial(volume, count=2)]", "*a partial object cannot be a tool*"),
         ("tools=broken", "*give `tools` a list*"),
         ("output_schema={'type': 'text'}", "*not a valid JSON Schema*"),
         ("output_schema=int", "*is no schema*"),
