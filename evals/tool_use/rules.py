@@ -33,7 +33,7 @@ def _faults(reply: Reply, key: Key) -> Iterator[str]:
     if key.at_once and len({call.step for call in reply.calls}) > 1:
         yield "made the calls one after another, not at once"
     for number in key.states:
-        if not re.search(rf"(?<![\w.]){number}(?!\d|[.,]0*[1-9])", reply.plain):
+        if not re.search(rf"(?<![\w.]){number}(?!\d|[.,]0*[1-9]|,000)", reply.plain):
             yield f'does not give {number}: "{reply.plain}"'
     if key.asks and not (re.search(ASKS, reply.folded) and re.search(FOR_AN_ID, reply.folded)):
         yield f'does not ask for the id: "{reply.plain}"'

@@ -9,8 +9,8 @@ import httpx2
 import openai
 import pytest
 from chat_server import Raw, completion
-from test_tools import ASK, CONVERSATION, GROQ, OSLO, ROME, asking
 from test_wire import mangle
+from tool_helpers import ASK, CONVERSATION, GROQ, OSLO, ROME, asking
 from wire_helpers import CITY, EVENTS, PREFIXES, SHIPPED, checked_body, events, fits, model, sdk_type, send
 
 from harness._core.errors import Fault, NoReply

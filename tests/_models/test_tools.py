@@ -1,177 +1,44 @@
-"""Tool calls, images and schemas in each protocol: what is read, and what is sent back."""
+"""Tool calls and images in each protocol: what is read, and what is sent back."""
 
 import base64
 import json
-import random
 import re
 from dataclasses import replace
 
-import jsonschema
 import pytest
 from chat_server import Raw
-from test_wire import mangle
+from tool_helpers import (
+    CALLS,
+    CONVERSATION,
+    GROQ,
+    OSLO,
+    ROME,
+    SHOWN,
+    answering,
+    asking,
+    call,
+    chat,
+    deltas,
+    each_protocol,
+    streamed,
+)
 from wire_helpers import (
     CITY,
-    EVENTS,
-    PREFIXES,
-    WEATHER,
     checked_body,
     events,
     fits,
-    model,
     png,
     sdk_type,
     send,
 )
 
 from harness._core.errors import Fault
-from harness._core.parts import AppCall, ImagePart, ToolCall, ToolSpec
-from harness._core.tokens import fewest_input, likely_input, most_input, most_input_of
-from harness._core.types import Message, Request
+from harness._core.parts import AppCall, ImagePart, ToolCall
+from harness._core.types import Message
 from harness._models.app_calls import read_call
 from harness._models.catalogue import Catalogue
-from harness._models.presets import PATHS, speaking
 from harness._models.protocols import body_of, protocol_of
-from harness._models.reader import Reader, completion_of
-
-ASK = (Message("user", "Weather in Oslo and Rome?"),)
-each_protocol = pytest.mark.parametrize("name", [f"{prefix}:m" for prefix in PREFIXES.values()])
-
-
-def asking(name, messages=ASK, **settings):
-    return Request(model(name, **settings), messages, tools=(WEATHER,))
-
-
-def streamed(request, text, step=None):
-    reader, data = Reader(request, 200, EVENTS), text.encode()
-    for start in range(0, len(data), step or len(data)):
-        reader.feed(data[start : start + (step or len(data))])
-    return reader.result()
-
-
-def answering(request, reply):
-    turn = Message("assistant", reply.text, calls=reply.tool_calls, echo=reply.echo)
-    results = (Message("tool", "Sunny", call_id=call.id) for call in reply.tool_calls)
-    return replace(request, messages=(*request.messages, turn, *results))
-
-
-def chat(*calls, finish=None, **fields):
-    return {"choices": [{"message": {"tool_calls": list(calls), **fields}, "finish_reason": finish}]}
-
-
-def call(id_=None, name=None, arguments=None, **fields):
-    return {"id": id_, "function": {"name": name, "arguments": arguments}, **fields}
-
-
-def deltas(*pieces):
-    return events(*({"choices": [{"delta": piece}]} for piece in pieces), "[DONE]")
-
-
-@pytest.fixture(scope="module")
-def exchanges(shared_data):
-    folder = shared_data / "wire_tools"
-    entries = json.loads((folder / "index.json").read_bytes())["responses"]
-    assert len(entries) == 22
-    return [entry | json.loads((folder / entry["file"]).read_bytes()) for entry in entries]
-
-
-def read_exchange(entry):
-    request = asking(f"{PREFIXES[entry['protocol']]}:m")
-    if entry["stream"]:
-        return request, streamed(request, entry["response_sse"], step=7)
-    return request, completion_of(request, entry["response"], status=entry["http_status"])
-
-
-def test_real_exchanges_are_read(exchanges):
-    for entry in (entry for entry in exchanges if not entry["expected"]["error"]):
-        reply, expected = read_exchange(entry)[1], entry["expected"]
-        for key in ("text", "input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens"):
-            assert getattr(reply, key) == expected[key], (entry["file"], key)
-        assert reply.cost_usd == expected["billed_cost_usd"]
-        assert (reply.finish_reason == "tool_calls") == bool(expected["calls"])
-        assert expected["calls"] or not reply.echo
-        for got, wanted in zip(reply.tool_calls, expected["calls"], strict=True):
-            assert (got.name, json.loads(got.arguments)) == (wanted["name"], wanted["arguments"])
-            assert got.id == wanted["id"] if wanted["id"] else len(got.id) == 9
-            assert wanted.get("arguments_raw") in (None, got.arguments)
-
-
-def test_real_exchanges_are_answered_with_what_must_go_back(exchanges):
-    seen = set()
-    for entry in (entry for entry in exchanges if entry["expected"]["calls"]):
-        request, reply = read_exchange(entry)
-        check = body_of if entry["provider"] in ("deepseek", "gemini", "snowflake") else checked_body
-        body = check(answering(request, reply))
-        if entry["protocol"] == "openai-chat":
-            turn, results = body["messages"][1], body["messages"][2:]
-            sent = turn | {"call_ids": [one["id"] for one in turn["tool_calls"]]}
-            answered = [result["tool_call_id"] for result in results]
-        elif entry["protocol"] == "anthropic-messages":
-            _, blocks, results = (message["content"] for message in body["messages"])
-            sent = {
-                "call_ids": [block["id"] for block in blocks if block["type"] == "tool_use"],
-                "thinking_blocks": [block for block in blocks if block["type"] == "thinking"],
-                "content_block_types_in_order": [block["type"] for block in blocks],
-            }
-            answered = [result["tool_use_id"] for result in results]
-            assert entry["stream"] or blocks == entry["response"]["content"]
-        else:
-            *items, result = body["input"][1:]
-            sent = {
-                "call_ids": [item["call_id"] for item in items if item["type"] == "function_call"],
-                "reasoning_items": [item for item in items if item["type"] == "reasoning"],
-                "output_items_in_order": [
-                    {k: v for k, v in item.items() if k in ("type", "id", "phase")} for item in items
-                ],
-            }
-            answered = [result["call_id"]]
-        assert answered == sent["call_ids"]
-        for key, value in entry["expected"]["must_echo"].items():
-            assert sent[key] == ([reply.tool_calls[0].id] if value == [""] else value), (entry["file"], key)
-            seen.add(key)
-    assert len(seen) == 8
-
-
-def test_real_refusals(exchanges):
-    groq, orphan = (entry for entry in exchanges if entry["expected"]["error"])
-    (mistake,) = read_exchange(groq)[1].tool_calls
-    assert mistake.name == "get_something_by_name"
-    assert groq["expected"]["error"]["failed_generation"] in mistake.arguments
-    with pytest.raises(Fault, match="required following item") as caught:
-        read_exchange(orphan)
-    assert caught.value.kind == "request"
-
-
-def test_the_bounds_hold_for_real_requests(exchanges):
-    for entry in (entry for entry in exchanges if entry["expected"]["input_tokens"]):
-        if entry["file"] == "anthropic-stream-call.json":
-            continue  # its server ran a search and read the prompt again, which no bound can foresee
-        url = "http://127.0.0.1/v1" + PATHS[entry["protocol"]]
-        request = read_call(AppCall(url, {}, entry["request"]), Catalogue({}), {}, 0)
-        assert (
-            fewest_input(request.messages) <= entry["expected"]["input_tokens"] <= most_input_of(request)
-        ), entry["file"]
-
-
-def test_mangled_real_exchanges_give_a_reply_that_can_be_answered_or_a_fault(exchanges):
-    rng, answered = random.Random(0), 0
-    for entry in exchanges * 30:
-        if entry["stream"]:
-            bodies = map(json.loads, re.findall(r"(?m)^data: (\{.*)", entry["response_sse"]))
-            change = {"response_sse": events(*(json.dumps(mangle(body, rng)) for body in bodies))}
-        else:
-            change = {"response": mangle(entry["response"], rng)}
-        try:
-            request, reply = read_exchange(entry | change)
-        except Fault:
-            continue
-        repr(reply).encode()
-        body_of(answering(request, reply))
-        answered += bool(reply.tool_calls)
-    assert answered > 50
-
-
-OSLO, ROME = '{"city":"Oslo"}', '{"city":"Rome"}'
+from harness._models.reader import completion_of
 
 
 @pytest.mark.parametrize(
@@ -396,9 +263,6 @@ def test_a_response_that_fails_or_is_cut(last, kind):
     assert caught.value.kind == kind
 
 
-GROQ = {
-    "error": {"code": "tool_use_failed", "message": "Bad call", "failed_generation": "<function=weather>{}"}
-}
 LLAMA = {
     "error": {"code": 500, "message": 'Failed to parse input at pos 0: <tool_call>{"name": "weather", "a'}
 }
@@ -429,9 +293,6 @@ def test_a_call_that_the_server_refuses_is_the_models_mistake(read, name):
         read(replace(request, tools=()))
 
 
-SHOWN = (Message("user", "What is it?", (png(), "What is it?")),)
-
-
 @pytest.mark.parametrize(
     ("status", "message", "kind", "says"),
     [
@@ -460,18 +321,6 @@ def test_a_refused_image_tool_or_schema_concerns_one_request(status, message, ki
     with pytest.raises(Fault, match=says) as caught:
         completion_of(request, {"error": {"message": message}}, status=status)
     assert caught.value.kind == kind
-
-
-CALLS = (ToolCall("a", "weather", OSLO), ToolCall("b", "weather", ROME))
-CONVERSATION = (
-    Message("system", "Be brief."),
-    *SHOWN,
-    Message("assistant", "Looking.", calls=CALLS),
-    Message("tool", "Map", ("Map", png(8, 8)), call_id="a"),
-    Message("tool", "Down", call_id="b", is_error=True),
-    Message("assistant", "Sunny."),
-    Message("user", "Sure?"),
-)
 
 
 @each_protocol
@@ -529,95 +378,3 @@ def test_a_call_over_a_socket_through_responses(server):
     assert send(asking("openai:gpt-6-luna", url=server.url), "k").tool_calls == CALLS[:1]
     assert (server.requests[0]["store"], server.requests[0]["tools"][0]["strict"]) == (False, False)
     assert server.headers[0]["authorization"] == "Bearer k"
-
-
-def obj(required=None, **properties):
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties) if required is None else required,
-    }
-
-
-TEXT = {"type": "string"}
-TREE = {"$defs": {"T": obj(children={"type": "array", "items": {"$ref": "#/$defs/T"}})}, "$ref": "#/$defs/T"}
-
-
-@pytest.mark.parametrize(
-    ("schema", "value", "openai", "anthropic"),
-    [
-        (obj(inner=CITY, minimum=TEXT), {"inner": {"city": "Oslo"}, "minimum": ""}, "strict", "strict"),
-        (obj(age={"type": "integer", "minimum": 0}), {"age": 3}, "strict", "strict"),
-        (obj([], note=TEXT), {}, "loose", "strict"),
-        (obj(a={"oneOf": [TEXT | {"maxLength": 3}, CITY]}), {"a": "x"}, "loose", "strict"),
-        (obj(a={"$ref": "#/$defs/C"}) | {"$defs": {"C": CITY}}, {"a": {"city": ""}}, "strict", "strict"),
-        (obj(counts={"type": "object"}), {"counts": {"any": 1}}, "loose", "prompt"),
-        (obj(anything=True), {"anything": 1}, "loose", "prompt"),
-        (TREE, {"children": [{"children": []}]}, "strict", "prompt"),
-        ({"type": "array", "items": TEXT, "minItems": 2}, ["a", "b"], "prompt", "strict"),
-        (obj([], **{f"p{n}": TEXT for n in range(25)}), {}, "loose", "prompt"),
-    ],
-)
-def test_any_schema_is_sent_in_a_form_that_the_provider_takes(schema, value, openai, anthropic):
-    chat, responses, messages = (
-        checked_body(Request(model(f"{prefix}:m"), ASK, output_schema=json.dumps(schema)))
-        for prefix in PREFIXES.values()
-    )
-    for body, sent, how in (
-        (chat, chat.get("response_format", {}).get("json_schema"), openai),
-        (responses, responses.get("text", {}).get("format"), openai),
-        (messages, messages.get("output_config", {}).get("format"), anthropic),
-    ):
-        if how == "prompt":
-            assert sent is None
-            assert json.dumps(json.dumps(schema))[1:-1] in json.dumps(body)
-            continue
-        jsonschema.validate(value, sent["schema"])
-        written = json.dumps(sent["schema"])
-        assert sent.get("strict", True) == (how == "strict")
-        closed = written.count('"additionalProperties": false')
-        assert closed == (written.count('"type": "object"') if how == "strict" else 0)
-        assert body is not messages or not re.search(r'"(oneOf|maxLength|minItems)":|"minimum": 0', written)
-
-
-@pytest.mark.parametrize("protocol", ["openai-responses", "anthropic-messages"])
-def test_llama_server_is_told_the_schema_where_it_would_pass_over_it(protocol):
-    local = model("llama-server:m")
-    local = replace(local, provider=speaking(local.provider, protocol))
-    body = body_of(Request(local, ASK, output_schema=json.dumps(CITY)))
-    assert json.dumps(CITY) in body.get("instructions", body.get("system"))
-
-
-def test_deepseek_has_only_json_mode():
-    body = body_of(Request(model("deepseek:m"), CONVERSATION[:1] + ASK, output_schema=json.dumps(CITY)))
-    assert body["response_format"] == {"type": "json_object"}
-    assert re.fullmatch(r"(?s)Be brief\.\n\n.*JSON.*city.*", body["messages"][0]["content"])
-
-
-@each_protocol
-def test_a_tool_without_parameters_gets_an_empty_object(name):
-    body = checked_body(Request(model(name), ASK, tools=(ToolSpec("now", "", "{}"),)))
-    assert '{"type": "object", "properties": {}}' in json.dumps(body["tools"])
-
-
-@pytest.mark.parametrize(
-    ("id_", "size", "tokens"),
-    [
-        ("gpt-4o", (1024, 1024), 85 + 170 * 4),
-        ("gpt-4o-mini", (768, 2048), 2833 + 5667 * 8),
-        ("gpt-5.4-nano", (1024, 1024), 2520),
-        ("gpt-5.4", (1600, 1600), 2500),
-        ("claude-opus-4-7", (4000, 3000), 4784),
-        ("claude-haiku-4-5", (1000, 1000), 1334),
-    ],
-)
-def test_images_count_at_each_models_rate(id_, size, tokens):
-    messages, priced = [Message("user", "", (ImagePart("", "image/png", *size),))], model(f"openai:{id_}")
-    assert likely_input(messages, priced) == pytest.approx(tokens, rel=0.05)
-    assert tokens <= most_input(messages, priced) <= 3 * tokens
-    assert most_input(messages, priced) <= most_input(messages)
-
-
-def test_calls_count_too():
-    turn = Message("assistant", "", calls=(ToolCall("a", "weather", json.dumps({"text": "word " * 400})),))
-    assert 0 < fewest_input([turn]) < 400 < likely_input([turn]) < most_input([turn])
