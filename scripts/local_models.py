@@ -61,9 +61,7 @@ def preset(alias: str, folder: Path) -> str:
     """The model's section in llama-server's list of models."""
     model = folder / "gguf" / f"{alias}.gguf"
     encoder = model.with_suffix(".mmproj")
-    extra = f"chat-template-file = {HERE / 'smollm2.jinja'}"
-    if encoder.exists():
-        extra = f"mmproj = {encoder}\nflash-attn = off"  # which BLAS cannot run
+    extra = f"mmproj = {encoder}" if encoder.exists() else f"chat-template-file = {HERE / 'smollm2.jinja'}"
     return f"[{alias}]\nmodel = {model}\n{extra}\n"
 
 
@@ -90,8 +88,7 @@ def main() -> None:
     # One request at a time and no prompt cache, so that temperature 0 gives the same reply again.
     command += ["--parallel", "1", "--no-cache-prompt", "--cache-ram", "0"]
     log = folder / "llama-server.log"
-    # BLAS encodes an image in about half the time of this build's own kernels.
-    with serving(command, port, log, os.environ | {"MTMD_BACKEND_DEVICE": "BLAS"}) as server:
+    with serving(command, port, log) as server:
         print(
             f"Serving until Ctrl-C. Put this line in .env:\n\n    LLAMA_SERVER_URL=http://{HOST}:{port}/v1\n"
         )
