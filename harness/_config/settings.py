@@ -93,6 +93,7 @@ class Settings:
     deadline: Flag[float] = Flag(
         "SECONDS", "the longest that one call may take", number(0.01), default=300, **_SPENDING, **_TOML)
     stream: Flag[bool] = Flag(None, "stream replies and measure the time to the first token", **_SPENDING)
+    batch: Flag[bool] = Flag(None, "use the provider's batch API, at half price, and wait", **_SPENDING)
     until_settled: Flag[bool] = Flag(
         None, "with two entries or --gate: stop once the difference is known", **_SPENDING)
     margin: Flag[float] = Flag(
@@ -110,7 +111,7 @@ class Settings:
     run: Flag[str | None] = Flag(
         "NAME", "name this run, or add these models to the run of that name", **_FILES)
     shard: Flag[tuple[int, int] | None] = Flag("I/N", "run one of N parts, counted from 1", _shard, **_FILES)
-    floor: Flag[bool] = Flag(None, "also score responders with no skill, free; as a setting, in the default run", **_FILES, **_TOML)
+    floor: Flag[bool] = Flag(None, "also score responders with no skill (as a setting: in the default run)", **_FILES, **_TOML)
     bulk: Flag[bool] = Flag(None, "grade cases in chunks, with one pytest item for each", **_FILES, **_TOML)
     from_baselines: Flag[bool] = Flag(
         None, "replay what has a baseline, not the listed default run", **_FILES)

@@ -29,7 +29,7 @@ class Expander:
         self.known_cases: set[str] = set()
         self.idle: set[str] = set()  # the project's suites that no model takes
         self.partial: set[str] = set()  # suites of which some evals were not loaded
-        self._loaded: dict[tuple[int, int], list[Scenario] | UsageError] = {}
+        self.loaded: dict[tuple[int, int], list[Scenario] | UsageError] = {}
         self._scripts: dict[int, Scripts] = {}
         self.expanded: list[tuple[Criterion, Options]] = []
         self._with_prompt: dict[tuple[Scenario, str], Scenario] = {}
@@ -143,13 +143,15 @@ class Expander:
                 example=example,
             )
 
-    def inventory(self) -> Iterator[tuple[str, str, tuple[str, ...], list[str]]]:
+    def inventory(self) -> Iterator[tuple[str, str, tuple[str, ...], tuple[str, ...], list[str]]]:
+        """As `Inventory.groups`."""
         for criterion, options in self.expanded:
             clean, cases = self._scripts_for(options).clean, defaultdict(list)
             with suppress(UsageError):
                 for one in (one for source in criterion.sources for one in self._load(source, options)):
-                    cases[_names(criterion, one)].append(clean(self._keys.get(one, one.id)))
-            yield from ((criterion.suite, options.lang, names, ids) for names, ids in cases.items())
+                    names = _names(criterion, one), tuple(one.prompts)
+                    cases[names].append(clean(self._keys.get(one, one.id)))
+            yield from ((criterion.suite, options.lang, *names, ids) for names, ids in cases.items())
 
     def _scripts_for(self, options: Options) -> Scripts:
         return self._scripts.setdefault(id(options), Scripts(options))
@@ -168,12 +170,12 @@ class Expander:
     def _load(self, source: Source, options: Options) -> list[Scenario]:
         if isinstance(source, Scenario):
             return [source]
-        if (key := (id(source), id(options))) not in self._loaded:
+        if (key := (id(source), id(options))) not in self.loaded:
             try:
-                self._loaded[key] = self._read(source, options)
+                self.loaded[key] = self._read(source, options)
             except UsageError as error:
-                self._loaded[key] = error
-        if isinstance(loaded := self._loaded[key], UsageError):
+                self.loaded[key] = error
+        if isinstance(loaded := self.loaded[key], UsageError):
             raise loaded
         return loaded
 

@@ -1,10 +1,10 @@
 """From the selected tests to the plan: every request of the run, known before the first is sent."""
 
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import pytest
 
@@ -12,7 +12,7 @@ from harness._core.errors import SourceUnavailable, UsageError
 from harness._core.text import plural
 from harness._core.types import Case, Message
 from harness._plugin.absent import Inventory
-from harness._plugin.chunks import Chunk, chunks_of
+from harness._plugin.chunks import chunks_of
 from harness._plugin.evidence import crash_of
 from harness._plugin.expand import Expander, test_id
 from harness._plugin.task import NO_TURN, PARAMETER, Task, Tasks, tasks_of
@@ -22,6 +22,7 @@ from harness._runner.spending import model_name
 from harness._scoring.types import Unit
 
 _BLOCK = 10  # cases between two looks of --until-settled
+_SMALL_SUITE = 30  # cases
 
 
 @dataclass
@@ -38,16 +39,14 @@ class RunPlan:
     refusal: str | None = None
     unscored: int = 0  # tests that write no result, but may ask the judge or give the floor
     unknowns: list[str] = field(default_factory=list)  # what an estimate cannot know
+    asking_singly: int = 0  # tests whose own requests --batch cannot gather
     versus: list[str] = field(default_factory=list)  # models that others are compared with
     blocks: dict[Unit, int] = field(default_factory=dict)  # for --until-settled, which has no workers
     planned: list[tuple[str, str, str, str, int]] = field(default_factory=list)  # as `Run.planned`
 
     @cached_property
-    def _cases(self) -> dict[Unit, Case]:
+    def case_of(self) -> dict[Unit, Case]:
         return {case.unit: case for case in self.cases}
-
-    def case_of(self, unit: Unit) -> Case | None:
-        return self._cases.get(unit)
 
 
 def scored_tasks(items: Iterable[pytest.Item]) -> Iterator[tuple[pytest.Item, Task]]:
@@ -105,10 +104,24 @@ def keep_shard(items: list[pytest.Item], shard: tuple[int, int]) -> list[pytest.
     return left_out
 
 
-def in_blocks(items: Sequence[pytest.Item]) -> dict[Unit, int]:
-    """The block of each case, with the cases in the seed's random order."""
+def in_blocks(items: Sequence[pytest.Item], *, gated: bool) -> dict[Unit, int]:
+    """The block of each case, with the cases in the seed's random order.
+
+    The gate judges each suite, so its blocks take cases from every suite, and the first has the small ones.
+    """
     ranks = {task.unit: task.combination.rank(repr(task.unit)) for _, task in scored_tasks(items)}
-    return {unit: place // _BLOCK for place, unit in enumerate(sorted(ranks, key=ranks.__getitem__))}
+    small, queues = small_suites(ranks) if gated else (), defaultdict(list)
+    for unit in sorted(ranks, key=ranks.__getitem__):
+        queues[unit[0] if gated else ""].append(unit)
+    return {
+        unit: 0 if unit[0] in small else place // _BLOCK
+        for queue in queues.values()
+        for place, unit in enumerate(queue)
+    }
+
+
+def small_suites(units: Iterable[Unit]) -> tuple[str, ...]:
+    return tuple(suite for suite, size in Counter(unit[0] for unit in units).items() if size <= _SMALL_SUITE)
 
 
 def make_chunks(items: list[pytest.Item], blocks: Mapping[Unit, int]) -> None:
@@ -119,7 +132,7 @@ def make_chunks(items: list[pytest.Item], blocks: Mapping[Unit, int]) -> None:
 
     def split(item: pytest.Item) -> Iterable[pytest.Item]:
         tasks = tasks_of(item)
-        return chunks_of(item, sorted(tasks, key=block), block) if isinstance(tasks, Tasks) else [item]
+        return chunks_of(item, tasks, block) if isinstance(tasks, Tasks) else [item]
 
     items[:] = [one for item in items for one in split(item)]
     if blocks:
@@ -133,10 +146,10 @@ def count_planned(items: Sequence[pytest.Item]) -> list[tuple[str, str, str, str
 
 def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander) -> RunPlan:
     asked: dict[Conversation, tuple[Rubric, ...]] = {}
-    cases: dict[tuple[str, str, str], tuple[Task, dict[str, str], dict[str, str]]] = {}
+    cases: dict[Unit, Case] = {}
     owners: dict[tuple[object, ...], pytest.Item] = {}
-    packages, unknowns, versus, unplanned = set(), set(), set(), 0
-    others = []
+    others, will_run = [], lru_cache(maxsize=1)(_will_run)  # a chunk's tasks come together
+    packages, unknowns, versus, unplanned, singly = set(), set(), set(), 0, 0
     for item, task in tasks:
         if not task.scored:
             others.append(task)
@@ -150,17 +163,17 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
                 "give one scenario another id"
             )
         described = str(task.scenario.criteria[task.entry]) if task.entry else criterion.description
-        _, descriptions, checks = cases.setdefault(unit, (task, {}, {}))
-        descriptions[task.name] = task.scripts.clean(described)
-        if criterion.check:
-            checks[task.name] = criterion.check
+        if not (case := cases.get(unit)) or task.name not in case.criteria:
+            cases[unit] = _case(task, case, task.scripts.clean(described))
         packages.add(criterion.package)
         unplanned += "client" in criterion.fixtures
+        singly += task.asks_as_it_runs and criterion.arguments is None
         if task.versus and task.versus.model != task.model and task.versus.model not in task.combination.apps:
             versus.add(model_name(task.versus.model))
         if task.model in task.combination.apps:
             unknowns.add(
-                f"What {task.model} asks, and its judge, is known only when it runs; --max-cost still holds"
+                f"What {task.model} asks, and its judge, is known only when it runs; "
+                "--max-cost holds for the model calls that are seen"
             )
         elif task.scenario.tools:
             unknowns.add(
@@ -170,7 +183,7 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
             unknowns.add(
                 f"{criterion.suite} may ask the judge as it grades, and those requests are not counted"
             )
-        if criterion.needs_reply and not task.lacks_judge and (isinstance(item, Chunk) or _will_run(item)):
+        if criterion.needs_reply and not task.lacks_judge and will_run(item):
             own, *controls = task.conversations()
             asked[own] = (*asked.get(own, ()), *filter(None, [task.rubric]))
             asked |= {one: () for one in controls if one not in asked}
@@ -182,12 +195,13 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
         notes.append(f"{plural(unplanned, 'test')} use `client`: an estimate leaves those calls out")
     return RunPlan(
         asked=list(asked.items()),
-        cases=[_case(*one) for one in cases.values()],
+        cases=list(cases.values()),
         tests=len(owners),
         notes=notes,
         known_cases=sorted(expander.known_cases),
         unscored=sum(bool(task.is_floor or task.combination.judge) for task in others),
         unknowns=sorted(unknowns),
+        asking_singly=singly,
         versus=sorted(versus),
         idle=sorted(expander.idle),
         packages=sorted(packages - {""}),
@@ -204,7 +218,18 @@ def _will_run(item: pytest.Item) -> bool:
     return True
 
 
-def _case(task: Task, criteria: dict[str, str], checks: dict[str, str]) -> Case:
+@lru_cache(maxsize=256)
+def _shared(*items: tuple[str, str]) -> Mapping[str, str]:
+    """The cases of a data set have the same criteria, and need not each hold a copy."""
+    return dict(items)
+
+
+def _case(task: Task, so_far: Case | None, description: str) -> Case:
+    criteria = _shared(*(so_far.criteria.items() if so_far else ()), (task.name, description))
+    check = [(task.name, task.criterion.check)] if task.criterion.check else []
+    checks = _shared(*(so_far.checks.items() if so_far else ()), *check)
+    if so_far:
+        return replace(so_far, criteria=criteria, checks=checks)
     script = task.script
     messages = [Message("system", script.system)] if script.system else []
     messages += [*script.history, *(turn for turn in script.turns if turn.content != NO_TURN)]

@@ -3,8 +3,9 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from harness._authoring.marks import Example, Judged, Source
 from harness._checks.structured import schema_checker
@@ -34,11 +35,12 @@ class Script:
     output_schema: str
 
 
-class Scripts(dict[Scenario, Script]):
+class Scripts:
     """The scripts of the scenarios that were loaded with one set of options."""
 
     def __init__(self, options: Options) -> None:
         self.options = options
+        self._made: WeakKeyDictionary[Scenario, Script] = WeakKeyDictionary()
 
     @cached_property
     def clean(self) -> Callable[[str], str]:
@@ -50,7 +52,10 @@ class Scripts(dict[Scenario, Script]):
         anonymize = anonymizer(self.options)
         return lambda text: encodable(anonymize(text))
 
-    def __missing__(self, scenario: Scenario) -> Script:
+    def __getitem__(self, scenario: Scenario) -> Script:
+        return self._made.get(scenario) or self._made.setdefault(scenario, self._make(scenario))
+
+    def _make(self, scenario: Scenario) -> Script:
         history = tuple(
             Message(role, self.clean(text))
             for pair in scenario.history
@@ -65,8 +70,7 @@ class Scripts(dict[Scenario, Script]):
             tools, schema = _checked_tools(scenario), _checked_schema(scenario.output_schema)
         except UsageError as error:
             raise UsageError(f"scenario {scenario.id!r}: {error}") from None
-        self[scenario] = Script(self.clean(scenario.id), system.content, history, turns, tools, schema)
-        return self[scenario]
+        return Script(self.clean(scenario.id), system.content, history, turns, tools, schema)
 
     def _message(self, turn: Turn, images: Sequence[Image] = ()) -> Message:
         parts = [
@@ -150,6 +154,16 @@ class Task:
         return bool(self.model) and not self.is_floor
 
     @property
+    def asks_as_it_runs(self) -> bool:
+        """Whether it makes requests that the plan cannot hold."""
+        fixtures, scenarios = self.criterion.fixtures, (self.scenario, *self.scenario.controls)
+        return (
+            "client" in fixtures
+            or bool(self.combination.judge and "judge_client" in fixtures)
+            or any(callable(tool) for one in scenarios for tool in one.tools)
+        )
+
+    @property
     def script(self) -> Script:
         return self.scripts[self.scenario]
 
@@ -195,7 +209,7 @@ class Task:
             found.append(
                 Conversation(
                     model=self.model,
-                    opening=(Message("system", system), *script.history) if system else script.history,
+                    opening=_opening(system, script.history),
                     turns=script.turns,
                     sample=self.sample,
                     separate=scenario.separate,
@@ -212,6 +226,11 @@ class Task:
             )
             start = end
         return found
+
+
+@lru_cache(maxsize=64)  # so that the cases of a data set share one
+def _opening(system: str, history: tuple[Message, ...]) -> tuple[Message, ...]:
+    return (Message("system", system), *history) if system else history
 
 
 def task_of(item: Any) -> Task | None:

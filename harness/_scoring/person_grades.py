@@ -1,25 +1,21 @@
 """--grades: a person's grades beside the scorer's verdicts, and what they say of the scorer and the score."""
 
-import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness._core.errors import UsageError
-from harness._core.text import plural, suggest
+from harness._core.text import graded_digest, plural, suggest
 from harness._core.types import Case, Completion, Result, Run
 from harness._scoring.agreement import corrected_score, kappa
 from harness._scoring.cases import credit_of
 
 
 def reply_digest(result: Result, replies: Mapping[str, Completion]) -> str:
-    """Ties a grade to the reply that it was given for."""
     last = replies.get(result.replies[-1]) if result.replies else None
     if last is None:
         return ""
-    said = last.text + "".join(call.name + call.arguments for call in last.tool_calls)
-    # With the letter, no spreadsheet reads it as a number.
-    return "r" + hashlib.sha256(said.encode(errors="replace")).hexdigest()[:11]
+    return graded_digest(last.text + "".join(call.name + call.arguments for call in last.tool_calls))
 
 
 class PersonGrades:
@@ -71,11 +67,19 @@ class Agreement:
     kappa: float | None
 
 
+def both_verdicts(result: Result) -> tuple[bool, bool] | None:
+    """Whether the scorer and the person found it met. The same part credit is the same verdict."""
+    if "grade_random" not in result.extra:
+        return None
+    ours, theirs = _scorers(result), result.extra["grade"]
+    return ours == 1, theirs == 1 if theirs == ours else theirs > 0.5
+
+
 def agreements(results: Iterable[Result]) -> Iterator[Agreement]:
     pairs: dict[str, list[tuple[bool, bool]]] = {}
     for one in results:
-        if "grade_random" in one.extra:
-            pairs.setdefault(one.criterion, []).append((_scorers(one) == 1, one.extra["grade"] > 0.5))
+        if both := both_verdicts(one):
+            pairs.setdefault(one.criterion, []).append(both)
     for name, each in sorted(pairs.items()):
         yield Agreement(
             name, len(each), sum(ours == theirs for ours, theirs in each) / len(each), kappa(each)

@@ -13,11 +13,6 @@ document.head.append(
 // pytest-html copies a video player into every row, which is most of the time that a row takes.
 find("#template_results-table__tbody").content.querySelector(".media").replaceChildren();
 
-// pytest-html keeps its sorting in the address and garbles the path on the way, which throws for a file in a
-// folder with an accent in its name. It also adds a step to the history just by loading.
-history.pushState = (state, _, address) =>
-  history.replaceState(state, "", new URL(address).search + location.hash);
-
 document.addEventListener("DOMContentLoaded", () => {
   const box = make("div", {
     className: "scroll results",
@@ -27,7 +22,12 @@ document.addEventListener("DOMContentLoaded", () => {
   });
   const section = make("section", { className: "card stack tight", id: "test-results" });
   box.append(find("#results-table"));
-  section.append(make("h2", { textContent: "Test results" }), find(".run-count"), find(".controls"), box);
+  section.append(
+    make("h2", { textContent: "Test results of the latest run, unfiltered" }),
+    find(".run-count"),
+    find(".controls"),
+    box,
+  );
   find(".summary").after(section);
   find("body > footer").prepend(find("#title + p"));
 
