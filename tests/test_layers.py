@@ -58,8 +58,12 @@ def test_the_bundled_suites_use_only_public_names():
 
 
 def test_the_package_names_no_suite():
+    """Three names are also everyday words or terms of a protocol."""
     names = "|".join(
-        name for one in find_suites().values() for name in one.markers if name not in ("core", "vision")
+        name
+        for one in find_suites().values()
+        for name in one.markers
+        if name not in ("core", "vision", "tool_use")
     )
     sources = [
         path

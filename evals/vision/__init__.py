@@ -2,4 +2,6 @@
 
 from harness import Suite
 
-SUITE = Suite("vision", "reads text, tables, charts and shapes in images", generates=True)
+SUITE = Suite(
+    "vision", "reads text, tables, charts and shapes in images", common_words=["vision"], generates=True
+)
