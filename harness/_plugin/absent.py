@@ -8,7 +8,7 @@ from pathlib import PurePath
 from harness._core.types import Absent
 from harness._plugin.pytest_internals import may_match
 from harness._runner.selection import Selection
-from harness._scoring.baseline import Baselines, system_prompt_of
+from harness._scoring.baseline import Baselines
 from harness._scoring.joining import Planned
 from harness._scoring.types import Unit
 
@@ -60,8 +60,8 @@ def absent_entries(
         baseline = baselines.load(model)
         for prompt, unit in ((name, unit) for name, cases in baseline.items() for unit in cases):
             suite, lang, _ = unit
-            is_own = (prompt, suite) in baseline.own_prompts and not given
-            system = system_prompt_of(prompt) if is_own else prompt
+            is_own = (prompt, suite) in baseline.own_prompts
+            system = prompt if given else baseline.system_prompt(prompt, suite)
             if (model, system, lang) not in asked or suite in inventory.partial:
                 continue
             names = own_prompts.get(unit, ())

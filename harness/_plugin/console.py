@@ -12,7 +12,7 @@ import pytest
 
 from harness._core.text import dollars, one_line, plural
 from harness._plugin.collect import named_markers
-from harness._plugin.grading import LINES
+from harness._plugin.grading import CRASHED, LINES
 from harness._plugin.progress import Progress
 from harness._plugin.run_plan import RunPlan
 from harness._runner.broker import Broker
@@ -135,7 +135,7 @@ class Console:
 
 
 def _is_one_line(report: pytest.TestReport) -> bool:
-    return hasattr(report, LINES) and not any(title == "traceback" for title, _ in report.sections)
+    return hasattr(report, LINES) and not getattr(report, CRASHED, False)
 
 
 def _grouped(errors: Sequence[Sequence[str]]) -> list[str]:

@@ -22,6 +22,7 @@ from harness._plugin.task import Task, task_of
 # Attributes of a test report.
 RESULTS = "llm_results"  # from an xdist worker, as ASCII JSON, which any channel carries
 LINES = "llm_lines"  # what to list of them: (new miss, accepted miss or error; the test; why)
+CRASHED = "llm_crashed"  # a chunk has a traceback to show
 _GRADED = pytest.StashKey[tuple[list[Result], list[tuple[str, str, str]], list[str]]]()
 
 
@@ -148,7 +149,7 @@ class Grading:
         kind = min(kinds, key=("error", "new", "accepted").index)
         shown = [f"{test} - {why}" for one, test, why in lines if one == kind]
         report.longrepr = "\n".join([*shown[:20], *tracebacks])
-        report.sections += [("traceback", "is above")] * bool(tracebacks)
+        setattr(report, CRASHED, bool(tracebacks))
         return _as(kind, report, shown[0])
 
     def _attach(self, report: pytest.TestReport, results: list[Result]) -> None:

@@ -9,6 +9,7 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from harness._config.default_run import Listed
@@ -38,10 +39,9 @@ class Baseline(dict[str, dict[Unit, CaseScore]]):
         # Those that come from an eval's `prompts`, each with its suite.
         self.own_prompts = {(prompt, suite) for prompt, suite in header.get("own_prompts", ())}
 
-
-def system_prompt_of(own_prompt: str) -> str:
-    """The --prompt beside which one of an eval's `prompts` ran, as `cot` in `terse+cot`."""
-    return own_prompt.partition("+")[2] or "baseline"
+    def system_prompt(self, prompt: str, suite: str) -> str:
+        """The --prompt that an entry was asked with: `cot` for `cot`, and for an eval's own `terse+cot`."""
+        return prompt.partition("+")[2] or "baseline" if (prompt, suite) in self.own_prompts else prompt
 
 
 def entry_key(
@@ -88,22 +88,23 @@ class Baselines:
         found = []
         for path in sorted(self.folder.glob("*.ambr")):
             baseline = _read(path)
-            parts = {(prompt, *unit[:2]) for prompt, cases in baseline.items() for unit in cases}
-            present = {part[1] for part in parts}
+            repeats: dict[tuple[str, str, str], int] = {}  # by --prompt, suite and language
+            for name, cases in baseline.items():
+                for (suite, lang, _), case in cases.items():
+                    part = baseline.system_prompt(name, suite), suite, lang
+                    repeats[part] = max(repeats.get(part, 1), *map(len, case.credits.values()))
+            present = {suite for _, suite, _ in repeats}
             for one in reversed(baseline.made_with):
-                if suites := tuple(name for name in one["suites"] if name in present):
+                suites = tuple(name for name in one["suites"] if name in present)
+                if suites:
                     found.append(
                         Listed((baseline.model,), suites, one["flags"], str(path), tuple(one["packages"]))
                     )
-                parts -= {
-                    (prompt, suite, one["flags"]["lang"]) for prompt in one["prompts"] for suite in suites
-                }
-            for prompt, suite, lang in sorted(parts):  # from format 1, or from an update of the default run
-                repeat = max(
-                    len(each) for case in baseline[prompt].values() for each in case.credits.values()
-                )
-                named = system_prompt_of(prompt) if (prompt, suite) in baseline.own_prompts else prompt
-                flags = {"prompt": [named], "lang": lang, "repeat": repeat}
+                for prompt, suite in product(one["prompts"], suites):
+                    repeats.pop((baseline.system_prompt(prompt, suite), suite, one["flags"]["lang"]), None)
+            # What is left has no flags: it is from format 1, or from an update of the default run.
+            for (prompt, suite, lang), repeat in sorted(repeats.items()):
+                flags = {"prompt": [prompt], "lang": lang, "repeat": repeat}
                 found.append(Listed((baseline.model,), (suite,), flags, str(path)))
         return found
 
@@ -216,7 +217,9 @@ def _note_how_made(baseline: Baseline, run: Run, prompts: Mapping[str, Cases]) -
     suites = sorted({unit[0] for cases in prompts.values() for unit, case in cases.items() if case.credits})
     latest = {
         "suites": suites,
-        "prompts": sorted(prompts),
+        "prompts": sorted(
+            {baseline.system_prompt(name, unit[0]) for name in prompts for unit in prompts[name]}
+        ),
         "packages": list(run.packages),
         "flags": run.flags,
     }

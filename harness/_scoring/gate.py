@@ -100,11 +100,13 @@ class GateVerdict:
             return "Not gated: these changes decide nothing."
         part = f" for shard {self.shard[0]}/{self.shard[1]} alone" if self.shard else ""
         if self.failures:
-            more = f" (and {len(self.failures) - 1} more above)" if len(self.failures) > 1 else ""
-            return one_line(f"Gate FAILED{part}: {self.failures[0]}{more}", 1000)
-        if unclear := sum(group.status == "inconclusive" for group in self.groups if group.suite):
-            return f"Gate PASSED{part}, with {plural(unclear, 'inconclusive drop')}"
-        return f"Gate PASSED{part}"
+            first = f"(1 of {len(self.failures)} causes) " if len(self.failures) > 1 else ""
+            return one_line(f"Gate FAILED{part}: {first}{self.failures[0]}", 1000)
+        unclear = sum(group.status == "inconclusive" for group in self.groups if group.suite)
+        cautions = [plural(unclear, "inconclusive drop")] if unclear else []
+        if gone := len(self.account.gone):
+            cautions.append(f"{plural(gone, 'criterion', 'criteria')} of the baseline gone")
+        return f"Gate PASSED{part}" + (f", with {' and '.join(cautions)}" if cautions else "")
 
     def lines(self) -> list[str]:
         """Safe to print. Indented lines belong to the one above, and the verdict is the last."""
@@ -142,7 +144,8 @@ def gate(run: Run, baselines: Baselines) -> GateVerdict:
         return GateVerdict((), (str(error),), (), shard=run.shard)
     failures = [*_run_failures(run, entries)]
     for group in groups:
-        failures += [f"{group.label}: {cause}" for cause in _failures(group, run, groups)]
+        has_baseline = bool(baselines.load(group.model).get(group.prompt))
+        failures += [f"{group.label}: {cause}" for cause in _failures(group, run, groups, has_baseline)]
     lacked = [] if run.shard else [*_lacked(entries, baselines)]
     models = {model for model, _ in entries}
     if not run.shard and (absent := [model for model in baselines.models() if model not in models]):
@@ -233,7 +236,7 @@ def _run_failures(run: Run, entries: Mapping[Pair, Cases]) -> Iterator[str]:
             yield f"{label(pair, entries)}: nothing to compare, since every criterion was skipped ({why})"
 
 
-def _failures(group: Group, run: Run, groups: Sequence[Group]) -> Iterator[str]:
+def _failures(group: Group, run: Run, groups: Sequence[Group], has_baseline: bool) -> Iterator[str]:
     found, account, limits = group.comparison, group.account, run.limits or Limits()
     accept = f"{run.command} --snapshot-update"
     if found and group.status == "regressed":
@@ -271,19 +274,16 @@ def _failures(group: Group, run: Run, groups: Sequence[Group]) -> Iterator[str]:
         yield (
             f"the baseline is from other rules of this suite, so it is not compared; renew it with: {accept}"
         )
-    elif not (entry.paired or floor_alone):
-        why = (
-            "the baseline has other rows, checks or names"
-            if account.replaced or entry.gone
-            else "no baseline"
-        )
-        yield f"{why}, so nothing to compare with; accept this run with: {accept}"
+    elif not (has_baseline or floor_alone):
+        yield f"no baseline, so nothing to compare with; make one with: {accept}"
     elif account.too_many_new_misses and not floor_alone:
         yield (
             f"too little was compared: {len(account.new_missed):,} of {account.paired + account.new:,} "
             f"criteria are misses that the baseline cannot pair, such as {account.new_missed[0]}; "
             f"mend them, or accept them with: {accept}"
         )
+    elif not (entry.paired or floor_alone or run.shard):  # a shard may hold only the new cases
+        yield f"nothing to compare with: the baseline has other cases or checks; accept these with: {accept}"
     if found is None:
         return
     drop = (found.before - found.after) * 100
@@ -323,7 +323,7 @@ def _describe(group: Group) -> Iterator[str]:
     if account.paired < account.total and (found or account.new < account.total):
         yield f"  {account}" + (f"; the score is {score}" if found and group.with_errors else "")
     if account.gone:
-        yield one_line(f"  gone: {some(account.gone)}", 600)
+        yield "  " + one_line(f"gone: {some(account.gone)}", 600)
     if found is None:
         if group.truncated:
             yield f"  truncated by the token cap: {group.truncated:.1%}"

@@ -76,6 +76,14 @@ def test_a_renamed_prompt_of_a_table_is_gone_and_an_update_removes_it(evals, ser
     assert "m: 20 unused recordings" in output(evals.harness("prune"))
 
 
+def test_a_prompt_that_the_default_run_accepts_is_replayed_as_the_others(based, server):
+    based.write("evals/faq.yaml", FAQ.replace("prompt: 'F{{ id }}'", "prompts: {plain: 'F{{ id }}'}"))
+    based.run("--snapshot-update")
+    based.run("--replay").assert_outcomes(passed=28)
+    based.write("evals/faq.csv", "id\n1\n")
+    assert based.run("--gate").outlines[-1] == "Gate PASSED, with 19 criteria of the baseline gone"
+
+
 def test_a_default_run_does_not_pass_over_a_renamed_suite(based):
     based.write("evals/test_own.py", OWN.replace("tickets", "issues"))
     assert "has the suite 'tickets', but no eval does" in output(based.run("--gate"))
