@@ -59,9 +59,9 @@ class Controller:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
         with interrupt_on_sigterm():
-            if not self.config.pluginmanager.has_plugin("dsession"):
-                self.begin(self.collection.run_plan, session)
             try:
+                if not self.config.pluginmanager.has_plugin("dsession"):
+                    self.begin(self.collection.run_plan, session)
                 outcome = yield
                 if self.limits and self.run_plan:  # the gate judges the misses; all else still fails the run
                     self._forgiven = min(self._scored_failures, session.testsfailed)
@@ -110,6 +110,11 @@ class Controller:
             self._check_run(run_plan)
             if run_plan.tests > _SUGGEST_BULK and not settings.bulk:
                 self.console.say(f"{run_plan.tests:,} tests: --bulk would grade them faster, in less memory")
+            if settings.batch and run_plan.asking_singly:
+                self.console.say(
+                    f"In {plural(run_plan.asking_singly, 'test')} with other fixtures or marks, each request "
+                    "after a Python tool or by `client` waits for a batch job of its own"
+                )
             self.grades = PersonGrades(settings.grades, run_plan.cases) if settings.grades else None
             broker = self.context.broker
             broker.say = self.console.say
@@ -127,6 +132,13 @@ class Controller:
         self.console.follow(self.context.broker, needed)
         if needed:  # the first reply is being waited for, so this is free now
             import_module("harness._report.publish")
+        with as_usage_error():
+            try:
+                broker.fetch_batches(plan)
+            except UsageError:  # nothing was spent, so there is nothing to publish
+                self.run_plan = None
+                broker.close()
+                raise
 
     def _writes_report(self, run_plan: RunPlan) -> bool:
         return bool(
@@ -191,7 +203,8 @@ class Controller:
         try:
             self.published = self._publish(self.run_plan, session)
         except UsageError as error:  # not a usage error's status, which promises that nothing was spent
-            self.console.lines.append(f"ERROR: {error}")
+            paid = f"Paid by this run: {dollars(self.context.broker.spent_usd)}."
+            self.console.lines += [paid, f"ERROR: {error}"]
         yield
         verdict = self.published and self.published.verdict
         if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and (verdict or self.run_plan.planned):
@@ -209,10 +222,8 @@ class Controller:
     @pytest.hookimpl(optionalhook=True)
     def pytest_html_results_summary(self, prefix: list[str]) -> None:
         """A report that the user asks for with --html gets the dashboard too."""
-        if published := self.published:
-            from harness._report.page import dashboard
-
-            prefix.append(dashboard(published.run, published.summary, published.verdict))
+        if self.published:
+            prefix.append(self.published.dashboard.fragment())
 
     def _close_broker(self) -> None:
         broker = self.context.broker
@@ -258,7 +269,8 @@ class Controller:
         )
         if self.accept:
             self.console.lines += self.context.baselines.update(run)
-        if settings.refresh and (not run.complete or any(one.outcome == "error" for one in results)):
+        unfinished = not run.complete or any(one.outcome == "error" for one in results)
+        if settings.refresh and unfinished and not self.context.broker.cache.journal.notes():
             self.console.lines.append("To go on, leave out --refresh, which would pay for every reply again.")
         self.console.summarize(published.summary, settings.report_dir)
         return published
