@@ -15,7 +15,7 @@ from harness._core.errors import UsageError
 from harness._core.flag import words
 from harness._core.text import suggest
 
-_TEMPLATES = Path(__file__).with_name("templates")
+_WORKFLOW = Path(__file__).with_name("templates") / "evals.yml"
 _PROJECT_FILES = ("pyproject.toml", "setup.cfg", "pytest.ini", "pytest.toml", "tox.ini")
 
 
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
             "A bare `pytest` runs your own tests as before. The evals run when you give one of their flags."
         )
     print(f"Next: `pytest{' --replay' * settings.on_request}` replays the bundled local models, with no key.")
-    print(f"Then put a key in .env, edit {EXAMPLE}, and run `pytest --model haiku --snapshot-update`.")
+    print(f"Then put a key in .env, edit {EXAMPLE.name}, and run `pytest --model haiku --snapshot-update`.")
     return 0
 
 
@@ -53,8 +53,8 @@ def _set_up(root: Path, suites: tuple[str, ...]) -> tuple[Settings, list[str]]:
     copies = [(bundle() / ".env.example", root / ".env.example")]
     if not (set_up and suites):
         copies += [
-            (_TEMPLATES / EXAMPLE, settings.evals / EXAMPLE),
-            (_TEMPLATES / "evals.yml", root / ".github/workflows/evals.yml"),
+            (EXAMPLE, settings.evals / EXAMPLE.name),
+            (_WORKFLOW, root / ".github/workflows/evals.yml"),
         ]
     for package in (one for name, one in installed.items() if {name, "all"} & set(suites)):
         shared = (

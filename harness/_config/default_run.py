@@ -1,6 +1,7 @@
 """The default run: what pytest replays when no model is named."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from harness._config.project import Project, bundle, read_table
 from harness._config.settings import Settings
@@ -8,7 +9,7 @@ from harness._core.errors import UsageError
 from harness._core.text import suggest
 from harness._core.types import Json
 
-EXAMPLE = "example.yaml"  # the eval that `harness init` writes
+EXAMPLE = Path(__file__).parents[1] / "_cli/templates/example.yaml"  # the eval that `harness init` copies
 _DEFAULTS = {"models": [], "apps": [], "suites": [], "prompts": ["baseline"], "langs": ["en"]}
 
 
@@ -50,9 +51,10 @@ def demo_run(settings: Settings) -> list[Listed]:
 
     A CI job must not pass on them while the project's own evals go unchecked.
     """
-    if not (settings.evals / EXAMPLE).is_file():
+    if not (example := settings.evals / EXAMPLE.name).is_file():
         return []
-    own = [path for path in settings.evals.iterdir() if path.name != EXAMPLE and path.name[0] not in "._"]
-    if (settings.replay or settings.limits) and any(path.name not in settings.suites for path in own):
+    names = {path.name for path in settings.evals.iterdir() if path.name[0] not in "._"}
+    edited = example.read_bytes().split() != EXAMPLE.read_bytes().split()
+    if (settings.replay or settings.limits) and (edited or names - {EXAMPLE.name, *settings.suites}):
         return []
     return listed_run(Project(bundle(), read_table(bundle() / "pyproject.toml")))

@@ -71,5 +71,6 @@ def absent_entries(
             for criterion in baseline[prompt][unit].credits:
                 if present.isdisjoint((criterion, criterion.partition("[")[0])):
                     entry = Absent(model, prompt, unit, criterion, file)
-                    if suite in running or inventory.selects(entry):
+                    # Under a path, a suite that is not found may be in a file that was not named.
+                    if suite in running or ((inventory.whole or suite in files) and inventory.selects(entry)):
                         yield entry

@@ -46,6 +46,12 @@ def test_an_empty_folder_gets_a_few_files_and_replays_the_bundled_models(new):
     )
 
 
+def test_the_bundled_models_do_not_stand_in_for_an_edited_example(new):
+    example = new.path / "evals/example.yaml"
+    example.write_text(example.read_text().replace("water", "milk"))
+    assert new.run("--replay").ret == 5
+
+
 def test_a_baseline_is_replayed_with_no_further_set_up(new, server):
     new.write("evals/test_own.py", PUSHBACK)
     assert (

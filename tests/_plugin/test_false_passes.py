@@ -1,5 +1,7 @@
 """Ways in which a real collapse could exit 0, and the careful habits that must."""
 
+import sys
+
 import pytest
 from evals_for_tests import number_in, numbered, outcomes, output
 
@@ -108,6 +110,8 @@ def test_nothing_is_scored_with_asserts_turned_off(project, server, monkeypatch)
     numbered(project, 1)
     monkeypatch.setenv("PYTHONOPTIMIZE", "1")
     assert project.run_cold("--model=m", f"--base-url={server.url}").ret == 4
+    search = ("harness", "optimize", "evals", "--model=m", f"--base-url={server.url}")
+    assert "PYTHONOPTIMIZE" in output(project.pytester.run(sys.executable, "-m", *search))
     assert server.requests == []
 
 

@@ -57,6 +57,10 @@ def test_an_update_keeps_what_was_not_collected(based, server):
     before = baseline(based).count('"case"')
     based.live(server, "--snapshot-update", "--ignore=evals/test_own.py")
     assert baseline(based).count('"case"') == before
+    based.write("evals/test_optional.py", SKIPPED)
+    based.live(server, "--snapshot-update", "evals/test_optional.py", "evals/faq.yaml")
+    assert baseline(based).count('"case"') == before
+    (based.path / "evals/test_optional.py").unlink()
     based.write("evals/test_own.py", "import absent")
     based.live(server, "--snapshot-update", "--continue-on-collection-errors")
     assert baseline(based).count('"case"') == before
