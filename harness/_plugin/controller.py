@@ -269,6 +269,11 @@ class Controller:
         )
         if self.accept:
             self.console.lines += self.context.baselines.update(run)
+        elif not self.limits and (suites := self.context.baselines.under_other_rules(run)):
+            self.console.lines.append(
+                f"The baseline is from other rules of {', '.join(suites)}, so it accepts none of their misses; "
+                f"renew it with: {run.command} --snapshot-update"
+            )
         unfinished = not run.complete or any(one.outcome == "error" for one in results)
         if settings.refresh and unfinished and not self.context.broker.cache.journal.notes():
             self.console.lines.append("To go on, leave out --refresh, which would pay for every reply again.")

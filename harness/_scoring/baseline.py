@@ -117,6 +117,19 @@ class Baselines:
             for criterion in case.misses
         }
 
+    def under_other_rules(self, run: Run) -> list[str]:
+        """The suites in which the run missed cases that a baseline scored under another version."""
+        versions = {case.unit: case.version for case in run.cases}
+        return sorted(
+            {
+                one.suite
+                for one in run.results
+                if one.outcome == "missed"
+                and (old := self.load(one.model).get(one.prompt, {}).get(one.unit))
+                and old.version != versions.get(one.unit, old.version)
+            }
+        )
+
     def update(self, run: Run) -> list[str]:
         """Accept the run's verdicts, leaving alone whatever it did not score. Returns lines to print."""
         models: dict[str, dict[str, Cases]] = {}

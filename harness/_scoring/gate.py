@@ -240,10 +240,8 @@ def _failures(group: Group, run: Run, groups: Sequence[Group], has_baseline: boo
     found, account, limits = group.comparison, group.account, run.limits or Limits()
     accept = f"{run.command} --snapshot-update"
     if found and group.status == "regressed":
-        drop_found = (
-            f"significant drop from {found.before:.1%} to {found.after:.1%} ({p_value(group.p or 0)})"
-        )
-        yield f"{drop_found}; mend it, or accept it with: {accept}"
+        fall = f"significant drop from {found.before:.1%} to {found.after:.1%} ({p_value(group.p or 0)})"
+        yield f"{fall}; mend it, or accept it with: {accept}"
     if group.suite is None:  # what holds in every suite holds overall
         return
     if account.lost:
@@ -268,21 +266,23 @@ def _failures(group: Group, run: Run, groups: Sequence[Group], has_baseline: boo
         ),
         Account(),
     )
-    # A floor alone is something to compare with, where no baseline is being got round.
-    floor_alone = limits == Limits(limits.min_score or 0) and not (found or entry.gone or account.replaced)
+    # --min-score alone needs no baseline. It excuses no baseline that has stopped pairing.
+    min_score_alone = limits == Limits(limits.min_score or 0) and not (
+        found or entry.gone or account.replaced
+    )
     if account.other_rules and (account.too_many_new_misses or not entry.paired):
         yield (
             f"the baseline is from other rules of this suite, so it is not compared; renew it with: {accept}"
         )
-    elif not (has_baseline or floor_alone):
+    elif not (has_baseline or min_score_alone):
         yield f"no baseline, so nothing to compare with; make one with: {accept}"
-    elif account.too_many_new_misses and not floor_alone:
+    elif account.too_many_new_misses and not min_score_alone:
         yield (
             f"too little was compared: {len(account.new_missed):,} of {account.paired + account.new:,} "
             f"criteria are misses that the baseline cannot pair, such as {account.new_missed[0]}; "
             f"mend them, or accept them with: {accept}"
         )
-    elif not (entry.paired or floor_alone or run.shard):  # a shard may hold only the new cases
+    elif not (entry.paired or min_score_alone or run.shard):  # a shard may hold only the new cases
         yield f"nothing to compare with: the baseline has other cases or checks; accept these with: {accept}"
     if found is None:
         return

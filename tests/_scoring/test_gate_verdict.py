@@ -171,6 +171,7 @@ def test_a_baseline_from_other_rules_says_so_and_is_no_regression(tmp_path):
     cases = tuple(Case("mcq", "en", f"c{n}", "", (), {}, version=2) for n in range(9))
     (failure,) = gate(run(scored(2, 9), cases=cases, limits=Limits()), baselines).failures
     assert "other rules" in failure
+    assert baselines.under_other_rules(run(scored(2, 9), cases=cases)) == ["mcq"]
     assert "--snapshot-update" in failure
 
 
