@@ -57,6 +57,10 @@ def test_an_update_keeps_what_was_not_collected(based, server):
     before = baseline(based).count('"case"')
     based.live(server, "--snapshot-update", "--ignore=evals/test_own.py")
     assert baseline(based).count('"case"') == before
+    based.write("evals/test_optional.py", SKIPPED)
+    based.live(server, "--snapshot-update", "evals/test_optional.py", "evals/faq.yaml")
+    assert baseline(based).count('"case"') == before
+    (based.path / "evals/test_optional.py").unlink()
     based.write("evals/test_own.py", "import absent")
     based.live(server, "--snapshot-update", "--continue-on-collection-errors")
     assert baseline(based).count('"case"') == before
@@ -74,6 +78,14 @@ def test_a_renamed_prompt_of_a_table_is_gone_and_an_update_removes_it(evals, ser
     assert evals.summary()["gate"]["account"]["line"] == "compared 28 of 68; 20 new, all met; 20 gone"
     evals.live(server, "--snapshot-update")
     assert "m: 20 unused recordings" in output(evals.harness("prune"))
+
+
+def test_a_prompt_that_the_default_run_accepts_is_replayed_as_the_others(based, server):
+    based.write("evals/faq.yaml", FAQ.replace("prompt: 'F{{ id }}'", "prompts: {plain: 'F{{ id }}'}"))
+    based.run("--snapshot-update")
+    based.run("--replay").assert_outcomes(passed=28)
+    based.write("evals/faq.csv", "id\n1\n")
+    assert based.run("--gate").outlines[-1] == "Gate PASSED, with 19 criteria of the baseline gone"
 
 
 def test_a_default_run_does_not_pass_over_a_renamed_suite(based):
