@@ -19,10 +19,13 @@ def markdown(summary: Summary, verdict: GateVerdict | None) -> str:
     if verdict and details:
         items = [f"{'  ' if line.startswith(' ') else ''}- {escape(line)}" for line in details]
         blocks += ["## Against the baseline", "\n".join(items)]
+    abandoned = f" Abandoned calls may add {dollars(summary.possibly_billed_usd)}."
     blocks += [
         *map(_draw, tables(summary, brief=False)),
         *map(escape, [*floor_lines(summary, brief=False), *remarks(summary)]),
-        escape(f"Paid by this run: {dollars(summary.spent_usd)}."),
+        escape(
+            f"Paid by this run: {dollars(summary.spent_usd)}.{abandoned * bool(summary.possibly_billed_usd)}"
+        ),
     ]
     return "\n\n".join(blocks) + "\n"
 

@@ -91,7 +91,7 @@ def test_unsafe_run_names(name):
     [
         (lambda text: text[:-9], "damaged"),
         (lambda text: text.splitlines()[0], "damaged"),
-        (lambda text: text.replace('"format": 2', '"format": 99'), "upgrade"),
+        (lambda text: text.replace('"format": ', '"format": 9', 1), "upgrade"),
     ],
 )
 def test_a_damaged_run(tmp_path, damage, cause):

@@ -268,18 +268,19 @@ def test_odd_runs_say_what_they_are(browser, tmp_path, made, expected, absent):
         assert not re.search("NaN|undefined|null|Infinity|object Object", " ".join([first, *others]))
 
 
-def test_a_huge_run_opens_and_says_what_it_left_out(browser, tmp_path):
-    made = run(*(results("11111 " * 1400 + "11110", model=model) for model in "abcd"), name="big")
-    long_reply = replace(made.replies["a/baseline/mcq/en/c1400/0"], text="start " + "x" * 400_000 + " end")
-    made = replace(made, replies=made.replies | {"a/baseline/mcq/en/c1400/0": long_reply})
+def test_a_huge_run_opens_and_says_what_it_left_out(browser, tmp_path, monkeypatch):
+    monkeypatch.setattr("harness._report.page.cases.MOST_RESULTS", 1000)
+    made = run(*(results("11111 " * 140 + "11110", model=model) for model in "abcd"), name="big")
+    long_reply = replace(made.replies["a/baseline/mcq/en/c140/0"], text="start " + "x" * 400_000 + " end")
+    made = replace(made, replies=made.replies | {"a/baseline/mcq/en/c140/0": long_reply})
     with opened(browser, report(tmp_path, made)) as page:
-        assert column(page, "Leaderboard", "Met") == ["7,004/7,005"] * 4
+        assert column(page, "Leaderboard", "Met") == ["704/705"] * 4
         assert page.locator("#results-table .collapsible").count() == 500
-        assert "500 of 28,020 results" in page.inner_text(".run-count")
-        assert page.inner_text(".filters").split() == ["4", "Failed", "28016", "Passed"]
+        assert "500 of 2,820 results" in page.inner_text(".run-count")
+        assert page.inner_text(".filters").split() == ["4", "Failed", "2816", "Passed"]
         tab(page, "Responses")
         assert re.search(
-            "25,000 of 28,020 results.*1 text is clipped.*runs/big/run", page.inner_text(".clipping")
+            "1,000 of 2,820 results.*1 text is clipped.*runs/big/run", page.inner_text(".clipping")
         )
         page.select_option("select[aria-label=Show]", "missed")
         reply = page.locator(".reply").first

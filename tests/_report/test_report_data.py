@@ -114,7 +114,7 @@ def test_fitted_texts_keep_to_their_room_and_account_for_every_character(seed):
     texts = Texts()
     for number in range(1, 30):
         assert texts[f"{number}" + "".join(chance.choices("a <é\n😀", k=chance.randrange(2000)))] == number
-    room = chance.randrange(12_000, 120_000)
+    room = chance.randrange(20_000, 120_000)
     data, clipped = texts.fitted(room)
     assert len(data) <= room
     assert b"<" not in data

@@ -7,14 +7,14 @@ from harness._core.parts import ToolCall
 from harness._core.types import APP_ANSWER, Case, Message, Result, Run
 from harness._report.page.images import FindImage, image_addresses
 from harness._report.page.steps import Step, steps
-from harness._report.page.texts import Texts, script_json
+from harness._report.page.texts import Texts, script_json, script_list
 from harness._scoring.cases import Change, credit_of
 from harness._scoring.gate import GateVerdict
 from harness._scoring.person_grades import reply_digest
 from harness._scoring.summary import Summary
 from harness._scoring.types import LISTED, Unit
 
-MOST_RESULTS = 25_000
+MOST_RESULTS = 20_000
 OUTCOMES = ("met", "missed", "error", "skipped")
 FLAGS = ("truncated", "unreadable", "person", "judge", "agreed", "disputed", "random")  # the lowest bit first
 _SHOWN_APART = ("unreadable", "graded_by", "judge_met", "judge_reason", "grade", "grade_random", "traceback")
@@ -34,9 +34,9 @@ def cases_json(
     most = MOST_RESULTS
     while True:
         kept = _in_order(dict(_first(ranked, most)), run)
-        packer = _Packer(run, summary, regressions)
-        rows = b",".join(script_json(packer.case(unit, results)) for unit, results in kept.items())
-        names = script_json(list(packer.names))
+        packer = _Packer(run, summary, regressions, kept)
+        rows = script_list(packer.case(unit, results) for unit, results in kept.items())
+        names = script_list(packer.names)
         shown = sum(map(len, kept.values()))
         left = room - len(rows) - len(names) - len(images)
         if fitted := packer.texts.fitted(max(left, 0 if shown else 100)):
@@ -52,7 +52,7 @@ def cases_json(
     }
     parts = {"about": script_json(about), "names": names, "texts": texts, "images": images}
     pieces = [piece for name, data in parts.items() for piece in (b'"%b":' % name.encode(), data, b",")]
-    return [b"{", *pieces, b'"rows":[', rows, b"]}"]
+    return [b"{", *pieces, b'"rows":', rows, b"}"]
 
 
 class _Regressions(dict[tuple[str, str, Unit], tuple[Change, int]]):
@@ -118,9 +118,9 @@ def _image_digests(conversations: Iterable[Sequence[Message]]) -> dict[str, None
 
 
 class _Packer:
-    def __init__(self, run: Run, summary: Summary, regressions: _Regressions) -> None:
+    def __init__(self, run: Run, summary: Summary, regressions: _Regressions, kept: _Groups) -> None:
         self.run, self.regressions = run, regressions
-        self.cases = {case.unit: case for case in run.cases}
+        self.cases = {case.unit: case for case in run.cases if case.unit in kept}
         self.entries = {(entry.model, entry.prompt): index for index, entry in enumerate(summary.scores)}
         self.apps = {
             one.model

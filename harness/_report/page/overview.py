@@ -58,9 +58,9 @@ def runs_json(current: bytes, earlier: Iterable[bytes], count: int) -> bytes:
     """`count` is the number of earlier runs, of which as many are taken as fit."""
     runs, room = [current], _ROOM_OF_EARLIER
     for data in earlier:
-        if (room := room - len(data)) < 0:
-            break
-        runs.append(data)
+        if len(data) <= room:
+            room -= len(data)
+            runs.append(data)
     return b'{"runs":[%b],"runs_left_out":%d}' % (b",".join(runs), count + 1 - len(runs))
 
 

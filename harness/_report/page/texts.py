@@ -1,6 +1,9 @@
 """Keeps the page's text within a number of bytes."""
 
+import io
 import json
+from collections.abc import Iterable
+from itertools import islice
 
 from harness._core.types import Json
 
@@ -13,11 +16,20 @@ def script_json(value: object) -> bytes:
     return _encode(value).encode(errors="replace").replace(b"<", b"\\u003c")
 
 
+def script_list(values: Iterable[object]) -> bytes:
+    """As `script_json`, but a few values at a time, to save memory."""
+    values, data = iter(values), io.BytesIO()
+    while batch := list(islice(values, 200)):
+        data.write((b"," if data.tell() else b"[") + script_json(batch)[1:-1])
+    data.write(b"]" if data.tell() else b"[]")
+    return data.getvalue()
+
+
 class Texts(dict[str, int]):
     """Numbers each distinct text, so that the page holds it once. The empty text is 0."""
 
     LONGEST = 60_000
-    SHORTEST = 80  # below this a text says nothing, and it is better to show fewer results
+    SHORTEST = 200  # below this a text says little, and it is better to show fewer results
 
     def __init__(self) -> None:
         super().__init__({"": 0})
@@ -31,8 +43,7 @@ class Texts(dict[str, int]):
         lengths = sorted(map(len, self))
         characters = int(room * 0.95) - 8 * len(self)  # quotes, escapes and marks of clipping take the rest
         while (limit := min(_level(lengths, characters), self.LONGEST)) >= self.SHORTEST:
-            each = (script_json(text if len(text) <= limit else _ends(text, limit)) for text in self)
-            data = b"[%b]" % b",".join(each)
+            data = script_list(text if len(text) <= limit else _ends(text, limit) for text in self)
             if len(data) <= room:
                 return data, {"limit": limit, "texts": sum(length > limit for length in lengths)}
             # A character takes from one to six bytes, which only encoding shows.
