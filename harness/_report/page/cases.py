@@ -80,8 +80,8 @@ def _most_telling(run: Run, regressions: _Regressions) -> tuple[_Groups, int]:
     """Cases from each suite in turn, by urgency: regressions, then errors, then misses. Also their number."""
     urgency: dict[Unit, int] = {}
     for result in run.results:
-        own = {"error": 2, "missed": 3}.get(result.outcome, 4)
-        urgency[unit] = min(own, urgency.get(unit := result.unit, own))
+        unit, own = result.unit, {"error": 2, "missed": 3}.get(result.outcome, 4)
+        urgency[unit] = min(own, urgency.get(unit, own))
     urgency |= {unit: -weight for unit, weight in regressions.units.items()}
     suites: dict[str, list[Unit]] = {}
     for unit in sorted(sorted(urgency), key=urgency.__getitem__):
