@@ -114,10 +114,8 @@ def answers(
 class _InMemory(Baselines):
     def __init__(self, entries: dict[Pair, dict[Unit, CaseScore]]) -> None:
         super().__init__(Path())
-        self._held = {model: {prompt: cases} for (model, prompt), cases in entries.items()}
-
-    def load(self, model: str) -> Baseline:
-        return self._held[model]
+        for (model, prompt), cases in entries.items():
+            self._loaded.setdefault(model, Baseline({"model": model}))[prompt] = cases
 
 
 def gate_failures(rng: random.Random, setup: str, cases: int, drop: float, draws: int) -> float:

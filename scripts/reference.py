@@ -22,7 +22,8 @@ OPENING = """\
 
 A flag beats the environment, which beats `.env`, which beats `[tool.harness]` in `pyproject.toml`.
 Where your project or another plugin has a flag of the same name, ours is `--llm-NAME`.
-A flag marked + can be repeated, and one marked \\* can be set in `pyproject.toml`, as `max_cost` is for `--max-cost`.
+A flag marked + can be repeated.
+One marked \\* can be set in `pyproject.toml`, as `max_cost` is for `--max-cost`.
 """
 
 

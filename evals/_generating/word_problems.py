@@ -42,7 +42,7 @@ class Fact(NamedTuple):
     number: int
     others: tuple[str, ...] = ()
 
-    def count(self, known: dict[str, int], modulus: int) -> int:
+    def value(self, known: dict[str, int], modulus: int) -> int:
         first, second, *_ = *(known[name] for name in self.others), 0, 0
         value = {
             "given": self.number,
@@ -105,5 +105,5 @@ def _chain(draws: Draws, level: Level, names: list[str]) -> list[Fact]:
 def _counts(facts: list[Fact], level: Level) -> list[int]:
     known: dict[str, int] = {}
     for fact in facts:
-        known[fact.name] = fact.count(known, level.modulus)
+        known[fact.name] = fact.value(known, level.modulus)
     return list(known.values())

@@ -205,4 +205,4 @@ def prompt_texts(case: str) -> list[str]:
     if case == "three_phase_proposal":
         return [_proposal_prompt(lang) for lang in PROPOSAL_REQUEST]
     (turn,) = next(one.turns for one in FIXED if one.id == case)
-    return list(turn.values()) if isinstance(turn, Mapping) else []
+    return [str(text) for text in turn.values()] if isinstance(turn, Mapping) else []

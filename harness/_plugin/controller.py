@@ -271,8 +271,8 @@ class Controller:
             self.console.lines += self.context.baselines.update(run)
         elif not self.limits and (suites := self.context.baselines.under_other_rules(run)):
             self.console.lines.append(
-                f"The baseline is from other rules of {', '.join(suites)}, so it accepts none of their misses; "
-                f"renew it with: {run.command} --snapshot-update"
+                f"The baseline is from other rules of {', '.join(suites)}, so it accepts none of their "
+                f"misses; renew it with: {run.command} --snapshot-update"
             )
         unfinished = not run.complete or any(one.outcome == "error" for one in results)
         if settings.refresh and unfinished and not self.context.broker.cache.journal.notes():
