@@ -1,4 +1,4 @@
-"""optimizer_results.json: every wave, candidate and result of a search. docs/optimizer.md lists the keys."""
+"""optimizer_results.json: every wave, candidate and result of a search. docs/files.md lists the keys."""
 
 import json
 from collections.abc import Mapping
