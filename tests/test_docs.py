@@ -31,7 +31,9 @@ def test_every_example_runs_and_is_scored(project, server):
     outcomes = [one["outcome"] for one in project.results()]
     assert set(outcomes) == {"met", "missed"}
     assert result.parseoutcomes()["failed"] == outcomes.count("missed")
-    assert len({one["suite"] for one in project.results()}) == len(evals)
+    assert {one["suite"] for one in project.results()} == {
+        Path(name).stem.removeprefix("test_") for name in evals
+    }
     for name in (name for name in evals if name.endswith(".yaml")):
         schema = json.loads((ROOT / "harness/_authoring/eval.schema.json").read_bytes())
         jsonschema.validate(yaml.safe_load(FILES[name]), schema)

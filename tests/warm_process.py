@@ -35,6 +35,8 @@ def _child(module, arguments, folder, environ, out, err):
     for number, path in ((1, out), (2, err)):
         os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), number)
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    if hasattr(signal, "SIGHUP"):  # under nohup it would be ignored
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
     sys.argv = [module, *arguments]
     sys.path[:] = [folder, *(path for path in sys.path if "tests" not in Path(path).parts)]
     sys.dont_write_bytecode = False

@@ -420,7 +420,11 @@ def test_errors_the_cap_the_floor_and_early_stopping(browser, tmp_path):
         assert "down: 50.0–100.0% with errors, not ranked" in tab(page, "Quality")
         assert column(page, "Criteria met with no skill", "Met") == ["5 of 20"]
         verdicts = column(page, "Criteria that separate no models", "Verdict")
-        assert verdicts[8:] == ["✓ All met it", "✓ All that were scored met it"]
+        assert verdicts[:3] == [
+            "✓ All met it",
+            "✓ All met it",
+            "✓ All that were scored met it",
+        ]  # c0, c1, c19
 
 
 def test_arabic_runs_right_to_left_in_pytest_htmls_table(browser, tmp_path):

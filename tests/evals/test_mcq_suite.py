@@ -135,7 +135,7 @@ def test_data_sets_that_reuse_ids_are_not_paired(project, server):
         return project.live(server, "evals/mcq/test_mcq.py", f"--dataset={name}.jsonl", *more)
 
     run("a", "--snapshot-update", "--run=x")
-    assert "nothing to compare with" in run("b", "--gate").outlines[-1]
+    assert "9 of 9 criteria are misses that the baseline cannot pair" in run("b", "--gate").outlines[-1]
     assert "another question with the id" in run("b", "--run=x").errlines[0]
     assert "9 cases replaced" in run("b", "--snapshot-update").stdout.str()
     run("b").assert_outcomes(xfailed=9)
