@@ -163,7 +163,10 @@ class Collection:
         report = yield
         if isinstance(error := pytest_internals.collection_error(report), UsageError):
             place = f"{collector.path}: " if isinstance(collector, pytest.File) else ""
-            self._refusal = self._refusal or f"{'' if str(collector.path) in str(error) else place}{error}"
+            message = f"{'' if str(collector.path) in str(error) else place}{error}"
+            if place and collector.config.option.continue_on_collection_errors:
+                return pytest.CollectReport(collector.nodeid, "failed", message, [])
+            self._refusal = self._refusal or message
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
         if report.skipped and collector.path.is_relative_to(self.settings.evals):
             self._skipped_files.append(collector.nodeid)

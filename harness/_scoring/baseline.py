@@ -14,6 +14,7 @@ from pathlib import Path
 
 from harness._config.default_run import Listed
 from harness._config.project import bundle
+from harness._config.suites import find_suites
 from harness._core.errors import UsageError
 from harness._core.files import read_text
 from harness._core.lock import locked
@@ -187,22 +188,18 @@ def _no_longer_scored(
                 one for one in case.results if one.criterion not in case.credits and one.detail != NO_JUDGE
             )
             yield from ((prompt, unit, one.criterion) for one in skipped)
-    # What an earlier update took from another data set is not gone. Format 1 does not say where it took from.
-    made_with = baseline.made_with
-    listed = {suite for one in made_with for suite in one["suites"]}
+    # What an earlier update took from another data set is not gone.
     other_data = {
         suite
-        for one in made_with
+        for one in baseline.made_with
         if _data_flags(one["flags"]).keys() - {"lang", "limit", "seed"}
         for suite in one["suites"]
     }
-    scored = {one.suite for one in run.results}
+    # Format 1 does not say where it took from, so any suite with flags of its own may have had other data.
+    unlisted = {one.suite for one in run.results}.difference(*(one["suites"] for one in baseline.made_with))
+    other_data |= {name for name, one in find_suites().items() if one.suite.flags and name in unlisted}
     for one in run.absent:
-        if (
-            one.model == model
-            and one.unit[0] not in other_data
-            and (one.unit[0] in listed or one.unit[0] not in scored)
-        ):
+        if one.model == model and one.unit[0] not in other_data:
             yield one.prompt, one.unit, one.criterion
 
 

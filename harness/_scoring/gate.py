@@ -239,25 +239,27 @@ def _run_failures(run: Run, entries: Mapping[Pair, Cases]) -> Iterator[str]:
 def _failures(group: Group, run: Run, groups: Sequence[Group], has_baseline: bool) -> Iterator[str]:
     found, account, limits = group.comparison, group.account, run.limits or Limits()
     accept = f"{run.command} --snapshot-update"
+    mend = f"mend it, or accept it with: {accept}"
     if found and group.status == "regressed":
         fall = f"significant drop from {found.before:.1%} to {found.after:.1%} ({p_value(group.p or 0)})"
-        yield f"{fall}; mend it, or accept it with: {accept}"
+        yield f"{fall}; {mend}"
     if group.suite is None:  # what holds in every suite holds overall
         return
     if account.lost:
-        remedy = "" if account.why_lost == NO_JUDGE else f"; mend that, or accept it with: {accept}"
+        remedy = "" if account.why_lost == NO_JUDGE else f"; {mend}"
         count = plural(len(account.lost), "criterion", "criteria")
         cause = f"{account.lost[0]}: {account.why_lost}"
         yield f"skipped {count} that the baseline scored, such as {cause}{remedy}"
     elif account.may_hide_skips:
         yield (
             f"{len(account.gone):,} criteria are gone and {account.skipped:,} skipped, perhaps the same ones "
-            f"renamed; mend that, or accept it with: {accept}"
+            f"renamed; {mend}"
         )
     if group.score is None:
         return
     if limits.min_score is not None and group.score * 100 < limits.min_score - TIE:
-        yield f"the score of {group.score * 100:.4g}% is under --min-score {limits.min_score:g}"
+        under = f"the score of {group.score * 100:.4g}% is under --min-score {limits.min_score:g}"
+        yield f"{under}; mend the misses, which -v lists, or lower the limit"
     entry = sum(
         (
             one.account
@@ -288,14 +290,14 @@ def _failures(group: Group, run: Run, groups: Sequence[Group], has_baseline: boo
         return
     drop = (found.before - found.after) * 100
     if limits.max_drop is not None and drop > limits.max_drop + TIE:
-        yield f"the drop of {drop:.4g} points is over --max-drop {limits.max_drop:g}"
+        yield f"the drop of {drop:.4g} points is over --max-drop {limits.max_drop:g}; {mend}"
     if limits.max_cost_rise is not None:
         if found.cost_before is None or found.cost_after is None:
             yield "the cost is unknown, so --max-cost-rise has nothing to compare; give the model prices"
         elif found.cost_after > found.cost_before * (1 + limits.max_cost_rise / 100 + TIE):
             rise = f" ({found.cost_ratio - 1:+.1%})" if found.cost_ratio else ""
             costs = f"{dollars(found.cost_before)} to {dollars(found.cost_after)}{rise}"
-            yield f"the cost rose from {costs}, over --max-cost-rise {limits.max_cost_rise:g}"
+            yield f"the cost rose from {costs}, over --max-cost-rise {limits.max_cost_rise:g}; {mend}"
 
 
 def _lacked(entries: Mapping[Pair, Cases], baselines: Baselines) -> Iterator[str]:

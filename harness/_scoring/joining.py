@@ -62,12 +62,18 @@ def add_to(stored: Run, run: Run) -> Run:
         if (one.suite, one.criterion) in rechecked
         or (one.replies and asked.get((_CRITERION(one), one.sample), _requests(one)) != _requests(one))
     }
-    skipped = {(one.model, one.prompt, one.unit, one.criterion) for one in run.absent if one.skipped_file}
+    # The old results of renamed cases would hide their new ones. Other flags may have loaded other cases.
+    same_data = stored.flags.keys() - {"limit", "seed"} <= run.flags.keys()
+    absent = {
+        (one.model, one.prompt, one.unit, one.criterion)
+        for one in run.absent
+        if one.skipped_file or (same_data and one.unit[0] not in stored.packages)
+    }
     kept = tuple(
         one
         for one in stored.results
         if _CRITERION(one)[:3] not in outdated
-        and (one.model, one.prompt, one.unit, one.criterion) not in skipped
+        and (one.model, one.prompt, one.unit, one.criterion) not in absent
     )
     notes = [
         f"{suite} is now asked or checked differently, so the earlier results of {model} left the run"

@@ -122,6 +122,7 @@ def test_an_existing_project_is_only_added_to(project, monkeypatch):
 
 def test_evals_may_lie_deeper_and_a_closed_pipe_is_no_error(project):
     project.write("pyproject.toml", '[tool.harness]\nevals = "tests/evals"\n')
+    project.write("fixtures/models.yaml", "- model: shop.item\n  pk: 1\n")
     done = subprocess.run(
         f"{sys.executable} -m harness init --suites=mcq | true", shell=True, capture_output=True
     )

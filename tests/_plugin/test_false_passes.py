@@ -80,7 +80,9 @@ def test_the_gate_forgives_misses_and_nothing_else(based, server):
     assert (result.ret, result.outlines[-1][:11]) == (1, "Gate FAILED")
     based.write("conftest.py", "")
     based.write("evals/test_broken.py", "import absent")
-    assert based.gate("--continue-on-collection-errors").ret == 1
+    based.write("evals/broken.yaml", "id: [")
+    result = based.gate("--continue-on-collection-errors")
+    assert (result.ret, result.outlines[-1][:23]) == (1, "Gate FAILED: 2 failures")
 
 
 def test_an_old_run_cannot_carry_a_new_one(based):
@@ -93,6 +95,13 @@ def test_an_old_run_cannot_carry_a_new_one(based):
     assert len(based.results()) == 3
     based.write("p.txt", "Be rude.")
     assert "another text of the prompt" in output(based.gate("--run=ci", "--limit=2"))
+
+
+def test_the_old_results_of_renamed_cases_do_not_hide_the_new_ones(based, server):
+    based.gate("--run=ci")
+    based.write("evals/test_own.py", AGREES.replace("f'n{n}', f'Is", "f'x{n}', f'Now, is"))
+    server.reply = "no"
+    assert "too little was compared" in based.gate("--run=ci", "--limit=2").outlines[-1]
 
 
 def test_a_forgotten_judge_fails_and_a_rewritten_check_is_a_new_miss(project, server):

@@ -6,6 +6,7 @@ import pytest
 from made_runs import result, results, run
 
 from harness._core.errors import UsageError
+from harness._core.types import Absent
 from harness._scoring.baseline import Baselines, entry_key, reply_reference
 
 
@@ -32,6 +33,14 @@ def test_an_update_touches_only_what_was_run(tmp_path):
     kept = {key("c0", "k1"), key("c1"), key("c0", prompt="x"), key("c0", suite="x"), key("c0", lang="x")}
     assert baselines.known_misses("m") == kept
     assert baselines.known_misses("x") == {key("c0")}
+
+
+@pytest.mark.parametrize(("suite", "kept"), [("sycophancy", False), ("mcq", True)])
+def test_an_entry_of_unknown_origin_is_kept_only_where_it_may_be_from_other_data(tmp_path, suite, kept):
+    Baselines(tmp_path).update(run(results("1 0", suite=suite)))
+    gone = Absent("m", "baseline", (suite, "en", "c1"), "k0", "")
+    Baselines(tmp_path).update(run(results("1", suite=suite), absent=(gone,)))
+    assert bool(misses(tmp_path)) == kept
 
 
 def test_a_run_with_errors_overwrites_and_removes_nothing(tmp_path):
