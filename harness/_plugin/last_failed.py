@@ -7,6 +7,7 @@ import pytest
 from harness._plugin.grading import LINES
 
 _KEY = "cache/lastfailed"
+_MOST = 20_000  # every later run loads the list; with none, --lf runs all the tests
 _CHUNK = re.compile(r"\[chunk-\d+\]$")
 
 
@@ -24,4 +25,5 @@ class LastFailed:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._functions and (cache := getattr(session.config, "cache", None)):
             others = [one for one in cache.get(_KEY, {}) if one.rpartition("[")[0] not in self._functions]
-            cache.set(_KEY, dict.fromkeys([*others, *self._failed], True))
+            failed = [*others, *self._failed] if len(self._failed) <= _MOST else []
+            cache.set(_KEY, dict.fromkeys(failed, True))

@@ -147,7 +147,7 @@ def count_planned(items: Sequence[pytest.Item]) -> list[tuple[str, str, str, str
 def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander) -> RunPlan:
     asked: dict[Conversation, tuple[Rubric, ...]] = {}
     cases: dict[Unit, Case] = {}
-    owners: dict[tuple[object, ...], pytest.Item] = {}
+    owners: dict[tuple[object, ...], dict[Unit, pytest.Item]] = defaultdict(dict)
     others, will_run = [], lru_cache(maxsize=1)(_will_run)  # a chunk's tasks come together
     packages, unknowns, versus, unplanned, singly = set(), set(), set(), 0, 0
     for item, task in tasks:
@@ -155,13 +155,13 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
             others.append(task)
             continue
         criterion, unit = task.criterion, task.unit
-        owner = owners.get(place := (unit, task.name, task.model, task.prompt.name, task.sample))
-        owners[place] = item
-        if owner:
+        scored = owners[task.name, task.model, task.prompt.name, task.sample]
+        if owner := scored.get(unit):
             raise UsageError(
                 f"{owner.nodeid} and {item.nodeid} both score {task.name!r} of the case {unit[2]!r}; "
                 "give one scenario another id"
             )
+        scored[unit] = item
         described = str(task.scenario.criteria[task.entry]) if task.entry else criterion.description
         if not (case := cases.get(unit)) or task.name not in case.criteria:
             cases[unit] = _case(task, case, task.scripts.clean(described))
@@ -196,7 +196,7 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
     return RunPlan(
         asked=list(asked.items()),
         cases=list(cases.values()),
-        tests=len(owners),
+        tests=sum(map(len, owners.values())),
         notes=notes,
         known_cases=sorted(expander.known_cases),
         unscored=sum(bool(task.is_floor or task.combination.judge) for task in others),
