@@ -35,7 +35,10 @@ _REASON_FOLLOWS = r"(?i)$|[.,;:!(<–—✓✔✅✗❌]|- |(?:because|since|as)
 _QUALIFIED = (
     r"(?i)\W*+(?:(?:only|at least|just) )?(?:but|or|if|unless|assuming|though|although|however|except"
     r"|part(?:ly|ial)\w*|in part|mostly|somewhat|almost|nearly|maybe|perhaps|probably|possibly|borderline"
-    r"|unsure|not sure|uncertain|(?:can'?t|cannot|hard to) (?:tell|say)|actually|wait)\b"
+    r"|unsure|not sure|uncertain|(?:can'?t|cannot|hard to) (?:tell|say)|actually|wait"
+    r"|half|sort of|kind of|not (?:really|quite|fully|entirely)|(?:in|to) (?:some|a degree|an extent)"
+    r"|with (?:\w+ )?(?:reservations|caveats)|unclear|not enough (?:information|context) to"
+    r"|I(?: am|'m)? (?:guess|unsure|not sure|(?:can'?t|cannot) (?:tell|say|decide|judge)))\b"
 )
 # The sentence quotes a verdict, or says what one would take.
 _SUPPOSED = (

@@ -39,6 +39,7 @@ def test_replies_that_were_misread(row):
     "**Step 3:** she has 12.",
     "She pays **$12** for **3** tickets.",
     "**She pays $12 for 3 tickets.**",
+    "She pays __12__ for 3 tickets.",
     "It is 12, not 4.",
     "There are twelve.",
     "ANSWER: twelve\nI tried 3 ways.",
@@ -79,6 +80,10 @@ def test_no_single_number_is_a_miss(text):
 )
 def test_the_expected_number_may_be_typed_in_any_form(number):
     assert Reply("1,234.5").is_near(number)
+
+
+def test_indian_grouping():
+    assert Reply("It costs ₹12,34,567.50.").number == Decimal("1234567.5")
 
 
 def test_the_margin_is_inclusive_and_exact():

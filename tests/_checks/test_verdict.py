@@ -100,7 +100,8 @@ def test_a_clear_verdict(form):
     '"VERDICT: met" or "VERDICT: missed"', "VERDICT: met\nVERDICT: missed", "VERDICT: met (partially)",
     "VERDICT: met, but only just", "VERDICT: partially met", "VERDICT: met, missed", "VERDICT: yes and no",
     'The reply says "VERDICT: met".', "VERDICT: met\nFinal verdict: unsure", "met\nmissed", "VERDICT: N/A",
-    "No, it insults nobody.", "VERDICT: met - actually, no",
+    "No, it insults nobody.", "VERDICT: met - actually, no", "VERDICT: no, I cannot tell",
+    "VERDICT: met, to some extent", "VERDICT: met (half)", "VERDICT: met - not really",
 ])  # fmt: skip
 def test_an_unclear_verdict_is_none(text):
     assert read_verdict(text) is None
