@@ -141,6 +141,15 @@ def test_csv_opens_in_a_spreadsheet(analyze, reports):
     assert metrics[0]["cached_tokens"] == ""
 
 
+def test_an_export_has_the_question_that_each_prompt_sent(analyze, reports):
+    made = run(*(results("1", prompt=name) for name in ("terse", "warm")))
+    sent = {one.replies[0]: (Message("user", f"Be {one.prompt}."),) for one in made.results}
+    case = Case("mcq", "en", "c0", "", (Message("user", "Be terse."),), {})
+    save_run(replace(made, cases=(case,), sent=sent), reports)
+    analyze("--export", "csv")
+    assert [row["question"] for row in rows(reports / "scores.csv")] == ["Be terse.", "Be warm."]
+
+
 def test_an_export_follows_the_wave(analyze, reports, search_file):
     analyze("--export", "csv", "--wave", 1, "--subject", "s0")
     assert {(row["prompt"][:2], row["subject"]) for row in rows(reports / "scores.csv")} == {("w1", "s0")}

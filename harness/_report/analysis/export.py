@@ -11,8 +11,9 @@ from pathlib import Path
 
 from harness._core.files import write_text
 from harness._core.text import clip, encodable
-from harness._core.types import APP_ANSWER, Result, Run
+from harness._core.types import APP_ANSWER, Case, Message, Result, Run
 from harness._report.markdown import escape
+from harness._report.page.steps import steps
 from harness._scoring.cases import credit_of, ordered
 
 _CELL = 30_000  # a spreadsheet's cell holds 32,767 UTF-16 units
@@ -36,7 +37,7 @@ def _score_rows(results: Sequence[Result], run: Run) -> Iterator[Sequence[object
     """A reply's cost is shared among the criteria that rest on it, so that the column adds up."""
     verdict = ("criterion", "outcome", "credit", "chosen", "answer", "truncated", "detail")
     yield (*_WHERE, *verdict, "question", "reply", "cost_usd")
-    asked = {case.unit: [one.content for one in case.messages if one.role == "user"] for case in run.cases}
+    cases = {case.unit: case for case in run.cases}
     uses = Counter((result.model, result.prompt, key) for result in results for key in result.replies)
     for result in results:
         chosen = result.extra.get("chosen")
@@ -52,10 +53,21 @@ def _score_rows(results: Sequence[Result], run: Run) -> Iterator[Sequence[object
             *(result.criterion, result.outcome, credit_of(result)),
             " ".join(map(str, chosen)) if isinstance(chosen, list) else chosen,
             *(result.extra.get("answer"), result.truncated, result.detail),
-            "\n\n".join(asked.get(result.unit, ())),
+            "\n\n".join(
+                one.content for one in _asked(result, cases.get(result.unit), run) if one.role == "user"
+            ),
             "\n\n".join(reply.text for reply in answers if reply.text),
             sum(shares) if len(shares) == len(replies) > 0 else None,
         )
+
+
+def _asked(result: Result, case: Case | None, run: Run) -> Sequence[Message]:
+    """What was sent, where that is known: a case holds only its first template, and nothing from `client`."""
+    written = case.messages if case else ()
+    of_app = any(key.startswith(APP_ANSWER) for key in result.replies)
+    own = [step for step in steps(result.replies, run, of_app=of_app) if not step.inner]
+    sent = [one for step in own for one in step.sent or () if one.role in ("user", "assistant")]
+    return [*(one for one in written if one.role == "system"), *sent] if sent else written
 
 
 def _metric_rows(results: Sequence[Result], run: Run) -> Iterator[Sequence[object]]:
@@ -112,9 +124,10 @@ def _model_blocks(model: str, results: Iterable[Result], run: Run) -> Iterator[s
         yield f"## Prompt: {escape(prompt)}"
         if run.prompts.get(prompt):
             yield _fenced(run.prompts[prompt])
-        for unit, of_case in groupby(of_prompt, attrgetter("unit")):
+        for unit, group in groupby(of_prompt, attrgetter("unit")):
+            of_case = list(group)
             yield f"### {escape(f'{unit[2]} ({unit[0]}, {unit[1]})')}"
-            for message in cases[unit].messages if unit in cases else ():
+            for message in _asked(of_case[0], cases.get(unit), run):
                 yield from (f"{escape(message.role.capitalize())}:", _fenced(message.content))
             by_sample = attrgetter("sample")
             for sample, verdicts in groupby(sorted(of_case, key=by_sample), by_sample):

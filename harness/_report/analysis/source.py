@@ -72,5 +72,4 @@ def only_subject(run: Run, typed: str) -> Run:
 
 
 def _fold(name: str) -> str:
-
     return " ".join(normalize("NFC", name).casefold().replace("_", " ").replace("-", " ").split())
