@@ -1,4 +1,3 @@
-import json
 import re
 from dataclasses import replace
 
@@ -347,50 +346,6 @@ def test_every_sentence_follows_the_selection_in_this_run_and_an_earlier_one(bro
             r"Criteria scored\s+60\s+42 met.*Cost of the replies\s+\$0.8000", texts[0], re.DOTALL
         )
         assert not re.search(r"\bbest\b|value|Caution", texts[0])
-
-
-def test_the_address_keeps_the_place(browser, tmp_path):
-    made = run(*(results("1 0 " * 60, model=model) for model in ("gpt-x", "gpt-x-mini")))
-    with opened(browser, report(tmp_path, made), at="tests") as page:
-        page.get_by_text("Next ›").click()
-        page.click("#bench-theme")
-        assert "13–24 of 120 cases" in page.inner_text(".pager")
-        page.go_back()
-        page.locator(".card", has=page.get_by_role("link", name="c1", exact=True)).get_by_text(
-            "See the"
-        ).click()
-        for _ in range(2):
-            assert page.locator("#bench-panel h2").all_inner_texts() == ["c1"]
-            page.reload()
-        page.get_by_text("All cases").click()
-        page.fill("input[type=search]", "GPT-X c11 evidence")
-        page.get_by_text("6 answers to 6 cases, by gpt-x alone").wait_for()
-        page.reload()
-        assert page.input_value("input[type=search]") == "GPT-X c11 evidence"
-        assert set(page.locator(".answer h3").all_inner_texts()) == {"gpt-x"}
-        for expected in ("240 answers to 120 cases", "‹ All cases", "1–12 of 120 cases"):
-            page.go_back()
-            page.get_by_text(expected).wait_for()
-        page.evaluate("location.hash = 'run=gone&tab=constructor&suite=x&case=c900&page.tests=-3'")
-        page.get_by_text("This page holds no case c900").wait_for()
-        assert "holds no run gone" in page.inner_text(".notices")
-
-
-def test_all_regressions_are_listed_and_those_that_failed_the_gate_come_first(browser, tmp_path):
-    before = run(results("1 " * 33), results("1 1 0", suite="chat"))
-    after = run(results("0 " * 32 + "1 1 1"), results("0 1 1", suite="chat"), limits=Limits(), name="bad")
-    with opened(browser, report(tmp_path, after, baseline=before)) as page:
-        account = json.loads((tmp_path / "summary.json").read_text())["gate"]["account"]["line"]
-        assert account == "compared 36 of 38; 2 new, all met"
-        assert f"Criteria: {account}." in page.inner_text(".gate")
-        page.get_by_text("See the 33 regressions").click()
-        assert page.inner_text("[role=status]") == "33 answers to 33 cases"
-        assert "Chat" not in page.inner_text("#bench-panel")
-        page.select_option("select[aria-label=Suite]", "chat")
-        assert "Criteria in this selection: compared 3 of 3." in page.inner_text(".gate")
-    with opened(browser, report(tmp_path, before), at="run=bad&tab=quality") as page:
-        cases = column(page, "Cases that got worse", "Case")
-        assert (len(set(cases[:32])), cases[32:]) == (32, ["c0"])
 
 
 def test_errors_the_cap_the_floor_and_early_stopping(browser, tmp_path):

@@ -1,4 +1,4 @@
-"""Real runs against a stand-in server, read in a real browser: what was sent, and grades that come back."""
+"""Cases in a real browser: what was sent, how a reader finds one, and grades that come back."""
 
 import json
 import re
@@ -6,7 +6,10 @@ import re
 import PIL.Image
 import pytest
 from chat_server import Raw, completion
-from report_pages import chromium, column, opened, tab
+from made_runs import results, run
+from report_pages import chromium, column, opened, report, tab
+
+from harness._core.types import Limits
 
 EVALS = """
     from harness import Image, Scenario, ask
@@ -176,3 +179,47 @@ def test_marked_verdicts_come_back_as_grades_for_those_replies_alone(browser, pr
     assert (project.summary()["agreement"], project.summary()["scores"][0]["person_graded"]) == ([], 0)
     with opened(browser, path, at="tab=responses&only=regressed") as page:
         assert page.locator(".reply").all_inner_texts() == ["ANSWER: B", "ANSWER: A"] * 4
+
+
+def test_the_address_keeps_the_place(browser, tmp_path):
+    made = run(*(results("1 0 " * 60, model=model) for model in ("gpt-x", "gpt-x-mini")))
+    with opened(browser, report(tmp_path, made), at="tests") as page:
+        page.get_by_text("Next ›").click()
+        page.click("#bench-theme")
+        assert "13–24 of 120 cases" in page.inner_text(".pager")
+        page.go_back()
+        page.locator(".card", has=page.get_by_role("link", name="c1", exact=True)).get_by_text(
+            "See the"
+        ).click()
+        for _ in range(2):
+            assert page.locator("#bench-panel h2").all_inner_texts() == ["c1"]
+            page.reload()
+        page.get_by_text("All cases").click()
+        page.fill("input[type=search]", "GPT-X c11 evidence")
+        page.get_by_text("6 answers to 6 cases, by gpt-x alone").wait_for()
+        page.reload()
+        assert page.input_value("input[type=search]") == "GPT-X c11 evidence"
+        assert set(page.locator(".answer h3").all_inner_texts()) == {"gpt-x"}
+        for expected in ("240 answers to 120 cases", "‹ All cases", "1–12 of 120 cases"):
+            page.go_back()
+            page.get_by_text(expected).wait_for()
+        page.evaluate("location.hash = 'run=gone&tab=constructor&suite=x&case=c900&page.tests=-3'")
+        page.get_by_text("This page holds no case c900").wait_for()
+        assert "holds no run gone" in page.inner_text(".notices")
+
+
+def test_all_regressions_are_listed_and_those_that_failed_the_gate_come_first(browser, tmp_path):
+    before = run(results("1 " * 33), results("1 1 0", suite="chat"))
+    after = run(results("0 " * 32 + "1 1 1"), results("0 1 1", suite="chat"), limits=Limits(), name="bad")
+    with opened(browser, report(tmp_path, after, baseline=before)) as page:
+        account = json.loads((tmp_path / "summary.json").read_text())["gate"]["account"]["line"]
+        assert account == "compared 36 of 38; 2 new, all met"
+        assert f"Criteria: {account}." in page.inner_text(".gate")
+        page.get_by_text("See the 33 regressions").click()
+        assert page.inner_text("[role=status]") == "33 answers to 33 cases"
+        assert "Chat" not in page.inner_text("#bench-panel")
+        page.select_option("select[aria-label=Suite]", "chat")
+        assert "Criteria in this selection: compared 3 of 3." in page.inner_text(".gate")
+    with opened(browser, report(tmp_path, before), at="run=bad&tab=quality") as page:
+        cases = column(page, "Cases that got worse", "Case")
+        assert (len(set(cases[:32])), cases[32:]) == (32, ["c0"])

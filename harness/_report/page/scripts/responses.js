@@ -103,7 +103,7 @@ function responseCard(each) {
   return h(
     "section.card.stack.tight",
     caseHeader(each),
-    answers.length > 3 &&
+    answers.length > 4 &&
       hint(`${answers.length} side by side. Scroll sideways, or narrow them with the model filter.`),
     paged(ordered, 20, "models", (some) => conversations(each, some, each.answers)),
   );

@@ -19,7 +19,9 @@ const scroller = (label, content) =>
 
 /** A long text scrolls in a box, which a button opens to its full height. */
 function textBlock(words, kind = "") {
-  const box = h(`div.text.${kind}`, words);
+  // Chromium's time to lay out right-to-left text grows with the square of a text node's length.
+  const pieces = /[\u0590-\u08ff]/.test(words) ? words.match(/[^]{1,2000}\S*\s*/gu) : words;
+  const box = h(`div.text.${kind}`, pieces);
   if (words.length < 700 && words.split("\n").length < 12) return box;
   const [open, close] = [`Show all ${count(words.length)} characters`, "Show less"];
   const onclick = ({ target }) => fill(target, box.classList.toggle("boxed") ? open : close);
