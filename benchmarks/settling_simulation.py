@@ -48,10 +48,9 @@ def case_scores(rng: random.Random, setup: Setup, gap: float) -> tuple[float, fl
 def run(rng: random.Random, setup: Setup, gap: float) -> tuple[Sequential, list[float]]:
     test, scores = Sequential(MARGIN), []
     while test.cases < CASES and not test.decision:
-        for _ in range(BLOCK):
-            first, second = case_scores(rng, setup, gap)
-            test.add(first - second)
-            scores.append(first)
+        block = [case_scores(rng, setup, gap) for _ in range(BLOCK)]
+        test.add(*(first - second for first, second in block))
+        scores += [first for first, _ in block]
     return test, scores
 
 

@@ -14,7 +14,7 @@ from harness._plugin.context import RunContext
 from harness._plugin.run_plan import RunPlan, small_suites
 from harness._plugin.task import tasks_of
 from harness._runner.plan import Conversation, Rubric
-from harness._scoring.cases import Pair, by_case, by_suite, compare, label
+from harness._scoring.cases import Cases, Pair, by_case, by_suite, compare, label
 from harness._scoring.scores import tally
 from harness._scoring.sequential import Sequential
 from harness._scoring.statistics import ALPHA
@@ -73,9 +73,12 @@ class Settling:
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         if nodeid not in self._block_ends:
             return
-        self._add([one for each in islice(self._results, self._reports_read, None) for one in each])
+        self._add(block := [one for each in islice(self._results, self._reports_read, None) for one in each])
         self._reports_read, self._blocks_done = len(self._results), self._blocks_done + 1
-        if any(test.decision == "worse" for test in self.tests.values()) or all(map(self._known, self.tests)):
+        budget = self.context.broker.budget
+        capped = budget and budget.reached and any(one.outcome == "error" for one in block)
+        worse = any(test.decision == "worse" for test in self.tests.values())
+        if capped or worse or all(map(self._known, self.tests)):
             del self.session.items[self._block_ends[nodeid] + 1 :]
             self.run_plan.tests = sum(self._sizes[block] for block in range(self._blocks_done))
         else:
@@ -96,7 +99,9 @@ class Settling:
         better = {"better": entry, "worse": None if self.limits else self.entries[0]}.get(decision or "")
         name = self._name(entry) + f", {suite}" * (len(self._last_block) > 1 and bool(suite))
         later = (plan for block, plan in self._plans.items() if block >= self._blocks_done)
-        saved = self.context.broker.estimate({key: plan[key] for plan in later for key in plan}).values()
+        unasked = {key: plan[key] for plan in later for key in plan}
+        saved = self.context.broker.estimate(unasked).values()
+        app_runs = sum(one.model in self.context.spending.apps for one in unasked)  # each of unknown cost
         costs = [one.likely_usd for one in saved]
         used = {result.unit for result in run.results}
         settled = Settled(
@@ -107,8 +112,8 @@ class Settling:
             of_cases=len(self.run_plan.blocks),
             difference=(test.mean, *test.interval()),
             compared=(name, "the baseline" if self.limits else self._name(self.entries[0])),
-            saved_requests=sum(one.new for one in saved),
-            saved_usd=None if None in costs else sum(filter(None, costs)),
+            saved_requests=sum(one.new for one in saved) + app_runs,
+            saved_usd=None if app_runs or None in costs else sum(filter(None, costs)),
             run_whole=self._run_whole,
         )
         failures = run.failures
@@ -116,29 +121,36 @@ class Settling:
             accept = f"{run.command} --snapshot-update"
             failures += (f"{name} is worse than its baseline; mend it, or accept it with: {accept}",)
         cases = tuple(one for one in run.cases if one.unit in used)
-        return replace(run, settled=settled, failures=failures, cases=cases)
+        # The cap may have refused only replies that were fetched ahead, and not needed.
+        stopped_by = run.stopped_by if any(one.outcome == "error" for one in run.results) else ""
+        return replace(run, settled=settled, failures=failures, cases=cases, stopped_by=stopped_by)
 
     def _known(self, key: tuple[Pair, str]) -> bool:
         if self.limits and self._last_block[key[1]] < self._blocks_done:
             return True
         if self.limits and self.limits.min_score and self._over_min_score[key].decision != "better":
             return False
-        return bool(self.tests[key].decision)
+        # Without a baseline, more cases would show nothing more.
+        return bool(self.tests[key].decision or (self.limits and not self._baseline(key[0])))
+
+    def _baseline(self, entry: Pair) -> Cases:
+        return self.context.baselines.load(entry[0]).get(entry[1], {})
 
     def _add(self, results: Sequence[Result]) -> None:
         cases = tuple(map(self.run_plan.case_of.__getitem__, {result.unit for result in results}))
         entries = by_case(Run("", "", tuple(results), {}, cases))
         for (entry, suite), test in self.tests.items():
-            before, after = entries.get(self.entries[0], {}), entries.get(entry, {})
+            before = self._baseline(entry) if self.limits else entries.get(self.entries[0], {})
+            after = entries.get(entry, {})
             if self.limits:
-                before = self.context.baselines.load(entry[0]).get(entry[1], {})
                 after = by_suite(after).get(suite, {})
-                for case in after.values() if self.limits.min_score else ():
-                    if (score := tally(case.results).score) is not None:
-                        self._over_min_score[entry, suite].add(score - (self.limits.min_score or 0) / 100)
-            found = compare(before, after)
-            for difference in found.differences if found else ():
-                test.add(difference)
+                if least := self.limits.min_score:
+                    scores = (tally(case.results).score for case in after.values())
+                    self._over_min_score[entry, suite].add(
+                        *(s - least / 100 for s in scores if s is not None)
+                    )
+            if found := compare(before, after):
+                test.add(*found.differences)
 
     def _name(self, entry: Pair) -> str:
         return label(entry, self.entries)

@@ -46,6 +46,7 @@ class Fetcher:
         self._requests: dict[str, asyncio.Task[None]] = {}
         self._app_runs: dict[Conversation, asyncio.Task[list[Answer]]] = {}
         self._failed: dict[str, str] = {}
+        self._turns: dict[object, asyncio.Semaphore] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="harness-broker", daemon=True)
@@ -68,8 +69,10 @@ class Fetcher:
                 slots[model.provider] = model.provider.concurrency
         for owner, queue in queues.items():
             # Twice the slots, so that requests waiting for a retry leave none idle.
-            for _ in range(min(2 * (self.spending.settings.concurrency or slots.get(owner, 16)), len(queue))):
-                self._loop.call_soon_threadsafe(self._spawn, self._work_through, queue, plan)
+            workers = 2 * (self.spending.settings.concurrency or slots.get(owner, 16))
+            turn = self._turns.setdefault(owner, asyncio.Semaphore(workers))
+            for _ in range(min(workers, len(queue))):
+                self._loop.call_soon_threadsafe(self._spawn, self._work_through, queue, plan, turn)
 
     async def fetch_together(self, plan: Plan) -> None:
         """All at once, so that each step of these conversations is one wave of batch jobs."""
@@ -126,9 +129,10 @@ class Fetcher:
         finally:
             self.caller.budget.finish(conversation)
 
-    async def _work_through(self, queue: deque[Conversation], plan: Plan) -> None:
-        while queue and not self.caller.halted:
-            await self._work_on(queue.popleft(), plan)
+    async def _work_through(self, queue: deque[Conversation], plan: Plan, turn: asyncio.Semaphore) -> None:
+        async with turn:  # an earlier plan goes first, since a later one may never be needed
+            while queue and not self.caller.halted:
+                await self._work_on(queue.popleft(), plan)
 
     async def _work_on(self, conversation: Conversation, plan: Plan) -> None:
         # The test that needs this reply asks for it too, and reports what went wrong.

@@ -46,17 +46,19 @@ class Sequential:
     def mean(self) -> float:
         return self._total / self.cases if self.cases else 0.0
 
-    def add(self, difference: float) -> None:
-        score = _in_range((1 + difference) / 2)
-        self.cases += 1
-        self._total += difference
-        self._scores[score] += 1
+    def add(self, *differences: float) -> None:
+        """One look, after the last of these, so that a test of all the cases agrees with its decision."""
+        scores = Counter(_in_range((1 + one) / 2) for one in differences)
+        self.cases += len(differences)
+        self._total += math.fsum(differences)
+        self._scores.update(scores)
         if self.decision:
             return
-        self._above_zero.add(score)
-        self._below_zero.add(1 - score)
-        self._above_lower_margin.add(score)
-        self._below_upper_margin.add(1 - score)
+        for score, count in scores.items():
+            self._above_zero.add(score, count)
+            self._below_zero.add(1 - score, count)
+            self._above_lower_margin.add(score, count)
+            self._below_upper_margin.add(1 - score, count)
         if self._above_zero.won(self.alpha):
             self.decision = "better"
         elif self._below_zero.won(self.alpha):

@@ -76,6 +76,21 @@ def test_a_clear_gap_is_settled_early_and_a_replay_stops_at_the_same_place(quiz,
         assert json.dumps(project.summary()["scores"]) == json.dumps(summary["scores"])
 
 
+def test_settling_ends_at_the_cap_which_matters_only_if_it_cut_a_case_that_was_used(quiz, project, server):
+    quiz(300)
+    assert project.live(server, "--bulk", "--until-settled", "--max-cost=0.015", models="p90,p91").ret == 1
+    assert (project.summary()["complete"], project.summary()["settled"]["cases"]) == (False, 10)
+    project.live(server, "--bulk", "--until-settled", "--max-cost=0.03", "--concurrency=1", models="p100,p0")
+    assert (project.summary()["complete"], project.summary()["settled"]["better"]) == (True, "p100")
+
+
+def test_a_gate_with_no_baseline_pays_only_for_what_it_can_show(quiz, project, server):
+    quiz(300)
+    assert project.live(server, "--bulk", "--until-settled", "--gate", models="p90").ret == 1
+    assert project.live(server, "--bulk", "--until-settled", "--min-score=50", models="p90").ret == 0
+    assert len(server.requests) < 100
+
+
 def test_the_gate_stops_early_on_a_collapse_and_on_no_change(quiz, project, server):
     quiz(300)
     project.live(server, "--bulk", "--snapshot-update", models="p90")

@@ -3,14 +3,13 @@ import statistics
 
 import pytest
 
-from harness._scoring.sequential import Sequential, score_interval
+from harness._scoring.sequential import Sequential, anytime_paired, score_interval
 
 
 def settle(draw, most=3000, margin=0.03, **more):
     test = Sequential(margin, **more)
     while test.cases < most and not test.decision:
-        for _ in range(10):
-            test.add(draw())
+        test.add(*(draw() for _ in range(10)))
     return test
 
 
@@ -42,6 +41,13 @@ def test_identical_models_are_equal_within_the_margin():
     assert (test.decision, test.cases, test.mean) == ("equal", 170, 0)
     assert -0.03 < low < 0 < high < 0.03
     assert settle(lambda: 0, margin=0).decision is None
+
+
+def test_a_lead_that_is_lost_again_within_a_block_decides_nothing():
+    test, differences = Sequential(0.03), [1] * 8 + [-1] * 2
+    test.add(*differences)
+    assert anytime_paired(differences[:8]).p < 0.05 < anytime_paired(differences).p
+    assert test.decision is None
 
 
 def test_the_first_decision_stands():
