@@ -32,6 +32,11 @@ def retry_delay(fault: Fault, tries: int) -> float | None:
     return max(delay, min(fault.retry_after or 0, LONGEST_WAIT))
 
 
+def _group(request: Request) -> str:
+    """A server that fails on every image may still answer text, so their failures are counted apart."""
+    return request.model.name + " with images" * any(one.parts for one in request.messages)
+
+
 class Caller:
     def __init__(self, spending: Spending) -> None:
         self.spending = spending
@@ -79,9 +84,9 @@ class Caller:
                 answers = self._answers[name]
                 tries += not only_busy
                 if (delay := retry_delay(fault, tries)) is None or tries > self.settings.retries:
-                    self._give_up(request.model, fault, alone=answers == answers_at_start)
+                    self._give_up(request, fault, alone=answers == answers_at_start)
                     raise NoReply(f"{name}: {fault}") from None
-                self._check_open(request.model)
+                self._check_open(request)
                 await self.sleep(delay)
 
     def wake(self) -> None:
@@ -94,12 +99,12 @@ class Caller:
 
     async def _attempt(self, request: Request) -> Completion:
         model, limiter = request.model, self.limiter(request.model.provider)
-        self._check_open(model)
+        self._check_open(request)
         await limiter.acquire()
         try:
             while limiter.pause and not self.halted:
                 await self.sleep(limiter.pause)
-            self._check_open(model)
+            self._check_open(request)
             self._truncated[model.name].check_request(request)
             completion = await self._pay_for(request)
             limiter.succeeded()
@@ -110,7 +115,7 @@ class Caller:
         finally:
             limiter.release()
         self._answers[model.name] += 1
-        self._failures[model.name] = 0
+        self._failures[_group(request)] = 0
         self._failing_since.pop(model.name, None)
         self._truncated[model.name].check_reply(request, completion)
         return completion
@@ -120,7 +125,7 @@ class Caller:
         reserved = await self.budget.reserve(model.name, worst)
         cost, answered = None, False
         try:
-            self._check_open(model)
+            self._check_open(request)
             completion = priced(await self._send(request), model)
             cost, answered = completion.cost_usd, True
             return completion
@@ -172,15 +177,21 @@ class Caller:
         elif fault.kind == "rate_limit":
             self.limiter(provider).throttled(fault.retry_after if self.settings.retries else None)
 
-    def _give_up(self, model: Model, fault: Fault, *, alone: bool) -> None:
+    def _give_up(self, request: Request, fault: Fault, *, alone: bool) -> None:
         if alone and fault.kind in _FIRST_DELAY and self.settings.retries:
-            self._failures[model.name] += 1
-            if fault.kind == "unreachable" or self._failures[model.name] >= _GIVE_UP_AFTER:
-                self._stopped.setdefault(model.name, f"{model.name}: {fault}")
-        self._check_open(model)
+            self._failures[group := _group(request)] += 1
+            if fault.kind == "unreachable" or self._failures[group] >= _GIVE_UP_AFTER:
+                self._stopped.setdefault(group, f"{request.model.name}: {fault}")
+        self._check_open(request)
 
-    def _check_open(self, model: Model) -> None:
-        if reason := self._stopped.get(model.provider) or self._stopped.get(model.name) or self.halted:
+    def _check_open(self, request: Request) -> None:
+        model, stopped = request.model, self._stopped.get
+        if (
+            reason := stopped(model.provider)
+            or stopped(model.name)
+            or stopped(_group(request))
+            or self.halted
+        ):
             raise NoReply(reason)
 
     async def sleep(self, seconds: float | None) -> None:

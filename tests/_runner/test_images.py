@@ -134,7 +134,7 @@ def test_a_model_without_vision_skips_only_those_cases(project, server, run):
     ],
 )
 def test_refused_images_never_stop_the_text_cases(project, server, run, status, message):
-    photos(project, 3)
+    photos(project, 14)  # over ten failures in a row
     project.write("evals/text.yaml", PLAIN)
     refusal = Raw({"error": {"message": message}}, status)
     result = run(
@@ -142,7 +142,7 @@ def test_refused_images_never_stop_the_text_cases(project, server, run, status, 
         "--retries=1",
         decide=lambda body: refusal if "base64" in json.dumps(body) else "red",
     )
-    result.assert_outcomes(passed=1, errors=3)
+    result.assert_outcomes(passed=1, errors=14)
 
 
 @pytest.mark.parametrize(
