@@ -99,7 +99,8 @@ class Apps:
         for name, what in (("system", "the system prompt"), ("history", "earlier turns")):
             if values[name] and name not in takes:
                 remedy = f"add {{{{ {name} }}}} to its `body`" if app.http else f"add a parameter `{name}`"
-                if name == "system" and conversation.tests_system:
+                # The default prompt holds no more than a quiz's answer format.
+                if name == "system" and conversation.tests_system and conversation.prompt != "baseline":
                     raise NoReply(f"the prompt under test would not reach {app.target}; {remedy}")
                 self.notes[app.target, name] = f"{app.target} is not given {what}; if it should be, {remedy}"
 

@@ -152,6 +152,12 @@ def test_a_conversation_stays_in_one_process_and_what_is_not_passed_is_said(bot,
     assert "add a parameter `system`" in said(result)
 
 
+def test_an_app_that_takes_only_the_message_can_answer_a_quiz(bot, project):
+    bot("def answer(message):\n    return 'B'")
+    project.run("--app=bot:answer", "-m", "mcq", "--limit=2")
+    assert [one["chosen"] for one in project.results()] == [["B"], ["B"]]
+
+
 def test_a_prompt_that_would_not_reach_an_http_app_is_an_error(bot, project, server):
     project.write("fixtures/models.yaml", 'apps: {staging: {url: "${BOT_URL}", body: {q: "{{ input }}"}}}')
     result = project.run("--app=staging", f"--prompt={project.write('kind.txt', 'Be kind.')}")
