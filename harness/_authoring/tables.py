@@ -37,7 +37,7 @@ def from_table(
 def scenario_of(
     row: Row, name: str, turns: Sequence[Any], system: Any, prompts: Mapping[str, Any], **more: Any
 ) -> Scenario:
-    from harness._authoring.templates import render
+    from harness._authoring.templates import columns_of, render, text_of
 
     def filled(turn: Any, *, needed: bool = True) -> Turn:
         texts = {
@@ -49,6 +49,10 @@ def scenario_of(
         return texts.get("", texts)
 
     of_row: dict[str, Any] = {"subject": row.subject, "data": row, "identity": row.identity} if row else {}
+    # The templates are under test, so the judge sees only the cells that fill them.
+    if cells := {name: text_of(row[name]) for name in sorted(columns_of(prompts))}:
+        lines = [f"{name}: {text}" for name, text in cells.items()] if len(cells) > 1 else cells.values()
+        of_row["question"] = "\n".join(lines)
     return Scenario(
         f"{name}/{row.id}" if row else name,
         *map(filled, turns),

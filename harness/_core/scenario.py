@@ -45,6 +45,7 @@ class Scenario:
         identity: str = "",
         controls: Sequence["Scenario"] = (),
         prompts: Mapping[str, Turn] | None = None,
+        question: str = "",
         tools: Sequence[Tool | Callable[..., Any]] = (),
         images: Sequence[Image | str | os.PathLike[str]] = (),
         output_schema: Any = None,
@@ -87,6 +88,7 @@ class Scenario:
         # Further conversations that are scored with this one. Their replies follow its own in `replies`.
         self.controls = tuple(controls)
         self.prompts = prompts or _NONE
+        self.question = question  # what the judge sees in place of the first turn
         self.tools = tuple(tools)
         self.images: tuple[Image, ...] = ()  # sent with the first turn
         for one in [images] if isinstance(images, str | os.PathLike | Image) else images:

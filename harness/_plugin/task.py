@@ -187,7 +187,8 @@ class Task:
             for one in (judged.rubric, judged.reference)
         )
         versus = self.versus.conversations()[0] if self.versus else None
-        return Rubric(judge, text, self.script.system, reference, judged.scale, versus)
+        question = self.scripts.clean(self.scenario.question)
+        return Rubric(judge, text, self.script.system, reference, judged.scale, versus, question)
 
     def conversations(self) -> list[Conversation]:
         """The scenario's own, then those of its controls."""

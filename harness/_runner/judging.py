@@ -17,6 +17,11 @@ def questions(
     """`others` answer `rubric.versus`. An empty reply meets nothing, so no judge is paid to say so."""
     if answers[-1].is_empty:
         return []
+    if rubric.question:
+        first, *later = conversation.turns
+        kept = tuple(part for part in first.parts if not isinstance(part, str))
+        first = Message("user", rubric.question, (*kept, rubric.question) if kept else ())
+        conversation = conversation._replace(turns=(first, *later))
     if len(answers) != len(conversation.turns):  # --responses gave the last reply alone
         conversation = conversation._replace(turns=conversation.turns[-1:])
     transcript = conversation.transcript(answers) or (Message("assistant", answers[-1].completion.text),)

@@ -69,6 +69,7 @@ class Rubric(NamedTuple):
     reference: str = ""
     scale: Scale | None = None
     versus: Conversation | None = None  # whose reply this one must be at least as good as
+    question: str = ""  # stands for a first turn that holds the prompt under test
 
 
 class ToolsNeeded(Exception):

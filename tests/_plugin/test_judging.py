@@ -63,6 +63,14 @@ def test_versus_asks_in_both_orders_and_disagreement_is_a_tie(judged, project, v
     assert len(asked) == 2
 
 
+def test_the_judge_sees_a_row_but_not_the_templates_under_test(judged):
+    asking = 'cases: [{q: Your hours}]\n    prompts: {kind: "Be sweet: {{ q }}", short: "Be rude: {{ q }}"}'
+    asked = str(judged("versus: kind", prefers_polite, asking=asking))
+    assert asked.count("Your hours") == 2
+    assert "Be sweet" not in asked
+    assert "Be rude" not in asked
+
+
 def test_versus_a_model_which_the_run_must_name(judged, project):
     assert not judged("versus: tested", prefers_polite, models="rude")
     assert "add it with --model" in judged.result.stderr.str()
