@@ -63,7 +63,8 @@ class Console:
     def follow(self, broker: Broker, needed: Mapping[str, Estimate]) -> None:
         if (total := sum(needed.values(), Estimate())).new:
             count = plural(total.new, "new reply", "new replies")
-            self.say(f"Asking for {count}; likely cost {dollars(total.likely_usd)}")
+            up_to = "up to " * broker.spending.settings.until_settled
+            self.say(f"Asking for {up_to}{count}; likely cost {dollars(total.likely_usd)}")
         if needed or broker.spending.apps.keys() & broker.spending.live:
             self.progress.follow(broker)
 

@@ -48,7 +48,11 @@ class ControllerChannel:
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, node: Any) -> None:
         if node is self._planner and self._session:
-            self.controller.begin(self._run_plan, self._session)
+            try:
+                self.controller.begin(self._run_plan, self._session)
+            except BaseException:  # or xdist would wait ten seconds for its idle workers
+                node.config.pluginmanager.get_plugin("dsession").triggershutdown()
+                raise
 
     def _serve(self, channel: Any, message: str) -> None:
         """Runs on the channel's thread, which must never wait for a provider."""

@@ -244,7 +244,8 @@ def settled_line(found: Settled) -> str:
     gap = f"{mean:+.1f} points, {low:+.1f} to {high:+.1f}; intervals allow for stopping early"
     if found.decision is None:
         return f"Not settled after {plural(found.cases, 'case')}: {first} against {second} is {gap}."
-    saved = f"{plural(found.saved_requests, 'request')}, about {dollars(found.saved_usd)}"
+    price = "of unknown cost" if found.saved_usd is None else f"about {dollars(found.saved_usd)}"
+    saved = f"{plural(found.saved_requests, 'request')}, {price}"
     return (
         f"Settled after {found.cases:,} of {plural(found.of_cases, 'case')}: "
         f"{verdict[found.decision]} {second} ({gap}). That saved {saved}."
