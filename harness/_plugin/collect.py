@@ -77,11 +77,7 @@ class Collection:
             return (yield)
         self.found = True
         names = list(metafunc.fixturenames)
-        ours = [
-            name
-            for name in self.other_fixtures
-            if name in names and not pytest_internals.is_local(node, name)
-        ]
+        ours = [name for name in self.other_fixtures if self._takes_from_plugin(metafunc, name)]
         metafunc.fixturenames[:] = [name for name in names if name not in ours]
         yield  # first, so that our part ends the test's id
         tasks = []
@@ -125,12 +121,17 @@ class Collection:
                 groups["floor" if task.is_floor else "chunk"].append(task)
         return [*found, *((group, name) for name, group in reversed(groups.items()) if group)]
 
+    def _takes_from_plugin(self, metafunc: pytest.Metafunc, name: str) -> bool:
+        return name in metafunc.fixturenames and not pytest_internals.is_local(
+            metafunc.definition, name, in_other_plugin=name in self.other_fixtures
+        )
+
     def _only_takes_client(self, metafunc: pytest.Metafunc) -> bool:
         """`client` is a common name, so it makes an eval only of a test that is plainly ours."""
         node = metafunc.definition
-        if "judge_client" in metafunc.fixturenames and not pytest_internals.is_local(node, "judge_client"):
+        if self._takes_from_plugin(metafunc, "judge_client"):
             return "judge_client" not in self.other_fixtures
-        if "client" not in metafunc.fixturenames or pytest_internals.is_local(node, "client"):
+        if not self._takes_from_plugin(metafunc, "client"):
             return False
         used = (getattr(value, "__module__", None) for value in vars(metafunc.module).values())
         looks_ours = (

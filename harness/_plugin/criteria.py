@@ -50,7 +50,7 @@ def criterion_of(
     ours = [
         one
         for one, (found, _) in functions.items()
-        if one in FIXTURES and found.__module__ == "harness._plugin.fixtures"
+        if one in FIXTURES and found.__module__ == pytest_internals.OUR_FIXTURES
     ]
     shared = {one for _, taken in functions.values() for one in taken}
     parameters = list(inspect.signature(function).parameters.values())

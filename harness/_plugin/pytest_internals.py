@@ -8,6 +8,8 @@ from typing import Any
 
 import pytest
 
+OUR_FIXTURES = "harness._plugin.fixtures"
+
 
 def fixture_functions(node: Any) -> Mapping[str, tuple[Any, Collection[str]]]:
     """For each fixture of a test: its function and that function's fixtures. Empty if unknown."""
@@ -20,11 +22,14 @@ def fixture_functions(node: Any) -> Mapping[str, tuple[Any, Collection[str]]]:
         return {}
 
 
-def is_local(node: pytest.Item, name: str) -> bool:
-    """Whether the test's module or a conftest defines the fixture, and no plugin."""
-    function = fixture_functions(node).get(name, (None,))[0]
-    if function is None:
-        return False
+def is_local(node: pytest.Item, name: str, *, in_other_plugin: bool) -> bool:
+    """Whether the test's value of this name comes from its project, and from no plugin."""
+    functions = fixture_functions(node)
+    if name not in functions:
+        return bool(functions)  # it is a parameter of the test
+    function = functions[name][0]
+    if not in_other_plugin:
+        return bool(function.__module__ != OUR_FIXTURES)
     in_module = name in vars(getattr(node, "module", pytest))
     return in_module or inspect.getfile(inspect.unwrap(function)).endswith(("conftest.py", node.path.name))
 

@@ -30,6 +30,17 @@ def test_a_plain_test_that_takes_client_gets_pytests_own_error(project, server):
     assert "fixture 'client' not found" in output(result)
 
 
+def test_a_client_from_a_parameter_or_an_imported_fixture_makes_no_eval(project):
+    project.write("shared.py", THEIR_PLUGIN)
+    project.write("conftest.py", "from shared import client")
+    project.write(
+        "evals/test_plain.py",
+        "import pytest\ndef test_imported(client): assert client == 'theirs'\n"
+        "@pytest.mark.parametrize('client', [1])\ndef test_given(client): assert client == 1\n",
+    )
+    project.run().assert_outcomes(passed=2)
+
+
 @pytest.mark.parametrize("file", ["their_plugin.py", "tests/conftest.py"])
 def test_their_fixtures_win_outside_evals_and_ours_inside(project, server, file):
     project.write(file, THEIR_PLUGIN)
