@@ -8,6 +8,7 @@ import pytest
 from evals_for_tests import PUSHBACK, output
 
 from conftest import ROOT
+from harness import Options
 
 RELEASE = "954622a"
 FIELDS = ("model", "prompt", "suite", "case", "criterion", "sample", "outcome", "credit")
@@ -50,3 +51,11 @@ def test_it_gives_the_same_verdicts_with_no_new_request(project, released, serve
     assert len(server.requests) == paid
     assert verdicts(project) == verdicts(project, "reports/runs/own")
     assert "They score the same" in output(project.harness("compare", "own", "reports"))
+
+
+def test_options_take_their_arguments_in_the_released_order():
+    options = Options(
+        "fr", (), (), ("a.csv",), ("sql",), 1, True, None, None, (500,), None, "map", True, ["note"]
+    )
+    assert (options.datasets, options.answer_base, options.lengths) == (("a.csv",), 1, (500,))
+    assert (options.anonymization_map, options.notes) == ("map", ["note"])

@@ -111,15 +111,20 @@ class Scenario:
         return f"Scenario({self.id!r})"
 
 
-# `Options()` has had these since release 0.1, whichever suites are installed.
-_ALWAYS: dict[str, Any] = {
-    **dict.fromkeys(("datasets", "subjects", "lengths"), ()),
-    **dict.fromkeys(("answer_base", "grades", "ifeval", "vault", "generate")),
-    **dict.fromkeys(("half_credit", "no_anonymize"), False),
-    "level": 3,
-    "seed": 0,
+# The arguments of release 0.1, in their order. `Options()` has them whichever suites are installed.
+_RELEASED: dict[str, Any] = {
+    "datasets": (),
+    "subjects": (),
+    "answer_base": None,
+    "half_credit": False,
+    "grades": None,
+    "ifeval": None,
+    "lengths": (),
+    "vault": None,
     "anonymization_map": Path("fixtures/anonymization_map.json"),
+    "no_anonymize": False,
 }
+_ALWAYS = _RELEASED | {"generate": None, "level": 3, "seed": 0}
 
 
 @dataclass(frozen=True, init=False)
@@ -137,11 +142,13 @@ class Options:
         lang: str = "en",
         models: tuple[str, ...] = (),
         prompts: tuple[str, ...] = (),
-        *,
+        *released: Any,
         flags: Mapping[str, Any] = _ALWAYS,
         notes: list[str] | None = None,
         **values: Any,
     ) -> None:
+        values |= zip((*_RELEASED, "notes"), released, strict=False)
+        notes = values.pop("notes", notes)
         own = {"lang": lang, "models": models, "prompts": prompts, "notes": [] if notes is None else notes}
         vars(self).update(own, flags={**flags, **values})
 

@@ -10,6 +10,7 @@ from functools import cached_property
 import pytest
 
 from harness._authoring.marks import ASK
+from harness._config.project import bundle
 from harness._config.settings import Settings
 from harness._config.suites import SuitePackage
 from harness._core.errors import UsageError
@@ -61,8 +62,9 @@ class Collection:
     def expander(self) -> Expander:
         # Settings are read on the first eval, so that a run of plain tests never depends on them.
         selection = self._selection()
-        is_default_run = all(one.listed_in for one in selection.combinations)
-        floor = selection.floor_alone or (self.settings.floor and is_default_run)
+        sources = [one.listed_in for one in selection.combinations]
+        is_demo = any(source.startswith(str(bundle() / "pyproject.toml")) for source in sources)
+        floor = selection.floor_alone or (all(sources) and (self.settings.floor or is_demo))
         return Expander(selection, floor=floor and not self.settings.estimate and self.with_floor)
 
     @cached_property

@@ -37,6 +37,7 @@ def test_an_empty_folder_gets_a_few_files_and_replays_the_bundled_models(new):
     assert new.summary()["spent_usd"] == 0
     assert all(score["errors"] == 0 for score in new.summary()["scores"])
     assert len({one["suite"] for one in new.results()}) >= 6
+    assert new.summary()["floor"]["mcq"] == 0.25
     assert not (new.path / "fixtures").exists()
     assert "merge=union" in (new.path / ".gitattributes").read_text()
     assert (
