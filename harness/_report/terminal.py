@@ -60,6 +60,7 @@ def draw(table: Table, width: int, colour: bool) -> Iterator[str]:
             parts.append([])
         parts[-1].append(column)
     yield _paint(one_line(table.title), _BOLD, colour)
+    parts = [part for part in parts if any(row[c] != "-" for row in rows[1:] for c in part)] or parts
     for part in parts:
         if part is not parts[0]:
             yield ""
