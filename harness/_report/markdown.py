@@ -1,4 +1,4 @@
-"""summary.md: the gate's verdict and the leaderboard, for a pull request or a job summary."""
+"""summary.md: the gate's verdict, the leaderboard and any regressions, for a pull request or a job summary."""
 
 import re
 
@@ -13,10 +13,10 @@ def markdown(summary: Summary, verdict: GateVerdict | None) -> str:
     blocks += [f"**Warning: {escape(warning)}**" for warning in run_warnings(summary)]
     if verdict:
         *details, headline = verdict.lines()
-        blocks.append(f"**{escape(headline)}**")
+        blocks += [f"**{escape(headline)}**"] if verdict.gated else []
     for part in leaderboards(summary, brief=False):
         blocks += [_draw(part)] if isinstance(part, Table) else map(escape, part)
-    if verdict and details:
+    if verdict and details and (verdict.gated or any(group.regressed for group in verdict.groups)):
         items = [f"{'  ' if line.startswith(' ') else ''}- {escape(line)}" for line in details]
         blocks += ["## Against the baseline", "\n".join(items)]
     abandoned = f" Abandoned calls may add {dollars(summary.possibly_billed_usd)}."

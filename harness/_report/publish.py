@@ -65,7 +65,7 @@ def publish(
         write_text(folder / "summary.json", text)
         write_text(report_dir / "results.jsonl", _copy_of(folder / "results.jsonl"))
         write_text(report_dir / "summary.json", text)
-        write_text(report_dir / "summary.md", markdown(summary, verdict))
+        write_text(report_dir / "summary.md", markdown(summary, compared))
         # In a run that is not gated, `compared.gated` is False: it only carries the changes.
         dashboard = Dashboard(run, summary, compared, recordings.image if recordings else lambda digest: None)
         keep_overview(folder, dashboard.overview)
