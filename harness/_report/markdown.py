@@ -1,4 +1,4 @@
-"""summary.md: the gate's verdict, the leaderboard and any regressions, for a pull request or a job summary."""
+"""summary.md: the gate's verdict, the leaderboard and any regressions, for a pull request."""
 
 import re
 
