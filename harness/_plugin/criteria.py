@@ -3,6 +3,7 @@
 import inspect
 import sysconfig
 from collections.abc import Collection, Sequence
+from functools import cache
 from typing import Any
 
 import pytest
@@ -108,6 +109,9 @@ def _judged(node: pytest.Item, description: str, fixtures: Collection[str]) -> J
 def _is_plugins(fixture: Any) -> bool:
     """An installed plugin's automatic fixture is for ordinary tests. pytest's own stand for setup methods."""
     file = inspect.getfile(inspect.unwrap(fixture))
-    return file.startswith(sysconfig.get_path("purelib")) and not fixture.__module__.startswith(
-        "_pytest.python"
-    )
+    return file.startswith(_installed()) and not fixture.__module__.startswith("_pytest.python")
+
+
+@cache
+def _installed() -> str:
+    return sysconfig.get_path("purelib")

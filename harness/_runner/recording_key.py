@@ -6,9 +6,7 @@ import json
 from harness._core.types import Json, Message, Request
 
 KEY_LENGTH = 32
-_encode = json.JSONEncoder(
-    sort_keys=True
-).encode  # made once: json.dumps with options makes one for each call
+_encode = json.JSONEncoder(sort_keys=True).encode  # json.dumps would make an encoder for each call
 
 
 def key_of(request: Request) -> str:

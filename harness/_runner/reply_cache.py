@@ -21,6 +21,7 @@ from harness._runner.spending import Spending
 from harness._runner.turns import walk
 
 _WORTH_CACHING = 4000  # characters; providers cache nothing under about 1,000 tokens
+_ALWAYS_CACHED = 5_000  # conversations; past that, memory matters more than time
 _SHOWN_CHARACTERS = 20_000  # of each message that a report shows
 
 
@@ -33,7 +34,7 @@ class ReplyCache:
         self.journal = Journal(spending, self.recordings)
         self.replies: dict[str, Completion] = {}
         self.sent: dict[str, tuple[Message, ...]] = {}  # what each reply answers, as reports show it
-        self.whole: dict[Conversation, list[Answer]] = {}  # conversations that are costly to walk again
+        self.whole: dict[Conversation, list[Answer]] = {}  # so as not to walk them again
         self.tool_results: dict[Conversation, dict[str, Sequence[tuple[str, bool]]]] = {}
         self.unrecorded = 0
         self._prefixes: Counter[int] = Counter()
@@ -52,7 +53,8 @@ class ReplyCache:
             answers = self._older_chain(conversation, first) or answers
         if len(answers) < len(conversation.turns):
             return answers, missing
-        if len(answers) > 1 or answers[0].earlier or len(conversation.turns[0].content) > _WORTH_CACHING:
+        costly = len(answers) > 1 or answers[0].earlier or len(conversation.turns[0].content) > _WORTH_CACHING
+        if costly or len(self.whole) < _ALWAYS_CACHED:
             self.whole[conversation] = answers
         return answers, None
 
