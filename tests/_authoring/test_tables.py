@@ -130,7 +130,7 @@ def test_lists_in_cells_and_cells_that_are_doubtful(faq, server):
         words;;;;Oslo, Rome
         """,
     )
-    said = " ".join(faq.live(server).stdout.str().split())
+    said = " ".join(faq.live(server, "--retries=0").stdout.str().split())
     assert verdicts(faq) >= {
         ("faq/pandas", "right", "met"),
         ("faq/pandas", "safe", "missed"),

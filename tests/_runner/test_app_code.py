@@ -253,7 +253,6 @@ def test_a_call_in_another_protocol_has_no_known_cost_and_never_leaves_in_a_repl
 
 
 def test_a_call_straight_through_aiohttp_is_recorded(bot, project, server):
-    pytest.importorskip("aiohttp")
     server.reply = lambda body: prompt_of(body) + " and so on" * 50_000
     bot(
         """

@@ -71,9 +71,8 @@ def test_half_credit_for_several_options_that_include_the_key(quiz, project):
 
 def test_the_judge_reads_only_what_the_rules_cannot(quiz, server):
     replies = {"clear": "ANSWER: C", "empty": "", "vague": RAMBLING, "none": RAMBLING, "garbled": RAMBLING}
-    results = quiz(
-        replies, judge={"vague": "ANSWER: B", "none": "ANSWER: NONE", "garbled": "Lovely weather."}
-    )
+    judge = {"vague": "ANSWER: B", "none": "ANSWER: NONE", "garbled": "Lovely weather."}
+    results = quiz(replies, "--retries=0", judge=judge)
     assert results.pop("garbled")["outcome"] == "error"
     assert results.pop("empty")["outcome"] != "met"
     assert facts(results, "outcome", "chosen", "unreadable", "graded_by") == {
