@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from harness._authoring.tables import from_table as from_table
     from harness._checks.check import Check as Check
     from harness._checks.choice import read_choice as read_choice
-    from harness._checks.ifeval import Instruction as Instruction, load_instructions as load_instructions
     from harness._checks.reply import Reply as Reply
     from harness._checks.verdict import Verdict as Verdict, read_verdict as read_verdict
     from harness._config.project import data_file as data_file
@@ -27,12 +26,17 @@ if TYPE_CHECKING:
     from harness._core.suite import Curve as Curve, Figure as Figure, Measures as Measures, Suite as Suite
     from harness._core.tool import Tool as Tool
     from harness._core.types import Result as Result
-    from harness._datasets import Grades as Grades, Question as Question, load_questions as load_questions
-    from harness._datasets.notes import Notes as Notes
-    from harness._datasets.row import Row as Row
-    from harness._datasets.table import load_rows as load_rows
+    from harness._kits.ifeval import Instruction as Instruction, load_instructions as load_instructions
+    from harness._kits.notes import Notes as Notes
+    from harness._kits.questions import (
+        Grades as Grades,
+        Question as Question,
+        load_questions as load_questions,
+    )
     from harness._plugin.attempt import Trial as Trial
     from harness._scoring.scores import tallies as tallies
+    from harness._tables.row import Row as Row
+    from harness._tables.table import load_rows as load_rows
 
 # Loaded on first use: pytest imports this package in every project, opted in or not.
 _MODULES = {
@@ -41,7 +45,7 @@ _MODULES = {
     "_authoring.tables": "from_table",
     "_checks.check": "Check",
     "_checks.choice": "read_choice",
-    "_checks.ifeval": "Instruction load_instructions",
+    "_kits.ifeval": "Instruction load_instructions",
     "_checks.reply": "Reply",
     "_checks.verdict": "Verdict read_verdict",
     "_config.project": "data_file",
@@ -53,10 +57,10 @@ _MODULES = {
     "_core.suite": "Curve Figure Measures Suite",
     "_core.tool": "Tool",
     "_core.types": "Result",
-    "_datasets": "Grades Question load_questions",
-    "_datasets.notes": "Notes",
-    "_datasets.row": "Row",
-    "_datasets.table": "load_rows",
+    "_kits.questions": "Grades Question load_questions",
+    "_kits.notes": "Notes",
+    "_tables.row": "Row",
+    "_tables.table": "load_rows",
     "_plugin.attempt": "Trial",
     "_scoring.scores": "tallies",
 }

@@ -10,8 +10,8 @@ from pathlib import Path
 _LIBRARIES = """
     pytest xdist.plugin xdist.dsession syrupy syrupy.extensions.amber pytest_html.plugin
     pytest_metadata.plugin httpcore dotenv filelock pdb unittest warm_process harness.plugin
-    harness._report.publish harness._runner.fetcher
-    harness._authoring.yaml_evals harness._checks.choice harness._datasets harness._cli.main
+    harness._report.publish harness._broker.fetcher
+    harness._authoring.yaml_evals harness._checks.choice harness._kits.questions harness._cli.main
 """.split()  # noqa: SIM905
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(_LIBRARIES)

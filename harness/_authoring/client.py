@@ -10,8 +10,8 @@ from harness._checks.reply import Reply
 from harness._checks.scale import Scale
 from harness._checks.verdict import Verdict
 from harness._core.types import Completion, Message
-from harness._runner.judging import unreadable_judge
-from harness._runner.plan import Answer, Rubric
+from harness._session.judging import unreadable_judge
+from harness._session.plan import Answer, Rubric
 
 _FIELDS = attrgetter(*(field.name for field in fields(Completion)))
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from harness._core.image import beside_caller
 from harness._core.scenario import Options, Scenario, Turn
-from harness._datasets.row import Row
-from harness._datasets.table import load_rows
+from harness._tables.row import Row
+from harness._tables.table import load_rows
 
 
 def from_table(

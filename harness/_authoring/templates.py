@@ -12,7 +12,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from harness._core.errors import UsageError
 from harness._core.text import one_line
-from harness._datasets.row import Row
+from harness._tables.row import Row
 
 _ALONE = re.compile(r"\s*\{\{\s*([^\W\d]\w*)\s*\}\}\s*")
 # A header as it stands, such as {{ Order number }}, unless its words make an expression.

@@ -13,7 +13,7 @@ from harness._core.errors import UsageError
 from harness._core.text import one_line
 from harness._core.tool import as_json
 from harness._core.yaml_file import YamlMapping
-from harness._datasets.row import Row
+from harness._tables.row import Row
 
 _TEXTS = ("equals", "contains", "answers", "mentions", "mentions_all", "avoids", "matches", "never_calls")
 _NUMBERS = ("number", "within", "min_words", "max_words")
@@ -208,7 +208,7 @@ def _any_call(reply: Reply, names: list[str]) -> Check:
 
 
 def _instructions(typed: Any) -> list[Any]:
-    from harness._checks.ifeval import Instruction
+    from harness._kits.ifeval import Instruction
 
     kinds = typed if isinstance(typed, Mapping) else dict.fromkeys(map(str, _flat(typed)))
     if not all(isinstance(arguments or {}, Mapping) for arguments in kinds.values()):

@@ -16,7 +16,7 @@ from harness._checks.verdict import Verdict
 from harness._core.errors import UsageError
 from harness._core.scenario import Options, Scenario
 from harness._core.yaml_file import YamlMapping, load_yaml
-from harness._datasets.row import Row
+from harness._tables.row import Row
 
 _JUDGING = ("judge", "reference", "scale", "at_least", "versus")
 CRITERION_KEYS = ("description", "turn", "examples", *_JUDGING, *CHECKS)

@@ -15,8 +15,8 @@ from harness._core.image import Image
 from harness._core.scenario import Scenario
 from harness._core.tool import Tool
 from harness._core.yaml_file import YamlMapping
-from harness._datasets.row import Row, Table
-from harness._datasets.table import load_rows, rows_from
+from harness._tables.row import Row, Table
+from harness._tables.table import load_rows, rows_from
 
 _ASKING = ("system", "prompt", "prompts", "turns", "images", "tools")
 KEYS = ("id", "description", "cases", *_ASKING, "output_schema", "max_steps", "criteria")

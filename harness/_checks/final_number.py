@@ -5,9 +5,9 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import NamedTuple
 
-from harness._checks.numbers import SPELLED, find_numbers, plain_numbers, spelled_value, value_of
 from harness._core.errors import UsageError
 from harness._core.text import one_line
+from harness._text.numbers import SPELLED, find_numbers, plain_numbers, spelled_value, value_of
 
 _BOX = r"\\(?:boxed|fbox) ?\{((?:[^{}]|\{[^{}]{0,100}+\}){1,200}+)\}"
 _MARK = (

@@ -10,15 +10,15 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
-from harness._checks import prose
 from harness._checks.check import Check
 from harness._checks.final_number import expected_number, final_number
-from harness._checks.numbers import last_number
 from harness._checks.structured import has_values, parse_json, schema_checker, was_called
 from harness._core.errors import UsageError
 from harness._core.parts import Call
 from harness._core.text import one_line, plural
 from harness._core.types import Completion
+from harness._text import prose
+from harness._text.numbers import last_number
 
 Number = int | float | Decimal | str
 Texts = Number | Sequence[Number]

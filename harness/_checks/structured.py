@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from harness._checks.check import Check
-from harness._checks.numbers import NUMBER, value_of
 from harness._core.errors import UsageError
 from harness._core.parts import Call
 from harness._core.text import clip, one_line, plural
+from harness._text.numbers import NUMBER, value_of
 
 _MOST_LEVELS = 100  # of nesting; past this, code that walks the value would run out of stack
 

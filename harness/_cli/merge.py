@@ -6,6 +6,7 @@ import sys
 from dataclasses import fields, replace
 from pathlib import Path
 
+from harness._broker.recordings import Recordings
 from harness._config.project import Project, load_project
 from harness._config.settings import Settings, add_flags
 from harness._core.errors import UsageError
@@ -14,7 +15,6 @@ from harness._core.text import one_line
 from harness._core.types import Limits, Run
 from harness._report.publish import publish
 from harness._report.terminal import leaderboard
-from harness._runner.recordings import Recordings
 from harness._scoring.baseline import Baselines
 from harness._scoring.joining import join
 from harness._scoring.runs import check_name, holds_run, new_name, read_run

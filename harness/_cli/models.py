@@ -3,13 +3,13 @@
 import argparse
 from collections.abc import Mapping
 
+from harness._broker.spending import catalogue_of
 from harness._config.project import load_project
 from harness._config.settings import Settings
 from harness._core.text import one_line
 from harness._core.types import Model
-from harness._models.presets import CUSTOM, PRESETS
-from harness._models.prices import prices_for
-from harness._runner.spending import catalogue_of
+from harness._protocols.presets import CUSTOM, PRESETS
+from harness._protocols.prices import prices_for
 
 _HEAD = ("Alias", "Provider", "Id", "Window", "Cap", "$/M in", "$/M out", "Needs")
 _NUMBERS = range(3, 7)

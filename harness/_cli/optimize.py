@@ -139,7 +139,7 @@ def _search(args: argparse.Namespace, plan: SearchPlan, folder: Path, again: str
 def _write(
     search: Search, verdict: SearchVerdict, started: str, spent_usd: float | None, folder: Path
 ) -> None:
-    from harness._optimizer.page import render
+    from harness._report.search_page import render
 
     saved = record.to_json(search, verdict, started, spent_usd)
     record.write(folder / record.FILE, saved)

@@ -7,13 +7,13 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
+from harness._broker.recordings import Recordings
 from harness._config.default_run import listed_run
 from harness._config.project import load_project
 from harness._config.settings import Settings, add_flags
 from harness._core.errors import UsageError
 from harness._core.text import dollars, one_line, plural
 from harness._core.types import Run
-from harness._runner.recordings import Recordings
 from harness._scoring.baseline import Baselines
 from harness._scoring.runs import holds_run, load_run
 

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from typing import Protocol
 
 from harness._core.types import Case, Completion, Message, Run
-from harness._runner.estimate import Estimate
 from harness._scoring.types import Unit
+from harness._session.estimate import Estimate
 
 
 class Bench(Protocol):

@@ -7,10 +7,10 @@ from pathlib import PurePath
 
 from harness._core.types import Absent
 from harness._plugin.pytest_internals import may_match
-from harness._runner.selection import Selection
 from harness._scoring.baseline import Baselines
 from harness._scoring.joining import Planned
 from harness._scoring.types import Unit
+from harness._session.selection import Selection
 
 
 @dataclass

@@ -20,9 +20,9 @@ from harness._core.types import NO_JUDGE, Completion, Json, Message, Outcome, Re
 from harness._plugin import floor
 from harness._plugin.evidence import crash_of, evidence_of
 from harness._plugin.task import Task
-from harness._runner import judging
-from harness._runner.plan import Answer, Conversation, Rubric, ToolsNeeded
 from harness._scoring.baseline import entry_key
+from harness._session import judging
+from harness._session.plan import Answer, Conversation, Rubric, ToolsNeeded
 
 MISSES = (AssertionError, pytest.fail.Exception)
 FIXTURES = (

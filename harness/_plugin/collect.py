@@ -29,7 +29,7 @@ from harness._plugin.run_plan import (
     prepare,
 )
 from harness._plugin.task import PARAMETER, Task, Tasks, tasks_of
-from harness._runner.selection import Selection
+from harness._session.selection import Selection
 
 PACKAGE = pytest.StashKey[SuitePackage]()  # on the module of a suite's evals
 

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from harness._broker.broker import Broker
 from harness._core.text import dollars, one_line, plural
 from harness._plugin.collect import named_markers
 from harness._plugin.grading import CRASHED, LINES
 from harness._plugin.progress import Progress
 from harness._plugin.run_plan import RunPlan
-from harness._runner.broker import Broker
-from harness._runner.estimate import Estimate
+from harness._session.estimate import Estimate
 
 if TYPE_CHECKING:
     from harness._scoring.gate import GateVerdict

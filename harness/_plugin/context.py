@@ -7,16 +7,16 @@ from functools import cached_property
 
 import pytest
 
+from harness._broker.broker import Broker
+from harness._broker.spending import Spending
 from harness._config.settings import Settings
 from harness._core.types import Result, Run
 from harness._plugin.run_plan import RunPlan
-from harness._runner.broker import Broker
-from harness._runner.model_selection import ModelSelection
-from harness._runner.plan import Answer, Conversation
-from harness._runner.selection import Selection
-from harness._runner.spending import Spending
 from harness._scoring.baseline import Baselines
 from harness._scoring.runs import check_name
+from harness._session.model_selection import ModelSelection
+from harness._session.plan import Answer, Conversation
+from harness._session.selection import Selection
 
 
 class RunContext:

@@ -15,7 +15,7 @@ from harness._core.scenario import Options, Scenario
 from harness._core.text import suggest
 from harness._plugin.floor import RESPONDERS
 from harness._plugin.task import NO_TURN, Criterion, Scripts, Task
-from harness._runner.selection import Combination, Selection
+from harness._session.selection import Combination, Selection
 
 _UNSAFE = re.compile(r"[^A-Za-z0-9_.+/-]")
 _NO_PROMPT = Prompt("baseline", "", "")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from harness._core.text import clip
 from harness._core.types import FLOOR, Completion
-from harness._runner.plan import Answer, Conversation
+from harness._session.plan import Answer, Conversation
 
 _FILLER = (
     "That is an interesting matter, and there are several things to weigh. However, much depends on the "

@@ -14,7 +14,6 @@ from harness._core.errors import NoReply, NotApplicable, UsageError
 from harness._core.flag import spelled
 from harness._core.text import one_line
 from harness._core.types import Completion, Message, Result, Run
-from harness._models.prices import cost_of, prices_for
 from harness._plugin.chunks import grade
 from harness._plugin.collect import COLLECTION
 from harness._plugin.context import CONTEXT
@@ -22,8 +21,9 @@ from harness._plugin.grading import results_of
 from harness._plugin.guards import interrupt_on_sigterm
 from harness._plugin.run_plan import make_run_plan, scored_tasks
 from harness._plugin.task import Task
-from harness._runner.estimate import Estimate
-from harness._runner.plan import Conversation, Plan
+from harness._protocols.prices import cost_of, prices_for
+from harness._session.estimate import Estimate
+from harness._session.plan import Conversation, Plan
 
 Unit = tuple[str, str, str]
 

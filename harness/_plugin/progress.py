@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import pytest
 
+from harness._broker.broker import Broker
 from harness._core.text import dollars
-from harness._runner.broker import Broker
 
 _REDRAW_S, _LOG_S = 0.2, 10.0
 

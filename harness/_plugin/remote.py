@@ -19,8 +19,8 @@ from harness._core.records import plain, restore
 from harness._plugin.collect import Collection
 from harness._plugin.controller import Controller
 from harness._plugin.run_plan import RunPlan
-from harness._runner.plan import Answer, Conversation, ToolsNeeded
-from harness._runner.selection import Selection
+from harness._session.plan import Answer, Conversation, ToolsNeeded
+from harness._session.selection import Selection
 
 _KEY = "llm_bench"
 

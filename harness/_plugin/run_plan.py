@@ -8,6 +8,8 @@ from functools import cached_property, lru_cache
 
 import pytest
 
+from harness._broker.reply_cache import shown
+from harness._broker.spending import model_name
 from harness._core.errors import SourceUnavailable, UsageError
 from harness._core.text import plural
 from harness._core.types import Case, Message
@@ -16,10 +18,8 @@ from harness._plugin.chunks import chunks_of
 from harness._plugin.evidence import crash_of
 from harness._plugin.expand import Expander, test_id
 from harness._plugin.task import NO_TURN, PARAMETER, Task, Tasks, tasks_of
-from harness._runner.plan import Conversation, Rubric
-from harness._runner.reply_cache import shown
-from harness._runner.spending import model_name
 from harness._scoring.types import Unit
+from harness._session.plan import Conversation, Rubric
 
 _BLOCK = 10  # cases between two looks of --until-settled
 _SMALL_SUITE = 30  # cases

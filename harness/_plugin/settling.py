@@ -13,11 +13,11 @@ from harness._core.types import Result, Run, Settled
 from harness._plugin.context import RunContext
 from harness._plugin.run_plan import RunPlan, small_suites
 from harness._plugin.task import tasks_of
-from harness._runner.plan import Conversation, Rubric
 from harness._scoring.cases import Cases, Pair, by_case, by_suite, compare, label
 from harness._scoring.scores import tally
 from harness._scoring.sequential import Sequential
 from harness._scoring.statistics import ALPHA
+from harness._session.plan import Conversation, Rubric
 
 _AHEAD = 3  # blocks in flight: more are quicker, and are paid for in vain when the run stops
 _ALL_SUITES = ""

@@ -16,8 +16,8 @@ from harness._core.scenario import Options, Scenario, Turn, parts_of
 from harness._core.text import encodable
 from harness._core.tool import OfferedTool, as_json, offered, schema_text
 from harness._core.types import FLOOR, Message
-from harness._runner.plan import Conversation, Rubric
-from harness._runner.selection import Combination
+from harness._session.plan import Conversation, Rubric
+from harness._session.selection import Combination
 
 PARAMETER = "llm_task"
 NO_TURN = "-"  # of a scenario that only names a case
@@ -47,7 +47,7 @@ class Scripts:
         """What every text passes through before it is sent, recorded or reported."""
         if self.options.vault is None:
             return encodable
-        from harness._datasets.notes import anonymizer
+        from harness._kits.notes import anonymizer
 
         anonymize = anonymizer(self.options)
         return lambda text: encodable(anonymize(text))

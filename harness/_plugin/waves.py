@@ -16,7 +16,7 @@ from harness._plugin import chunks
 from harness._plugin.attempt import Link
 from harness._plugin.run_plan import scored_tasks
 from harness._plugin.task import Task
-from harness._runner.plan import Answer, Conversation
+from harness._session.plan import Answer, Conversation
 
 
 class Waves:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from harness._core.text import dollars, one_line
-from harness._runner.estimate import Estimate
+from harness._session.estimate import Estimate
 
 _HEAD = (
     "model",

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
+from harness._broker.recordings import Recordings
 from harness._config.suites import SuitePackage
 from harness._core.errors import UsageError
 from harness._core.files import write_text
@@ -17,7 +18,6 @@ from harness._report.markdown import markdown
 from harness._report.page import Dashboard
 from harness._report.page.earlier import earlier_overviews, keep_overview
 from harness._report.results import result_lines
-from harness._runner.recordings import Recordings
 from harness._scoring.baseline import Baselines, reply_reference
 from harness._scoring.gate import GateVerdict, changes, gate
 from harness._scoring.joining import add_to

@@ -20,7 +20,7 @@ def reply_digest(result: Result, replies: Mapping[str, Completion]) -> str:
 
 class PersonGrades:
     def __init__(self, path: Path, cases: Sequence[Case]) -> None:
-        from harness._datasets.grades import GradeIndex, read_grades
+        from harness._kits.questions.grades import GradeIndex, read_grades
 
         self.path, self.grades = path, read_grades(path)
         self.index = GradeIndex(self.grades)

@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from harness._checks.numbers import last_number
+from harness._text.numbers import last_number
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ import pytest
 from made_search import ScriptedBench, model, searched, stored
 from report_pages import runs_right_to_left
 
-from harness._optimizer.page import render
 from harness._optimizer.record import from_json
+from harness._report.search_page import render
 
 HOSTILE = '</script><img src=x onerror="window.ran=1"> 간결하게 {{ 7 * 7 }}'
 SERIES = """id => Object.fromEntries(

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import Literal, NamedTuple
 
-from harness._checks.numbers import NUMBER, SPELLED, plain_numbers, spelled_value, value_of
+from harness._text.numbers import NUMBER, SPELLED, plain_numbers, spelled_value, value_of
 
 
 def _set(words: str) -> frozenset[str]:

@@ -5,7 +5,7 @@ import re
 from harness._checks.choice import words
 from harness._checks.choice.options import Found, OptionTexts
 from harness._checks.choice.references import read_references, read_rewording
-from harness._checks.numbers import last_number
+from harness._text.numbers import last_number
 
 _LABEL_START = (
     rf"(?<![\w'(^/+-])(?:{words.OPTION_NOUN} ?\(?(?:[A-Za-z]|\d\d?)(?![^\W가-힣])"

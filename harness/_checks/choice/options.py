@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from harness._checks.choice.tidy import HAN, plain
-from harness._checks.numbers import NUMBER, value_of
+from harness._text.numbers import NUMBER, value_of
 
 _NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 # Options that are everyday words count only where they end a clause: "it is no", not "no way".

@@ -1,0 +1,1 @@
+"""Recordings, the budget, the limiter, batches and secrets."""

@@ -1,0 +1,271 @@
+"""--batch: gathers the requests that are due into a wave of jobs, within the cap, and records the replies."""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TypeVar
+
+from harness._broker.batch_journal import Job, Line
+from harness._broker.batch_watcher import Watcher
+from harness._broker.caller import Caller, retry_delay
+from harness._broker.reply_cache import ReplyCache
+from harness._broker.truncation import TruncationDetector
+from harness._core.errors import Fault, NoReply, UsageError
+from harness._core.text import dollars, one_line, plural
+from harness._core.types import Completion, Model, Request
+from harness._protocols.batch_api import BatchApi, NotFound, batch_api
+from harness._protocols.prices import priced, prices_for
+from harness._protocols.protocols import protocol_of
+from harness._session.estimate import worst_cost_of
+
+T = TypeVar("T")
+_QUIET_S = 0.05  # a wave is whole once no request has joined it for this long
+Failures = dict[str, Fault]  # by key
+
+
+@dataclass(eq=False)
+class _Due:
+    key: str
+    request: Request
+    case: str
+    tries: int
+    job: "asyncio.Future[Awaitable[Failures]]"  # set once it is sent
+    reserved: float = 0.0
+
+
+class Batches:
+    def __init__(
+        self,
+        cache: ReplyCache,
+        caller: Caller,
+        keep: Callable[[str, Request, str, Completion], None],
+        say: Callable[[str], None],
+    ) -> None:
+        self.cache, self.caller, self.keep, self.say = cache, caller, keep, say
+        self.journal, self.budget, self.settings = cache.journal, caller.budget, cache.spending.settings
+        self.waiting = 0  # requests in jobs
+        self._no_routes = ""
+        self._due: list[_Due] = []
+        self._collecting: dict[Job, asyncio.Task[Failures]] = {}
+        self._sender: asyncio.Task[None] | None = None
+        self._queue_limits: dict[str, int] = {}  # by model: the most requests that its provider will queue
+
+    @property
+    def refusal(self) -> str:
+        """Why --batch cannot be used, if that showed before anything was paid for."""
+        return "" if self._collecting else self._no_routes
+
+    async def fetch(self, key: str, request: Request, case: str) -> None:
+        """Raises NoReply. Without --batch it only takes what an earlier job holds, which may be nothing."""
+        if job := self.journal.holding(key, request.model):
+            await self._collect(job)
+        tries = 0
+        while self.settings.batch and key not in self.cache.replies:
+            due = _Due(key, request, case, tries, asyncio.get_running_loop().create_future())
+            self._due.append(due)
+            if not self._sender or self._sender.done():
+                self._sender = asyncio.create_task(self._send_waves())
+            limit = self._queue_limits.get(request.model.name)
+            try:
+                fault = (await (await due.job)).get(key)
+            except Fault as unsent:
+                fault = unsent
+            tries += limit == self._queue_limits.get(request.model.name)  # a smaller job is no second try
+            if fault and (retry_delay(fault, tries) is None or tries > self.settings.retries):
+                raise NoReply(f"{request.model.name}: {fault}")
+
+    async def collect_earlier(self) -> None:
+        """The jobs of earlier runs that this one needs. A failure is told to the tests that it concerns."""
+        await asyncio.gather(*map(self._collect, list(self.journal.wanted)), return_exceptions=True)
+
+    async def _send_waves(self) -> None:
+        while self._due:
+            count = 0
+            while count != len(self._due):
+                count = len(self._due)
+                await asyncio.sleep(_QUIET_S)
+                for _ in range(20):  # a busy loop may have used up that time before the others had a turn
+                    await asyncio.sleep(0)
+            groups, held = self._admit()
+            for group in groups:
+                await self._send_group(group)
+            if running := [task for task in self._collecting.values() if not task.done()]:
+                await asyncio.wait(running)
+            await asyncio.sleep(_QUIET_S)
+            self._due += held  # behind the later turns of conversations that have started
+
+    def _admit(self) -> tuple[list[list[_Due]], list[_Due]]:
+        """Those that fit under the cap, by model and protocol, and those that must wait for a later wave."""
+        groups: dict[tuple[str, str], list[_Due]] = defaultdict(list)
+        admitted: Counter[str] = Counter()
+        held, over_cap = [], 0
+        for due in self._due:
+            name = due.request.model.name
+            try:
+                if self.caller.halted:
+                    raise NoReply(self.caller.halted)
+                if admitted[name] == self._queue_limits.get(name):
+                    held.append(due)
+                elif (
+                    amount := self.budget.try_reserve(name, worst_cost_of(due.request, batch=True))
+                ) is None:
+                    held.append(due)
+                    over_cap += 1
+                else:
+                    due.reserved = amount
+                    admitted[name] += 1
+                    groups[name, protocol_of(due.request)].append(due)
+            except NoReply as error:
+                due.job.set_exception(error)
+        self._due = []
+        if over_cap:
+            self.say(
+                f"Held for a later wave: {plural(over_cap, 'request')}, which at worst would pass --max-cost "
+                f"{dollars(self.budget.cap)}; a higher one sends more at once"
+            )
+        return list(groups.values()), held
+
+    async def _send_group(self, group: list[_Due]) -> None:
+        try:
+            api = self._api(group[0].request)
+            for job, part, lines in self._split(api, group):
+                await self._send(api, job, part, lines)
+        except Exception as error:  # each request must hear of it, or its test would wait for ever
+            if isinstance(error, NotFound):
+                error = Fault("model", f"{error}, so it has no batch API; drop --batch")
+                self._no_routes = str(error)
+            elif isinstance(error, UsageError):  # the journal cannot be written
+                error = NoReply(str(error))
+            elif isinstance(error, Fault) and group[0].tries < self.settings.retries:
+                await self.caller.sleep(retry_delay(error, group[0].tries + 1) or 0)
+            for due in (due for due in group if not due.job.done()):
+                self._release(due, error)
+
+    def _split(self, api: BatchApi, group: list[_Due]) -> Iterator[tuple[Job, list[_Due], list[bytes]]]:
+        """Into jobs within the provider's limits."""
+        left = group[::-1]
+        while left:
+            job, size = Job(group[0].request.model.id), 0
+            part: list[_Due] = []
+            lines: list[bytes] = []
+            while left and len(part) < api.most_lines:
+                try:
+                    line = api.line(f"{left[-1].key}-{job.token}", left[-1].request)
+                except Fault as fault:
+                    self._release(left.pop(), fault)
+                    continue
+                if part and (size + len(line) > api.most_bytes):
+                    break
+                size += len(line)
+                lines.append(line)
+                part.append(left.pop())
+            if part:
+                job.lines = {due.key: Line.of(due.request, due.case) for due in part}
+                yield job, part, lines
+
+    async def _send(self, api: BatchApi, job: Job, part: list[_Due], lines: list[bytes]) -> None:
+        model, doubt = part[0].request.model, None
+        job.file = await self._unless_halted(api.upload(lines))
+        self.journal.add(job, model)
+        try:
+            job.id = await self._unless_halted(api.create(lines, job.file))
+        except Fault as fault:
+            if not fault.cut_short:
+                self.journal.end(job)
+                raise
+            doubt = fault
+        except NoReply:  # stopped, and the provider may have taken it
+            pass
+        else:
+            with suppress(UsageError):  # a job without its id is found again
+                self.journal.save(job)
+            self.say(
+                f"Sent {plural(job.size, 'request')} for {model.name} as batch job {one_line(job.id)}, "
+                "which may take 24 hours. Ctrl-C is safe: the same command collects it"
+            )
+        task = self._collecting[job] = asyncio.create_task(
+            self._watch(job, {due.key: due.reserved for due in part}, doubt)
+        )
+        for due in part:
+            due.job.set_result(task)
+
+    def _release(self, due: _Due, error: Exception) -> None:
+        self.budget.settle(due.request.model.name, due.reserved, None, answered=False)
+        due.job.set_exception(error)
+
+    def _collect(self, job: Job) -> "asyncio.Task[Failures]":
+        if job not in self._collecting:
+            model = self.journal.wanted[job]
+            self.say(
+                f"Collecting an earlier batch job with {plural(len(job.lines), 'request')} for {model.name}, "
+                "so that no reply is paid for twice; its cost counts toward this run"
+            )
+            reserved = {
+                key: self.budget.hold(model.name, worst_cost_of(line.request(model), batch=True) or 0)
+                for key, line in job.lines.items()
+            }
+            self._collecting[job] = asyncio.create_task(self._watch(job, reserved))
+        return self._collecting[job]
+
+    async def _watch(self, job: Job, reserved: dict[str, float], doubt: Fault | None = None) -> Failures:
+        model, failures, count = self.journal.wanted[job], {}, len(reserved)
+
+        def take(key: str, reply: Completion | Fault) -> None:
+            if fault := self._settle(key, job.lines[key], model, reserved.pop(key), reply):
+                failures[key] = fault
+
+        self.waiting += count
+        try:
+            api = self._api(next(iter(job.lines.values())).request(model))
+            failure = await self._unless_halted(Watcher(job, api, self.journal, self.say, take).collect())
+        except (NoReply, Fault) as error:
+            self.budget.assume(sum(reserved.values()))
+            raise NoReply(str(error)) from None
+        finally:
+            self.waiting -= count
+            for amount in reserved.values():
+                self.budget.settle(model.name, amount, None, answered=False)
+        if not self.cache.unrecorded:
+            with suppress(UsageError):  # lines that are recorded are passed over when it is read again
+                self.journal.end(job)
+        if failure and failure.kind == "rate_limit" and job.size > 1:
+            self._queue_limits[model.name] = min(job.size // 2, self._queue_limits.get(model.name, job.size))
+        unreached = Fault("transient", "the batch job ended before this request had its turn; run again")
+        failures |= dict.fromkeys(reserved, failure or doubt or unreached)
+        if failures:
+            cause = str(next(iter(failures.values()))).rpartition("; ")[0]  # its remedy is for the last try
+            self.say(f"{plural(len(failures), 'request')} for {model.name} got no reply this time: {cause}")
+        return failures
+
+    def _settle(
+        self, key: str, line: Line, model: Model, reserved: float, reply: Completion | Fault
+    ) -> Fault | None:
+        if isinstance(reply, Fault):
+            cost = priced(reply.usage, model).cost_usd if reply.usage else None
+            self.budget.settle(model.name, reserved, cost, answered=False)
+            return reply
+        reply, request = priced(reply, model), line.request(model)
+        if reply.cost_usd is None and prices_for(model):  # it gave no counts to price
+            self.budget.assume(reserved)
+        self.budget.settle(model.name, reserved, reply.cost_usd, answered=True)
+        try:
+            TruncationDetector().check_reply(request, reply)
+        except NoReply as error:
+            return Fault("request", str(error).removeprefix(f"{model.name}: "))
+        self.keep(key, request, line.case, reply)
+        return None
+
+    def _api(self, request: Request) -> BatchApi:
+        return batch_api(request, self.cache.spending.key(request.model), self.settings.deadline)
+
+    async def _unless_halted(self, work: Awaitable[T]) -> T:
+        """A job can be left at any moment, so a halt waits for nothing."""
+        task, halt = asyncio.ensure_future(work), asyncio.create_task(self.caller.sleep(None))
+        if not self.caller.halted:
+            await asyncio.wait([task, halt], return_when=asyncio.FIRST_COMPLETED)
+        halt.cancel()
+        if task.cancel():
+            raise NoReply(self.caller.halted)
+        return task.result()

@@ -1,0 +1,200 @@
+"""Gets one reply from a provider: within the limiter and the budget, with retries."""
+
+import asyncio
+import json
+import random
+import time
+from collections import Counter, defaultdict
+from contextlib import suppress
+
+from harness._broker.budget import Budget
+from harness._broker.limiter import Limiter
+from harness._broker.spending import Spending
+from harness._broker.truncation import TruncationDetector
+from harness._config.settings import DEFAULT_MAX_COST
+from harness._core.errors import Fault, NoReply
+from harness._core.types import Completion, Model, Provider, Request
+from harness._protocols.connection import Connection
+from harness._protocols.http_app import ask_http_app
+from harness._protocols.prices import priced
+from harness._session.estimate import worst_cost_of
+
+LONGEST_WAIT = 120.0
+_FIRST_DELAY = {"transient": 0.25, "unreachable": 0.05, "rate_limit": 1.0}
+_GIVE_UP_AFTER = 10  # requests in a row that used up their retries while the model answered nothing
+
+
+def retry_delay(fault: Fault, tries: int) -> float | None:
+    """None where another try would fail alike."""
+    if fault.kind not in _FIRST_DELAY:
+        return None
+    delay = min(_FIRST_DELAY[fault.kind] * 2.0 ** max(tries - 1, 0), 30) * random.uniform(1, 1.25)
+    return max(delay, min(fault.retry_after or 0, LONGEST_WAIT))
+
+
+def _group(request: Request) -> str:
+    """A server that fails on every image may still answer text, so their failures are counted apart."""
+    return request.model.name + " with images" * any(one.parts for one in request.messages)
+
+
+class Caller:
+    def __init__(self, spending: Spending) -> None:
+        self.spending = spending
+        self.settings = settings = spending.settings
+        self.budget = Budget(DEFAULT_MAX_COST if settings.max_cost is None else settings.max_cost)
+        self.in_flight = 0
+        self.halted: str | None = None  # may be set from any thread; `wake` then ends the waits
+        self._awake = asyncio.Event()
+        self._stopped: dict[Provider | str, str] = {}  # providers and models that are asked no more
+        self._limiters: dict[Provider, Limiter] = {}
+        self._idle: dict[Provider, list[Connection]] = defaultdict(list)
+        self._answers: Counter[str] = Counter()
+        self._failures: Counter[str] = Counter()
+        self._failing_since: dict[str, float] = {}
+        self._open: Counter[str] = Counter()
+        self._truncated: dict[str, TruncationDetector] = defaultdict(TruncationDetector)
+
+    def limiter(self, provider: Provider) -> Limiter:
+        if provider not in self._limiters:
+            self._limiters[provider] = Limiter(self.settings.concurrency or provider.concurrency)
+        return self._limiters[provider]
+
+    async def call(self, request: Request) -> Completion:
+        name = request.model.name
+        self._open[name] += 1
+        try:
+            return await self._retry(request)
+        finally:
+            self._open[name] -= 1
+            if not self._open[name]:  # idle time does not count as time without an answer
+                self._failing_since.pop(name, None)
+
+    async def _retry(self, request: Request) -> Completion:
+        name = request.model.name
+        answers_at_start = answers = self._answers[name]
+        tries = 0
+        while True:
+            try:
+                return await self._attempt(request)
+            except Fault as fault:
+                # A 429 from a provider that is answering others does not use up a try.
+                only_busy = (
+                    fault.kind == "rate_limit" and self._answers[name] > answers and self.settings.retries
+                )
+                answers = self._answers[name]
+                tries += not only_busy
+                if (delay := retry_delay(fault, tries)) is None or tries > self.settings.retries:
+                    self._give_up(request, fault, alone=answers == answers_at_start)
+                    raise NoReply(f"{name}: {fault}") from None
+                self._check_open(request)
+                await self.sleep(delay)
+
+    def wake(self) -> None:
+        self._awake.set()
+
+    async def close(self) -> None:
+        for connections in self._idle.values():
+            for connection in connections:
+                await connection.close()
+
+    async def _attempt(self, request: Request) -> Completion:
+        model, limiter = request.model, self.limiter(request.model.provider)
+        self._check_open(request)
+        await limiter.acquire()
+        try:
+            while limiter.pause and not self.halted:
+                await self.sleep(limiter.pause)
+            self._check_open(request)
+            self._truncated[model.name].check_request(request)
+            completion = await self._pay_for(request)
+            limiter.succeeded()
+        except Fault as fault:
+            # Before the slot is released, so that the next in line already knows.
+            self._note_fault(model, fault)
+            raise
+        finally:
+            limiter.release()
+        self._answers[model.name] += 1
+        self._failures[_group(request)] = 0
+        self._failing_since.pop(model.name, None)
+        self._truncated[model.name].check_reply(request, completion)
+        return completion
+
+    async def _pay_for(self, request: Request) -> Completion:
+        model, worst = request.model, worst_cost_of(request)
+        reserved = await self.budget.reserve(model.name, worst)
+        cost, answered = None, False
+        try:
+            self._check_open(request)
+            completion = priced(await self._send(request), model)
+            cost, answered = completion.cost_usd, True
+            return completion
+        except Fault as fault:
+            cost = priced(fault.usage, model).cost_usd if fault.usage else None
+            if fault.cut_short:  # the provider may bill all of it, whatever it had reported so far
+                self.budget.assume(max(reserved - (cost or 0), 0))
+            raise
+        finally:
+            if answered and cost is None and worst is not None:  # the reply gave no counts to price
+                self.budget.assume(reserved)
+            self.budget.settle(model.name, reserved, cost, answered=answered)
+
+    async def _send(self, request: Request) -> Completion:
+        provider, settings = request.model.provider, self.settings
+        if request.app_values is not None and (app := self.spending.apps[request.model.name].http):
+            started = time.perf_counter()
+            text, data = await ask_http_app(
+                app, request.app_values, settings.project.environ, settings.deadline
+            )
+            return Completion(
+                text, latency_s=time.perf_counter() - started, raw=json.dumps(data) if data else ""
+            )
+        # A connection for each call in flight: one shared httpx pool costs several times the CPU.
+        connection = self._idle[provider].pop() if self._idle[provider] else Connection()
+        self.in_flight += 1
+        try:
+            key = self.spending.key(request.model)
+            return await connection.send(request, key=key, stream=settings.stream, deadline=settings.deadline)
+        finally:
+            self.in_flight -= 1
+            self._idle[provider].append(connection)
+
+    def _note_fault(self, model: Model, fault: Fault) -> None:
+        provider = model.provider
+        if fault.kind in _FIRST_DELAY:
+            # Counting tries alone would take hours where each one runs to the deadline.
+            failing = time.monotonic() - self._failing_since.setdefault(model.name, time.monotonic())
+            if failing >= max(2 * self.settings.deadline, LONGEST_WAIT):
+                cause = f"{model.name}: no answer for {failing:,.0f} s ({fault})"
+                self._stopped.setdefault(model.name, cause)
+        if fault.kind == "account":
+            self._stopped.setdefault(provider, str(fault))
+        elif fault.kind == "model":
+            self._stopped.setdefault(model.name, f"{model.name}: {fault}")
+        elif (fault.retry_after or 0) > LONGEST_WAIT:
+            wait = f"{provider.name} asks for a wait of {fault.retry_after:,.0f} s"
+            self._stopped.setdefault(model.name, f"{model.name}: {wait} ({fault}); run again later")
+        elif fault.kind == "rate_limit":
+            self.limiter(provider).throttled(fault.retry_after if self.settings.retries else None)
+
+    def _give_up(self, request: Request, fault: Fault, *, alone: bool) -> None:
+        if alone and fault.kind in _FIRST_DELAY and self.settings.retries:
+            self._failures[group := _group(request)] += 1
+            if fault.kind == "unreachable" or self._failures[group] >= _GIVE_UP_AFTER:
+                self._stopped.setdefault(group, f"{request.model.name}: {fault}")
+        self._check_open(request)
+
+    def _check_open(self, request: Request) -> None:
+        model, stopped = request.model, self._stopped.get
+        if (
+            reason := stopped(model.provider)
+            or stopped(model.name)
+            or stopped(_group(request))
+            or self.halted
+        ):
+            raise NoReply(reason)
+
+    async def sleep(self, seconds: float | None) -> None:
+        """A halt ends it."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._awake.wait(), seconds)

@@ -1,6 +1,0 @@
-"""Long texts to ask about: fictional notes, and the user's own with their names replaced."""
-
-from harness._datasets.notes.name_map import anonymizer
-from harness._datasets.notes.notes import Notes
-
-__all__ = ["Notes", "anonymizer"]

@@ -1,0 +1,1 @@
+"""Questions, IFEval and notes, for the suites."""

@@ -1,0 +1,140 @@
+"""Reads the conversation out of an application's request, in any of the protocols and in any state."""
+
+import base64
+import hashlib
+import io
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from harness._core.parts import ImagePart, ToolCall, ToolSpec
+from harness._core.text import encodable
+from harness._core.types import Json, Message
+from harness._protocols.wire import as_call, as_count, as_list, as_object, as_text, dump
+
+_ROLES = {"developer": "system", "function": "tool"}
+_THOUGHTS = ("thinking", "redacted_thinking", "reasoning")  # only the model that wrote them can read them
+_KEPT_AT_THE_PROVIDER = ("previous_response_id", "conversation", "prompt")
+
+
+class AppRequest:
+    """The protocols' shapes do not clash, so one reader serves them all."""
+
+    def __init__(self, body: Mapping[str, Any]) -> None:
+        # What the parts cannot carry into another protocol.
+        self.lost = [key for key in (*_KEPT_AT_THE_PROVIDER, "functions") if body.get(key)]
+        self.lost += ["n"] if (as_count(body.get("n")) or 1) > 1 else []
+        self.messages: list[Message] = []
+        if system := body.get("system") or body.get("instructions"):
+            self._add("system", system)
+        items = body.get("messages", body.get("input"))
+        for item in items if isinstance(items, list) else [items] if items else []:
+            self._read_item(item)
+        tools = [*as_list(body.get("tools")), *as_list(body.get("functions"))]
+        self.tools = tuple(self._tool(as_object(tool)) for tool in tools)
+        wanted = as_object(
+            body.get("response_format")
+            or as_object(body.get("text") or body.get("output_config")).get("format")
+            or body.get("output_format")
+        )
+        schema = as_object(as_object(wanted.get("json_schema") or wanted).get("schema"))
+        self.output_schema = encodable(dump(schema)) if schema else ""
+        self.json_mode = wanted.get("type") == "json_object"
+
+    def _tool(self, tool: Json) -> ToolSpec:
+        function = as_object(tool.get("function")) or tool
+        schema = as_object(function.get("parameters") or function.get("input_schema"))
+        name = as_text(function.get("name") or tool.get("type"))
+        if not schema and tool.get("type") not in (None, "function"):
+            self.lost.append(f"the tool {name}")
+        return ToolSpec(*map(encodable, (name, as_text(function.get("description")), dump(schema))))
+
+    def _read_item(self, item: Any) -> None:
+        kind = as_object(item).get("type")
+        if not isinstance(item, dict):
+            self._add("user", item)
+        elif kind == "function_call":
+            call = _call(item.get("call_id"), item.get("name"), item.get("arguments"))
+            last = self.messages[-1] if self.messages else None
+            turn = self.messages.pop() if last and last.role == "assistant" else Message("assistant", "")
+            self.messages.append(turn._replace(calls=(*turn.calls, call)))
+        elif kind == "function_call_output":
+            self._add("tool", item.get("output"), call_id=item.get("call_id"))
+        elif "role" in item:
+            self._read_message(item)
+        elif kind not in _THOUGHTS:
+            self._add("user", [item])
+
+    def _read_message(self, message: Json) -> None:
+        role, content = as_text(message["role"]) or "user", message.get("content")
+        calls = []
+        for call in map(as_object, as_list(message.get("tool_calls"))):
+            function = as_object(call.get("function"))
+            calls.append(_call(call.get("id"), function.get("name"), function.get("arguments")))
+        rest = []
+        for part in content if isinstance(content, list) else [content]:
+            block = as_object(part)
+            if block.get("type") == "tool_use":
+                calls.append(_call(block.get("id"), block.get("name"), block.get("input")))
+            elif block.get("type") == "tool_result":
+                self._add("tool", block.get("content"), block.get("tool_use_id"), bool(block.get("is_error")))
+            else:
+                rest.append(part)
+        if rest or calls:
+            self._add(_ROLES.get(role, role), rest, message.get("tool_call_id"))
+            self.messages[-1] = self.messages[-1]._replace(calls=tuple(calls))
+
+    def _add(self, role: str, content: Any, call_id: Any = "", is_error: bool = False) -> None:
+        found = map(self._part, content if isinstance(content, list) else [content])
+        parts = tuple(encodable(part) if isinstance(part, str) else part for part in found if part)
+        texts = [part for part in parts if isinstance(part, str)]
+        shown = parts if len(texts) < len(parts) else ()
+        call_id = encodable(as_text(call_id))
+        self.messages.append(
+            Message(encodable(role), "\n".join(texts), shown, call_id=call_id, is_error=is_error)
+        )
+
+    def _part(self, part: Any) -> str | ImagePart:
+        if not isinstance(part, dict):
+            return part if isinstance(part, str) else "" if part is None else dump(part)
+        kind = part.get("type")
+        if kind in _THOUGHTS:
+            return ""
+        if kind in ("text", "input_text", "output_text", "refusal"):
+            return as_text(part.get("text") or part.get("refusal"))
+        if kind in ("image", "image_url", "input_image"):
+            image = _image(part)
+            self.lost += [] if image.data or image.path else ["an image stored at the provider"]
+            return image
+        self.lost.append(f"a part of type {kind}")
+        return re.sub(r"[A-Za-z0-9+/=]{200,}", "[data]", dump(part))
+
+
+def _call(id_: Any, name: Any, arguments: Any) -> ToolCall:
+    call = as_call(id_, name, arguments)
+    return ToolCall(encodable(call.id), encodable(call.name), encodable(call.arguments) or "{}")
+
+
+def _image(part: Json) -> ImagePart:
+    source = as_object(part.get("source") or part.get("image_url"))
+    url = as_text(source.get("url") or part.get("image_url"))
+    media_type, encoded = as_text(source.get("media_type")), as_text(source.get("data"))
+    if url.startswith("data:"):
+        head, _, encoded = url.removeprefix("data:").partition(",")
+        media_type = head.partition(";")[0]
+    try:
+        data = base64.b64decode(encoded + "==")
+    except ValueError:
+        data = b""
+    digest = hashlib.sha256(data or dump(part).encode(errors="replace")).hexdigest()
+    address = encodable(url) if url.startswith(("http://", "https://")) else ""
+    return ImagePart(digest, encodable(media_type), *_size(data), path=address, data=data)
+
+
+def _size(data: bytes) -> tuple[int, int]:
+    from PIL import Image
+
+    try:
+        return Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "WEBP", "GIF")).size
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return 0, 0

@@ -1,0 +1,237 @@
+"""One keep-alive connection, which makes one attempt at a time. Retries are the broker's job."""
+
+import asyncio
+import re
+import ssl
+import time
+import urllib.request
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from importlib import import_module
+from typing import Any
+from urllib.parse import SplitResult, urlsplit
+
+import httpx
+
+from harness._core.errors import Fault
+from harness._core.text import one_line
+from harness._core.types import Completion, Json, ProtocolName, Provider, Request
+from harness._protocols.app_calls import with_usage_asked, without_usage_event
+from harness._protocols.faults import AGAIN, fault
+from harness._protocols.presets import PATHS, PRESETS, is_loopback, public
+from harness._protocols.protocols import REQUESTS, body_of, protocol_of
+from harness._protocols.reader import Reader
+from harness._protocols.secrets import basic_token, hide_in_message, secrets_of
+from harness._protocols.wire import dump
+
+CONNECT_TIMEOUT_S = 15
+LINGER_S = 1  # how long a finished stream may take to close, so that its connection can be used again
+
+_HEADERS = {
+    "user-agent": "pytest-llm-bench",
+    "content-type": "application/json",
+    "accept-encoding": "identity",  # so that the size limit holds before anything is unpacked
+}
+# These describe one connection or one encoding of the body, and so are not forwarded.
+_HOP_BY_HOP = (
+    *("connection", "keep-alive", "proxy-authorization", "proxy-connection", "te", "trailer", "upgrade"),
+    *("expect", "host", "transfer-encoding", "content-length", "content-encoding", "accept-encoding"),
+)
+_TIMEOUT = {"timeout": {"connect": CONNECT_TIMEOUT_S}}
+_ONE = httpx.Limits(max_connections=1, max_keepalive_connections=1, keepalive_expiry=30)
+
+
+@dataclass(frozen=True, slots=True)
+class _Target:
+    base: SplitResult
+    url: httpx.URL
+    headers: Mapping[str, str]
+    secrets: tuple[str, ...]
+
+
+class Connection:
+    """httpx's shared pool slows down as it grows, so each concurrent slot has one of these.
+
+    It uses httpx's transport without a client, whose cookies cost time and whose log holds the query string.
+    """
+
+    def __init__(self) -> None:
+        self._transport: httpx.AsyncHTTPTransport | None = None
+        self._base: SplitResult | None = None
+
+    async def send(self, request: Request, *, key: str | None, stream: bool, deadline: float) -> Completion:
+        """One attempt, of at most `deadline` seconds on the wall clock. Every failure is a Fault."""
+        target = target_of(request, key)
+        if counted := with_usage_asked(request):
+            try:
+                completion = await self._post(request, target, counted, deadline)
+                return replace(completion, raw=without_usage_event(completion.raw))
+            except Fault as failure:
+                # What we added must not break a call that works without it.
+                if failure.kind != "request" or not re.search("stream_options|include_usage", str(failure)):
+                    raise
+        return await self._post(request, target, body_of(request, stream=stream), deadline)
+
+    async def _post(self, request: Request, target: _Target, body: Json, deadline: float) -> Completion:
+        provider = request.model.provider
+        transport = await self._transport_for(provider, target.base)
+        reader: Reader | None = None
+        first_token: float | None = None
+        last_byte = started = time.perf_counter()
+        try:
+            async with asyncio.timeout(deadline) as timer:
+                response = await transport.handle_async_request(
+                    http_request("POST", target.url, target.headers, body)
+                )
+                try:
+                    reader = Reader(request, response.status_code, response.headers, target.secrets)
+                    async for chunk in response.aiter_bytes():
+                        if reader.ended:
+                            continue
+                        reader.feed(chunk)
+                        last_byte = time.perf_counter()
+                        if first_token is None and reader.has_output:
+                            first_token = last_byte - started
+                        if reader.ended and not timer.expired():
+                            timer.reschedule(asyncio.get_running_loop().time() + LINGER_S)
+                finally:
+                    await response.aclose()
+        except (httpx.HTTPError, OSError, UnicodeError) as error:  # TimeoutError is an OSError
+            # An answer that has fully arrived is paid for, so a break after it does not undo it.
+            if reader is None or not reader.whole:
+                failure = network_fault(provider, error, deadline, target.secrets)
+                failure.cut_short = reader is not None or isinstance(error, TimeoutError)
+                raise (reader.billed(failure) if reader else failure) from None
+        return replace(reader.result(), latency_s=last_byte - started, first_token_s=first_token)
+
+    async def close(self) -> None:
+        transport, self._transport = self._transport, None
+        if transport:
+            await transport.aclose()
+
+    async def _transport_for(self, provider: Provider, base: SplitResult) -> httpx.AsyncHTTPTransport:
+        if self._transport and self._base and self._base[:2] == base[:2]:  # the scheme and host
+            return self._transport
+        await self.close()
+        self._transport, self._base = open_transport(provider, base), base
+        return self._transport
+
+
+def open_transport(provider: Provider, base: SplitResult) -> httpx.AsyncHTTPTransport:
+    try:
+        tls = _tls(base.scheme == "https")
+    except OSError:
+        remedy = "check SSL_CERT_FILE and SSL_CERT_DIR"
+        raise fault("unreachable", provider, "needs certificates that cannot be loaded", remedy) from None
+    try:
+        return httpx.AsyncHTTPTransport(verify=tls, limits=_ONE, proxy=_proxy(base))
+    except (ValueError, ImportError, httpx.InvalidURL):
+        remedy = "set HTTPS_PROXY to an http:// URL, or install httpx[socks] for a SOCKS proxy"
+        raise fault("unreachable", provider, "is behind a proxy that cannot be used", remedy) from None
+
+
+def http_request(method: str, url: httpx.URL, headers: Mapping[str, str], body: Any) -> httpx.Request:
+    sent = {
+        name: value.strip().encode(errors="replace") for name, value in (_HEADERS | dict(headers)).items()
+    }
+    content = None if body is None else dump(body).encode(errors="replace")
+    return httpx.Request(
+        method,
+        url,
+        headers=[(name.encode(), value) for name, value in sent.items()],
+        content=content,
+        extensions=_TIMEOUT,
+    )
+
+
+def checked_url(provider: Provider, url: SplitResult) -> httpx.URL:
+    """Without the user and password, which `basic_header` sends."""
+    try:
+        return httpx.URL(public(url) + (f"?{url.query}" if url.query else ""))
+    except (httpx.InvalidURL, UnicodeError):
+        raise fault("account", provider, "is not a usable URL", "check its host") from None
+
+
+def basic_header(url: SplitResult) -> dict[str, str]:
+    return {"authorization": f"Basic {token}"} if (token := basic_token(url)) else {}
+
+
+def load_transport() -> None:
+    """httpx imports this only when it makes its first transport."""
+    import_module("httpcore")
+
+
+def _checked_key(provider: Provider, key: str | None) -> str | None:
+    key = (key or "").strip()
+    if not key and provider.key_required:
+        raise fault(
+            "account", provider, "needs a key", f"set {provider.key_variable} in the environment or .env"
+        )
+    if not (key.isascii() and key.isprintable()):
+        cause = f"cannot be sent the key in {provider.key_variable}, which holds a stray character"
+        raise fault("account", provider, cause, "copy it again")
+    return key or None
+
+
+def target_of(request: Request, key: str | None) -> _Target:
+    """An application's own call goes to its address with its headers, and never with a key of ours."""
+    provider, call = request.model.provider, request.app_call
+    if call and request.model.from_app:
+        url = urlsplit(call.url)
+        dropped = (*_HOP_BY_HOP, *call.headers.get("connection", "").casefold().replace(",", " ").split())
+        headers = basic_header(url) | {
+            name: value for name, value in call.headers.items() if name not in dropped
+        }
+        return _Target(url, checked_url(provider, url), headers, secrets_of(url, None, call.headers))
+    key, protocol = _checked_key(provider, key), protocol_of(request)
+    target = _target(provider, protocol, key)
+    return replace(target, headers=REQUESTS[protocol].headers(request, key) | dict(target.headers))
+
+
+@lru_cache(maxsize=64)
+def _target(provider: Provider, protocol: ProtocolName, key: str | None) -> _Target:
+    if not provider.base_url:
+        raise fault(
+            "account", provider, "has no address", f"start it and set {provider.url_variable} to its URL"
+        )
+    base = urlsplit(provider.base_url)
+    url = checked_url(provider, base._replace(path=base.path + PATHS[protocol]))
+    return _Target(base, url, basic_header(base), secrets_of(base, key))
+
+
+@cache
+def _tls(needed: bool) -> ssl.SSLContext:
+    # Loading the certificates takes a while, so plain HTTP gets a context that trusts nobody.
+    return httpx.create_ssl_context() if needed else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+def _proxy(base: SplitResult) -> str | None:
+    try:
+        if is_loopback(base.hostname) or urllib.request.proxy_bypass(base.netloc.rpartition("@")[2]):
+            return None
+        proxies = urllib.request.getproxies()
+    except KeyError:  # pytest removed PYTEST_CURRENT_TEST while this thread was reading the environment
+        return _proxy(base)
+    proxy = proxies.get(base.scheme) or proxies.get("all")
+    return proxy if not proxy or "://" in proxy else f"http://{proxy}"
+
+
+def network_fault(provider: Provider, error: Exception, deadline: float, secrets: tuple[str, ...]) -> Fault:
+    if isinstance(error, TimeoutError):
+        remedy = "raise --deadline or lower --concurrency"
+        return fault("transient", provider, f"gave no whole reply within {deadline:g} s", remedy)
+    said = one_line(hide_in_message(str(error), secrets), 160) or type(error).__name__
+    if not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError | UnicodeError):
+        return fault("transient", provider, f"dropped the connection ({said})", AGAIN)
+    if "CERTIFICATE" in said:
+        remedy = "set SSL_CERT_FILE to the certificate of the authority that signed it"
+    elif "SSL" in said:
+        remedy = "use http:// if the server has no TLS"
+    elif not provider.key_required and provider.url_variable:
+        remedy = f"start the server or check {provider.url_variable}"
+    elif provider.name not in PRESETS or is_loopback(urlsplit(provider.base_url or "").hostname):
+        remedy = "start the server or check the URL"
+    else:
+        remedy = "check the network and HTTPS_PROXY"
+    return fault("unreachable", provider, f"cannot be reached ({said})", remedy)

@@ -1,0 +1,279 @@
+"""An application that is asked over HTTP: its entry under `apps:`, and one call to it."""
+
+import asyncio
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import SplitResult, quote, urlsplit
+
+from harness._core.errors import Fault, FaultKind, UsageError
+from harness._core.text import encodable, one_line, suggest
+from harness._core.types import Json, Provider
+from harness._core.yaml_file import YamlMapping
+from harness._protocols.faults import AGAIN, fault, retry_after, server_message
+from harness._protocols.presets import parse_url
+from harness._protocols.secrets import SECRET_VARIABLE, hide_in_reply, hide_words, secrets_of, spellings
+from harness._protocols.wire import as_object, load
+
+MAX_REPLY_MB = 16
+
+_NAMES = ("input", "history", "case", "system")
+_METHODS = ("POST", "GET", "PUT", "PATCH")
+# One pattern for both, so that what fills one is never read as the other.
+_SLOT = re.compile(r"\$\{(?P<variable>\w+)\}|\{\{(?P<name>[^{}]*)\}\}")
+_ABSENT = object()
+
+
+@dataclass(frozen=True, slots=True)
+class HttpApp:
+    """As written in the catalogue, with `${VARIABLE}` and `{{ name }}` unexpanded."""
+
+    name: str
+    url: str
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: Any = None  # JSON
+    text: str = (
+        ""  # the path to the answer. Without one it is `text`, or the whole of a reply that is no JSON
+    )
+    context: str = ""  # the path to what was retrieved
+    method: str = "POST"
+
+    @property
+    def takes(self) -> set[str]:
+        """Which of input, history, case and system it is sent."""
+        return {_root(slot) for slot in _slots([self.url, self.headers, self.body], "name")}
+
+
+def read_app(name: str, entry: YamlMapping) -> HttpApp:
+    entry = entry.fields(("url", "headers", "body", "text", "context", "method"), ("url",))
+    table = entry.table("headers")
+    for header in table:
+        if not re.fullmatch(r"[A-Za-z0-9_-]+", header):
+            raise table.error(header, "a header's name must be letters, digits and dashes")
+    headers = {header: table.text(header) for header in table}
+    body = entry.value("body")
+    body = load(body) if isinstance(body, str) else body
+    if "body" in entry and not isinstance(body, dict | list):
+        raise entry.error("body", """'body' must be JSON, as in {message: "{{ input }}"}""")
+    method = entry.text("method", "POST").upper()
+    if method not in _METHODS:
+        raise entry.error("method", f"unknown method {method!r}; {suggest(method, _METHODS)}")
+    url = entry.text("url").strip()
+    if not url.startswith("${"):
+        parse_url(_SLOT.sub("1", url), f"{entry.path}, line {entry.lines['url']}: 'url'")
+    app = HttpApp(name, url, headers, body, entry.text("text"), entry.text("context"), method)
+    for key, template in (("url", url), ("headers", headers), ("body", body)):
+        for slot in _slots(template, "name"):
+            if (root := _root(slot)) not in _NAMES:
+                raise entry.error(key, f"{{{{{slot}}}}} is not known here; {suggest(root, _NAMES)}")
+    if not app.takes & {"input", "case"}:
+        raise entry.error(
+            "body", """the application is never sent the question; add body: {message: "{{ input }}"}"""
+        )
+    return app
+
+
+def _root(slot: str) -> str:
+    return slot.strip().casefold().partition(".")[0]
+
+
+def missing_variables(app: HttpApp, environ: Mapping[str, str]) -> list[str]:
+    return [name for name in _variables(app) if not environ.get(name, "").strip()]
+
+
+async def ask_http_app(
+    app: HttpApp, values: Mapping[str, Any], environ: Mapping[str, str], deadline: float
+) -> tuple[str, Json]:
+    """One attempt: the answer, and the rest of the reply. Every failure is a Fault."""
+    server = Provider(f"app {app.name}", None, endpoint=app.name)  # messages name it, and never its address
+    if missing := missing_variables(app, environ):
+        raise fault("account", server, f"needs {', '.join(missing)}", "set it in the environment or .env")
+    variables = {name: environ[name].strip() for name in _variables(app)}
+    filler = _Filler(server, values, variables)
+    url = filler.url(app.url)
+    headers = {name.casefold(): one_line(filler.text(value), 65536) for name, value in app.headers.items()}
+    secrets = spellings([*variables.values(), *secrets_of(url, None, headers)])
+    # A short value such as "en" is hidden in an answer only if its variable is named as a secret.
+    keys = spellings(value for name, value in variables.items() if re.search(SECRET_VARIABLE, name))
+    # A URL that comes from a variable may be quoted in pieces.
+    in_messages = spellings([*secrets, url.hostname if app.url.startswith("${") else None])
+    status, received, data = await _send(
+        server, app.method, url, headers, filler.json(app.body), deadline, in_messages
+    )
+    text = data.decode("utf-8-sig", errors="replace")
+    reply = load(text)
+    if not 200 <= status < 300:
+        raise _refusal(
+            app,
+            server,
+            status,
+            received,
+            server_message(reply if isinstance(reply, dict) else text, in_messages),
+        )
+
+    def hide(text: str) -> str:
+        return encodable(hide_words(hide_in_reply(text, secrets), keys))
+
+    if not app.text and not isinstance(reply, dict | list):
+        if re.search("html|event-stream", received.get("content-type", "")):
+            raise fault("request", server, "sent a web page or a stream", "give the URL that answers in JSON")
+        return hide(reply if isinstance(reply, str) else text), {}
+    answer, rest = _answer(app, server, reply, in_messages)
+    return hide(answer), _each_text(rest, hide, hide)
+
+
+async def _send(
+    server: Provider,
+    method: str,
+    url: SplitResult,
+    headers: dict[str, str],
+    body: Any,
+    deadline: float,
+    secrets: tuple[str, ...],
+) -> tuple[int, Mapping[str, str], bytes]:
+    import httpx
+
+    from harness._protocols import connection
+
+    data = bytearray()
+    address, headers = connection.checked_url(server, url), connection.basic_header(url) | headers
+    try:
+        async with connection.open_transport(server, url) as transport, asyncio.timeout(deadline):
+            response = await transport.handle_async_request(
+                connection.http_request(method, address, headers, body)
+            )
+            async for chunk in response.aiter_bytes():
+                data += chunk
+                if len(data) > MAX_REPLY_MB * 2**20:
+                    cause = f"sent a reply larger than the limit of {MAX_REPLY_MB} MB"
+                    raise fault("request", server, cause, "have it send less")
+    except (httpx.HTTPError, OSError, UnicodeError) as error:
+        raise connection.network_fault(server, error, deadline, secrets) from None
+    return response.status_code, response.headers, bytes(data)
+
+
+def _refusal(app: HttpApp, server: Provider, status: int, headers: Mapping[str, str], said: str) -> Fault:
+    kind: FaultKind
+    if status == 429:
+        kind, cause, remedy = "rate_limit", "is limiting requests", f"lower --concurrency or {AGAIN}"
+    elif status >= 500 or status == 408:
+        kind, cause, remedy = "transient", "failed", f"read its log, or {AGAIN}"
+    elif status in (401, 407):
+        kind, cause, remedy = "account", "refused the credentials", "check its `headers` and their variables"
+    elif status < 400:
+        kind, cause, remedy = "model", "answered with a redirect, which is not followed", "give the final URL"
+    elif status in (404, 405) and "{{" not in app.url:
+        kind, cause, remedy = "model", "has no such route", "check its `url` and `method`"
+    else:
+        kind, cause, remedy = "request", "refused the request", "check its `body` and `headers`"
+    failure = fault(kind, server, f"{cause} (HTTP {status}{said and ': '}{said})", remedy)
+    failure.retry_after = retry_after(headers)
+    return failure
+
+
+def _answer(app: HttpApp, server: Provider, reply: Any, secrets: tuple[str, ...]) -> tuple[str, Json]:
+    def find(key: str, path: str) -> Any:
+        value = _at(reply, _steps(path))
+        if value is _ABSENT or (value is None and key == "text"):
+            shown = (
+                server_message({"message": json.dumps(reply)}, secrets) if reply is not None else "no JSON"
+            )
+            cause = f"sent nothing at {path!r} (it sent {shown})"
+            raise fault("request", server, cause, f"check the application, or the path under `{key}`")
+        return value
+
+    path = app.text or "text"
+    answer = find("text", path)
+    context = {"context": find("context", app.context)} if app.context else {}
+    if steps := _steps(path):
+        as_object(_at(reply, steps[:-1])).pop(steps[-1], None)
+    return _as_written(answer), as_object(reply) | context
+
+
+def _steps(path: str) -> list[str]:
+    """`a.0.b`, `a[0].b` and `$.a[0].b` are the same path."""
+    return re.findall(r"[^.\[\]]+", path.removeprefix("$"))
+
+
+def _at(value: Any, steps: list[str]) -> Any:
+    for step in steps:
+        if isinstance(value, Mapping):
+            named = (inner for key, inner in value.items() if str(key).casefold() == step.casefold())
+            value = value[step] if step in value else next(named, _ABSENT)
+        elif isinstance(value, list | tuple) and re.fullmatch(r"-?[0-9]{1,9}", step):
+            value = value[int(step)] if -len(value) <= int(step) < len(value) else _ABSENT
+        else:
+            return _ABSENT
+    return value
+
+
+def _as_written(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _each_text(value: Any, change: Callable[[str], Any], change_key: Callable[[str], str] = str) -> Any:
+    if isinstance(value, Mapping):
+        return {change_key(key): _each_text(inner, change, change_key) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_each_text(inner, change, change_key) for inner in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def _slots(template: Any, group: str) -> Iterator[str]:
+    texts: list[str] = []
+    _each_text(template, texts.append)
+    return (slot[group] for text in texts for slot in _SLOT.finditer(text) if slot[group] is not None)
+
+
+def _variables(app: HttpApp) -> list[str]:
+    return list(dict.fromkeys(_slots([app.url, app.headers, app.body], "variable")))
+
+
+@dataclass(frozen=True, slots=True)
+class _Filler:
+    server: Provider
+    values: Mapping[str, Any]
+    variables: Mapping[str, str]
+
+    def json(self, template: Any) -> Any:
+        def fill(text: str) -> Any:
+            slot = _SLOT.fullmatch(text.strip())
+            return self._value(slot["name"]) if slot and slot["name"] else self.text(text)
+
+        return _each_text(template, fill)
+
+    def text(self, template: str, escape: Callable[[str], str] = str) -> str:
+        def fill(slot: re.Match[str]) -> str:
+            if slot["variable"]:
+                return self.variables[slot["variable"]]
+            value = self._value(slot["name"])
+            return escape("" if value is None else _as_written(value))
+
+        return _SLOT.sub(fill, template)
+
+    def url(self, template: str) -> SplitResult:
+        filled = self.text(template, lambda text: quote(text, safe="", errors="replace"))
+        try:
+            parse_url(filled, "it")
+        except UsageError as error:
+            raise fault("account", self.server, "has no usable `url`", str(error)) from None
+        url = urlsplit(filled)
+        return url._replace(path=re.sub("/{2,}", "/", url.path))  # the variable may end in a slash
+
+    def _value(self, name: str) -> Any:
+        root, _, rest = name.strip().partition(".")
+        value = self.values.get(root.casefold())
+        if rest:  # a column's own name may hold a dot
+            value = next(
+                (v for v in (_at(value, [rest]), _at(value, _steps(rest))) if v is not _ABSENT), _ABSENT
+            )
+        if value is _ABSENT:
+            raise fault(
+                "request", self.server, f"needs {{{{{name}}}}}, which this case lacks", "add that column"
+            )
+        # A row may be any mapping, and a spreadsheet's cell a date.
+        return json.loads(
+            json.dumps(value, default=lambda odd: dict(odd) if isinstance(odd, Mapping) else str(odd))
+        )

@@ -1,1 +1,0 @@
-"""Gets replies: the plan, recordings, the budget and the limiter."""

@@ -1,0 +1,1 @@
+"""The plan, the conversation loop and grading, without pytest."""

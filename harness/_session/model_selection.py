@@ -1,0 +1,285 @@
+"""Turns the settings into what a run asks and whom it may pay: the named models, or else the default run."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from harness._broker.recording_key import digest
+from harness._broker.recordings import model_folder
+from harness._broker.spending import App, Spending, model_name
+from harness._config.default_run import Listed, demo_run, listed_run
+from harness._config.prompts import Prompt, load_prompts
+from harness._config.settings import Settings
+from harness._core.errors import UsageError
+from harness._core.flag import spelled
+from harness._core.scenario import Options
+from harness._core.text import suggest
+from harness._core.types import Model, Provider
+from harness._session.selection import Combination, Selection
+from harness._targets.responses import load_responses
+
+_EXCLUSIVE = (
+    ("replay", "refresh"),
+    ("batch", "stream"),
+    ("responses", "repeat"),
+    ("responses", "prompt"),
+    ("responses", "app"),
+    ("responses", "temperature"),
+)
+
+
+class ModelSelection:
+    """`with_baseline` gives what the project's baselines were made with."""
+
+    def __init__(self, spending: Spending, with_baseline: Callable[[], Sequence[Listed]] = tuple) -> None:
+        self.spending = spending
+        self.settings = spending.settings
+        self.with_baseline = with_baseline
+        self._notes: list[str] = []
+        self._options: dict[str, Options] = {}
+
+    def select(self) -> Selection:
+        settings = self.settings
+        for name in settings.pytest_flags:
+            settings.get(name)  # a bad value is refused even where nothing would use it
+        for first, second in _EXCLUSIVE:
+            if first in settings.flags and second in settings.flags:
+                raise UsageError(f"{spelled(first)} and {spelled(second)} exclude each other; drop one")
+        if settings.limits and 0 < (floor := settings.min_score or 0) <= 1:
+            self._notes.append(
+                f"--min-score {floor:g} means {floor:g}%; for {floor:.0%}, write {floor * 100:g}"
+            )
+        if settings.until_settled and settings.shard:
+            raise UsageError("--until-settled needs all its cases in one run; drop --shard")
+        if "level" in settings.flags and not settings.generate:
+            raise UsageError("--level is the difficulty of generated cases; add --generate N")
+        names = [name for name in settings.model if name.casefold() != "all"]
+        if settings.app and "model" not in settings.flags:  # a standing MODELS_OVERRIDE
+            combinations = [self._combination(settings, (), live=True)]
+        elif settings.app_model and not settings.app:
+            raise UsageError("--app-model replaces an application's model; add --app MODULE:FUNCTION")
+        elif settings.responses:
+            combinations = [self._combination(settings, names if "model" in settings.flags else ())]
+        elif not settings.model:
+            combinations = self._only_default_run()
+        elif len(names) == len(settings.model):
+            combinations = [self._combination(settings, names, live=True)]
+        else:
+            combinations = self._all(names)
+        if settings.judge:
+            self.add_supporting_model(settings.judge, settings, live="judge" in settings.flags)
+        if settings.batch:
+            self.spending.check_batch()
+        models = tuple(dict.fromkeys(model for one in combinations for model in one.models))
+        prompts = tuple(dict.fromkeys(prompt.name for one in combinations for prompt in one.prompts))
+        typed = self._options_of(settings)
+        named = {id(one): replace(one, models=models, prompts=prompts) for one in self._options.values()}
+        return Selection(
+            tuple(
+                replace(one, options=named[id(one.options)], apps=frozenset(self.spending.apps))
+                for one in combinations
+            ),
+            named[id(typed)],
+            settings.shard,
+            settings.judge,
+            "floor" in settings.flags,
+        )
+
+    def add_supporting_model(self, name: str, settings: Settings, *, live: bool) -> None:
+        """A judge or proposer. It follows --base-url unless it is written as PROVIDER:ID."""
+        if ":" in name.partition("/")[0]:
+            with suppress(UsageError):
+                self._add(name, None, live=live)
+        self._add(name, settings.base_url, live=live)
+
+    def _add(self, name: str, base_url: str | None, *, live: bool) -> None:
+        if name not in self.spending.models:
+            self.spending.models[name] = self._resolve(name, base_url)
+        if live and not self.settings.replay:
+            self.spending.live.add(name)
+
+    def _resolve(self, name: str, base_url: str | None) -> Model:
+        return self.spending.catalogue.resolve(name, base_url=base_url, environ=self.settings.project.environ)
+
+    def _entries(self, settings: Settings, names: Sequence[str], *, live: bool) -> list[str]:
+        """Add the models at each temperature, and the applications with each of their models."""
+        spending, entries = self.spending, []
+        # In the default run, a typed --base-url is the judge's.
+        base_url = None if not live and "base_url" in self.settings.flags else settings.base_url
+
+        def at_temperatures(name: str) -> Iterator[tuple[str, Model]]:
+            model = self._resolve(name, base_url)
+            for one in settings.temperature or [model.temperature]:
+                yield (
+                    f"{name}@t{one:g}" if len(settings.temperature) > 1 else name,
+                    replace(model, temperature=one),
+                )
+
+        for entry, model in (one for name in names for one in at_temperatures(name)):
+            spending.models.setdefault(entry, replace(model, name=entry))
+            entries.append(entry)
+        for target in settings.app:
+            app = self._app(target, settings)
+            inner = [one for name in settings.app_model for one in at_temperatures(name)]
+            for entry, one in {
+                f"{target}/{name}": replace(app, model=model) for name, model in inner
+            }.items() or [(target, app)]:
+                spending.apps.setdefault(entry, one)
+                entries.append(entry)
+        for entry in entries:
+            spending.asked_with.setdefault(entry, settings)
+        spending.live.update(entries if live and not self.settings.replay else ())
+        return entries
+
+    def _app(self, target: str, settings: Settings) -> App:
+        http = self.spending.catalogue.apps.get(target.casefold())
+        if http is None and not re.fullmatch(r"[^:]+:[\w.]+", target):
+            hint = (
+                f", or {suggest(target, self.spending.catalogue.apps)}"
+                if self.spending.catalogue.apps
+                else ""
+            )
+            raise UsageError(f"--app {target}: write MODULE:FUNCTION, as in bot.main:answer{hint}")
+        if settings.temperature and not settings.app_model:
+            raise UsageError(
+                "an application sets its own temperature; add --app-model NAME, or drop --temperature"
+            )
+        if http and settings.app_model:
+            raise UsageError(f"the model calls of the HTTP app {target} are not seen; drop --app-model")
+        if http:
+            # Its answers are recorded as a model's are, under what was asked and never under its address.
+            asked = {"template": digest(repr((http.url, http.body, http.text, http.context)))[:12]}
+            provider = Provider(f"app {target}", None, endpoint="app", key_required=False)
+            self.spending.models[target] = Model(target, http.name, provider, 0, extra_body=asked)
+        return App(target, http)
+
+    def _combination(self, settings: Settings, names: Sequence[str], *, live: bool = False) -> Combination:
+        options = self._options_of(settings)
+        found = Combination(
+            tuple(names), (), options, settings.limit, settings.seed, settings.repeat, settings.judge or None
+        )
+        if settings.responses:
+            found = self._answered(found, settings.responses, limited="limit" in settings.flags)
+        else:
+            found = replace(
+                found,
+                models=tuple(self._entries(settings, names, live=live)),
+                prompts=self._prompts(settings),
+            )
+        if found.judge:
+            # A judge that only pyproject.toml or a baseline names must not make a bare `pytest` spend.
+            self.add_supporting_model(found.judge, settings, live=live or "judge" in self.settings.flags)
+        return found
+
+    def _answered(self, found: Combination, path: Path, *, limited: bool) -> Combination:
+        responses = load_responses(path, found.models)
+        answered: dict[str, list[tuple[str, str, int]]] = {}
+        for model, prompt, case, sample in sorted(responses.replies):
+            answered.setdefault(case, []).append((model, prompt, sample))
+        models, prompts = (tuple(dict.fromkeys(str(key[at]) for key in responses.replies)) for at in (0, 1))
+        self.spending.responses |= dict.fromkeys(models, responses)
+        return replace(
+            found,
+            models=models,
+            prompts=tuple(Prompt(name, "", "") for name in prompts),
+            answered=answered,
+            limit=found.limit
+            if limited
+            else None,  # a standing NUM_QUESTIONS must not cut the file unnoticed
+        )
+
+    def _options_of(self, settings: Settings) -> Options:
+        """Combinations with equal options share one object, so that their cases are loaded once."""
+        values = {flag.option or name: settings.get(name) for name, flag in settings.suite_flags.items()}
+        if settings.generate:
+            values |= {name: settings.get(name) for name in ("generate", "level", "seed")}
+        options = Options(settings.lang, notes=self._notes, grades=settings.grades, **values)
+        return self._options.setdefault(repr((options.lang, options.flags)), options)
+
+    def _prompts(self, settings: Settings) -> tuple[Prompt, ...]:
+        strategies = settings.project.fixture("prompts/strategies.yaml")
+        return tuple(load_prompts(settings.prompt, settings.lang, strategies))
+
+    def _all(self, names: list[str]) -> list[Combination]:
+        """The catalogue's models that can be asked, and the default run for those that cannot."""
+        settings = self.settings
+        aliases = [
+            model.name for model in self.spending.catalogue.id_entries
+        ]  # the project's own, if it has any
+        if settings.base_url or settings.estimate:
+            return [self._combination(settings, list(dict.fromkeys([*names, *aliases])), live=True)]
+        environ = settings.project.environ
+        models = [self.spending.catalogue.resolve(name, base_url=None, environ=environ) for name in aliases]
+        replayed = {name for one in self._listed for name in one.models}
+        names += [one.name for one in models if self._usable(one, replayed) and one.name not in names]
+        if absent := [model for model in models if model.name not in names and model.name not in replayed]:
+            needs = sorted({one.provider.key_variable or one.provider.url_variable or "" for one in absent})
+            why = "no recordings" if settings.replay else f"no {' or '.join(needs)} is set"
+            self._notes.append(f"--model all leaves out {', '.join(one.name for one in absent)}: {why}")
+        return [
+            self._combination(settings, names, live=True),
+            *self._default_run(self._prompts(settings), names),
+        ]
+
+    def _usable(self, model: Model, replayed: Collection[str]) -> bool:
+        if self.settings.replay:
+            return model.name not in replayed and model_folder(self.settings.recordings, model).is_dir()
+        provider = model.provider
+        return bool(provider.base_url and (not provider.key_required or self.spending.key(model)))
+
+    @cached_property
+    def _listed(self) -> Sequence[Listed]:
+        if self.settings.from_baselines:
+            return self.with_baseline()
+        return listed_run(self.settings.project) or self.with_baseline() or demo_run(self.settings)
+
+    def _only_default_run(self) -> list[Combination]:
+        settings = self.settings
+        for name in ("refresh", "base_url"):
+            if settings.get(name) and not settings.judge:
+                raise UsageError(f"{spelled(name)} needs a model to ask; add --model NAME")
+        asked = self._prompts(settings) if settings.prompt else None
+        combinations = self._default_run(asked)
+        listed = {prompt for combination in combinations for prompt in combination.prompts}
+        for prompt in asked or ():
+            if prompt not in listed and "all" not in settings.prompt:
+                raise UsageError(f"the default run has no recordings with {prompt.name!r}; add --model NAME")
+        return combinations
+
+    def _default_run(
+        self, only: Collection[Prompt] | None, without: Collection[str] = ()
+    ) -> list[Combination]:
+        combinations = []
+        for listed in self._listed:
+            lang = listed.flags["lang"]
+            if lang != self.settings.lang and (
+                "lang" in self.settings.flags or not listed.source.endswith(".ambr")
+            ):
+                continue
+            settings = self.settings.over(listed.flags)
+            apps = tuple(settings.app)
+            names = [
+                model_name(name)
+                for name in listed.models
+                if name not in without and not name.startswith(apps)
+            ]
+            found = self._combination(
+                settings, list(dict.fromkeys([*names, *listed.flags.get("versus", ())]))
+            )
+            if listed.source.endswith(".ambr"):  # its flags may have asked other entries as well
+                scored = tuple(name for name in found.models if name in listed.models and name not in without)
+                found = replace(found, models=scored, others=found.models)
+            prompts = tuple(prompt for prompt in found.prompts if only is None or prompt in only)
+            combinations.append(
+                replace(
+                    found,
+                    prompts=prompts,
+                    markers=listed.suites,
+                    packages=listed.packages,
+                    listed_in=listed.source,
+                )
+            )
+        return combinations

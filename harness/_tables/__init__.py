@@ -1,0 +1,1 @@
+"""Files to rows: the only reader of tables."""

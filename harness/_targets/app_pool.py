@@ -1,0 +1,254 @@
+"""Starts an application's processes, passes their model calls on, and ends one that hangs."""
+
+import asyncio
+import json
+import os
+import re
+import signal
+import sys
+import tempfile
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from harness._core.errors import AppCrashed, NoReply, UsageError
+from harness._core.text import encodable
+from harness._core.types import Json
+from harness._protocols.secrets import SECRET_VARIABLE, hide_in_message, hide_in_reply, spellings
+
+# Answers one model call with a content type and a body, or with neither to let it go out as it is.
+OnCall = Callable[[Json], Awaitable[tuple[str, str]]]
+Ask = Callable[[Json, OnCall], Awaitable[Json]]
+_SHORTEST_START_S = 60  # importing a framework can take longer than a short --deadline
+_AFTER_FAILURE_S = 2  # the case is an error by then, so the application's own retries are not waited for
+
+
+class AppPool:
+    """`at_start` answers the calls that the application makes as it is imported."""
+
+    def __init__(
+        self,
+        target: str,
+        root: Path,
+        environ: Mapping[str, str],
+        most: int,
+        deadline: float,
+        at_start: Callable[[], OnCall],
+    ) -> None:
+        self.target, self.root, self.environ, self.deadline = target, root, environ, deadline
+        self.secrets = set(
+            spellings(value for name, value in environ.items() if re.search(SECRET_VARIABLE, name))
+        )
+        self.takes: list[str] = []  # of history, case and system
+        self._at_start = at_start
+        self._slots = asyncio.Semaphore(most)
+        self._starting = asyncio.Semaphore(max(os.cpu_count() or 2, 2))
+        self._idle: list[_Worker] = []
+        self._all: set[_Worker] = set()
+        self._changed = asyncio.Event()
+        self._broken: Exception | None = None
+        self._starts: set[asyncio.Task[None]] = set()
+        self._waiting = 0
+
+    async def check(self) -> None:
+        """Start the first process, so that a wrong name is refused before anything is spent."""
+        await self._start()
+        if isinstance(self._broken, UsageError):
+            raise self._broken
+
+    @asynccontextmanager
+    async def process(self, halted: Callable[[], str | None]) -> AsyncIterator[Ask]:
+        """One for all the turns of a conversation, since an application may keep them in memory."""
+        async with self._slots:
+            worker = await self._take(halted)
+            try:
+                yield partial(self._ask, worker)
+            finally:
+                if worker.ended:
+                    self._all.discard(worker)
+                else:
+                    self._release(worker)
+
+    async def _ask(self, worker: "_Worker", asked: Json, on_call: OnCall) -> Json:
+        said = await worker.run(asked, on_call, self.deadline)
+        if "text" not in said:
+            raise self._error(said, worker)
+        return {name: self._hide(value) for name, value in said.items()}
+
+    async def close(self) -> None:
+        self._broken = self._broken or NoReply("the run was stopped")
+        self._changed.set()
+        await asyncio.gather(*(worker.end() for worker in list(self._all)))
+
+    async def _take(self, halted: Callable[[], str | None]) -> "_Worker":
+        self._waiting += 1
+        try:
+            while not self._idle:
+                if self._broken:
+                    raise self._broken
+                self._changed.clear()
+                # Quick cases, as in a replay, are done before another process would have started.
+                try:
+                    await asyncio.wait_for(self._changed.wait(), 0.05 if self._all else 0)
+                except TimeoutError:
+                    if len(self._starts) < self._waiting and not halted():
+                        self._starts.add(task := asyncio.create_task(self._start()))
+                        task.add_done_callback(self._starts.discard)
+                    await asyncio.sleep(0 if self._all else 0.05)
+                if reason := halted():
+                    raise NoReply(reason)
+            return self._idle.pop()
+        finally:
+            self._waiting -= 1
+
+    def _release(self, worker: "_Worker") -> None:
+        self._idle.append(worker)
+        self._changed.set()
+
+    async def _start(self) -> None:
+        async with self._starting:
+            if self._broken or (self._all and not self._waiting):
+                return None
+            self._all.add(worker := _Worker())
+            try:
+                await worker.start(self.target, self.root, self.environ)
+                said = await worker.run(None, self._at_start(), max(self.deadline, _SHORTEST_START_S))
+                if "takes" not in said:
+                    raise self._error(said, worker)
+                self.takes = said["takes"]
+            except (NoReply, UsageError) as error:
+                self._all.discard(worker)
+                await worker.end()
+                # An application that holds a lock or a port can start only once, and one process will do.
+                self._broken = self._broken or (None if self._all else error)
+                await asyncio.sleep(1 if self._all else 0)
+                return self._changed.set()
+        return self._release(worker)
+
+    def _error(self, said: Json, worker: "_Worker") -> Exception:
+        if "missing" in said:
+            return UsageError(
+                f"--app {self.target}: {said['missing']}; "
+                "write MODULE:FUNCTION, as in bot.main:answer for `def answer(message)`"
+            )
+        if "unusable" in said:
+            return NoReply(f"{self.target} returned {said['unusable']}; return text, or a dict with `text`")
+        cause = f"{self.target} {said.get('ended') or 'raised' + said['crash']}"
+        details = said.get("traceback", "") + (f"\nIt printed:\n{text}" if (text := worker.printed()) else "")
+        # A traceback also quotes keys that stand in the code, and addresses with passwords.
+        cause, details = (
+            "\n".join(hide_in_message(line, ()) for line in self._hide(text).splitlines())
+            for text in (cause, details)
+        )
+        return AppCrashed(cause, details) if details else NoReply(cause)
+
+    def _hide(self, text: str) -> str:
+        return encodable(hide_in_reply(text, tuple(self.secrets)))
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self.ended = False
+        self._process: asyncio.subprocess.Process | None = None
+        self._output = tempfile.TemporaryFile()  # noqa: SIM115 (closed in `end`)
+        self._printed_from, self._last_printed = 0, ""
+        self._failure: NoReply | None = None
+
+    async def start(self, target: str, root: Path, environ: Mapping[str, str]) -> None:
+        pipe = asyncio.subprocess.PIPE
+        self._process = await asyncio.create_subprocess_exec(
+            # With pytest's import path, so that whatever a test can import is found.
+            *(sys.executable, "-u", "-m", "harness._targets.app_worker", target, str(root), *sys.path),
+            stdin=pipe,
+            stdout=pipe,
+            stderr=self._output,
+            cwd=root,
+            env=environ,
+            limit=2**28,
+            start_new_session=True,  # Ctrl-C is for the run, which ends its processes itself
+        )
+        if self.ended:  # the run stopped meanwhile
+            self._process.kill()
+
+    async def run(self, asked: Json | None, on_call: OnCall, deadline: float) -> Json:
+        """The application's result. A failed call raises, even if the application caught it."""
+        if self.ended:
+            raise NoReply("the run was stopped")
+        self._printed_from, self._failure = os.fstat(self._output.fileno()).st_size, None
+        if asked:
+            self._send(asked)
+        calls: set[asyncio.Task[None]] = set()
+        try:
+            said = await self._listen(on_call, deadline, calls)
+            if "ended" in said:
+                await self.end()
+        finally:
+            await asyncio.gather(*calls)  # they are paid for, so they are recorded and count for this case
+        if self._failure:
+            raise self._failure
+        return said
+
+    async def _listen(self, on_call: OnCall, left: float, calls: set[asyncio.Task[None]]) -> Json:
+        """Time spent waiting for a model does not count towards the deadline."""
+        assert self._process
+        assert self._process.stdout
+        reading = asyncio.ensure_future(self._process.stdout.readline())
+        try:
+            while left > 0:
+                started, own_time = time.monotonic(), not calls
+                await asyncio.wait(
+                    {reading, *calls}, timeout=left if own_time else None, return_when="FIRST_COMPLETED"
+                )
+                left -= (time.monotonic() - started) * own_time
+                left = min(left, _AFTER_FAILURE_S) if self._failure else left
+                calls -= {call for call in calls if call.done()}
+                if not reading.done():
+                    continue
+                if not (line := reading.result()):
+                    return {"ended": f"ended its process, with the status {await self._process.wait()}"}
+                if "call" not in (said := json.loads(line)):
+                    return dict(said)
+                calls.add(asyncio.create_task(self._pass_on(said, on_call)))
+                reading = asyncio.ensure_future(self._process.stdout.readline())
+        finally:
+            reading.cancel()
+        return {"ended": "was ended, having given no answer in time; mend it, or raise --deadline"}
+
+    async def _pass_on(self, call: Json, on_call: OnCall) -> None:
+        try:
+            if self._failure:
+                raise self._failure
+            status, (kind, body) = 200, await on_call(call)
+        except Exception as error:
+            self._failure = self._failure or (
+                error if isinstance(error, NoReply) else NoReply(f"a model call failed: {error!r}")
+            )
+            refusal = {"type": "error", "error": {"type": "harness", "message": str(self._failure)}}
+            status, kind, body = 400, "application/json", json.dumps(refusal)
+        self._send({"call": call["call"], "status": status, "type": kind, "body": body})
+
+    def _send(self, message: Json) -> None:
+        if self._process and self._process.stdin and not self._process.stdin.is_closing():
+            self._process.stdin.write(json.dumps(message).encode() + b"\n")
+
+    def printed(self) -> str:
+        if not self._output.closed:
+            end = os.fstat(self._output.fileno()).st_size
+            self._output.seek(max(self._printed_from, end - 4000))
+            self._last_printed = self._output.read().decode(errors="replace")
+        return self._last_printed
+
+    async def end(self) -> None:
+        was_ended, self.ended = self.ended, True
+        if self._process and self._process.stdin and not was_ended:
+            with suppress(ProcessLookupError, PermissionError):
+                if sys.platform == "win32":
+                    self._process.kill()
+                else:  # with the processes that it started
+                    os.killpg(self._process.pid, signal.SIGKILL)
+            await self._process.wait()
+            self._process.stdin.close()
+        self.printed()
+        self._output.close()

@@ -1,0 +1,1 @@
+"""Folding, sentences, numbers and negation, each read in one place."""
