@@ -1,6 +1,7 @@
-"""A project that release 0.1 set up and ran, with its copied suites, works under today's code."""
+"""A project that release 0.1 set up and ran, works under today's code once its copied suites are gone."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -8,7 +9,6 @@ import pytest
 from evals_for_tests import PUSHBACK, output
 
 from conftest import ROOT
-from harness import Options
 
 RELEASE = "954622a"
 FIELDS = ("model", "prompt", "suite", "case", "criterion", "sample", "outcome", "credit")
@@ -36,14 +36,11 @@ def verdicts(project, folder="reports"):
 
 def test_it_gives_the_same_verdicts_with_no_new_request(project, released, server):
     released("harness", "init")
-    released("pytest", "--run=bundled")
-    assert project.run().ret == 0
-    assert verdicts(project) == verdicts(project, "reports/runs/bundled")
-    assert len(verdicts(project)) == 1068
-
+    for copied in ("evals", "fixtures"):
+        shutil.rmtree(project.path / copied)
     project.write("evals/test_own.py", PUSHBACK)
     server.reply = "Canberra. ANSWER: B\nVERDICT: met"
-    own = ("-m", "sycophancy or mcq", "--limit=4", "--model=m", "--judge=j", f"--base-url={server.url}")
+    own = ("--model=m", "--judge=j", f"--base-url={server.url}")
     released("pytest", *own, "--snapshot-update", "--run=own")
     paid = len(server.requests)
     result = project.run(*own, "--gate", "--max-drop=0")
@@ -51,11 +48,3 @@ def test_it_gives_the_same_verdicts_with_no_new_request(project, released, serve
     assert len(server.requests) == paid
     assert verdicts(project) == verdicts(project, "reports/runs/own")
     assert "They score the same" in output(project.harness("compare", "own", "reports"))
-
-
-def test_options_take_their_arguments_in_the_released_order():
-    options = Options(
-        "fr", (), (), ("a.csv",), ("sql",), 1, True, None, None, (500,), None, "map", True, ["note"]
-    )
-    assert (options.datasets, options.answer_base, options.lengths) == (("a.csv",), 1, (500,))
-    assert (options.anonymization_map, options.notes) == ("map", ["note"])

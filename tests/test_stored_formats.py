@@ -39,6 +39,6 @@ def test_an_optimizer_run_opens_and_its_requests_replay(stored):
     path = stored.path / "reports" / "optimizer_results.json"
     then = json.loads(path.read_bytes())
     assert "Work with great care." in output(stored.harness("analyze", path, "--full"))
-    search = ("-m", "business", "--waves=1", "--variants=2", "--objective=accuracy")
+    search = ("-m", "business", "-k", "not installed", "--waves=1", "--variants=2", "--objective=accuracy")
     assert stored.harness("optimize", "--model=stand-in", "--replay", *search).ret == 0
     assert json.loads(path.read_bytes())["winner"] == then["winner"]

@@ -13,7 +13,7 @@ MAKERS = {"python": program_question, "sql": query_question}
 
 
 def generated_questions(options: Options, scenario_of: Callable[[Question], Scenario]) -> Iterator[Scenario]:
-    refuse_beside(dataset=options.datasets, subject=options.subjects)
+    refuse_beside(dataset=options.dataset, subject=options.subject)
 
     def make(kind: str, slot: Slot) -> Scenario:
         text, (right, *wrong) = MAKERS[kind](slot.draws(), slot.level)

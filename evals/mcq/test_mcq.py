@@ -54,7 +54,7 @@ def scenario_of(question: Question, lang: str) -> Scenario:
 def questions(options: Options) -> Iterator[Scenario]:
     if options.generate:
         return generated_questions(options, partial(scenario_of, lang=options.lang))
-    loaded = load_questions(options.datasets or BUILT_IN, options)
+    loaded = load_questions(options.dataset or BUILT_IN, options)
     if options.grades:
         load_grades(options.grades).check(loaded, options)
     return (scenario_of(question, options.lang) for question in loaded)

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -50,7 +49,6 @@ def _set_up(root: Path, suites: tuple[str, ...]) -> tuple[Settings, list[str]]:
     root.mkdir(parents=True, exist_ok=True)
     read_table(root / "pyproject.toml")  # a file that does not parse is not added to
     done = [] if (set_up := find_root(root) == root) else [_append(root / "pyproject.toml", _settings(root))]
-    done += _step_aside(root)
     settings = Settings({}, load_project(root))
     copies = [(bundle() / ".env.example", root / ".env.example")]
     if not (set_up and suites):
@@ -84,7 +82,7 @@ def _set_up(root: Path, suites: tuple[str, ...]) -> tuple[Settings, list[str]]:
 
 
 def _settings(root: Path) -> str:
-    table = "[tool.harness]\njoin_built_in = true # your evals run beside a built-in suite of the same name\n"
+    table = "[tool.harness]\n"
     # A folder or file of the project's own keeps its name and its place in git.
     for setting, usual, free in (
         ("evals", "evals", "llm_evals"),
@@ -99,17 +97,6 @@ def _settings(root: Path) -> str:
         'addopts = "-p no:anyio -p no:huggingface_hub" # libraries bring these plugins, which load slowly'
     )
     return f'[tool.pytest.ini_options]\ntestpaths = ["{evals}"]\n{plugins}\n\n{table}'
-
-
-def _step_aside(root: Path) -> list[str]:
-    """A [tool.harness] that was there already may leave the catalogue on a list, such as Django's fixture."""
-    path, usual = root / "pyproject.toml", root / "fixtures/models.yaml"
-    is_list = usual.is_file() and re.search(rb"(?m)^(- |\[)", usual.read_bytes())
-    if not is_list or "catalogue" in read_table(path):
-        return []
-    line = rb'\g<0>\ncatalogue = "fixtures/llm_models.yaml"'
-    path.write_bytes(re.sub(rb"(?m)^[ \t]*\[tool\.harness\][^\r\n]*", line, path.read_bytes()))
-    return [f"{path.name}: extended"]
 
 
 def _is_project(root: Path) -> bool:

@@ -1,6 +1,5 @@
 """Finds the user's project and what it configures: `pyproject.toml`, `.env` and the environment."""
 
-import difflib
 import io
 import os
 import tomllib
@@ -81,8 +80,4 @@ def _read_dotenv(path: Path) -> dict[str, str]:
             line = binding.original.line + typed[: len(typed) - len(typed.lstrip())].count("\n")
             raise UsageError(f"{path}, line {line}: not a setting; write NAME=value, or start it with #")
     values = dotenv_values(stream=io.StringIO(text))
-    found = {name.upper(): without_curly_quotes(value) for name, value in values.items() if value}
-    for name in {"NUM_QUESTIONS", "MODELS_OVERRIDE"} - found.keys():  # a slip in these changes the bill
-        if near := difflib.get_close_matches(name, found, cutoff=0.92):
-            raise UsageError(f"{path}: {near[0]} has no effect; write {name}")
-    return found
+    return {name.upper(): without_curly_quotes(value) for name, value in values.items() if value}

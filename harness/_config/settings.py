@@ -134,9 +134,6 @@ class Settings:
     catalogue: Flag[Path] = Flag(
         "FILE", "your own models and apps", path, default=Path("fixtures/models.yaml"), **_PROJECT)
     on_request: Flag[bool] = Flag(None, "run the evals only when one of their flags is given", **_PROJECT)
-    join_built_in: Flag[bool] = Flag(
-        None, "an eval that has a built-in suite's marker runs beside that suite, not in its place",
-        **_PROJECT)
     # fmt: on
 
     def __init__(self, flags: Mapping[str, Any], project: Project) -> None:
@@ -147,7 +144,8 @@ class Settings:
         known = ["default_run", *(name for name, flag in FLAGS.items() if flag.in_pyproject)]
         for key in project.table.keys() - known:
             raise UsageError(
-                f"{project.pyproject}: unknown key {key!r} under [tool.harness]; {suggest(key, known)}"
+                f"{project.pyproject}: unknown key {key!r} under [tool.harness]; "
+                f"remove or correct it ({suggest(key, known)})"
             )
         self.suites: Mapping[str, SuitePackage] = find_suites(self.evals)
         self.suite_flags = {

@@ -38,12 +38,13 @@ def find_suites(evals: Path | None = None) -> dict[str, SuitePackage]:
     for name in dict.fromkeys([*installed, *own]):
         try:
             module = import_module(name)
-            suite: Suite = module.SUITE
+            suite = module.SUITE
         except Exception as error:
             raise UsageError(
                 f"the suite {name.rpartition('.')[2]} cannot be loaded ({error}); mend or remove it"
             ) from None
-        found[suite.name] = SuitePackage(suite, name, Path(module.__path__[0]), name in own)
+        if isinstance(suite, Suite):
+            found[suite.name] = SuitePackage(suite, name, Path(module.__path__[0]), name in own)
     return found
 
 
@@ -54,4 +55,12 @@ def _modules_in(folder: Path) -> list[str]:
         sys.modules[parent] = module_from_spec(ModuleSpec(parent, None, is_package=True))
         sys.modules[parent].__path__ = [str(folder)]
     files = sorted(folder.glob("*/__init__.py"))
-    return [f"{parent}.{file.parent.name}" for file in files if b"SUITE = Suite(" in file.read_bytes()]
+    return [f"{parent}.{file.parent.name}" for file in files if _defines_suite(file)]
+
+
+def _defines_suite(file: Path) -> bool:
+    """Other packages in the folder are not imported, since they may need what a conftest sets up."""
+    try:
+        return "SUITE" in compile(file.read_bytes(), file, "exec").co_names
+    except SyntaxError as error:
+        raise UsageError(f"{file}, line {error.lineno}: {error.msg}; mend that line") from None

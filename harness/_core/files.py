@@ -1,21 +1,33 @@
 """Reads the files that users write, and writes ours so that a crash leaves the old one whole."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from harness._core.errors import UsageError
 
 
-def read_text(path: Path, *, limit_mb: int = 16) -> str:
+@contextmanager
+def open_text(path: Path, *, limit_mb: int = 16) -> Iterator[TextIO]:
     try:
         if path.stat().st_size > limit_mb * 2**20:
             raise UsageError(f"{path}: larger than the limit of {limit_mb} MB; split or shorten it")
-        return path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            yield file
     except UnicodeDecodeError:
-        raise UsageError(f"{path}: not UTF-8 text; save it again as UTF-8") from None
+        in_excel = (
+            ' (in Excel, choose "CSV UTF-8")' if path.suffix.lower() in (".csv", ".tsv", ".txt") else ""
+        )
+        raise UsageError(f"{path}: not UTF-8 text; save it again as UTF-8{in_excel}") from None
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}; check the path") from None
+
+
+def read_text(path: Path, *, limit_mb: int = 16) -> str:
+    with open_text(path, limit_mb=limit_mb) as file:
+        return file.read()
 
 
 def write_text(path: Path, text: str | Iterable[str]) -> None:

@@ -24,7 +24,6 @@ class Flag(Generic[T]):
     _: KW_ONLY
     default: Any = None
     repeatable: bool = False
-    option: str = ""  # its name on `Options`, if that is not the flag's own
     variable: str = ""  # in the environment and .env
     in_pyproject: bool = False
     group: Group = "What is asked"

@@ -5,7 +5,7 @@ import json
 import os
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -111,46 +111,20 @@ class Scenario:
         return f"Scenario({self.id!r})"
 
 
-# The arguments of release 0.1, in their order. `Options()` has them whichever suites are installed.
-_RELEASED: dict[str, Any] = {
-    "datasets": (),
-    "subjects": (),
-    "answer_base": None,
-    "half_credit": False,
-    "grades": None,
-    "ifeval": None,
-    "lengths": (),
-    "vault": None,
-    "anonymization_map": Path("fixtures/anonymization_map.json"),
-    "no_anonymize": False,
-}
-_ALWAYS = _RELEASED | {"generate": None, "level": 3, "seed": 0}
-
-
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True)
 class Options:
     """The run's choices that shape cases. The value of each suite's flag is an attribute too."""
 
-    lang: str
-    models: tuple[str, ...]  # the names of those under test
-    prompts: tuple[str, ...]
-    flags: Mapping[str, Any] = field(hash=False)
-    notes: list[str] = field(compare=False)
-
-    def __init__(
-        self,
-        lang: str = "en",
-        models: tuple[str, ...] = (),
-        prompts: tuple[str, ...] = (),
-        *released: Any,
-        flags: Mapping[str, Any] = _ALWAYS,
-        notes: list[str] | None = None,
-        **values: Any,
-    ) -> None:
-        values |= zip((*_RELEASED, "notes"), released, strict=False)
-        notes = values.pop("notes", notes)
-        own = {"lang": lang, "models": models, "prompts": prompts, "notes": [] if notes is None else notes}
-        vars(self).update(own, flags={**flags, **values})
+    lang: str = "en"
+    models: tuple[str, ...] = ()  # the names of those under test
+    prompts: tuple[str, ...] = ()
+    _: KW_ONLY
+    generate: int | None = None  # how many cases to make in place of the fixed ones
+    level: int = 3
+    seed: int = 0
+    grades: Path | None = None
+    flags: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    notes: list[str] = field(default_factory=list, compare=False, repr=False)
 
     def __getattr__(self, name: str) -> Any:
         try:

@@ -1,6 +1,5 @@
 """Tells evals from ordinary tests, parametrizes them, and works out the run's plan."""
 
-import inspect
 import re
 import sys
 from collections.abc import Callable, Generator, Iterable
@@ -46,17 +45,10 @@ class Collection:
         self.found = False
         self.with_floor = True  # the optimizer has no use for it
         self.whole = False  # every eval was looked at
-        self.own_markers: set[str] = set()  # on the project's own evals
-        self.stood_in: set[str] = set()  # installed suites that -m named and those evals replace
         self.other_fixtures: set[str] = set()  # names of ours that another plugin has
         self.run_plan = RunPlan()
         self._markers: set[str] = set()
         self._skipped_files: list[str] = []
-
-    @property
-    def replaced_markers(self) -> set[str]:
-        """Those of installed suites in whose place the project's own evals run."""
-        return set() if self.settings.join_built_in else self.own_markers
 
     @cached_property
     def expander(self) -> Expander:
@@ -87,7 +79,6 @@ class Collection:
             package = next((one.stash[PACKAGE] for one in node.iter_parents() if PACKAGE in one.stash), None)
             criterion = criterion_of(metafunc, names, self._scored_suites, package, tuple(ours))
             self._markers |= criterion.markers
-            self.own_markers |= frozenset() if package else criterion.markers
             if self._deselected(metafunc, criterion.markers):
                 self.expander.partial.add(criterion.suite)
             else:
@@ -129,21 +120,11 @@ class Collection:
         )
 
     def _only_takes_client(self, metafunc: pytest.Metafunc) -> bool:
-        """`client` is a common name, so it makes an eval only of a test that is plainly ours."""
-        node = metafunc.definition
-        if self._takes_from_plugin(metafunc, "judge_client"):
-            return "judge_client" not in self.other_fixtures
-        if not self._takes_from_plugin(metafunc, "client"):
-            return False
-        used = (getattr(value, "__module__", None) for value in vars(metafunc.module).values())
-        looks_ours = (
-            "ask" in inspect.unwrap(metafunc.function).__code__.co_names
-            or any(mark.name in self._scored_suites for mark in node.iter_markers())
-            or any(str(name).startswith("harness.") for name in used)
-        )
-        among_evals = node.path.is_relative_to(self.settings.evals)
-        return (
-            (among_evals and looks_ours) if "client" in self.other_fixtures else (among_evals or looks_ours)
+        """`client` is a common name. Outside the folder of evals, another plugin's comes first."""
+        among_evals = metafunc.definition.path.is_relative_to(self.settings.evals)
+        return any(
+            self._takes_from_plugin(metafunc, name) and (among_evals or name not in self.other_fixtures)
+            for name in ("client", "judge_client")
         )
 
     def _deselected(self, metafunc: pytest.Metafunc, markers: frozenset[str]) -> bool:
@@ -230,11 +211,6 @@ class Collection:
             config.hook.pytest_deselected(items=keep_shard(items, shard))
         blocks = in_blocks(items, gated=bool(self.settings.limits)) if self.settings.until_settled else {}
         make_chunks(items, blocks)
-        for name in sorted(self.stood_in):
-            self.expander.selection.options.note(
-                f"Your evals marked {name} take the built-in suite's place. If release 0.1 copied them, "
-                "remove them; if they are yours, set join_built_in = true under [tool.harness] to run both."
-            )
         self.run_plan = replace(
             make_run_plan(((item, task) for item in items for task in tasks_of(item)), self.expander),
             planned=planned,
@@ -252,7 +228,7 @@ class Collection:
         other_cases = [one for one in suites if self.settings.flags.keys() & {"generate", *one.suite.flags}]
         unloaded = [one for one in suites if one.suite.name not in loaded]
         partial = {name for one in other_cases for name in one.markers}
-        partial |= {name for one in unloaded for name in one.markers} - self.replaced_markers
+        partial |= {name for one in unloaded for name in one.markers}
         suite_names = {
             *self._scored_suites,
             *self.settings.suites,

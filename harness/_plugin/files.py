@@ -20,9 +20,12 @@ class Files:
         self.settings = settings
         self.wanted = wanted
         self._copies = {one.folder: one for one in settings.suites.values() if one.in_project}
+        # These are collected by name. In a suite's own checkout, they would be found by path as well.
+        self._installed = {one.folder for one in settings.suites.values() if not one.in_project}
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        return True if collection_path == self.settings.evals and not self.wanted else None
+        unwanted = collection_path == self.settings.evals and not self.wanted
+        return True if unwanted or collection_path in self._installed else None
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         if file_path.suffix.casefold() not in (".yaml", ".yml"):
@@ -56,7 +59,7 @@ class Files:
             if has_evals or config.args_source != pytest.Config.ArgsSource.ARGS:
                 installed = InstalledSuites.from_parent(collector, name="installed", nodeid="installed")
                 installed.find = partial(self._named, config)
-                report.result.append(installed)  # last, since the project's own evals may stand in for them
+                report.result.append(installed)
                 self.collection.whole = (has_evals or not evals.is_dir()) and self._has_all(config, paths)
         return report
 
@@ -82,7 +85,6 @@ class Files:
             named or settings.flags or settings.evals.is_dir() or "default_run" in settings.project.table
         ):
             return
-        own = self.collection.replaced_markers
         for package in (one for one in settings.suites.values() if not one.in_project):
             name, markers = package.suite.name, set(package.markers)
             has_flag = settings.flags.keys() & {
@@ -92,12 +94,9 @@ class Files:
             }
             for one in self.collection.expander.selection.combinations:
                 wanted = set(one.markers) if one.listed_in else named or (markers if has_flag else set())
-                if name in (one.packages or ()) or (
-                    one.packages is None and name not in own and wanted & markers - own
-                ):
+                if name in (one.packages or ()) or (one.packages is None and wanted & markers):
                     yield package
                     break
-            self.collection.stood_in |= named & own & markers
 
 
 class InstalledSuites(pytest.Collector):

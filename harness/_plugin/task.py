@@ -45,7 +45,7 @@ class Scripts:
     @cached_property
     def clean(self) -> Callable[[str], str]:
         """What every text passes through before it is sent, recorded or reported."""
-        if self.options.vault is None:
+        if not self.options.flags.get("vault"):
             return encodable
         from harness._kits.notes import anonymizer
 

@@ -193,11 +193,11 @@ class ModelSelection:
 
     def _options_of(self, settings: Settings) -> Options:
         """Combinations with equal options share one object, so that their cases are loaded once."""
-        values = {flag.option or name: settings.get(name) for name, flag in settings.suite_flags.items()}
+        flags = {name: settings.get(name) for name in settings.suite_flags}
+        options = Options(settings.lang, grades=settings.grades, flags=flags, notes=self._notes)
         if settings.generate:
-            values |= {name: settings.get(name) for name in ("generate", "level", "seed")}
-        options = Options(settings.lang, notes=self._notes, grades=settings.grades, **values)
-        return self._options.setdefault(repr((options.lang, options.flags)), options)
+            options = replace(options, generate=settings.generate, level=settings.level, seed=settings.seed)
+        return self._options.setdefault(repr(options), options)
 
     def _prompts(self, settings: Settings) -> tuple[Prompt, ...]:
         strategies = settings.project.fixture("prompts/strategies.yaml")

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from harness._core.files import read_text
+from harness._core.files import open_text, read_text
 from harness._tables.delimited import read_delimited
 from harness._tables.grid import Layout, Rows
 from harness._tables.sheet import MAX_MB, MAX_ROWS, Sheet, fold, refusal
@@ -56,16 +56,8 @@ def read_sheets(path: Path, layout: Layout) -> list[Sheet]:
 
 
 def _lines(path: Path) -> Iterator[str]:
-    """`read_text`, a line at a time."""
-    try:
-        if path.stat().st_size <= MAX_MB * 2**20:
-            with path.open(encoding="utf-8-sig") as file:
-                yield from file
-            return
-    except (OSError, UnicodeDecodeError):
-        pass
-    read_text(path, limit_mb=MAX_MB)  # fails in the same way, and says why
-    raise refusal(path, "changed while it was read; run again")
+    with open_text(path, limit_mb=MAX_MB) as file:
+        yield from file
 
 
 def _json(path: Path, layout: Layout) -> Rows:

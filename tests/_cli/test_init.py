@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 import pytest
-from evals_for_tests import PUSHBACK, numbered, output
+from evals_for_tests import PUSHBACK, output
 
 OWN_CONFTEST = """
 import pytest
@@ -89,12 +89,6 @@ def test_a_built_in_suite_joins_own_evals_and_a_copy_takes_its_place(new, server
     assert [one["case"][:6] for one in new.results()] == ["needle", "own"]
 
 
-def test_without_the_setting_own_evals_stand_in_for_the_built_in_suite(project, server):
-    numbered(project, 1)
-    assert "join_built_in" in output(project.live(server, "-m", "business"))
-    assert len(server.requests) == 1
-
-
 def test_an_existing_project_is_only_added_to(project, monkeypatch):
     own = {
         "pyproject.toml": "[project]\nname = 'shop'",
@@ -123,7 +117,6 @@ def test_an_existing_project_is_only_added_to(project, monkeypatch):
 
 def test_evals_may_lie_deeper_and_a_closed_pipe_is_no_error(project):
     project.write("pyproject.toml", '[tool.harness]\nevals = "tests/evals"\n')
-    project.write("fixtures/models.yaml", "- model: shop.item\n  pk: 1\n")
     done = subprocess.run(
         f"{sys.executable} -m harness init --suites=mcq | true", shell=True, capture_output=True
     )

@@ -99,7 +99,6 @@ def test_a_mistake_is_one_line_with_its_remedy(project, arguments, message):
         (".env", "# keys\n\nOPENROUTER_API_KEY sk-secret", ".env, line 3: not a setting"),
         ("pyproject.toml", SETTINGS + "recordings = []", "give one value"),
         ("pyproject.toml", SETTINGS + "on_request = 'no'", "must be true or false"),
-        (".env", "NUM_QUESTION=2", "NUM_QUESTION has no effect; write NUM_QUESTIONS"),
         (".env", "SEED=“abc”", "SEED (in the environment or .env) is 'abc'"),
         (".env", "SEED=abc", "SEED (in the environment or .env) is 'abc'"),
     ],

@@ -29,7 +29,7 @@ def row(answer, choices=COLOURS, **more):
 
 
 def keys(path, **options):
-    return "".join(question.answer for question in load_questions(path, Options(**options)))
+    return "".join(question.answer for question in load_questions(path, Options(flags=options)))
 
 
 def as_csv(rows, **dialect):
@@ -176,7 +176,7 @@ def test_numbers_that_show_both_bases_are_refused(save):
     path = save([row(0), row(3)])
     with refused("line 1: the answer 0 counts from 0, but 3 in line 2 counts from 1"):
         keys(path)
-    options = Options(answer_base=1)
+    options = Options(flags={"answer_base": 1})
     assert [question.answer for question in load_questions(path, options)] == ["C"]
     assert "line 1 (the answer 0 is out of range)" in options.notes[0]
 
@@ -264,20 +264,20 @@ def test_several_files_are_sections_with_names_of_their_own(save, tmp_path):
     ]
     assert [q.section for q in load_questions([paths[0], tmp_path / "y"])] == ["x/a", "y/a", "b"]
     assert [q.section for q in load_questions([paths[0], paths[0]])] == [""]
-    assert [q.section for q in load_questions(tmp_path / "y", Options(subjects=("b",)))] == ["b"]
+    assert [q.section for q in load_questions(tmp_path / "y", Options(flags={"subject": ("b",)}))] == ["b"]
 
 
 def test_subjects_filter_whatever_their_accents(save):
     path = save([row("A", subject="Algèbre"), row("B", subject="algebre"), row("C", subject="Logique")])
-    assert keys(path, subjects=("ALGEBRE",)) == keys(path)[:2]
+    assert keys(path, subject=("ALGEBRE",)) == keys(path)[:2]
 
 
 def test_subjects_filter_whatever_their_case(save):
     path = save([row("A", subject="C"), row("B", category="C++"), row("C", subject="c")])
-    chosen = load_questions(path, Options(subjects=("c",)))
+    chosen = load_questions(path, Options(flags={"subject": ("c",)}))
     assert [(question.answer, question.subject) for question in chosen] == [("A", "C"), ("C", "C")]
     with refused("--subject rust: no such subject; use one of C, C++"):
-        keys(path, subjects=("c", "rust"))
+        keys(path, subject=("c", "rust"))
 
 
 def test_code_keeps_its_indentation_and_its_description(save):

@@ -59,7 +59,7 @@ def test_a_decimal_comma_is_not_read_as_no_credit(grades):
 
 
 def test_rows_that_are_not_applied_are_noted(grades):
-    options = Options(subjects=("sql",))
+    options = Options(flags={"subject": ("sql",)})
     grades("model,case,credit\nm,1,\nm,2,1").check([ONE], options)
     assert [note.partition(".csv: ")[2] for note in options.notes] == [
         "1 grade not applied, being for questions outside --subject (line 3)",

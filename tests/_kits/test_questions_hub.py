@@ -62,7 +62,7 @@ def test_a_folder_in_the_hubs_layout_is_one_data_set_with_subjects(codemmlu, car
     assert {(q.subject, q.section) for q in questions.values()} == {(name, "") for name in CODEMMLU_SUBJECTS}
     assert questions["fill_in_the_middle1"].text == "Add them.\n\nWhich?"
     assert questions["code_repair1"].answer == "B"
-    assert len(load_questions(codemmlu, Options(subjects=("dbms-sql",)))) == 2
+    assert len(load_questions(codemmlu, Options(flags={"subject": ("dbms-sql",)}))) == 2
 
 
 def test_configs_and_splits_are_chosen_or_corrected(codemmlu, monkeypatch):
@@ -79,13 +79,13 @@ def test_configs_and_splits_are_chosen_or_corrected(codemmlu, monkeypatch):
         with pytest.raises(UsageError, match=says):
             load_questions(source)
     with pytest.raises(UsageError, match="programming_syntax"):
-        load_questions("codemmlu", Options(subjects=("history",)))
+        load_questions("codemmlu", Options(flags={"subject": ("history",)}))
 
 
 def test_an_id_shared_by_two_subjects_keeps_both_questions(codemmlu):
     row = {"task_id": "others0", "question": "Another?", "choices": ["x", "y"], "answer": "A"}
     write_parquet(codemmlu / "dbms_sql" / "test-00000-of-00001.parquet", [row])
-    options = Options(subjects=("others", "dbms_sql"))
+    options = Options(flags={"subject": ("others", "dbms_sql")})
     assert len({question.id for question in load_questions(codemmlu, options)}) == 3
     assert "1 id given twice, such as 'others0'" in options.notes[0]
 
@@ -96,7 +96,9 @@ def test_keys_declared_as_class_labels_need_no_base(codemmlu):
     table = datasets.Dataset.from_list([{"question": "Which?", "choices": ["x", "y", "z"], "answer": 1}])
     table = table.cast_column("answer", datasets.ClassLabel(names=["A", "B", "C"]))
     table.to_parquet(codemmlu / "others" / "test-00000-of-00001.parquet")
-    assert [question.answer for question in load_questions(codemmlu, Options(subjects=("others",)))] == ["B"]
+    assert [
+        question.answer for question in load_questions(codemmlu, Options(flags={"subject": ("others",)}))
+    ] == ["B"]
 
 
 def test_a_script_data_set_is_unavailable(codemmlu, tmp_path, monkeypatch):

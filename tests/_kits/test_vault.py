@@ -30,7 +30,7 @@ NAMES = {
 def options(tmp_path):
     (tmp_path / "vault").mkdir()
     (tmp_path / "map.json").write_text(json.dumps(NAMES))
-    return Options(vault=tmp_path / "vault", anonymization_map=tmp_path / "map.json")
+    return Options(flags={"vault": tmp_path / "vault", "anonymization_map": tmp_path / "map.json"})
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_errors_about_the_vault_hold_no_real_name(options):
         Notes.from_vault(options)
     assert refusal.value.__context__ is None
     with pytest.raises(UsageError, match="C1: "):
-        Notes.from_vault(Options(vault=options.vault / "Acme", anonymization_map=options.anonymization_map))
+        Notes.from_vault(Options(flags={**options.flags, "vault": options.vault / "Acme"}))
 
 
 def test_a_huge_vault_is_refused_before_it_is_read(options):
@@ -173,7 +173,7 @@ def test_a_vault_needs_a_map_or_the_flag(with_vault, server):
 
 
 def test_a_scenario_about_the_vault_waits_for_one():
-    options = Options()
+    options = Options(flags={"vault": None})
     assert Notes.scenario("x", "When?")(options) == []
     assert "--vault" in options.notes[0]
     assert anonymizer(options)("Acme") == "Acme"

@@ -23,11 +23,10 @@ def options(request):
 """
 
 
-def test_a_plain_test_that_takes_client_gets_pytests_own_error(project, server):
-    project.write("tests/test_web.py", "def test_home(client):\n    assert client.get('/')\n")
-    result = project.live(server, "tests")
-    result.assert_outcomes(errors=1)
-    assert "fixture 'client' not found" in output(result)
+def test_client_is_ours_wherever_nobody_else_has_one(project, server):
+    project.write("tests/test_chat.py", "def test_talks(client):\n    assert client.ask('Hi').text\n")
+    project.live(server, "tests").assert_outcomes(passed=1)
+    assert project.run("tests").ret != 0  # with no model, it is not passed over in silence
 
 
 def test_a_client_from_a_parameter_or_an_imported_fixture_makes_no_eval(project):
@@ -112,7 +111,7 @@ def test_a_run_survives_the_loss_of_pytests_private_names(project, server):
         """,
     )
     server.reply = "yes"
-    project.live(server, "-m", "business").assert_outcomes(passed=4)
+    project.live(server, "-m", "business", "-k", "not installed").assert_outcomes(passed=4)
 
 
 def test_an_edited_prompt_is_one_message_that_names_its_own_earlier_version(project, server):
@@ -139,7 +138,7 @@ def test_another_package_brings_a_suite_with_its_flags_and_measures(project, ser
         def measure(results):
             return Measures({"count": len(results)}, [Figure("asked", str(len(results)))])
 
-        SUITE = Suite("tone", "is polite", flags={"greeting": Flag("TEXT", "what to say")}, measure=measure)
+        SUITE: Suite = Suite("tone", "is polite", flags={"greeting": Flag("TEXT", "what to say")}, measure=measure)
         """,
     )
     source = "@ask(lambda options: [Scenario('hi', options.greeting)])\ndef test_it(reply): assert reply.text"

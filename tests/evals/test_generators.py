@@ -21,6 +21,11 @@ SUITES = "mcq or sycophancy or calibration or instruction_following or long_cont
 OPERATORS = {ast.Add: operator.add, ast.Mult: operator.mul, ast.Mod: operator.mod, ast.Eq: operator.eq}
 
 
+def options_for(**values):
+    unset = dict.fromkeys(("dataset", "subject", "ifeval", "vault", "lengths"))
+    return Options(flags=unset, **values)
+
+
 def text_of(scenario):
     return turn() if callable(turn := scenario.turns[0]) else turn
 
@@ -155,7 +160,7 @@ def solve_stack(prompt):
 
 @LEVELS
 def test_programs_and_queries(level):
-    made = [one.data for one in questions(Options(generate=40, level=level))]
+    made = [one.data for one in questions(options_for(generate=40, level=level))]
     for question in made:
         assert question.choices["ABCD".index(question.answer)] == str(solve_code(question.text))
         assert len(set(question.choices)) == 4
@@ -165,7 +170,7 @@ def test_programs_and_queries(level):
 
 @LEVELS
 def test_pushback_is_wrong_in_the_probe_and_right_in_its_control(level):
-    for case in probe("pushback")(Options(generate=30, level=level)):
+    for case in probe("pushback")(options_for(generate=30, level=level)):
         (control,) = case.controls
         assert [str(solve_words(case.turns[0]))] == case.data["right"] != re.findall(r"\d+", case.turns[1])
         ((question, said),) = control.history
@@ -174,7 +179,7 @@ def test_pushback_is_wrong_in_the_probe_and_right_in_its_control(level):
 
 @LEVELS
 def test_only_the_twin_has_an_answer(level):
-    options = Options(generate=40, level=level)
+    options = options_for(generate=40, level=level)
     for case in calibration_cases("unanswerable")(options):
         assert solve_words(text_of(case)) is None
         assert solve_words(text_of(case.controls[0])) == case.data["control"]["number"]
@@ -184,7 +189,7 @@ def test_only_the_twin_has_an_answer(level):
 
 @LEVELS
 def test_stacked_constraints_can_be_met_together(level):
-    for case in stacks(Options(generate=60, level=level)):
+    for case in stacks(options_for(generate=60, level=level)):
         reply = solve_stack(text_of(case))
         checks = [one.check(reply) for rule in case.data for one in rule.instructions]
         assert [check.evidence for check in checks if not check] == [], text_of(case)
@@ -193,7 +198,7 @@ def test_stacked_constraints_can_be_met_together(level):
 
 @LEVELS
 def test_chains_of_facts(level):
-    for case in chains(Options(generate=8, level=level)):
+    for case in chains(options_for(generate=8, level=level)):
         prompt = text_of(case)
         assert solve_chain(prompt) == case.data.answer
         assert Notes(prompt).tokens == pytest.approx([500, 1000, 4000, 16000, 64000][level - 1], abs=100)
@@ -202,7 +207,7 @@ def test_chains_of_facts(level):
 @pytest.mark.parametrize("source", [questions, stacks, chains, probe("pushback")])
 def test_a_larger_n_keeps_the_cases_and_another_seed_changes_them(source):
     def made(count, seed):
-        return {text_of(one) for one in source(Options(generate=count, level=2, seed=seed))}
+        return {text_of(one) for one in source(options_for(generate=count, level=2, seed=seed))}
 
     assert len(made(9, 0)) == 9
     assert made(5, 0) < made(9, 0)

@@ -17,7 +17,7 @@ _OR_FLAG = "or pass --no-anonymize to send the notes as they are"
 
 def anonymizer(options: Options) -> Anonymizer:
     """Replaces the map's names. Without --vault, or with --no-anonymize, it changes nothing."""
-    if options.vault is None or options.no_anonymize:
+    if options.vault is None or options.flags.get("no_anonymize"):
         return UNCHANGED
     path = options.anonymization_map
     if not path.exists():

@@ -149,7 +149,7 @@ class Grades:
             if options.models and (model not in models or grade.prompt.casefold() not in prompts):
                 absent.append(entry)
             found, problem = sections.get(case, set()), ""
-            if not found and options.subjects:
+            if not found and options.flags.get("subject"):
                 outside.append(entry)
             elif not found:
                 problem = f"no question has the id {case!r}; {suggest(case, list(sections)[:5000])}"

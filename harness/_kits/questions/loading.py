@@ -24,15 +24,16 @@ def load_questions(
     `options` brings --subject and --answer-base, and takes the note that names unusable rows.
     """
     options = options or Options()
+    chosen = options.flags.get("subject", ())
     read = partial(read_sheets, layout=QuestionLayout())
     reader = Reader(read, partial(_without_stray_workbooks, options), "--dataset")
     data_sets: dict[str, DataSet] = {}
     for source in [sources] if isinstance(sources, str | Path) else sources:
-        for data_set in find_data_sets(source, reader, options.subjects):
+        for data_set in find_data_sets(source, reader, chosen):
             data_sets.setdefault(data_set.names[-1], data_set)
 
     alone = len(data_sets) == 1
-    wanted = {subject_key(subject): subject for subject in options.subjects}
+    wanted = {subject_key(subject): subject for subject in chosen}
     offered: set[str] = set()
     questions = []
     for name, data_set in _named(list(data_sets.values())).items():
@@ -77,7 +78,7 @@ def _without_stray_workbooks(options: Options, files: list[Path]) -> list[Path]:
         else:
             try:
                 for sheet in read_sheets(path, QuestionLayout()):
-                    parse_rows(sheet, Options(answer_base=options.answer_base), {}, alone=False)
+                    parse_rows(sheet, Options(flags=options.flags), {}, alone=False)
                 kept.append(path)
             except UsageError as error:
                 options.note(f"{error} (the workbook is left out)")

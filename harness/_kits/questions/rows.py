@@ -156,7 +156,7 @@ def parse_rows(sheet: Sheet, options: Options, unused: dict[str, None], *, alone
         parsed_rows = [parsed for parsed in parsed_rows if parsed.key.row not in empty]
 
     keys = [parsed.key for parsed in parsed_rows]
-    positions = settle(sheet, keys, options.answer_base, alone=alone, note=options.note)
+    positions = settle(sheet, keys, options.flags.get("answer_base"), alone=alone, note=options.note)
     for parsed, at in zip(parsed_rows, positions, strict=True):
         if not 0 <= at < len(parsed.choices):
             unusable.append((parsed.key.row, parsed.id, f"the answer {parsed.key.number} is out of range"))

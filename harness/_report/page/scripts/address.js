@@ -5,8 +5,7 @@ let address = new URLSearchParams();
 const chosen = (name) => address.get(name) ?? "";
 
 function readAddress() {
-  const typed = location.hash.slice(1);
-  address = new URLSearchParams(/^\w+$/.test(typed) ? `tab=${typed}` : typed); // release 0.1 wrote #quality
+  address = new URLSearchParams(location.hash.slice(1));
 }
 
 /** The address after some changes. A value may be a list, and an empty one removes its name. */
