@@ -53,7 +53,7 @@ def test_what_cannot_be_called_with_a_message_is_one_line(bot, project, name, ca
 
 
 def test_return_values(bot, project):
-    cases(project, "stream", "objects", "nothing", "gap", "keys")
+    cases(project, "stream", "objects", "nothing", "gap")
     project.write(
         "evals/test_data.py",
         """
@@ -63,11 +63,16 @@ def test_return_values(bot, project):
         def test_data(reply):
             assert reply.data["context"] == [{"page": "Opens at nine", "kind": "faq"}]
             assert (reply.data["score"], reply.data["day"]) == (None, "2024-02-01")
+
+        @ask([Scenario(name, name) for name in ("keys", "model", "dataclass")])
+        def test_structured(reply):
+            assert reply.text == '{"page": "Café", "kind": "faq"}'
+            assert reply.data == {"page": "Café", "kind": "faq"}
         """,
     )
     bot(
         """
-        import dataclasses, datetime, enum
+        import dataclasses, datetime, enum, pydantic
         Kind = enum.Enum("Kind", {"FAQ": "faq"})
         Document = dataclasses.make_dataclass("Document", ["page", "kind"], slots=True)
         loop = {}
@@ -83,14 +88,15 @@ def test_return_values(bot, project):
                 "stream": pieces(),
                 "objects": {"text": message, "context": [Document("Opens at nine", Kind.FAQ)], **data},
                 "gap": iter(["gap", None]),
-                "keys": {"answer": message, "sources": []},
+                "keys": {"page": "Café", "kind": Kind.FAQ},
+                "model": pydantic.create_model("Page", page=str, kind=Kind)(page="Café", kind="faq"),
+                "dataclass": Document("Café", Kind.FAQ),
             }.get(message)
         """
     )
-    project.run("--app=bot:answer").assert_outcomes(passed=3, errors=3)
+    project.run("--app=bot:answer").assert_outcomes(passed=6, errors=2)
     found = details(project)
     assert "returned None in place of text" in found["nothing"] == found["gap"]
-    assert "returned a dict with the keys answer, sources" in found["keys"]
 
 
 @pytest.mark.parametrize(
