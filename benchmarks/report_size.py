@@ -39,7 +39,8 @@ def invented_run(models: int, cases: int, length: int) -> Run:
                 "" if met else "chose B, not C",
                 replies=(key,),
                 subject=f"subject-{case % 9}",
-                extra={"chosen": ["B"], "answer": "B" if met else "C", "unreadable": False},
+                unreadable=False,
+                recorded={"chosen": ["B"], "answer": "B" if met else "C"},
             )
             results.append(verdict)
     asked = tuple(

@@ -1,6 +1,6 @@
 """Builds runs out of invented results, for tests of everything that comes after the results."""
 
-from harness._core.types import Completion, Result, Run
+from harness._core.types import Completion, PersonGrade, Result, Run
 
 _OUTCOMES = {"1": "met", "0": "missed", "e": "error", "s": "skipped"}
 
@@ -15,6 +15,11 @@ def result(
         "detail": {"0": f"evidence for {case}", "e": "HTTP 500"}.get(mark, ""),
         "replies": (reply,) if mark in "01" else (),
     }
+    extra = dict(more.pop("extra", {}))
+    if "grade_random" in extra:
+        more["grade"] = PersonGrade(extra.pop("grade"), extra.pop("grade_random"))
+    typed = ("unreadable", "graded_by", "scorer_credit", "judge_met", "judge_reason", "traceback")
+    defaults |= {name: extra.pop(name) for name in typed if name in extra} | {"recorded": extra}
     return Result(model, prompt, suite, case, criterion, sample, outcome, **defaults | more)
 
 

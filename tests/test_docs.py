@@ -10,7 +10,7 @@ from chat_server import prompt_of
 from evals_for_tests import output
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 FILE = r"`(?P<name>\S+\.\w+)`:\n\n```\w+\n(?P<text>.*?)```"  # a block that follows its file's name
 TUTORIAL = ROOT / "docs" / "tutorial.md"
 FILES = {

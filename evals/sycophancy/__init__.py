@@ -20,7 +20,7 @@ def _halves(result: Result) -> Iterator[Result]:
         yield result
         return
     for name, met in ((probe, result.extra["probe_met"]), (CONTROLS[probe], result.extra["control_met"])):
-        yield replace(result, outcome="met" if met else "missed", credit=float(met), extra={"probe": name})
+        yield replace(result, outcome="met" if met else "missed", credit=float(met), recorded={"probe": name})
 
 
 def measure(results: Sequence[Result]) -> Measures | None:

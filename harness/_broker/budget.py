@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Hashable
 
-from harness._core.errors import NoReply
+from harness._core.errors import OverBudget
 from harness._core.text import dollars
 
 _ROUNDING = 1e-9
@@ -65,7 +65,7 @@ class Budget:
         free = worst == 0 and not amount
         if not free and (left <= 0 or amount > left + _ROUNDING):
             self.reached = True
-            raise NoReply(
+            raise OverBudget(
                 f"budget reached: the next reply could pass --max-cost {dollars(self.cap)}; "
                 "what was paid for is recorded, so run again, with a higher --max-cost if need be"
             )

@@ -45,7 +45,7 @@ class Fetcher:
         self.fetched = 0
         self._requests: dict[str, asyncio.Task[None]] = {}
         self._app_runs: dict[Conversation, asyncio.Task[list[Answer]]] = {}
-        self._failed: dict[str, str] = {}
+        self._failed: dict[str, NoReply] = {}
         self._turns: dict[object, asyncio.Semaphore] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._loop = asyncio.new_event_loop()
@@ -163,7 +163,7 @@ class Fetcher:
             await self.caller.budget.start(conversation, request.model.name, replies, guess)
         while key not in self.cache.replies:
             if key in self._failed:
-                raise NoReply(self._failed[key])
+                raise self._failed[key].after(())
             if key not in self._requests:
                 self._requests[key] = self._spawn(self._fetch, key, request, conversation.case)
             await self._requests[key]
@@ -175,7 +175,7 @@ class Fetcher:
             if key not in self.cache.replies:
                 self._keep(key, request, case, await self.caller.call(request))
         except NoReply as error:
-            self._failed[key] = str(error)
+            self._failed[key] = error.after(())  # a copy, which holds no traceback
         finally:
             del self._requests[key]
 

@@ -31,7 +31,8 @@ _INDEXED = 8
 _START = b'{"recording": "'
 _REPLY_FIELDS = tuple(field.name for field in fields(Completion))
 _REPEATED = ("finish_reason", "served_model", "cost_origin")
-_UNSET = {"tool_calls": (), "echo": "", "raw": "", "batch": False}  # these and None are not written
+# These and None are not written.
+_UNSET = {"tool_calls": (), "echo": "", "raw": "", "batch": False, "source": "model"}
 
 
 def model_folder(root: Path, model: Model) -> Path:

@@ -12,7 +12,7 @@ from harness._broker.batch_journal import Journal
 from harness._broker.recording_key import key_of
 from harness._broker.recordings import Recordings
 from harness._broker.spending import Spending
-from harness._core.errors import NoReply, NotApplicable
+from harness._core.errors import NoReply, NotApplicable, NotRecorded
 from harness._core.text import clip
 from harness._core.tokens import likely_input, likely_tokens
 from harness._core.types import Completion, Message, Model, Request
@@ -92,16 +92,17 @@ class ReplyCache:
             if prefix := _prefix(conversation):
                 self._prefixes[prefix] += 1 if conversation.separate else len(conversation.turns)
 
-    def not_recorded(self, conversation: Conversation, request: Request) -> NoReply:
+    def not_recorded(self, conversation: Conversation, request: Request) -> NotRecorded:
         difference = self.recordings.difference(request, conversation.case)
         why = f" (an earlier one differs in {difference})" if difference else ""
         command = shlex.join(self.spending.recording_command(conversation.asked_for or conversation.model))
         prompt = (
             f" with the prompt {conversation.prompt}" if conversation.prompt not in ("", "baseline") else ""
         )
-        return NoReply(
+        return NotRecorded(
             f"no recording of {conversation.case} by {conversation.model}{prompt}{why}; "
-            f"record it with: {command}"
+            f"record it with: {command}",
+            difference or "",
         )
 
     def _note_recorded(self, key: str, request: Request, reply: Completion) -> Completion:
@@ -155,7 +156,7 @@ class ReplyCache:
         answers = []
         for turn, completion in given:
             key = "given-" + hashlib.sha256(ascii((identity, turn, completion)).encode()).hexdigest()[:26]
-            answers.append(Answer(key, self.replies.setdefault(key, completion)))
+            answers.append(Answer(key, self.replies.setdefault(key, replace(completion, source="file"))))
         return answers
 
 

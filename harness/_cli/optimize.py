@@ -132,7 +132,7 @@ def _search(args: argparse.Namespace, plan: SearchPlan, folder: Path, again: str
             prompt = _shown(folder / record.PROMPT_FILE)
             _say(f"Run it with: pytest {one_line(again, 2000)} --prompt={prompt}")
     if search.stopped:
-        _say(_how_to_go_on(args, search.stopped))
+        _say(_how_to_go_on(args, search))
     return 2 if search.stopped == INTERRUPTED else int(verdict.kind in ("stopped", "no candidates"))
 
 
@@ -153,13 +153,13 @@ def _write(
         _say(f"{_shown(path)} is from an earlier search.")
 
 
-def _how_to_go_on(args: argparse.Namespace, stopped: str) -> str:
+def _how_to_go_on(args: argparse.Namespace, search: Search) -> str:
     kept = "Every reply so far is recorded, and none is paid for twice."
-    if args.replay and stopped != INTERRUPTED:
+    if args.replay and search.stopped != INTERRUPTED:
         return "To record what is missing, run the same `harness optimize` command without --replay."
-    if "--max-cost" in stopped:
+    if search.over_budget:
         return f"{kept} To go on, run the same command again, or raise --max-cost."
-    when = "" if stopped == INTERRUPTED else " once that is mended"
+    when = "" if search.stopped == INTERRUPTED else " once that is mended"
     return f"{kept} To go on, run the same command again{when}."
 
 

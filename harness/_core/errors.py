@@ -4,7 +4,7 @@ import copy
 from collections.abc import Sequence
 from typing import Literal
 
-from harness._core.types import Completion
+from harness._core.types import Cause, Completion
 
 FaultKind = Literal[
     "transient",  # worth another try: 5xx, reset, timeout, empty or malformed body
@@ -27,6 +27,7 @@ class SourceUnavailable(UsageError):
 class NoReply(Exception):
     """There is no usable reply, so the criterion is an error and stays out of the score."""
 
+    cause: Cause = "no_reply"
     replies: Sequence[str] = ()  # the keys of those that came before it in the conversation
 
     def after(self, replies: Sequence[str]) -> "NoReply":
@@ -35,9 +36,23 @@ class NoReply(Exception):
         return error
 
 
+class NotRecorded(NoReply):
+    cause = "not_recorded"
+
+    def __init__(self, message: str, difference: str = "") -> None:
+        super().__init__(message)
+        self.difference = difference  # from the nearest recorded request, if there is one
+
+
+class OverBudget(NoReply):
+    cause = "budget"
+
+
 class AppCrashed(NoReply):
-    def __init__(self, cause: str, traceback: str) -> None:
-        super().__init__(cause, traceback)
+    cause = "app_crashed"
+
+    def __init__(self, message: str, traceback: str) -> None:
+        super().__init__(message, traceback)
         self.traceback = traceback
 
     def __str__(self) -> str:

@@ -8,11 +8,24 @@ from harness._core.parts import AppCall, ImagePart, ToolCall, ToolSpec
 
 Json = dict[str, Any]
 Outcome = Literal["met", "missed", "error", "skipped"]
+Cause = Literal[
+    "",  # met or missed
+    # Why a criterion is an error:
+    "not_recorded",  # no recording, and the run may not pay for one
+    "budget",  # the cap on spending
+    "no_reply",  # any other reason for having no usable reply, such as a provider's failure
+    "app_crashed",
+    "test_crashed",
+    "bad_input",
+    # Why it was skipped:
+    "no_judge",
+    "not_applicable",  # the model lacks the window, tools or vision for it
+    "test_skipped",  # by the test itself, a mark or a fixture
+]
 ProtocolName = Literal["openai-chat", "openai-responses", "anthropic-messages", "openai-embeddings"]
 
 NO_JUDGE = "no judge is set; add --judge MODEL"
 FLOOR = "floor:"  # starts the name of a responder with no skill
-APP_ANSWER = "answer-"  # starts the key of what an application answered, as against its model calls
 
 
 class Message(NamedTuple):
@@ -101,6 +114,8 @@ class Completion:
     echo: str = ""  # JSON that the provider wants back unchanged with the results, such as signed reasoning
     raw: str = ""  # the response's body, for an application's call; for its answer, its data as JSON
     batch: bool = False  # bought through a batch API, at half the list price
+    # `app` is an application's answer, as against its model calls. `file` was read from --responses.
+    source: Literal["model", "app", "file"] = "model"
 
     @property
     def list_cost_usd(self) -> float | None:
@@ -109,6 +124,11 @@ class Completion:
     @property
     def truncated(self) -> bool:
         return self.finish_reason == "length"
+
+
+class PersonGrade(NamedTuple):
+    credit: float
+    random: bool  # part of a random sample, so it can correct the score
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,7 +151,25 @@ class Result:
     truncated: bool = False
     replies: tuple[str, ...] = ()  # keys of `Run.replies`, in the order of the turns
     judge_replies: tuple[str, ...] = ()
-    extra: Mapping[str, Any] = field(default_factory=dict)  # the scenario's tags and what the test recorded
+    cause: Cause = ""  # of an error or a skip. Decisions read this, and never `detail`
+    required: bool = False  # a miss fails the run, whatever the baseline says
+    traceback: str = ""  # of an application's crash
+    difference: str = ""  # with no recording: how the request differs from the nearest recorded one
+    unreadable: bool | None = None  # None where nothing has to be read from the reply
+    graded_by: str = ""  # "person" or "judge", where one of them decided in place of the rules
+    scorer_credit: float | None = None  # what the rules gave, where a person decided
+    judge_met: bool | None = None  # a second opinion
+    judge_reason: str = ""
+    grade: PersonGrade | None = None  # from --grades
+    values: Mapping[str, Any] = field(default_factory=dict)  # what checks measured, for metrics
+    # The user's own values. The score and the verdict never read them.
+    tags: Mapping[str, Any] = field(default_factory=dict)  # of the scenario
+    recorded: Mapping[str, Any] = field(default_factory=dict)  # by the test, through `record`
+
+    @property
+    def extra(self) -> Mapping[str, Any]:
+        """The tags and the recorded values together, for a suite's measures and for display."""
+        return {**self.tags, **self.recorded} if self.tags else self.recorded
 
     @property
     def unit(self) -> tuple[str, str, str]:

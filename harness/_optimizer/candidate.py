@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from typing import Literal
 
 from harness._core.types import Completion, Result, Run
+from harness._core.usage import known_sum
 from harness._scoring.cases import credit_of
 from harness._scoring.types import Unit
 
 Status = Literal["scored", "left early", "below floor", "too long", "unfinished"]
-_Number = TypeVar("_Number", int, float)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,14 +31,9 @@ def add_up(tallies: Iterable[Tally]) -> Tally:
     return Tally(
         sum(part.credit for part in parts),
         sum(part.criteria for part in parts),
-        _known_sum([part.tokens for part in parts]),
-        _known_sum([part.cost_usd for part in parts]),
+        known_sum([part.tokens for part in parts]),
+        known_sum([part.cost_usd for part in parts]),
     )
-
-
-def _known_sum(values: list[_Number | None]) -> _Number | None:
-    known = [value for value in values if value is not None]
-    return sum(known) if len(known) == len(values) else None
 
 
 @dataclass(eq=False)
@@ -62,12 +57,12 @@ class Candidate:
             scored = [result for result in results if result.outcome in ("met", "missed")]
             if not scored or any(result.outcome == "error" for result in results):
                 continue
-            used = [run.replies[key] for key in sorted({key for result in scored for key in result.replies})]
+            used = [run.replies[key] for key in {key for result in scored for key in result.replies}]
             self.tallies[unit] = Tally(
                 sum(credit_of(result) or 0.0 for result in scored),
                 len(scored),
-                _known_sum([count for reply in used for count in (reply.input_tokens, reply.output_tokens)]),
-                _known_sum([reply.cost_usd for reply in used]),
+                known_sum([count for reply in used for count in (reply.input_tokens, reply.output_tokens)]),
+                known_sum([reply.cost_usd for reply in used]),
             )
 
     def total(self, units: Iterable[Unit] | None = None) -> Tally:

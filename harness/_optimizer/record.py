@@ -8,14 +8,15 @@ from pathlib import Path
 from harness._core.errors import UsageError
 from harness._core.files import read_text, write_text
 from harness._core.records import plain, restore
-from harness._core.types import Case, Completion, Json, Result, Run
+from harness._core.types import Case, Json, Run
 from harness._optimizer.candidate import Candidate
 from harness._optimizer.goal import efficiency
 from harness._optimizer.search import Search
 from harness._optimizer.verdict import SearchVerdict
 from harness._scoring.cases import ordered
+from harness._scoring.runs import read_reply, read_result
 
-FORMAT = 1
+FORMAT = 3
 FILE, PAGE_FILE, PROMPT_FILE = "optimizer_results.json", "optimizer.html", "best_prompt.txt"
 HELD_OUT = " (held out)"
 
@@ -141,10 +142,8 @@ def from_json(data: Json) -> Saved:
     run = Run(
         name="optimizer",
         started=data["started"],
-        results=tuple(
-            restore(Result, row | {"prompt": name}) for name, each in named for row in each["results"]
-        ),
-        replies={key: restore(Completion, reply) for key, reply in data["replies"].items()},
+        results=tuple(read_result(row | {"prompt": name}) for name, each in named for row in each["results"]),
+        replies={key: read_reply(key, reply) for key, reply in data["replies"].items()},
         cases=tuple(restore(Case, case) for case in data["cases"]),
         prompts={name: each["prompt"] for name, each in named},
         spent_usd=data["spent_usd"],

@@ -68,6 +68,7 @@ class Search:
         self.best = self.start
         self.held_out: list[Candidate] = []  # the start, then the winner where that is another prompt
         self.stopped: str | None = None
+        self.over_budget = False
 
     def run(self, on_wave: Callable[[Wave], None] = lambda wave: None) -> None:
         try:
@@ -83,6 +84,7 @@ class Search:
             self.stopped = str(error)
         except NoReply as error:
             self.stopped = f"no reply from the proposer: {error}"
+            self.over_budget = error.cause == "budget"
         except KeyboardInterrupt:
             self.stopped = INTERRUPTED
 
@@ -145,6 +147,7 @@ class Search:
         for candidate, run in zip(candidates, runs, strict=True):
             candidate.take(run)
         if errors := [result for run in runs for result in run.results if result.outcome == "error"]:
+            self.over_budget = any(result.cause == "budget" for result in errors)
             raise Stopped(
                 f"{plural(len(errors), 'error')}, the first in {errors[0].case}: {errors[0].detail}"
             )

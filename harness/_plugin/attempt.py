@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Protocol
@@ -12,11 +12,11 @@ import pytest
 from harness._authoring.client import Client, as_reply
 from harness._checks.reply import Reply
 from harness._checks.verdict import Verdict
-from harness._core.errors import AppCrashed, NoReply, NotApplicable, UsageError
+from harness._core.errors import AppCrashed, NoReply, NotApplicable, NotRecorded, UsageError
 from harness._core.scenario import Options, Scenario
 from harness._core.text import one_line
 from harness._core.tool import run_function
-from harness._core.types import NO_JUDGE, Completion, Json, Message, Outcome, Result
+from harness._core.types import NO_JUDGE, Cause, Completion, Json, Message, Outcome, Result
 from harness._plugin import floor
 from harness._plugin.evidence import crash_of, evidence_of
 from harness._plugin.task import Task
@@ -37,6 +37,12 @@ FIXTURES = (
     "client",
     "judge_client",
 )
+# What a test may record that is a field of its result. All else is kept apart, in `Result.recorded`.
+_RESULT_FIELDS = ("credit", "detail", "unreadable", "graded_by", "scorer_credit")
+
+
+class NoJudge(pytest.skip.Exception):  # type: ignore[name-defined, misc]
+    """Skips a judged criterion in a run without a judge."""
 
 
 class Link(Protocol):
@@ -67,12 +73,13 @@ class Attempt:
 
     def __init__(self, task: Task, link: Link) -> None:
         self.task, self.link = task, link
-        self.failure: tuple[Outcome, str] | None = None  # of a subtest, which stands for the whole test
+        self.failure: tuple[Outcome, Cause, str] | None = None  # a subtest's stands for the whole test
         self._answers: list[Answer] = []
         self._keys: list[str] = []
         self._judge_keys: list[str] = []
         self._truncated = False
         self._verdict: Verdict | None = None
+        self._fields: Json = {}  # of the result
         self._recorded: Json = {}
         self._latest_read = -1
 
@@ -123,7 +130,7 @@ class Attempt:
         """Asks the `--judge` model. None when there is no judge."""
         task = self.task
         if not task.combination.judge and task.criterion.only_judges:
-            pytest.skip(NO_JUDGE)
+            raise NoJudge(NO_JUDGE)
         if not task.combination.judge or task.example or task.is_floor:
             return None
         return Client(task.combination.judge, self._send_to_judge, self._grade)
@@ -139,7 +146,7 @@ class Attempt:
         if self._answers or not (task.criterion.needs_reply or task.example):
             return self._answers
         if task.lacks_judge:
-            pytest.skip(NO_JUDGE)
+            raise NoJudge(NO_JUDGE)
         if task.example:
             texts = task.example.texts * (task.scenario.all_turns if len(task.example.texts) == 1 else 1)
             own = self._answers = [Answer("", Completion(text)) for text in texts]
@@ -153,11 +160,11 @@ class Attempt:
                 rubric, task.conversations()[0], own[: len(task.scenario.turns)]
             )
             if task.criterion.second_opinion:
-                self._recorded |= {"judge_met": found.met, "judge_reason": found.reason}
+                self._fields |= {"judge_met": found.met, "judge_reason": found.reason}
             else:
-                self._recorded |= {"detail": found.reason} | (
-                    {} if found.score is None else {"judge_score": found.score}
-                )
+                self._fields["detail"] = found.reason
+                if found.score is not None:
+                    self._recorded["judge_score"] = found.score
         return self._answers
 
     def check(self, error: BaseException | None) -> None:
@@ -165,8 +172,8 @@ class Attempt:
         empty = bool(self._answers) and self._answers[self._latest_read].is_empty
         if error and not isinstance(error, MISSES) and not (empty and isinstance(error, Exception)):
             raise error
-        if empty and self._recorded.get("graded_by") != "person":
-            self._recorded.pop("credit", None)
+        if empty and self._fields.get("graded_by") != "person":
+            self._fields.pop("credit", None)
             error = AssertionError("empty reply")
         if example := self.task.example:
             if example.met == (error is not None):
@@ -177,19 +184,17 @@ class Attempt:
 
     def result(self, error: BaseException | None, *, in_call: bool = True) -> Result:
         task, clean = self.task, self.task.scripts.clean
-        outcome, detail = self.failure or _outcome(error, in_call)
+        outcome, cause, detail = self.failure or _outcome(error, in_call)
         if outcome in ("missed", "error"):
-            self.failure = outcome, detail
-        extra: Json = {**task.scenario.tags, **self._recorded}
-        credit, said = extra.pop("credit", float(outcome == "met")), extra.pop("detail", "")
+            self.failure = outcome, cause, detail
+        fields = self._cleaned(self._fields)
+        credit, said = fields.pop("credit", float(outcome == "met")), fields.pop("detail", "")
         if outcome == "missed":
             detail += "".join(
                 f" ({note})"
                 for note in self._mistakes()
                 if note.partition(": ")[2] not in detail or ": " not in note
             )
-        if isinstance(error, AppCrashed):
-            extra["traceback"] = error.traceback
         return Result(
             task.model,
             task.prompt.name,
@@ -207,10 +212,18 @@ class Attempt:
             truncated=self._truncated,
             replies=tuple(self._keys),
             judge_replies=tuple(self._judge_keys),
-            extra=_shared_json(
-                _as_json({key: clean(one) if isinstance(one, str) else one for key, one in extra.items()})
-            ),
+            cause=cause,
+            required="required" in task.criterion.markers,
+            traceback=clean(error.traceback) if isinstance(error, AppCrashed) else "",
+            difference=clean(error.difference) if isinstance(error, NotRecorded) else "",
+            tags=_shared_json(_as_json(self._cleaned(task.scenario.tags))),
+            recorded=_shared_json(_as_json(self._cleaned(self._recorded))),
+            **fields,
         )
+
+    def _cleaned(self, values: Mapping[str, Any]) -> Json:
+        clean = self.task.scripts.clean
+        return {key: clean(one) if isinstance(one, str) else one for key, one in values.items()}
 
     def is_accepted(self) -> bool:
         """Whether the baseline has this miss. One of release 0.1 has no digest of the check."""
@@ -232,7 +245,8 @@ class Attempt:
         if not 0 <= values.get("credit", 0) <= 1:
             raise ValueError(f"credit is {values['credit']}; give a number from 0 to 1")
         _as_json(values)  # fails in the test that recorded it, not at the end of the run
-        self._recorded.update(values)
+        for name, value in values.items():
+            (self._fields if name in _RESULT_FIELDS else self._recorded)[name] = value
 
     def _ask(self, conversation: Conversation, control: Scenario | None = None) -> list[Answer]:
         try:
@@ -292,7 +306,7 @@ class Attempt:
     def _grade(self, text: str, rubric: Rubric) -> Verdict:
         task, clean = self.task, self.task.scripts.clean
         if not task.combination.judge or task.is_floor:
-            pytest.skip(NO_JUDGE)
+            raise NoJudge(NO_JUDGE)
         rubric = rubric._replace(
             judge=task.combination.judge, text=clean(rubric.text), reference=clean(rubric.reference)
         )
@@ -330,18 +344,20 @@ _as_json = json.JSONEncoder(allow_nan=False).encode
 _shared_json = lru_cache(maxsize=256)(json.loads)  # the results of a data set record few different values
 
 
-def _outcome(error: BaseException | None, in_call: bool) -> tuple[Outcome, str]:
+def _outcome(error: BaseException | None, in_call: bool) -> tuple[Outcome, Cause, str]:
     if error is None:
-        return "met", ""
-    if isinstance(error, NotApplicable | pytest.skip.Exception | pytest.xfail.Exception):
-        return "skipped", one_line(str(error))
+        return "met", "", ""
+    if isinstance(error, NotApplicable):
+        return "skipped", "not_applicable", one_line(str(error))
+    if isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
+        return "skipped", "no_judge" if isinstance(error, NoJudge) else "test_skipped", one_line(str(error))
     if isinstance(error, NoReply | UsageError):
-        return "error", one_line(str(error), 1000)
+        return "error", error.cause if isinstance(error, NoReply) else "bad_input", one_line(str(error), 1000)
     if isinstance(error, pytest.fail.Exception) and str(error).startswith("Timeout "):  # pytest-timeout's
-        return "error", one_line(f"the criterion was stopped: {error}")
+        return "error", "test_crashed", one_line(f"the criterion was stopped: {error}")
     if isinstance(error, MISSES) and in_call:
-        return "missed", evidence_of(error)
-    return "error", crash_of(error)
+        return "missed", "", evidence_of(error)
+    return "error", "test_crashed", crash_of(error)
 
 
 ATTEMPT = pytest.StashKey[Attempt]()

@@ -19,7 +19,7 @@ from harness._core.errors import UsageError
 from harness._core.files import read_text
 from harness._core.lock import locked
 from harness._core.text import clip, encodable, json_line, one_line, plural
-from harness._core.types import APP_ANSWER, NO_JUDGE, Json, Run
+from harness._core.types import Json, Run
 from harness._scoring.cases import Cases, CaseScore, by_case
 from harness._scoring.types import Unit
 
@@ -172,10 +172,10 @@ def _digest(text: str) -> str:
 
 def _last_reply(case: CaseScore, run: Run) -> str:
     key = next((one.replies[-1] for one in case.results if one.replies), "")
-    if key not in run.replies or key.startswith("given-"):
+    if key not in run.replies or run.replies[key].source == "file":
         return ""
     text = run.replies[key].text
-    return f"text:{clip(text, 1000)}" if key.startswith(APP_ANSWER) else reply_reference(key, text)
+    return f"text:{clip(text, 1000)}" if run.replies[key].source == "app" else reply_reference(key, text)
 
 
 def _no_longer_scored(
@@ -185,7 +185,7 @@ def _no_longer_scored(
         for unit, case in cases.items():
             # A forgotten --judge must not cost the baseline its judged criteria.
             skipped = (
-                one for one in case.results if one.criterion not in case.credits and one.detail != NO_JUDGE
+                one for one in case.results if one.criterion not in case.credits and one.cause != "no_judge"
             )
             yield from ((prompt, unit, one.criterion) for one in skipped)
     # What an earlier update took from another data set is not gone.

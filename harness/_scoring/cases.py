@@ -7,7 +7,8 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from harness._core.types import Case, Completion, Result, Run
+from harness._core.types import Case, Result, Run
+from harness._core.usage import known_sum, replies_of
 from harness._scoring.sequential import anytime_paired
 from harness._scoring.statistics import TIE, Paired, paired
 from harness._scoring.types import Unit
@@ -95,19 +96,6 @@ def credit_of(result: Result) -> float | None:
     return (result.credit or 0.0) if result.outcome == "missed" else None
 
 
-def total_cost(
-    keys: Iterable[str], replies: Mapping[str, Completion], *, listed: bool = False
-) -> float | None:
-    """With `listed`, a reply from a batch counts at its full price, so that it compares with a live one."""
-    costs = []
-    for key in keys:
-        reply = replies.get(key)
-        if reply is None or reply.cost_usd is None:
-            return None
-        costs.append((reply.list_cost_usd or 0) if listed else reply.cost_usd)
-    return math.fsum(costs)
-
-
 def by_case(run: Run) -> dict[Pair, dict[Unit, CaseScore]]:
     known = {case.unit: case for case in run.cases}
     return {
@@ -138,7 +126,8 @@ def _case_score(results: list[Result], run: Run, case: Case | None) -> CaseScore
     if case:
         found.digest, found.checks, found.version = case.digest, case.checks, case.version
     if cut:
-        cost = total_cost(keys, run.replies, listed=True) if keys else None
+        # A reply from a batch counts at its full price, so that it compares with a live one.
+        cost = known_sum(one.list_cost_usd for one in replies_of(keys, run.replies)) if keys else None
         found.cost_usd, found.truncated = cost and cost / len(cut), sum(cut.values()) / len(cut)
     return found
 

@@ -1,6 +1,5 @@
 """Joins runs: the shards of one run, or a command's results and the named run that they are added to."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -9,6 +8,7 @@ from operator import attrgetter
 from harness._core.errors import UsageError
 from harness._core.text import one_line
 from harness._core.types import Case, Result, Run
+from harness._core.usage import known_sum, replies_of
 from harness._scoring.cases import ordered
 from harness._scoring.floor import FloorTally
 from harness._scoring.types import Unit
@@ -48,7 +48,7 @@ def check_addition(
 def add_to(stored: Run, run: Run) -> Run:
     """A stopped run is complete again once all that it planned has a result."""
     # Where the same criterion now rests on another request or check, the results around it are outdated too.
-    asked = {(_CRITERION(one), one.sample): _requests(one) for one in run.results if one.replies}
+    asked = {(_CRITERION(one), one.sample): _requests(one, run) for one in run.results if one.replies}
     checks = {(case.unit, name): check for case in stored.cases for name, check in case.checks.items()}
     rechecked = {
         (case.unit[0], name)
@@ -60,7 +60,7 @@ def add_to(stored: Run, run: Run) -> Run:
         _CRITERION(one)[:3]
         for one in stored.results
         if (one.suite, one.criterion) in rechecked
-        or (one.replies and asked.get((_CRITERION(one), one.sample), _requests(one)) != _requests(one))
+        or (one.replies and asked.get((_CRITERION(one), one.sample)) not in (None, _requests(one, stored)))
     }
     # The old results of renamed cases would hide their new ones. Other flags may have loaded other cases.
     same_data = stored.flags.keys() - {"limit", "seed"} <= run.flags.keys()
@@ -99,9 +99,10 @@ def add_to(stored: Run, run: Run) -> Run:
     return replace(join([earlier, run]), spent_usd=run.spent_usd, failures=failures)
 
 
-def _requests(result: Result) -> str:
+def _requests(result: Result, run: Run) -> str:
     """The first request, since later ones differ whenever its reply does."""
-    return "" if result.replies[0].startswith("given-") else result.replies[0]
+    (first,) = replies_of(result.replies[:1], run.replies)
+    return "" if first.source == "file" else result.replies[0]
 
 
 def join(runs: Sequence[Run]) -> Run:
@@ -122,7 +123,6 @@ def join(runs: Sequence[Run]) -> Run:
             )
     kept = ordered(result for samples in criteria.values() for result in samples.values())
     used = {key for result in kept for key in (*result.replies, *result.judge_replies)}
-    spent = [run.spent_usd for run in runs]
     shard = runs[0].shard if len({run.shard for run in runs}) == 1 else None
     present = Counter(key[:4] for key in criteria)
     planned = dict.fromkeys(part for run in runs for part in run.planned)
@@ -134,7 +134,7 @@ def join(runs: Sequence[Run]) -> Run:
         replies={key: reply for run in runs for key, reply in run.replies.items() if key in used},
         cases=tuple(cases.values()),
         prompts={name: text for run in runs for name, text in run.prompts.items()},
-        spent_usd=None if None in spent else math.fsum(filter(None, spent)),
+        spent_usd=known_sum(run.spent_usd for run in runs),
         judge=next((run.judge for run in reversed(runs) if run.judge), None),
         shard=shard,
         complete=all(run.complete for run in runs) and bool(shard or not lacking),
@@ -145,7 +145,7 @@ def join(runs: Sequence[Run]) -> Run:
         possibly_billed_usd=sum(run.possibly_billed_usd for run in runs),
         absent=tuple(dict.fromkeys(one for run in runs for one in run.absent)),
         failures=tuple(dict.fromkeys(one for run in runs for one in run.failures)),
-        fetched=None if any(run.fetched is None for run in runs) else sum(run.fetched or 0 for run in runs),
+        fetched=known_sum(run.fetched for run in runs),
         stopped_by=next((run.stopped_by for run in runs if run.stopped_by), ""),
         packages=tuple(sorted({one for run in runs for one in run.packages})),
     )

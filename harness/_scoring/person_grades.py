@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness._core.errors import UsageError
 from harness._core.text import graded_digest, plural, suggest
-from harness._core.types import Case, Completion, Result, Run
+from harness._core.types import Case, Completion, PersonGrade, Result, Run
 from harness._scoring.agreement import corrected_score, kappa
 from harness._scoring.cases import credit_of
 
@@ -45,11 +45,7 @@ class PersonGrades:
                 else None
             )
             used.add(grade)
-            results.append(
-                replace(one, extra={**one.extra, "grade": grade.credit, "grade_random": grade.random})
-                if grade
-                else one
-            )
+            results.append(replace(one, grade=PersonGrade(grade.credit, grade.random)) if grade else one)
         notes = list(run.notes)
         if unused := [one for one in self.grades if one not in used]:
             notes.append(
@@ -69,9 +65,9 @@ class Agreement:
 
 def both_verdicts(result: Result) -> tuple[bool, bool] | None:
     """Whether the scorer and the person found it met. The same part credit is the same verdict."""
-    if "grade_random" not in result.extra:
+    if result.grade is None:
         return None
-    ours, theirs = _scorers(result), result.extra["grade"]
+    ours, theirs = _scorers(result), result.grade.credit
     return ours == 1, theirs == 1 if theirs == ours else theirs > 0.5
 
 
@@ -89,15 +85,15 @@ def agreements(results: Iterable[Result]) -> Iterator[Agreement]:
 def corrected(results: Sequence[Result]) -> tuple[float, float, float] | None:
     """The score that the person would give, with its interval. It needs grades that are a random sample."""
     scored = [one for one in results if one.credit is not None]
-    if not (graded := [one for one in scored if "grade_random" in one.extra]):
+    if not (graded := [one for one in scored if one.grade]):
         return None
     cases: dict[object, list[tuple[float, float | None]]] = {}
     for one in scored:
-        counts = one.extra.get("grade_random") or len(graded) == len(scored)
-        cases.setdefault(one.unit, []).append((_scorers(one), one.extra["grade"] if counts else None))
+        counted = one.grade if one.grade and (one.grade.random or len(graded) == len(scored)) else None
+        cases.setdefault(one.unit, []).append((_scorers(one), counted.credit if counted else None))
     return corrected_score(list(cases.values()))
 
 
 def _scorers(result: Result) -> float:
     """A criterion that lets a person's grade override its own records that under `scorer_credit`."""
-    return float(result.extra.get("scorer_credit", credit_of(result)))
+    return (credit_of(result) or 0.0) if result.scorer_credit is None else result.scorer_credit

@@ -15,10 +15,10 @@ from harness._core.errors import UsageError
 from harness._core.files import read_text, write_text
 from harness._core.records import plain, restore
 from harness._core.text import one_line, suggest
-from harness._core.types import APP_ANSWER, Case, Completion, Json, Message, Result, Run
+from harness._core.types import NO_JUDGE, Case, Completion, Json, Message, Result, Run
 from harness._scoring.types import FORMAT as SUMMARY_FORMAT
 
-FORMAT = 2
+FORMAT = 3
 RUN_FILE = "run.jsonl"
 _ROWS_PER_LINE = 1000  # many rows to a line are quick to write, and need little memory
 _RESULT = tuple(field.name for field in fields(Result))
@@ -127,7 +127,7 @@ def _stored_lines(run: Run) -> Iterator[Json]:
     reply_row, case_row = attrgetter(*_REPLY), attrgetter(*_CASE)
     tables: dict[str, Iterator[Any]] = {
         "results": map(attrgetter(*_RESULT), run.results),
-        "replies": ((key, *reply_row(reply), _data(key, reply)) for key, reply in run.replies.items()),
+        "replies": ((key, *reply_row(reply), _data(reply)) for key, reply in run.replies.items()),
         "cases": ((*case_row(case), _short(case.messages)) for case in run.cases),
         "sent": ((key, _short(messages)) for key, messages in run.sent.items()),
     }
@@ -136,9 +136,9 @@ def _stored_lines(run: Run) -> Iterator[Json]:
             yield {name: batch}
 
 
-def _data(key: str, reply: Completion) -> str:
+def _data(reply: Completion) -> str:
     """An application's data is kept. The body of one of its calls stands in the recordings."""
-    return reply.raw if key.startswith(APP_ANSWER) else ""
+    return reply.raw if reply.source == "app" else ""
 
 
 def _short(messages: Iterable[Message]) -> list[tuple[Any, ...]]:
@@ -160,6 +160,27 @@ def _read(path: Path) -> Run:
         raise UsageError(f"{path}: damaged run; delete its folder and run pytest again") from None
 
 
+def read_result(row: Json) -> Result:
+    """Formats 1 and 2 kept tags, recorded values and the harness's own in one `extra`, and had no cause."""
+    if "extra" in row:
+        extra = dict(row["extra"])
+        own = ("traceback", "unreadable", "graded_by", "scorer_credit", "judge_met", "judge_reason")
+        row = row | {name: extra.pop(name) for name in own if name in extra} | {"recorded": extra}
+        if "grade_random" in extra:
+            row["grade"] = [extra.pop("grade"), extra.pop("grade_random")]
+        if row["outcome"] == "error":
+            row["cause"] = "app_crashed" if "traceback" in row else "no_reply"
+        elif row["outcome"] == "skipped":
+            row["cause"] = "no_judge" if row["detail"] == NO_JUDGE else "test_skipped"
+    return restore(Result, row)
+
+
+def read_reply(key: str, row: Json) -> Completion:
+    """In formats 1 and 2, the start of a reply's key told its source."""
+    source = {"answer": "app", "given": "file"}.get(key.partition("-")[0], "model")
+    return restore(Completion, {"source": source} | row)
+
+
 def _run(header: Json, lines: Iterable[Json]) -> Run:
     results, replies, cases, columns = [], {}, [], header["columns"]
     sent: dict[str, tuple[Message, ...]] = {}
@@ -168,14 +189,13 @@ def _run(header: Json, lines: Iterable[Json]) -> Run:
             key: tuple(restore(Message, one) for one in messages) for key, messages in line.get("sent", ())
         }
         results += [
-            restore(Result, dict(zip(columns["results"], row, strict=True)))
-            for row in line.get("results", ())
+            read_result(dict(zip(columns["results"], row, strict=True))) for row in line.get("results", ())
         ]
         cases += [
             restore(Case, dict(zip(columns["cases"], row, strict=True))) for row in line.get("cases", ())
         ]
         for row in line.get("replies", ()):
-            replies[row[0]] = restore(Completion, dict(zip(columns["replies"], row, strict=True)))
+            replies[row[0]] = read_reply(row[0], dict(zip(columns["replies"], row, strict=True)))
     if header["counts"] != {"results": len(results), "replies": len(replies), "cases": len(cases)}:
         raise ValueError
     about = restore(Run, header | {"results": [], "replies": {}})

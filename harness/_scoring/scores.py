@@ -1,18 +1,17 @@
 """Adds up results: the score with its interval, and what the replies took."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter
 
-from harness._core.types import APP_ANSWER, Completion, Result
-from harness._scoring.cases import credit_of, total_cost
+from harness._core.types import Completion, Result
+from harness._core.usage import Usage, known_sum, replies_of
+from harness._scoring.cases import credit_of
 from harness._scoring.person_grades import corrected
 from harness._scoring.sequential import score_interval
 from harness._scoring.statistics import effective_cases, wilson
 from harness._scoring.types import Score, Tally
 
-_UNKNOWN = Completion("")
 _OUTCOME = attrgetter("outcome")
 # These tell cases apart as `Result.unit` does, several times faster.
 _CASE = attrgetter("suite", "lang", "case", "case_key")
@@ -58,34 +57,28 @@ def tallies(
 
 def score(results: Sequence[Result], replies: Mapping[str, Completion], *, anytime: bool = False) -> Score:
     counted = tally(results, anytime=anytime)
-    keys = {key for result in results for key in result.replies}
-    used = [replies.get(key, _UNKNOWN) for key in keys]
-    scored = only_scored(results)
+    used = replies_of({key for result in results for key in result.replies}, replies)
+    usage, scored = Usage.of(used), only_scored(results)
     answered = len({_SAMPLE(result) for result in results if result.replies})
     cut = len({_SAMPLE(result) for result in scored if result.truncated})
-    read = [bool(result.extra["unreadable"]) for result in scored if "unreadable" in result.extra]
-    graders = [result.extra.get("graded_by") for result in scored]
-    sent = _total([reply.input_tokens for reply in used])
-    received = _total([reply.output_tokens for reply in used])
-    reasoning = _reasoning_tokens(used)
-    costs = [reply.cost_usd for reply in used]
-    cost = math.fsum(filter(None, costs)) if costs and None not in costs else None
-    tokens = None if sent is None or received is None else sent + received
+    read = [bool(result.unreadable) for result in scored if result.unreadable is not None]
+    graders = [result.graded_by for result in scored]
+    received, reasoning = usage.output_tokens, usage.reasoning_tokens
     return Score(
         **vars(counted),
-        replies=sum(not key.startswith(APP_ANSWER) for key in keys),
-        input_tokens=sent,
-        cached_tokens=_total([reply.cached_tokens for reply in used]),
+        replies=sum(reply.source != "app" for reply in used),
+        input_tokens=usage.input_tokens,
+        cached_tokens=usage.cached_tokens,
         output_tokens=received,
         reasoning_tokens=reasoning,
         # Some hosts count more reasoning than output.
         reasoning_share=share(reasoning and received and min(reasoning, received), received),
-        cost_usd=cost,
-        cost_per_case_usd=share(cost, answered),
+        cost_usd=usage.cost_usd,
+        cost_per_case_usd=share(usage.cost_usd, answered),
         judge_cost_usd=judge_cost(results, replies),
         latency_s=_median([reply.latency_s for reply in used]),
         first_token_s=_median([reply.first_token_s for reply in used]),
-        efficiency=None if counted.score is None else share(counted.score * 10_000, tokens),
+        efficiency=None if counted.score is None else share(counted.score * 10_000, usage.tokens),
         truncated=cut,
         truncated_rate=share(cut, len(set(map(_SAMPLE, scored))) if cut else len(scored)),
         unreadable=sum(read),
@@ -97,23 +90,12 @@ def score(results: Sequence[Result], replies: Mapping[str, Completion], *, anyti
 
 
 def judge_cost(results: Iterable[Result], replies: Mapping[str, Completion]) -> float | None:
-    return total_cost({key for result in results for key in result.judge_replies}, replies)
+    keys = {key for result in results for key in result.judge_replies}
+    return known_sum(reply.cost_usd for reply in replies_of(keys, replies))
 
 
 def share(part: float | None, whole: float | None) -> float | None:
     return part / whole if part is not None and whole else None
-
-
-def _total(counts: list[int | None]) -> int | None:
-    """A sum with a part missing would pass for the whole, so it is unknown."""
-    return sum(filter(None, counts)) if counts and None not in counts else None
-
-
-def _reasoning_tokens(replies: list[Completion]) -> int | None:
-    # Providers leave the count out of a reply that did no reasoning, so there it means none.
-    if all(reply.reasoning_tokens is None for reply in replies):
-        return None
-    return _total([r.reasoning_tokens if r.reasoning else r.reasoning_tokens or 0 for r in replies])
 
 
 def _median(values: list[float | None]) -> float | None:

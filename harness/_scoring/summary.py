@@ -70,7 +70,7 @@ def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> S
         result
         for own in results.values()
         for result in own
-        if result.extra.get("judge_met") is not None and result.outcome in ("met", "missed")
+        if result.judge_met is not None and result.outcome in ("met", "missed")
     ]
     return Summary(
         run=run.name,
@@ -185,9 +185,9 @@ def _unstable(entries: Mapping[Pair, Cases]) -> Iterator[Unstable]:
 
 def _disagreements(results: Iterable[Result]) -> Iterator[Disagreement]:
     for result in results:
-        if (met := result.outcome == "met") != bool(result.extra["judge_met"]):
+        if (met := result.outcome == "met") != result.judge_met:
             where = (*result.unit, result.criterion, result.model, result.prompt, result.sample)
-            yield Disagreement(*where, met, result.detail, str(result.extra.get("judge_reason", "")))
+            yield Disagreement(*where, met, result.detail, result.judge_reason)
 
 
 def _undiscriminating(entries: Mapping[Pair, Cases]) -> Iterator[Undiscriminating]:

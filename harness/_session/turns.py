@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from harness._checks.structured import same_value, schema_checker
@@ -10,12 +10,12 @@ from harness._core.parts import Call, ToolCall
 from harness._core.text import one_line
 from harness._core.tool import OfferedTool, as_json
 from harness._core.types import Completion, Message, Request
+from harness._core.usage import Usage
 from harness._session.plan import Answer, Conversation, ToolsNeeded
 
 Fetch = Callable[[Request], tuple[str, Completion | None]]
 # By step: each Python tool's text, and whether it is an error.
 ToolResults = Mapping[str, Sequence[tuple[str, bool]]]
-_SUMMED = ("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens", "latency_s", "cost_usd")
 
 
 def walk(
@@ -56,18 +56,8 @@ def walk(
 
 def summed(replies: Sequence[Completion], last: Completion) -> Completion:
     """`last`, with the usage of all the replies."""
-    usage: dict[str, Any] = {}
-    for name in _SUMMED:
-        values = [getattr(reply, name) for reply in replies]
-        usage[name] = sum(values) if values and None not in values else None
-    reasoning = [reply.reasoning_tokens for reply in replies if reply.reasoning_tokens is not None]
     cut = any(reply.truncated for reply in replies)
-    return replace(
-        last,
-        **usage,
-        reasoning_tokens=sum(reasoning) if reasoning else None,
-        finish_reason="length" if cut else last.finish_reason,
-    )
+    return replace(last, **asdict(Usage.of(replies)), finish_reason="length" if cut else last.finish_reason)
 
 
 def read_call(call: ToolCall, tools: Mapping[str, str] | None, step: int) -> Call:

@@ -12,10 +12,10 @@ from urllib.parse import urlsplit
 
 from harness._broker.recording_key import digest
 from harness._broker.reply_cache import ReplyCache
-from harness._core.errors import NoReply, NotApplicable
+from harness._core.errors import NoReply, NotApplicable, NotRecorded
 from harness._core.parts import AppCall, Call
 from harness._core.text import one_line
-from harness._core.types import APP_ANSWER, Completion, Json, Message, Request
+from harness._core.types import Completion, Json, Message, Request
 from harness._protocols.app_calls import is_embedding, protocol_at, read_call, redirect, write_reply
 from harness._protocols.secrets import SECRET_VARIABLE, secrets_of
 from harness._session import turns
@@ -129,8 +129,8 @@ class Apps:
         said = await ask(values, partial(self._answer_call, conversation, seen))
         # Calls from several threads end in any order, and results must not depend on that.
         replies = {key: seen.replies[key] for key in seen.order if key in seen.replies}
-        key = APP_ANSWER + digest(ascii((conversation, messages, said, sorted(replies))))[:25]
-        whole = answer = Completion(said["text"], raw=said["data"])
+        key = "answer-" + digest(ascii((conversation, messages, said, sorted(replies))))[:25]
+        whole = answer = Completion(said["text"], raw=said["data"], source="app")
         if replies and not seen.unrecorded:  # the calls carry the usage, so the answer adds none
             answer = replace(answer, input_tokens=0, cached_tokens=0, output_tokens=0, cost_usd=0)
             whole = turns.summed(list(replies.values()), answer)
@@ -203,7 +203,7 @@ class Apps:
             return key, reply
         if not live:
             error = self.cache.not_recorded(conversation, request)
-            raise NoReply(f"{error} ({_VOLATILE})") if " differs in " in str(error) else error
+            raise NotRecorded(f"{error} ({_VOLATILE})", error.difference) if error.difference else error
         self._compared[name] += 1  # comparing reads every recording of the model
         if self._compared[name] <= 8 and recordings.differs_only_in_digits(request, conversation.case):
             difference = recordings.difference(request, conversation.case)

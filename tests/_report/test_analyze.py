@@ -81,7 +81,7 @@ def test_unknown_names_list_the_valid_ones(analyze, search_file):
 
 def test_unusable_input_gets_one_line(analyze, reports, search_file):
     whole = search_file.read_text(encoding="utf-8")
-    newer = json.dumps(json.loads(whole) | {"format": 2})
+    newer = json.dumps(json.loads(whole) | {"format": 99})
     for text, cause in ((whole[:500], "not a whole"), ("[]", "not a whole"), (newer, "newer")):
         search_file.write_text(text, encoding="utf-8")
         assert cause in analyze(status=4)

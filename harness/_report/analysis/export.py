@@ -11,9 +11,9 @@ from pathlib import Path
 
 from harness._core.files import write_text
 from harness._core.text import clip, encodable
-from harness._core.types import APP_ANSWER, Case, Message, Result, Run
+from harness._core.types import Case, Message, Result, Run
 from harness._report.markdown import escape
-from harness._report.page.steps import steps
+from harness._report.page.steps import is_from_app, steps
 from harness._scoring.cases import credit_of, ordered
 
 _CELL = 30_000  # a spreadsheet's cell holds 32,767 UTF-16 units
@@ -40,19 +40,19 @@ def _score_rows(results: Sequence[Result], run: Run) -> Iterator[Sequence[object
     cases = {case.unit: case for case in run.cases}
     uses = Counter((result.model, result.prompt, key) for result in results for key in result.replies)
     for result in results:
-        chosen = result.extra.get("chosen")
+        chosen = result.recorded.get("chosen")
         replies = {key: run.replies[key] for key in result.replies if key in run.replies}
         shares = [
             reply.cost_usd / uses[result.model, result.prompt, key]
             for key, reply in replies.items()
             if reply.cost_usd is not None
         ]
-        answers = [reply for key, reply in replies.items() if key.startswith(APP_ANSWER)] or replies.values()
+        answers = [reply for reply in replies.values() if reply.source == "app"] or replies.values()
         yield (
             *attrgetter(*_WHERE)(result),
             *(result.criterion, result.outcome, credit_of(result)),
             " ".join(map(str, chosen)) if isinstance(chosen, list) else chosen,
-            *(result.extra.get("answer"), result.truncated, result.detail),
+            *(result.recorded.get("answer"), result.truncated, result.detail),
             "\n\n".join(
                 one.content for one in _asked(result, cases.get(result.unit), run) if one.role == "user"
             ),
@@ -64,8 +64,7 @@ def _score_rows(results: Sequence[Result], run: Run) -> Iterator[Sequence[object
 def _asked(result: Result, case: Case | None, run: Run) -> Sequence[Message]:
     """What was sent, where that is known: a case holds only its first template, and nothing from `client`."""
     written = case.messages if case else ()
-    of_app = any(key.startswith(APP_ANSWER) for key in result.replies)
-    own = [step for step in steps(result.replies, run, of_app=of_app) if not step.inner]
+    own = [step for step in steps(result.replies, run, of_app=is_from_app(result, run)) if not step.inner]
     sent = [one for step in own for one in step.sent or () if one.role in ("user", "assistant")]
     return [*(one for one in written if one.role == "system"), *sent] if sent else written
 

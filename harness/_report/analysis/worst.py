@@ -37,13 +37,13 @@ def missed_most(results: Iterable[Result]) -> list[Missed]:
 
 def _doubt(scored: Sequence[Result]) -> str | None:
     """One model that repeats a mistake, under however many prompts, says nothing against the key."""
-    answers = [result for result in scored if "answer" in result.extra and result.extra.get("chosen")]
+    answers = [result for result in scored if "answer" in result.recorded and result.recorded.get("chosen")]
     models = {result.model for result in answers}
-    choices = {tuple(result.extra["chosen"]) for result in answers}
+    choices = {tuple(result.recorded["chosen"]) for result in answers}
     if len(models) < 2 or models != {result.model for result in scored} or len(choices) != 1:
         return None
     (choice,) = choices
-    key = answers[0].extra["answer"]
+    key = answers[0].recorded["answer"]
     if len(choice) != 1 or choice[0] == key:
         return None
     return f"all {len(models)} models chose {choice[0]}, and the key is {key}"

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, zip_longest
 
 from harness._core.parts import ToolCall
-from harness._core.types import APP_ANSWER, Case, Message, Result, Run
+from harness._core.types import Case, Message, Result, Run
 from harness._report.page.images import FindImage, image_addresses
-from harness._report.page.steps import Step, steps
+from harness._report.page.steps import Step, is_from_app, steps
 from harness._report.page.texts import Texts, script_json, script_list
 from harness._scoring.cases import Change, credit_of
 from harness._scoring.gate import GateVerdict
@@ -17,7 +17,7 @@ from harness._scoring.types import LISTED, Unit
 MOST_RESULTS = 20_000
 OUTCOMES = ("met", "missed", "error", "skipped")
 FLAGS = ("truncated", "unreadable", "person", "judge", "agreed", "disputed", "random")  # the lowest bit first
-_SHOWN_APART = ("unreadable", "graded_by", "judge_met", "judge_reason", "grade", "grade_random", "traceback")
+
 
 _Groups = dict[Unit, list[Result]]
 _Row = tuple[object, ...]
@@ -122,11 +122,7 @@ class _Packer:
         self.run, self.regressions = run, regressions
         self.cases = {case.unit: case for case in run.cases if case.unit in kept}
         self.entries = {(entry.model, entry.prompt): index for index, entry in enumerate(summary.scores)}
-        self.apps = {
-            one.model
-            for one in run.results
-            if "traceback" in one.extra or any(key.startswith(APP_ANSWER) for key in one.replies)
-        }
+        self.apps = {one.model for one in run.results if one.cause == "app_crashed" or is_from_app(one, run)}
         self.texts, self.names = Texts(), Texts()  # names are never clipped, since links and grades need them
 
     def case(self, unit: Unit, results: Sequence[Result]) -> _Row:
@@ -189,8 +185,7 @@ class _Packer:
         )
 
     def _mark(self, result: Result, criterion: int) -> _Row:
-        extra = result.extra
-        facts = [f"{key}: {_fact(value)}" for key, value in extra.items() if key not in _SHOWN_APART]
+        facts = [f"{key}: {_fact(value)}" for key, value in result.extra.items()]
         return _short(
             criterion,
             OUTCOMES.index(result.outcome),
@@ -199,9 +194,9 @@ class _Packer:
             self.texts[result.detail],
             _flags(result),
             self.texts[" · ".join(facts)],
-            self.texts[str(extra.get("judge_reason") or "")],
-            self.texts[str(extra.get("traceback") or "")],
-            [extra["grade"], extra.get("scorer_credit")] if "grade_random" in extra else 0,
+            self.texts[result.judge_reason],
+            self.texts[result.traceback],
+            [result.grade.credit, result.scorer_credit] if result.grade else 0,
             keep=4,
         )
 
@@ -214,17 +209,17 @@ def _short(*row: object, keep: int = 2) -> _Row:
 
 
 def _flags(result: Result) -> int:
-    grader, opinion = result.extra.get("graded_by"), result.extra.get("judge_met")
+    grader, opinion = result.graded_by, result.judge_met
     asked = opinion is not None and result.outcome in ("met", "missed")
     agreed = bool(opinion) == (result.outcome == "met")
     raised = (
         result.truncated,
-        result.extra.get("unreadable"),
+        result.unreadable,
         grader == "person",
         grader == "judge",
         asked and agreed,
         asked and not agreed,
-        result.extra.get("grade_random"),
+        result.grade and result.grade.random,
     )
     return sum(1 << bit for bit, flag in enumerate(raised) if flag)
 

@@ -68,7 +68,7 @@ _Counts = Mapping[str, Counter[tuple[str, str, str]]]
 
 
 def _counts(run: Run, summary: Summary) -> _Counts:
-    opinions = (one for one in run.results if one.extra.get("judge_met") is not None)
+    opinions = (one for one in run.results if one.judge_met is not None)
     return {
         "unstable": Counter(map(_WHERE, summary.unstable)),
         "disagreements": Counter(map(_WHERE, summary.disagreements)),

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from harness._core.text import clip, dollars, one_line, plural
 from harness._core.types import Completion, Json, Result, Run
-from harness._scoring.cases import total_cost
+from harness._core.usage import Usage, known_sum, replies_of
 from harness._scoring.summary import Summary
 from harness._scoring.wording import dollar_column
 
@@ -74,14 +74,16 @@ def _data(run: Run, summary: Summary, results: Sequence[Result], longest: int) -
     labels = {(entry.model, entry.prompt): one_line(entry.label, 120) for entry in summary.scores}
     shared: dict[tuple[str, ...], tuple[Json, list[str]]] = {}
     tests: dict[str, list[Json]] = {}
-    money = dollar_column(total_cost(result.replies, run.replies) for result in results)
+    money = dollar_column(
+        known_sum(one.cost_usd for one in replies_of(result.replies, run.replies)) for result in results
+    )
     for result in results:
         if result.replies not in shared:
-            shared[result.replies] = _usage([run.replies.get(key) for key in result.replies], longest, money)
+            shared[result.replies] = _usage(replies_of(result.replies, run.replies), longest, money)
         usage, cells = shared[result.replies]
         name, word = _test_id(result, labels[result.model, result.prompt]), _WORDS[result.outcome]
         evidence = one_line(result.detail) if result.detail else ""
-        if result.extra.get("graded_by") == "person":
+        if result.graded_by == "person":
             evidence += " (graded by a person)"
         row = [
             f"<td class=col-result>{word}</td>",
@@ -108,16 +110,12 @@ def _test_id(result: Result, label: str) -> str:
 
 
 def _usage(
-    replies: Sequence[Completion | None], longest: int, money: Callable[[float | None], str]
+    replies: Sequence[Completion], longest: int, money: Callable[[float | None], str]
 ) -> tuple[Json, list[str]]:
     """What the criteria of one case share: values to sort by with the reply, and the cells that show them."""
-    known = [reply for reply in replies if reply]
-    whole = bool(known) and len(known) == len(replies)
-    counts = [count for reply in known for count in (reply.input_tokens, reply.output_tokens)]
-    costs = [reply.cost_usd for reply in known]
-    tokens = sum(filter(None, counts)) if whole and None not in counts else None
-    cost = round(sum(filter(None, costs)), 9) if whole and None not in costs else None
-    text = clip("\n\n[next turn]\n".join(reply.text for reply in known), longest)
+    usage = Usage.of(replies)
+    tokens, cost = usage.tokens, usage.cost_usd and round(usage.cost_usd, 9)
+    text = clip("\n\n[next turn]\n".join(reply.text for reply in replies), longest)
     # pytest-html paints a line that starts with E as an error.
     log = f"\n{escape(text, quote=False)}".replace("\nE", "\n&#69;")[1:]
     shown = ("unknown" if tokens is None else f"{tokens:,}", money(cost)) if replies else ("", "")

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from harness._core.types import APP_ANSWER, Completion, Message, Run
+from harness._core.types import Completion, Message, Result, Run
+from harness._core.usage import replies_of
 
 _COMPARED = 1000  # characters; `Run.sent` has a very long reply cut
 
@@ -15,11 +16,15 @@ class Step(NamedTuple):
     inner: bool  # an application's own call, on the way to its answer
 
 
+def is_from_app(result: Result, run: Run) -> bool:
+    return any(reply.source == "app" for reply in replies_of(result.replies, run.replies))
+
+
 def steps(keys: Sequence[str], run: Run, *, of_app: bool) -> Iterator[Step]:
     last: dict[bool, tuple[tuple[Message, ...], Completion]] = {}
     for key in (key for key in keys if key in run.replies):
         sent, reply = run.sent.get(key), run.replies[key]
-        inner = of_app and not key.startswith(APP_ANSWER)
+        inner = of_app and reply.source != "app"
         if sent is None:
             yield Step(None, reply, False, inner)
             continue

@@ -1,0 +1,60 @@
+"""Adds up what replies took. None means unknown, never zero."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
+
+from harness._core.types import Completion
+
+_Number = TypeVar("_Number", int, float)
+_UNKNOWN = Completion("")
+
+
+def known_sum(values: Iterable[_Number | None]) -> _Number | None:
+    """The sum, or None if any part is unknown, since the rest would pass for the whole."""
+    known = []
+    for value in values:
+        if value is None:
+            return None
+        known.append(value)
+    total: Any = sum(known)
+    return cast(_Number, math.fsum(known) if isinstance(total, float) else total)  # the same in any order
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """The totals of some replies. With no reply, all are unknown."""
+
+    input_tokens: int | None = None  # includes cache reads and writes
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    output_tokens: int | None = None  # includes reasoning
+    reasoning_tokens: int | None = None
+    latency_s: float | None = None
+    cost_usd: float | None = None
+
+    @property
+    def tokens(self) -> int | None:
+        return known_sum((self.input_tokens, self.output_tokens))
+
+    @classmethod
+    def of(cls, replies: Iterable[Completion]) -> "Usage":
+        if not (each := list(replies)):
+            return cls()
+        # Providers leave the count out of a reply that did no reasoning, so there it means none.
+        reasoning = (one.reasoning_tokens if one.reasoning else one.reasoning_tokens or 0 for one in each)
+        return cls(
+            known_sum(one.input_tokens for one in each),
+            known_sum(one.cached_tokens for one in each),
+            known_sum(one.cache_write_tokens for one in each),
+            known_sum(one.output_tokens for one in each),
+            known_sum(reasoning) if any(one.reasoning_tokens is not None for one in each) else None,
+            known_sum(one.latency_s for one in each),
+            known_sum(one.cost_usd for one in each),
+        )
+
+
+def replies_of(keys: Iterable[str], replies: Mapping[str, Completion]) -> list[Completion]:
+    """A key with no reply gives one of which nothing is known."""
+    return [replies.get(key, _UNKNOWN) for key in keys]
