@@ -1,0 +1,5 @@
+id: faq
+cases: faq.csv
+prompt: "{{ question }}"
+criteria:
+  right: {contains: "{{ expected }}"}
