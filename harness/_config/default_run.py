@@ -1,7 +1,8 @@
 """The default run: what pytest replays when no model is named."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from harness._config.project import Project, bundle, read_table
 from harness._config.settings import Settings
@@ -12,6 +13,9 @@ from harness._core.types import Json
 EXAMPLE = Path(__file__).parents[1] / "_cli/templates/example.yaml"  # the eval that `harness init` copies
 _DEFAULTS = {"models": [], "apps": [], "suites": [], "prompts": ["baseline"], "langs": ["en"]}
 
+# The user's list in pyproject.toml, a baseline's own flags, or the bundled models in a new project.
+Origin = Literal["list", "baseline", "demo"]
+
 
 @dataclass(frozen=True)
 class Listed:
@@ -20,8 +24,9 @@ class Listed:
     models: tuple[str, ...]
     suites: tuple[str, ...]  # markers; empty for every eval
     flags: Json  # as `Settings.to_store` gives them, with `lang`
-    source: str
+    source: str  # the file, for messages
     packages: tuple[str, ...] | None = None  # the suite packages that took part, where that is known
+    origin: Origin = "baseline"
 
 
 def listed_run(project: Project) -> list[Listed]:
@@ -40,6 +45,7 @@ def listed_run(project: Project) -> list[Listed]:
             tuple(entry["suites"]),
             {"app": entry["apps"], "prompt": entry["prompts"], "lang": lang},
             place,
+            origin="list",
         )
         for entry in (_DEFAULTS | entry for entry in entries)
         for lang in entry["langs"]
@@ -51,10 +57,11 @@ def demo_run(settings: Settings) -> list[Listed]:
 
     A CI job must not pass on them while the project's own evals go unchecked.
     """
-    if not (example := settings.evals / EXAMPLE.name).is_file():
+    if settings.record or not (example := settings.evals / EXAMPLE.name).is_file():
         return []
     names = {path.name for path in settings.evals.iterdir() if path.name[0] not in "._"}
     edited = example.read_bytes().split() != EXAMPLE.read_bytes().split()
     if (settings.replay or settings.limits) and (edited or names - {EXAMPLE.name, *settings.suites}):
         return []
-    return listed_run(Project(bundle(), read_table(bundle() / "pyproject.toml")))
+    bundled = Project(bundle(), read_table(bundle() / "pyproject.toml"))
+    return [replace(one, origin="demo") for one in listed_run(bundled)]

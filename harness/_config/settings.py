@@ -80,6 +80,8 @@ class Settings:
     level: Flag[int] = Flag("K", "their difficulty, from 1 to 5", whole(1, 5), default=3)
 
     replay: Flag[bool] = Flag(None, "use recordings only, never the network", **_SPENDING)
+    record: Flag[bool] = Flag(
+        None, "run the default run and the tests marked llm, and pay for the missing replies", **_SPENDING)
     refresh: Flag[bool] = Flag(None, "ask again even where a recording exists", **_SPENDING)
     estimate: Flag[bool] = Flag(None, "print what the run would need and cost; send nothing", **_SPENDING)
     max_cost: Flag[float | None] = Flag(
@@ -100,7 +102,7 @@ class Settings:
         "P", "with --until-settled: a difference under this many points is none",
         number(0, 100), default=3, **_SPENDING, **_TOML)
 
-    gate: Flag[bool] = Flag(None, "let the scores against the baseline decide the exit status", **_GATE)
+    gate: Flag[bool] = Flag(None, "excuse a fall on fresh replies where chance can explain it", **_GATE)
     min_score: Flag[float | None] = Flag(
         "P", "the lowest score allowed, 0 to 100", number(0, 100), **_GATE, **_TOML)
     max_drop: Flag[float | None] = Flag(

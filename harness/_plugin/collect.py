@@ -9,7 +9,6 @@ from functools import cached_property
 import pytest
 
 from harness._authoring.marks import ASK
-from harness._config.project import bundle
 from harness._config.settings import Settings
 from harness._config.suites import SuitePackage
 from harness._core.errors import UsageError
@@ -54,9 +53,8 @@ class Collection:
     def expander(self) -> Expander:
         # Settings are read on the first eval, so that a run of plain tests never depends on them.
         selection = self._selection()
-        sources = [one.listed_in for one in selection.combinations]
-        is_demo = any(source.startswith(str(bundle() / "pyproject.toml")) for source in sources)
-        floor = selection.floor_alone or (all(sources) and (self.settings.floor or is_demo))
+        origins = [one.origin for one in selection.combinations]
+        floor = selection.floor_alone or (all(origins) and (self.settings.floor or "demo" in origins))
         return Expander(selection, floor=floor and not self.settings.estimate and self.with_floor)
 
     @cached_property
@@ -182,11 +180,11 @@ class Collection:
         # A suite that is gone is in the gate's account. One that may have been renamed would go unchecked.
         accounted = self.settings.limits and not self.expander.idle
         for one in self.expander.selection.combinations:
-            if one.listed_in.endswith(".ambr") and (accounted or config.getoption("update_snapshots", False)):
+            if one.origin == "baseline" and (accounted or config.getoption("update_snapshots", False)):
                 continue
             for suite in sorted((set(one.markers) & named if named else set(one.markers)) - self._markers):
                 stale = "restore its evals, or accept that it is gone with --snapshot-update"
-                remedy = stale if one.listed_in.endswith(".ambr") else suggest(suite, sorted(self._markers))
+                remedy = stale if one.origin == "baseline" else suggest(suite, sorted(self._markers))
                 raise UsageError(f"{one.listed_in} has the suite {suite!r}, but no eval does; {remedy}")
 
     def _check_generators(self, config: pytest.Config) -> None:

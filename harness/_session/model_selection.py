@@ -23,6 +23,8 @@ from harness._targets.responses import load_responses
 
 _EXCLUSIVE = (
     ("replay", "refresh"),
+    ("replay", "record"),
+    ("responses", "record"),
     ("batch", "stream"),
     ("responses", "repeat"),
     ("responses", "prompt"),
@@ -48,9 +50,9 @@ class ModelSelection:
         for first, second in _EXCLUSIVE:
             if first in settings.flags and second in settings.flags:
                 raise UsageError(f"{spelled(first)} and {spelled(second)} exclude each other; drop one")
-        if settings.limits and 0 < (floor := settings.min_score or 0) <= 1:
+        if settings.limits and 0 < (least := settings.min_score or 0) <= 1:
             self._notes.append(
-                f"--min-score {floor:g} means {floor:g}%; for {floor:.0%}, write {floor * 100:g}"
+                f"--min-score {least:g} means {least:g}%; for {least:.0%}, write {least * 100:g}"
             )
         if settings.until_settled and settings.shard:
             raise UsageError("--until-settled needs all its cases in one run; drop --shard")
@@ -239,7 +241,7 @@ class ModelSelection:
     def _only_default_run(self) -> list[Combination]:
         settings = self.settings
         for name in ("refresh", "base_url"):
-            if settings.get(name) and not settings.judge:
+            if settings.get(name) and not (settings.judge or settings.record):
                 raise UsageError(f"{spelled(name)} needs a model to ask; add --model NAME")
         asked = self._prompts(settings) if settings.prompt else None
         combinations = self._default_run(asked)
@@ -255,9 +257,7 @@ class ModelSelection:
         combinations = []
         for listed in self._listed:
             lang = listed.flags["lang"]
-            if lang != self.settings.lang and (
-                "lang" in self.settings.flags or not listed.source.endswith(".ambr")
-            ):
+            if lang != self.settings.lang and ("lang" in self.settings.flags or listed.origin != "baseline"):
                 continue
             settings = self.settings.over(listed.flags)
             apps = tuple(settings.app)
@@ -267,9 +267,11 @@ class ModelSelection:
                 if name not in without and not name.startswith(apps)
             ]
             found = self._combination(
-                settings, list(dict.fromkeys([*names, *listed.flags.get("versus", ())]))
+                settings,
+                list(dict.fromkeys([*names, *listed.flags.get("versus", ())])),
+                live=self.settings.record,
             )
-            if listed.source.endswith(".ambr"):  # its flags may have asked other entries as well
+            if listed.origin == "baseline":  # its flags may have asked other entries as well
                 scored = tuple(name for name in found.models if name in listed.models and name not in without)
                 found = replace(found, models=scored, others=found.models)
             prompts = tuple(prompt for prompt in found.prompts if only is None or prompt in only)
@@ -280,6 +282,7 @@ class ModelSelection:
                     markers=listed.suites,
                     packages=listed.packages,
                     listed_in=listed.source,
+                    origin=listed.origin,
                 )
             )
         return combinations

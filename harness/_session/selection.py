@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from harness._config.default_run import Origin
 from harness._config.prompts import Prompt
 from harness._core.scenario import Options, Scenario
 
@@ -27,6 +28,7 @@ class Combination:
     apps: Collection[str] = ()  # those of `models` that are applications
     others: tuple[str, ...] = ()  # models that are not scored here, but that `versus` may name
     listed_in: str = ""  # for a part of the default run: the file that it comes from
+    origin: Origin | None = None  # and the kind of that file
 
     @property
     def prompt_names(self) -> list[str]:
