@@ -27,11 +27,19 @@ def stored(release, project):
     return project
 
 
+def changed(then, now):
+    """Sums of dollars may differ in their last digit."""
+    wanted = {
+        name: pytest.approx(one, rel=1e-12) if type(one) is float else one for name, one in then.items()
+    }
+    return {name: (one, now.get(name)) for name, one in wanted.items() if name not in now or now[name] != one}
+
+
 def assert_same_results(project, run, folder="reports"):
     for then, now in zip(project.results(f"reports/runs/{run}"), project.results(folder), strict=True):
         # The wording of the evidence may improve, and an application's time is measured on each run.
         kept = {name: value for name, value in then.items() if name not in ("detail", "latency_s")}
-        assert kept.items() <= now.items()
+        assert not changed(kept, now)
 
 
 @EACH
@@ -47,7 +55,7 @@ def test_recordings_replay_to_the_stored_results_and_baseline(stored, release):
 def test_a_stored_run_opens_whole(stored, run):
     assert stored.harness("merge", f"reports/runs/{run}", "--report-dir=again").ret == 0
     for then, now in zip(stored.results(f"reports/runs/{run}"), stored.results("again"), strict=True):
-        assert then.items() <= now.items()
+        assert not changed(then, now)
     (then,), (now,) = (stored.summary(folder)["scores"] for folder in (f"reports/runs/{run}", "again"))
     for key in ("met", "total", "input_tokens", "output_tokens", "cost_usd"):
         assert now[key] == then[key]
