@@ -6,15 +6,13 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from importlib.machinery import ModuleSpec
-from importlib.metadata import entry_points
 from importlib.util import module_from_spec
 from pathlib import Path
 
 from harness._config.project import bundle
 from harness._core.errors import UsageError
+from harness._core.registry import installed_modules
 from harness._core.suite import Suite
-
-ENTRY_POINTS = "pytest_llm_bench.suites"
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,7 @@ class SuitePackage:
 @cache
 def find_suites(evals: Path | None = None) -> dict[str, SuitePackage]:
     """By name. One in the project's folder `evals` takes the place of an installed one."""
-    installed = [*_modules_in(bundle() / "evals"), *(one.module for one in entry_points(group=ENTRY_POINTS))]
+    installed = [*_modules_in(bundle() / "evals"), *installed_modules("suites")]
     own = _modules_in(evals) if evals else []
     found = {}
     for name in dict.fromkeys([*installed, *own]):

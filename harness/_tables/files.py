@@ -73,6 +73,8 @@ def _json(path: Path, layout: Layout) -> Rows:
         found = _unwrap(path, found, layout)
     if not isinstance(found, list):
         raise refusal(path, "holds no list of rows; write [{...}, {...}], or an object on each line")
+    if not any(isinstance(row, dict) and layout.is_header(list(row)) for row in found):
+        found = [inner for row in found for inner in _inner_rows(row, layout)] or found
     found.reverse()
     for number in range(1, len(found) + 1):
         yield number, found.pop()  # each row is freed once it has been used
@@ -95,6 +97,20 @@ def _unwrap(path: Path, found: dict[str, Any], layout: Layout) -> list[Any]:
     if all(isinstance(row, dict) for row in found.values()):
         return [{"id": name} | row for name, row in found.items()]
     return wrapped[0] if wrapped else [found]
+
+
+def _inner_rows(group: Any, layout: Layout) -> list[Any]:
+    """Rows that are grouped, as SQuAD's questions are by paragraph, each with the fields of its groups."""
+    if not isinstance(group, dict):
+        return []
+    if layout.is_header(list(group)):
+        return [group]
+    shared = {name: value for name, value in group.items() if not isinstance(value, list) and name != "id"}
+    for value in group.values():
+        members = [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
+        if rows := [row for one in members for row in _inner_rows(shared | one, layout)]:
+            return rows
+    return []
 
 
 def _json_lines(path: Path, layout: Layout) -> Rows:

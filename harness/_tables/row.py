@@ -11,13 +11,12 @@ from typing import Any
 
 from harness._core.errors import UsageError
 from harness._core.text import one_line
+from harness._tables.nested import from_json, from_python
 from harness._tables.numbers import readings
 from harness._tables.sheet import fold, plain_value, refusal
 
 # The decimal mark that goes with a separator. Tabs go with either.
 _USUAL_MARK = {";": ",", "\t": ""}
-# The items of a list as pandas saves it, or as it is typed where quotes turn curly.
-_QUOTED = r"""'[^'\\]*+'|"[^"\\]*+"|[“”][^“”]*+[“”]|‘[^‘’]*+’"""
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DATE = re.compile(
     rf"(?ai)(\d{{4}})[-/.](\d\d?)[-/.](\d\d?)|(\d\d?)[-/. ](\d\d?|{'|'.join(_MONTHS)})[-/. ](\d{{4}})"
@@ -103,9 +102,14 @@ class Row(Mapping[str, Any]):
         )
 
     def value(self, column: str) -> Any:
-        """The cell with its type. Text that is a JSON list or object is parsed; an empty cell is None."""
+        """The cell with its type: lists and objects are parsed, and an empty cell is None."""
         cell = self[column]
-        return None if cell == "" else _parsed(cell)
+        return None if cell == "" else from_python(from_json(cell))
+
+    def is_null(self, column: str) -> bool:
+        """Whether the file says null here, as JSON can, and does not merely leave the cell blank."""
+        at = self._positions.get(self._key(column))
+        return at is not None and self._cells[at] is None
 
     def number(self, column: str) -> Decimal:
         """The cell as a number. A currency or per cent sign is dropped, so 25% is 25."""
@@ -126,10 +130,10 @@ class Row(Mapping[str, Any]):
 
     def __getitem__(self, column: str) -> Any:
         at = self._positions.get(self._key(column))
-        cell = "" if at is None else self._cells[at]
-        return (
-            plain_value(cell) if isinstance(cell, list | dict) else cell
-        )  # a copy, so the row cannot change
+        cell = None if at is None else self._cells[at]
+        if isinstance(cell, list | dict):
+            return plain_value(cell)  # a copy, so the row cannot change
+        return "" if cell is None else cell
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._table.names.values())
@@ -158,8 +162,9 @@ class Row(Mapping[str, Any]):
             return str(cell).lower()
         if isinstance(cell, int | float):
             return _canonical_number(Decimal(str(cell)))
-        if not isinstance(cell := _parsed(cell), str):
-            return cell
+        # Stored baselines pair by this text, so cells that only `from_python` reads stay as typed.
+        if not isinstance(cell := from_json(cell), str):
+            return "" if cell is None else cell
         if len(cell) < 6 and cell.lower() in ("true", "false"):
             return cell.lower()
         if not re.match("0[0-9]", cell) and len(found := self._readings(key, cell)) == 1:  # 007 is a name
@@ -181,13 +186,3 @@ def _canonical_date(text: str) -> str:
     *parts, year = date.groups()[:3][::-1] if date[1] else date.groups()[3:]
     low, high = sorted(int(part) if part.isdigit() else _MONTHS.index(part.lower()) + 1 for part in parts)
     return f"{year}-{low:02}-{high:02}"
-
-
-def _parsed(cell: Any) -> Any:
-    if isinstance(cell, str) and cell[:1] + cell[-1:] in ("[]", "{}"):
-        try:
-            return plain_value(json.loads(cell))
-        except (ValueError, RecursionError):
-            if re.fullmatch(rf"\[(?:\s*+(?:{_QUOTED})\s*+[,;]?)++\]", cell):
-                return [text[1:-1] for text in re.findall(_QUOTED, cell)]
-    return cell

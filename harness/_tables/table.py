@@ -24,6 +24,9 @@ from harness._tables.table_layout import TableLayout
 __all__ = ["Row", "load_rows", "rows_from"]
 
 _FORMULA_ERRORS = {"#N/A", "#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#ERROR!"}
+_PROMPTFOO_ASSERTION = re.compile(
+    r"(?!https?:)[a-z][a-z0-9-]*(\([\d.]+\))?:|(not-)?((is|contains)-[a-z-]+|[a-z-]+\([\d.]+\))$"
+)
 
 
 def load_rows(source: str | Path, columns: Collection[str] = ()) -> list[Row]:
@@ -70,6 +73,7 @@ def _read(sheet: Sheet, columns: Collection[str]) -> list[Row]:
         table.names = {key: name.strip() for name in sheet.header if (key := column_key(name))}
         _require(sheet, table, columns)
     layouts: dict[tuple[Any, ...], dict[str, int]] = {}
+    blank = "" if sheet.header else None  # a grid has blank cells; JSON and Parquet have null
     rows = []
     for number, found in sheet:
         try:
@@ -77,18 +81,18 @@ def _read(sheet: Sheet, columns: Collection[str]) -> list[Row]:
                 raise found if isinstance(found, Unusable) else Unusable("not a row; give each value a name")
             names = tuple(found)
             positions = layouts.get(names) or layouts.setdefault(names, _add_columns(table, names))
-            cells = tuple(map(_cell, found.values()))
+            cells = tuple(_cell(value, blank) for value in found.values())
         except Unusable as cause:
             raise sheet.error(number, str(cause)) from None
         except RecursionError:
             raise sheet.error(number, "a value is nested too deeply; simplify it") from None
-        if any(cells[at] != "" for at in positions.values()):
+        if any(cells[at] not in ("", None) for at in positions.values()):
             _note_decimal_marks(table, positions, cells)
             rows.append(Row(table, positions, cells, number))
     if not rows:
         raise sheet.error(None, "holds no cases; add a row for each, under the names of the columns")
     _require(sheet, table, columns)
-    _refuse_formula_errors(rows, columns)
+    _refuse_unreadable_cells(rows, columns)
     if sheet.header and len(rows) > 1:
         _refuse_units(rows[0], rows[1])
         _refuse_totals(rows)
@@ -114,11 +118,11 @@ def _require(sheet: Sheet, table: Table, columns: Collection[str]) -> None:
             raise sheet.error(None, f"no column {column!r}; add it, or change the name ({hint})")
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: Any, blank: str | None) -> Any:
     value = plain_value(value)
     if isinstance(value, str):  # the first line of a block of code keeps its indentation
         return value.rstrip().lstrip("\n") if "\n" in value else value.strip()
-    return "" if value is None else value
+    return blank if value is None else value
 
 
 def _note_decimal_marks(table: Table, positions: dict[str, int], cells: tuple[Any, ...]) -> None:
@@ -128,11 +132,19 @@ def _note_decimal_marks(table: Table, positions: dict[str, int], cells: tuple[An
             table.marks.setdefault(key, set()).update(marks)
 
 
-def _refuse_formula_errors(rows: list[Row], columns: Collection[str]) -> None:
+def _refuse_unreadable_cells(rows: list[Row], columns: Collection[str]) -> None:
     for column in sorted(columns):
+        of_promptfoo = rows[0]._table.names[rows[0]._key(column)].casefold().startswith("__expected")
         for row in rows:
-            if isinstance(cell := row[column], str) and cell in _FORMULA_ERRORS:
+            if not isinstance(cell := row[column], str):
+                continue
+            if cell in _FORMULA_ERRORS:
                 raise row.error(f"{column!r} is {cell}, a formula's error; mend or empty that cell")
+            if of_promptfoo and _PROMPTFOO_ASSERTION.match(cell):
+                raise row.error(
+                    f"{one_line(cell, 60)!r} is a promptfoo assertion, which is not read; keep only the "
+                    "expected value in the cell, and name the check in the criterion"
+                )
 
 
 def _refuse_units(first: Row, second: Row) -> None:
@@ -173,7 +185,7 @@ def _refuse_totals(rows: list[Row]) -> None:
 def _label(row: Row, column: str) -> str:
     if column not in row._positions:
         return ""
-    cell = row._cells[row._positions[column]]
+    cell = row[column]
     if isinstance(cell, list | dict):
         raise row.error(f"its {column} is a list or an object; write text or a number")
     return unicodedata.normalize("NFC", " ".join(str(cell).split()))

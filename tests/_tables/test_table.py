@@ -340,3 +340,43 @@ def test_sheets_with_different_columns_need_a_name(save):
         load_rows(path)
     with refused("a.xlsx#Two: no column 'e'"):
         load_rows(path, ["c", "e"])
+
+
+def _nested(rng, depth):
+    kind = rng.choice(["text", "text", "other", *["list", "dict"] * bool(depth)])
+    if kind == "list":
+        return [_nested(rng, depth - 1) for _ in range(rng.randrange(4))]
+    if kind == "dict":
+        return {f"k'{at}": _nested(rng, depth - 1) for at in range(rng.randrange(3))}
+    if kind == "other":
+        return rng.choice([None, True, 3, -0.5])
+    return "".join(rng.choices(["a", " ", "'", '"', "\\", "\n", "] [", "é", "None ", ",", "\x00"], k=6))
+
+
+def test_a_cell_as_pandas_saves_it_keeps_its_structure():
+    rng = random.Random(0)
+    values = [["text", _nested(rng, 3)] for _ in range(300)]
+    rows = rows_from([{"id": at, "cell": repr(value)} for at, value in enumerate(values)], "list")
+    assert [row.value("cell") for row in rows] == values
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ("['a\\n' 'b'\n 'c']", ["a\n", "b", "c"]),
+        ("{'text': array(['x', 'y'], dtype=object), 'at': array([3], dtype=int32)}", {"text": ["x", "y"], "at": [3]}),
+        ("[{'a': nan} {'a': np.float64(0.5)}]", [{"a": None}, {"a": 0.5}]),
+        ("[INST] say 'hi' [/INST]", "[INST] say 'hi' [/INST]"),
+        ("[open('file')]", "[open('file')]"),
+        ("{'a', 'b'}", "{'a', 'b'}"),
+    ],
+)  # fmt: skip
+def test_arrays_are_read_and_other_brackets_stay_text(cell, value):
+    assert rows_from([{"cell": cell}], "list")[0].value("cell") == value
+
+
+def test_grouped_rows_take_the_fields_of_their_groups(save):
+    questions = [{"id": "q1", "question": "Who?"}, {"id": "q2", "question": "When?"}]
+    data = {"version": "v2", "data": [{"title": "T", "paragraphs": [{"context": "C", "qas": questions}]}]}
+    rows = load_rows(save(json.dumps(data), "dev.json"), ["context", "question"])
+    assert [dict(row) for row in rows] == [{"title": "T", "context": "C", **one} for one in questions]
