@@ -74,7 +74,7 @@ def generated(
     """The cases of one kind. A suite's kinds, listed in `among`, take turns until there are N in all."""
     kinds, series = among or [kind], f"{kind}_level{options.level}_seed{options.seed}"
     seen: set[str] = set()
-    for number in range(len(range(kinds.index(kind), options.generate, len(kinds)))):
+    for number in range(len(range(kinds.index(kind), options.generate or 0, len(kinds)))):
         for attempt in range(REDRAWS):
             case = make(Slot(series, number, options.level, attempt))
             if case.digest not in seen:

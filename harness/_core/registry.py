@@ -62,4 +62,5 @@ def import_extension(name: str) -> ModuleType:
 
 @cache
 def _entry_points() -> EntryPoints:
-    return entry_points()  # reads the metadata of every installed package, so it is done once
+    """This reads the metadata of every installed package, so it is done once."""
+    return entry_points().select()

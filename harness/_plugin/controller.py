@@ -25,8 +25,8 @@ from harness._plugin.run_plan import RunPlan
 from harness._plugin.settling import Settling
 from harness._report.junit import add_gate_case
 from harness._scoring.floor import FloorTally
+from harness._scoring.grades import PersonGrades
 from harness._scoring.joining import check_addition
-from harness._scoring.person_grades import PersonGrades
 from harness._scoring.runs import new_name, stored_run
 
 if TYPE_CHECKING:

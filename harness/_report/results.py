@@ -8,7 +8,7 @@ from harness._core.text import json_line
 from harness._core.types import Completion, Json, Result, Run
 from harness._core.usage import Usage, replies_of
 from harness._scoring.cases import credit_of, ordered
-from harness._scoring.person_grades import reply_digest
+from harness._scoring.grades import reply_digest
 from harness._scoring.runs import encode
 
 # These stand in a line only where they are set, and the user's own values stand in it by their names.

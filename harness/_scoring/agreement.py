@@ -1,9 +1,12 @@
 """How far a scorer agrees with a person, and the score once its errors are allowed for."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
+from harness._core.types import Result
+from harness._scoring.cases import credit_of
 from harness._scoring.statistics import TIE, effective_cases, wilson
 
 Credits = tuple[float, float | None]  # the scorer's, and the person's where there is one
@@ -71,3 +74,47 @@ def _wrongly_given(graded: list[list[tuple[float, float]]]) -> _Share:
     step = 0.25 / cases if cases else 0.0
     low, high = wilson(max(0.0, share - step), cases)[0], wilson(min(1.0, share + step), cases)[1]
     return _Share(share, low, high, [bad - share * whole for bad, whole in zip(wrong, given, strict=True)])
+
+
+@dataclass(frozen=True)
+class Agreement:
+    criterion: str
+    graded: int
+    agree: float
+    kappa: float | None
+
+
+def both_verdicts(result: Result) -> tuple[bool, bool] | None:
+    """Whether the scorer and the person found it met. The same part credit is the same verdict."""
+    if result.grade is None:
+        return None
+    ours, theirs = _scorers(result), result.grade.credit
+    return ours == 1, theirs == 1 if theirs == ours else theirs > 0.5
+
+
+def agreements(results: Iterable[Result]) -> Iterator[Agreement]:
+    pairs: dict[str, list[tuple[bool, bool]]] = {}
+    for one in results:
+        if both := both_verdicts(one):
+            pairs.setdefault(one.criterion, []).append(both)
+    for name, each in sorted(pairs.items()):
+        yield Agreement(
+            name, len(each), sum(ours == theirs for ours, theirs in each) / len(each), kappa(each)
+        )
+
+
+def corrected(results: Sequence[Result]) -> tuple[float, float, float] | None:
+    """The score that the person would give, with its interval. It needs grades that are a random sample."""
+    scored = [one for one in results if one.credit is not None]
+    if not (graded := [one for one in scored if one.grade]):
+        return None
+    cases: dict[object, list[tuple[float, float | None]]] = {}
+    for one in scored:
+        counted = one.grade if one.grade and (one.grade.random or len(graded) == len(scored)) else None
+        cases.setdefault(one.unit, []).append((_scorers(one), counted.credit if counted else None))
+    return corrected_score(list(cases.values()))
+
+
+def _scorers(result: Result) -> float:
+    """A criterion that lets a person's grade override its own records that under `scorer_credit`."""
+    return (credit_of(result) or 0.0) if result.scorer_credit is None else result.scorer_credit

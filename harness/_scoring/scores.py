@@ -6,8 +6,8 @@ from operator import attrgetter
 
 from harness._core.types import Completion, Result
 from harness._core.usage import Usage, known_sum, replies_of
+from harness._scoring.agreement import corrected
 from harness._scoring.cases import credit_of
-from harness._scoring.person_grades import corrected
 from harness._scoring.sequential import score_interval
 from harness._scoring.statistics import effective_cases, wilson
 from harness._scoring.types import Score, Tally

@@ -10,10 +10,10 @@ from harness._config.suites import SuitePackage, find_suites
 from harness._core.suite import Suite
 from harness._core.types import Json, Result, Run
 from harness._scoring import leaderboards
+from harness._scoring.agreement import agreements
 from harness._scoring.cases import Cases, Pair, by_case, label, mean, ordered
 from harness._scoring.credit_table import credit_table
 from harness._scoring.floor import floors
-from harness._scoring.person_grades import agreements
 from harness._scoring.ranking import Ranking, alone, rank
 from harness._scoring.scores import judge_cost, score, tallies
 from harness._scoring.statistics import TIE

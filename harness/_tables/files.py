@@ -17,6 +17,7 @@ from harness._tables.sheet import MAX_MB, MAX_ROWS, Sheet, fold, refusal
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 SUFFIXES = (*JSON_SUFFIXES, *WORKBOOK_SUFFIXES, ".csv", ".tsv", ".parquet")
+_VALUE_START = re.compile(r"[^\s,\ufeff]")
 _WRAPPERS = ("questions", "test", "data", "rows", "items", "examples", "grades", "cases")
 
 
@@ -42,21 +43,27 @@ def read_sheets(path: Path, layout: Layout) -> list[Sheet]:
         formats = "CSV (UTF-8), XLSX, JSON, JSONL or Parquet"
         raise refusal(path, f"{suffix} files are not read; save it as {formats}")
 
-    start = "".join(islice(filter(str.strip, _lines(path)), 2))
-    if not start:
-        raise refusal(path, "the file is empty; add rows to it")
+    start = _start(path, layout)
     if suffix in JSON_SUFFIXES or (suffix not in SUFFIXES and re.match(r"\s*[\[{]", start)):
-        # One document or a document a line: the content says which, since files are often misnamed.
-        if re.match(r"\s*\{[^\n]*\}[ \t]*\n\s*[^\s,\]}]", start):
-            return [Sheet(str(path), _json_lines(path, layout))]
-        del start  # it may be the whole file
-        return [Sheet(str(path), _json(path, layout), "row")]
-
-    return [read_delimited(path, lambda: _lines(path), layout)]
+        return [read_json(path, layout)]
+    return [read_delimited(path, lambda: _lines(path, layout), layout)]
 
 
-def _lines(path: Path) -> Iterator[str]:
-    with open_text(path, limit_mb=MAX_MB) as file:
+def read_json(path: Path, layout: Layout) -> Sheet:
+    """One document or a document a line: the content says which, since files are often misnamed."""
+    if re.match(r"\s*\{[^\n]*\}[ \t]*\n\s*[^\s,\]}]", _start(path, layout)):
+        return Sheet(str(path), _json_lines(path, layout))
+    return Sheet(str(path), _json(path, layout), "row")
+
+
+def _start(path: Path, layout: Layout) -> str:
+    if start := "".join(islice(filter(str.strip, _lines(path, layout)), 2)):
+        return start
+    raise refusal(path, "the file is empty; add rows to it")
+
+
+def _lines(path: Path, layout: Layout) -> Iterator[str]:
+    with open_text(path, limit_mb=layout.max_mb) as file:
         yield from file
 
 
@@ -68,7 +75,8 @@ def _json(path: Path, layout: Layout) -> Rows:
         return table
 
     decoder = json.JSONDecoder(parse_float=float if layout.typed else str, object_pairs_hook=without_repeats)
-    found = _parse(path, read_text(path, limit_mb=MAX_MB), 1, decoder)
+    values = _parse(path, read_text(path, limit_mb=layout.max_mb), 1, decoder)
+    found = values[0] if len(values) == 1 else values
     if isinstance(found, dict):
         found = _unwrap(path, found, layout)
     if not isinstance(found, list):
@@ -115,14 +123,19 @@ def _inner_rows(group: Any, layout: Layout) -> list[Any]:
 
 def _json_lines(path: Path, layout: Layout) -> Rows:
     decoder = json.JSONDecoder(parse_float=float if layout.typed else str)
-    for number, line in enumerate(_lines(path), 1):
-        if not line.isspace():
-            yield number, _parse(path, line.rstrip("\n"), number, decoder)
+    for number, line in enumerate(_lines(path, layout), 1):
+        for value in _parse(path, line.rstrip("\n"), number, decoder):
+            yield number, value
 
 
-def _parse(path: Path, text: str, first_line: int, decoder: json.JSONDecoder) -> Any:
+def _parse(path: Path, text: str, first_line: int, decoder: json.JSONDecoder) -> list[Any]:
+    """Several values may follow each other, as jq prints them."""
+    values, end = [], 0
     try:
-        return decoder.decode(text)
+        while start := _VALUE_START.search(text, end):
+            value, end = decoder.raw_decode(text, start.start())
+            values.append(value)
+        return values
     except json.JSONDecodeError as error:
         place = f"{path}, line {first_line + error.lineno - 1}"
         raise refusal(place, f"not valid JSON ({error.msg}, column {error.colno}); mend that line") from None

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from harness._tables.sheet import Sheet, Unusable, fold, refusal
+from harness._tables.sheet import MAX_MB, Sheet, Unusable, fold, refusal
 
 LOOK_AHEAD = 50  # rows in which the header must stand
 
@@ -36,6 +36,7 @@ class Layout(ABC):
     """What the reader must know of one kind of table: questions, cases or grades."""
 
     typed = False  # whether numbers stay numbers. As text, 0.50 is shown to the model as it was typed
+    max_mb = MAX_MB
 
     @abstractmethod
     def is_header(self, cells: list[str]) -> bool: ...
@@ -55,6 +56,21 @@ class Layout(ABC):
     def find_header(self, grids: Sequence[Grid]) -> Header | None:
         found = [Header(grid, *line) for grid in grids for line in grid.start if self.is_header(line[1])]
         return min(found, key=lambda header: (header.number, -len(header.names)), default=None)
+
+
+class NamedColumns(Layout):
+    """A table whose columns have fixed names."""
+
+    typed = True
+
+    def __init__(self, *names: str, max_mb: int = MAX_MB) -> None:
+        self.names, self.max_mb = names, max_mb
+
+    def is_header(self, cells: list[str]) -> bool:
+        return {*map(fold, self.names)} <= {*map(fold, cells)}
+
+    def without_header(self, path: Path, grids: Sequence[Grid]) -> Sheet:
+        raise refusal(path, f"no header with the columns {' and '.join(self.names)}; add one")
 
 
 def under_header(header: Header, layout: Layout) -> Sheet:

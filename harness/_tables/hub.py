@@ -45,12 +45,6 @@ def parse_source(source: str) -> HubSet:
     return HubSet(source, path, config or None, split or None)
 
 
-def load_hub_rows(source: str) -> list[Json]:
-    """The rows of `hf:OWNER/NAME[:CONFIG[:SPLIT]]`."""
-    hub = parse_source(source)
-    return [row for config in configs_of(hub) for row in rows_of(hub, config)]
-
-
 def configs_of(hub: HubSet) -> list[str]:
     """The one that was named, or the data set's default, or else all of them."""
     return [hub.config] if hub.config else _kept(hub, ["configs"], lambda: _find_configs(hub))

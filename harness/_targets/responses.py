@@ -1,6 +1,5 @@
 """Reads `--responses`: answers that were made elsewhere."""
 
-import json
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -8,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from harness._core.errors import UsageError
-from harness._core.files import read_text
 from harness._core.text import encodable, one_line, plural, suggest
 from harness._core.types import Completion, Json
+from harness._tables.files import read_json
+from harness._tables.grid import NamedColumns
 from harness._text.reasoning import split_reasoning
 
 Identity = tuple[str, str, str, int]  # model, prompt, case, sample
@@ -41,11 +41,9 @@ def load_responses(path: Path, models: Collection[str] = ()) -> Responses:
     """Every answer in the file, or those of `models`."""
     replies: dict[Identity, tuple[Completion, ...]] = {}
     lines: dict[Identity, int] = {}
-    for number, line in enumerate(read_text(path, limit_mb=512).split("\n"), 1):
-        if not line.strip():
-            continue
+    for number, row in read_json(path, NamedColumns("model", "case", max_mb=512)):
         try:
-            identity, completions = _read_line(line)
+            identity, completions = _read_line(row)
         except UsageError as error:
             raise UsageError(f"{path}, line {number}: {error}") from None
         if identity in lines:
@@ -64,11 +62,7 @@ def load_responses(path: Path, models: Collection[str] = ()) -> Responses:
     return Responses(path, {key: replies[key] for key in kept}, {key: lines[key] for key in kept})
 
 
-def _read_line(line: str) -> tuple[Identity, tuple[Completion, ...]]:
-    try:
-        typed = json.loads(line)
-    except (ValueError, RecursionError):
-        typed = None
+def _read_line(typed: Any) -> tuple[Identity, tuple[Completion, ...]]:
     if not isinstance(typed, dict):
         raise UsageError(f"not a JSON object; {_SHAPE}")
     row = {key.strip().casefold(): value for key, value in typed.items()}

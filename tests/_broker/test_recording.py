@@ -210,7 +210,7 @@ def test_responses_run_just_their_pairs(five):
 @pytest.mark.parametrize(
     ("second", "message"),
     [
-        ("{", "line 2: not a JSON object"),
+        ("{", "line 2: not valid JSON"),
         ('{"model": "m", "case": "n2"}', 'line 2: "text" is missing'),
         ('{"model": "m", "case": "n1", "text": "x"}', "line 2: 'm' already answered 'n1' on line 1"),
         ('{"model": "m", "case": "n2", "text": "x", "cost_usd": "1,5"}', "line 2: \"cost_usd\" is '1,5'"),

@@ -226,7 +226,7 @@ def test_a_prompt_with_no_key_keeps_its_id_when_the_file_is_reordered(tmp_path):
 @pytest.mark.parametrize(
     ("second_line", "message"),
     [
-        ("{broken", "line 2: not JSON"),
+        ("{broken", "line 2: not valid JSON"),
         ("3", "line 2: not an object"),
         (json.dumps(ROW), "line 2: the key '7' is also on line 1"),
         (json.dumps(ROW | {"prompt": ""}), "line 2: no text under prompt"),
@@ -241,13 +241,14 @@ def test_a_bad_file_is_refused_by_line(tmp_path, second_line, message):
 
 
 def test_an_empty_file_is_refused(tmp_path):
-    with pytest.raises(UsageError, match="no prompts"):
+    with pytest.raises(UsageError, match="is empty"):
         load(tmp_path, "\n")
 
 
 def test_hub_rows_lose_their_null_padding(monkeypatch):
     padded = {"letter": None, "relation": "at least", "num_words": 5}
     row = ROW | {"instruction_id_list": ["length_constraints:number_words"], "kwargs": [padded]}
-    monkeypatch.setattr("harness._tables.hub.load_hub_rows", {"hf:google/IFEval": [row]}.get)
+    monkeypatch.setattr("harness._tables.hub.configs_of", lambda found: ["default"])
+    monkeypatch.setattr("harness._tables.hub.rows_of", lambda found, config: [row])
     (scenario,) = load_instructions("hf:google/IFEval")
     assert scenario.criteria["1-number_words"].arguments == {"relation": "at least", "num_words": 5}

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from harness import Grades, Options, Question, UsageError
-from harness._kits.questions.grades import Grade, GradeIndex, read_grades
+from harness._scoring.grades import Grade, GradeIndex, read_grades
 
 ONE = Question("1", "Which?", ("x", "y"), "A")
 

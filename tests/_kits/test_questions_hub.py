@@ -16,8 +16,8 @@ import pytest
 
 from harness import Options, UsageError, load_questions
 from harness._core.errors import SourceUnavailable
-from harness._tables.hub import load_hub_rows
 from harness._tables.sources import CODEMMLU_SUBJECTS
+from harness._tables.table import load_rows
 
 COMMIT = "a" * 40
 
@@ -67,7 +67,7 @@ def test_a_folder_in_the_hubs_layout_is_one_data_set_with_subjects(codemmlu, car
 
 def test_configs_and_splits_are_chosen_or_corrected(codemmlu, monkeypatch):
     monkeypatch.chdir(codemmlu.parents[1])
-    assert [row["task_id"] for row in load_hub_rows("hf:Fsoft-AIC/CodeMMLU:others:train")] == ["train"]
+    assert [row["task_id"] for row in load_rows("hf:Fsoft-AIC/CodeMMLU:others:train")] == ["train"]
     assert [question.id for question in load_questions("codemmlu:others")] == ["others0", "others1"]
     for source, says in {
         "hf:Fsoft-AIC/CodeMMLU:other": "no config 'other'; did you mean others",

@@ -1,17 +1,17 @@
 """Reads prompts in IFEval's format from a file or the hub."""
 
 import hashlib
-import json
-import re
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from harness._core.errors import UsageError
-from harness._core.files import read_text
 from harness._core.scenario import Scenario
 from harness._core.text import one_line
 from harness._kits.ifeval.instruction import Instruction
+from harness._tables.files import read_sheets
+from harness._tables.grid import NamedColumns
+from harness._tables.sources import Reader, find_data_sets
 
 _SHAPE = "each prompt is a JSON object with key, prompt, instruction_id_list and kwargs"
 
@@ -21,48 +21,23 @@ def load_instructions(source: str | Path) -> list[Scenario]:
 
     Its id is the prompt's key, and its `criteria` map names such as "1-no_comma" to an `Instruction`.
     """
+    reader = Reader(partial(read_sheets, layout=NamedColumns("prompt", "instruction_id_list")))
     scenarios: list[Scenario] = []
     places: dict[str, str] = {}
-    for place, row in _rows(source):
-        try:
-            scenario = _scenario(row)
-        except UsageError as error:
-            raise UsageError(f"{source}, {place}: {error}") from None
-        if scenario.id in places:
-            raise UsageError(
-                f"{source}, {place}: the key {one_line(scenario.id, 60)!r} is also on {places[scenario.id]}; "
-                "give each prompt a key of its own"
-            )
-        places[scenario.id] = place
-        scenarios.append(scenario)
+    for sheet in (sheet for data_set in find_data_sets(source, reader) for sheet in data_set.sheets):
+        for number, row in sheet:
+            try:
+                scenario = _scenario(row)
+            except UsageError as error:
+                raise sheet.error(number, str(error)) from None
+            if scenario.id in places:
+                twice = f"the key {one_line(scenario.id, 60)!r} is also on {places[scenario.id]}"
+                raise sheet.error(number, f"{twice}; give each prompt a key of its own")
+            places[scenario.id] = f"{sheet.unit} {number}"
+            scenarios.append(scenario)
     if not scenarios:
         raise UsageError(f"{source}: no prompts; {_SHAPE}")
     return scenarios
-
-
-def _rows(source: str | Path) -> Iterator[tuple[str, Any]]:
-    if isinstance(source, str) and source.lower().startswith("hf:"):
-        from harness._tables.hub import load_hub_rows
-
-        yield from ((f"row {number}", row) for number, row in enumerate(load_hub_rows(source), 1))
-        return
-    # A stream of JSON values covers JSON Lines, one array, and objects spread over several lines.
-    text = read_text(Path(source).expanduser())
-    decoder, gap = json.JSONDecoder(), re.compile(r"[\s,\ufeff]*+")
-    end, line, counted = 0, 1, 0
-    while (space := gap.match(text, end)) and (start := space.end()) < len(text):
-        line += text.count("\n", counted, start)
-        counted = start
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            raise UsageError(f"{source}, line {error.lineno}: not JSON ({error.msg}); {_SHAPE}") from None
-        except (ValueError, RecursionError):
-            raise UsageError(f"{source}, line {line}: too deep or too large to read; {_SHAPE}") from None
-        if isinstance(value, list):
-            yield from ((f"item {number}", row) for number, row in enumerate(value, 1))
-        else:
-            yield f"line {line}", value
 
 
 def _scenario(row: Any) -> Scenario:

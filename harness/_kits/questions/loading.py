@@ -8,9 +8,9 @@ from pathlib import Path
 from harness._core.errors import UsageError
 from harness._core.scenario import Options
 from harness._core.text import one_line, plural, suggest
+from harness._kits.questions.parsing import assign_ids, parse_rows
 from harness._kits.questions.question import Question
 from harness._kits.questions.question_layout import QuestionLayout
-from harness._kits.questions.rows import assign_ids, parse_rows
 from harness._tables.files import WORKBOOK_SUFFIXES, read_sheets
 from harness._tables.sheet import refusal
 from harness._tables.sources import DataSet, Reader, find_data_sets, subject_key, usual_spellings

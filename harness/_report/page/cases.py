@@ -10,7 +10,7 @@ from harness._report.page.steps import Step, is_from_app, steps
 from harness._report.page.texts import Texts, script_json, script_list
 from harness._scoring.cases import Change, credit_of
 from harness._scoring.gate import GateVerdict
-from harness._scoring.person_grades import reply_digest
+from harness._scoring.grades import reply_digest
 from harness._scoring.summary import Summary
 from harness._scoring.types import LISTED, Unit
 

@@ -11,7 +11,7 @@ from harness._core.text import one_line
 from harness._core.types import Json, Run
 from harness._report.page.texts import script_json
 from harness._report.tables import run_warnings, settled_line
-from harness._scoring.person_grades import both_verdicts
+from harness._scoring.agreement import both_verdicts
 from harness._scoring.summary import Summary
 from harness._scoring.types import LISTED, Entry, Score, SuiteScore, Tally
 
