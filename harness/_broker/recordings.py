@@ -33,6 +33,7 @@ _REPLY_FIELDS = tuple(field.name for field in fields(Completion))
 _REPEATED = ("finish_reason", "served_model", "cost_origin")
 # These and None are not written.
 _UNSET = {"tool_calls": (), "echo": "", "raw": "", "batch": False, "source": "model"}
+_UNSET |= {"raw_base64": False, "status": 200, "headers": ()}
 
 
 def model_folder(root: Path, model: Model) -> Path:
@@ -248,6 +249,7 @@ def _parse(path: Path, line: bytes) -> Json | None:
 def _reply(stored: Json) -> Completion:
     if "tool_calls" in stored:
         stored["tool_calls"] = tuple(ToolCall(**call) for call in stored["tool_calls"])
+    stored["headers"] = tuple(map(tuple, stored.get("headers", ())))
     stored |= {name: sys.intern(stored[name]) for name in _REPEATED if isinstance(stored.get(name), str)}
     return Completion(**{name: stored[name] for name in _REPLY_FIELDS if name in stored})
 

@@ -30,6 +30,13 @@ def _address(typed: str) -> str:
     return typed
 
 
+def _hosts(typed: tuple[str, ...]) -> tuple[str, ...]:
+    hosts = tuple(host.casefold().strip("[]") for host in words(typed))
+    if not all(re.fullmatch(r"[\w.-]+|[\da-f.]*(:[\da-f.]*){2,}", host) for host in hosts):
+        raise ValueError('list names or IP addresses with no scheme, port or *, as in ["db.internal"]')
+    return hosts
+
+
 def _temperatures(typed: tuple[str, ...]) -> tuple[float, ...]:
     return tuple(dict.fromkeys(map(number(0, 2), words(typed))))
 
@@ -136,6 +143,8 @@ class Settings:
     catalogue: Flag[Path] = Flag(
         "FILE", "your own models and apps", path, default=Path("fixtures/models.yaml"), **_PROJECT)
     on_request: Flag[bool] = Flag(None, "run the evals only when one of their flags is given", **_PROJECT)
+    allow_hosts: Flag[tuple[str, ...]] = Flag(
+        "HOST", "the hosts that an application may still reach in a replay", _hosts, repeatable=True, **_PROJECT)
     # fmt: on
 
     def __init__(self, flags: Mapping[str, Any], project: Project) -> None:

@@ -1,7 +1,7 @@
 """What a message can hold besides text: images, tools and calls to them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 _CREDENTIALS = ("api_key", "x-api-key", "authorization", "authorization_token", "authentication")
@@ -54,6 +54,19 @@ class AppCall:
     headers: Mapping[str, str] = field(repr=False)  # names in lower case
     body: Mapping[str, Any]
     occurrence: int = 0  # how often the same case made this same call before
+    method: str = "POST"
+    content: bytes | None = field(default=None, repr=False)  # the bytes to send; with None, `body` as JSON
+    # What else tells it from other calls to its endpoint, such as the path or a header. Holds no key.
+    variant: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def signed(self) -> bool:
+        """Whether a signature covers its bytes and headers, so that nothing in it may change."""
+        signature = self.headers.get("authorization", "") + self.url.partition("?")[2]
+        return "signature" in self.headers or "signature=" in signature.casefold()
+
+    def with_body(self, body: Mapping[str, Any]) -> "AppCall":
+        return replace(self, body=body, content=None)
 
     @property
     def stored_body(self) -> Mapping[str, Any]:

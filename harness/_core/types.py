@@ -113,6 +113,9 @@ class Completion:
     tool_calls: tuple[ToolCall, ...] = ()
     echo: str = ""  # JSON that the provider wants back unchanged with the results, such as signed reasoning
     raw: str = ""  # the response's body, for an application's call; for its answer, its data as JSON
+    raw_base64: bool = False  # the body is not text, so `raw` holds it in base64
+    status: int = 200  # of the response to an application's call
+    headers: tuple[tuple[str, str], ...] = ()  # of that response, without cookies and account ids
     batch: bool = False  # bought through a batch API, at half the list price
     # `app` is an application's answer, as against its model calls. `file` was read from --responses.
     source: Literal["model", "app", "file"] = "model"

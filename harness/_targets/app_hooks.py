@@ -1,189 +1,404 @@
-"""Inside an application's process: diverts its HTTP requests to models, and leaves all others alone."""
+"""Inside an application's process: shows the broker each request and connection before it goes out.
 
-import asyncio
-import gzip
+The broker decides what happens to it (see `app_calls`). The hooks sit at the bottom of each HTTP library, so
+a mock such as respx answers first. A child process loads this file alone, possibly in another environment
+and an older Python, so it imports only the standard library.
+"""
+
+from __future__ import annotations
+
 import io
 import json
-import re
+import os
+import socket
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future
-from contextlib import closing
-from importlib.machinery import ModuleSpec
-from types import ModuleType
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from contextvars import ContextVar
+from functools import partial
+from http import HTTPStatus
+from pathlib import Path
 from typing import Any, NamedTuple
 
-# The end of a model call's path, and the keys of which its body has one. The first four can be recorded.
-_ROUTES = {
-    "/chat/completions": ("messages",),
-    "/messages": ("messages",),
-    "/responses": ("input", "prompt", "previous_response_id"),
-    "/embeddings": ("input",),
-    **dict.fromkeys(
-        ("/completions", "/moderations", "/count_tokens", "/images/generations", "/audio/speech"),
-        ("input", "prompt", "messages"),
-    ),
-    **dict.fromkeys(("/api/chat", "/api/generate", "/v2/chat"), ("prompt", "messages")),  # Ollama, Cohere
-    **dict.fromkeys((":generateContent", ":streamGenerateContent"), ("contents",)),  # Gemini
-}
-_NEEDS_NO_MODEL = r"/chat/completions|/deployments/|/models/|/moderations"
+ADDRESS_VARIABLE = "HARNESS_BROKER"
+OWN_THREADS = "harness-"  # how the names of the harness's threads start; they are never watched
+_CHILD_SITE = str(Path(__file__).with_name("child_site"))
+_LOCAL = ("", "localhost", "127.0.0.1", "::1", "::ffff:127.0.0.1", "0.0.0.0", "::")
+_REASONS = {status.value: status.phrase for status in HTTPStatus}
+_INHERITED = object()
+
+_watches: list[Callable[[], str]] = []  # the addresses in use, the innermost last
+_own_watch: ContextVar[Callable[[], str] | None] = ContextVar("harness_watch", default=None)
+_patches: list[tuple[Any, str, Any, Any]] = []
+_idle: dict[tuple[int, str], list[Any]] = {}  # connections to the broker, by process and port
+_busy: set[Any] = set()
+_names_of: dict[str, set[str]] = {}  # by IP address: the names that were looked up to get it
+_aiohttp_host: ContextVar[str] = ContextVar("harness_host", default="")
 
 
 class Response(NamedTuple):
     status: int
-    headers: dict[str, str]
+    headers: list[tuple[str, str]]
     body: bytes
 
 
-# Gets the URL, the headers and the body. None means that the call is to go out as it is, unrecorded.
-Divert = Callable[[str, Mapping[str, str], dict[str, Any]], "Future[Response | None]"]
+@contextmanager
+def watching(address: str | Callable[[], str]) -> Iterator[None]:
+    """Shows this process's requests, and those of the Python processes that it starts, to the broker.
 
-
-def _route(method: str, url: object) -> str | None:
-    path = str(url).partition("?")[0].rstrip("/")
-    return next((end for end in _ROUTES if path.endswith(end)), None) if method.upper() == "POST" else None
-
-
-def _model_call(method: str, url: object, content: Any) -> dict[str, Any] | None:
-    """The body, if this is a call to a model. An application's own service may well have a /messages."""
-    if not (route := _route(method, url)) or not isinstance(content, bytes | str):
-        return None
+    A request belongs to the `watching` that its task or thread entered. Any other thread, such as a pool's,
+    works for the one that was entered last. A function is called for the address only when it is needed.
+    """
+    watch = partial(str, address) if isinstance(address, str) else address
+    added = child_environ(address, os.environ) if isinstance(address, str) else {}
+    before = {name: os.environ.get(name) for name in added}
+    outer = _own_watch.get()
+    os.environ.update(added)
+    _own_watch.set(watch)
+    _watches.append(watch)
+    if len(_watches) == 1:
+        sys.meta_path.insert(0, _Finder)
+        for name in _HOOKS:
+            if sys.modules.get(name):
+                _HOOKS[name](sys.modules[name])
     try:
-        body = json.loads(
-            gzip.decompress(content) if content[:2] == b"\x1f\x8b" and isinstance(content, bytes) else content
-        )
-    except (ValueError, OSError):
-        return None
-    if not isinstance(body, dict) or body.keys().isdisjoint(_ROUTES[route]):
-        return None
-    return body if "model" in body or re.search(_NEEDS_NO_MODEL, str(url)) else None
+        yield
+    finally:
+        _watches.remove(watch)
+        _own_watch.set(outer)
+        for name, value in before.items():
+            os.environ.pop(name, None)
+            os.environ.update({} if value is None else {name: value})
+        if not _watches:
+            _remove_hooks()
 
 
-def _hook_httpx(httpx: Any, divert: Divert) -> None:
-    """At the choice of the transport, so that the client's own, such as one over aiohttp, is covered too."""
+def child_environ(address: str, environ: Mapping[str, str]) -> dict[str, str]:
+    """The variables that make a new Python process watch itself."""
+    paths = [
+        path for path in environ.get("PYTHONPATH", "").split(os.pathsep) if path not in ("", _CHILD_SITE)
+    ]
+    return {ADDRESS_VARIABLE: address, "PYTHONPATH": os.pathsep.join([_CHILD_SITE, *paths])}
 
-    def respond(found: Response) -> Any:
-        return httpx.Response(found.status, headers=found.headers, stream=httpx.ByteStream(found.body))
 
-    class Transport:
-        def __init__(self, real: Any) -> None:
-            self.real = real
+def waits_for_broker() -> bool:
+    return bool(_busy)
+
+
+def is_local(host: str) -> bool:
+    return host in _LOCAL or host.endswith(".localhost")
+
+
+def _address() -> str:
+    """Empty where nothing is watched."""
+    watches = _watches[:]
+    if not watches or threading.current_thread().name.startswith(OWN_THREADS):
+        return ""
+    own = _own_watch.get()
+    return (own if own and own in watches else watches[-1])()
+
+
+def _ask(address: str, message: dict[str, Any], body: bytes = b"") -> tuple[dict[str, Any], bytes]:
+    """Each way, a line of JSON and then `size` bytes. Raises where the broker refuses a connection."""
+    port, _, token = address.partition("/")
+    idle = _idle.setdefault((os.getpid(), port), [])
+    try:
+        channel = idle.pop()
+    except IndexError:
+        with closing(socket.SocketType()) as plain:  # the class below the hooks, and below pytest-socket's
+            plain.connect(("127.0.0.1", int(port)))
+            plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            with _Socket(fileno=plain.detach()) as connection:
+                connection.settimeout(None)
+                channel = connection.makefile("rwb")
+    _busy.add(channel)
+    try:
+        channel.write(json.dumps({**message, "token": token, "size": len(body)}).encode() + b"\n" + body)
+        channel.flush()
+        if not (line := channel.readline()):
+            raise ConnectionError("the run that started this application is over")
+        answer = json.loads(line)
+        body = channel.read(answer["size"])
+    finally:
+        _busy.discard(channel)
+    idle.append(channel)
+    if "refused" in answer:
+        raise ConnectionRefusedError(answer["refused"])
+    return answer, body
+
+
+class _Socket(socket.socket):
+    """Closes quietly when the process ends."""
+
+    def __del__(self) -> None:
+        socket.SocketType.close(self)
+
+
+class _Offer:
+    """One HTTP request. If the broker has `wanted` its body, it may then answer the request."""
+
+    def __init__(self, method: Any, url: Any, headers: Iterable[tuple[Any, Any]], unix: bool = False) -> None:
+        self._address = _address()
+        self._head: dict[str, Any] = {"method": _text(method).upper(), "url": _text(url), "unix": unix}
+        self._head["headers"] = [(_text(name), _text(value)) for name, value in headers]
+        self.wanted = bool(self._address and _ask(self._address, self._head)[0].get("wanted"))
+
+    def send(self, body: bytes) -> Response | None:
+        """None where the request is to go out as it is."""
+        answer, body = _ask(self._address, {**self._head, "whole": True}, body)
+        if "status" not in answer:
+            return None
+        return Response(answer["status"], [tuple(pair) for pair in answer["headers"]], body)
+
+    async def send_async(self, body: bytes) -> Response | None:
+        import asyncio
+        from concurrent.futures import ThreadPoolExecutor
+
+        thread = ThreadPoolExecutor(1)  # the loop's own pool would limit the calls in flight
+        try:
+            return await asyncio.wrap_future(thread.submit(self.send, body))
+        finally:
+            thread.shutdown(wait=False)
+
+
+def _text(value: Any) -> str:
+    return value.decode("latin-1") if isinstance(value, bytes) else str(value)
+
+
+def _bytes(body: Any) -> bytes:
+    """A body as urllib and urllib3 take it."""
+    body = body.read() if hasattr(body, "read") else body or b""
+    if isinstance(body, (bytes, bytearray, memoryview)):
+        return bytes(body)
+    return body.encode() if isinstance(body, str) else b"".join(map(_bytes, body))
+
+
+def _patch(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+    """The decorated function replaces `owner.name`, and is given the real one first."""
+
+    def apply(hook: Callable[..., Any]) -> None:
+        real = getattr(owner, name)
+
+        def hooked(*arguments: Any, **options: Any) -> Any:
+            return hook(real, *arguments, **options)
+
+        _patches.append((owner, name, vars(owner).get(name, _INHERITED), hooked))
+        setattr(owner, name, hooked)
+
+    return apply
+
+
+def _remove_hooks() -> None:
+    sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not _Finder]
+    while _patches:
+        owner, name, real, hooked = _patches.pop()
+        if vars(owner).get(name) is not hooked:  # a mock lies over it, and ours now passes everything on
+            continue
+        if real is _INHERITED:
+            delattr(owner, name)
+        else:
+            setattr(owner, name, real)
+
+
+def _check_host(host: Any) -> None:
+    host = _text(host or "").lower()
+    if not is_local(host) and (address := _address()):
+        _ask(address, {"hosts": [host, *_names_of.get(host, ()), _aiohttp_host.get()]})
+
+
+def _hook_socket(module: Any) -> None:
+    @_patch(module, "getaddrinfo")
+    def look_up(real: Any, host: Any, *arguments: Any, **options: Any) -> Any:
+        if host == socket.gethostname():  # libraries look up their own machine to name it in logs
+            return real(host, *arguments, **options)
+        _check_host(host)
+        found = real(host, *arguments, **options)
+        for *_, place in found:
+            _names_of.setdefault(place[0], set()).add(_text(host).lower())
+        return found
+
+    def reach(real: Any, self: Any, *arguments: Any) -> Any:
+        if self.family in (socket.AF_INET, socket.AF_INET6):
+            try:
+                _check_host(arguments[-1][0])
+            except ConnectionRefusedError:
+                self.close()
+                raise
+        return real(self, *arguments)
+
+    for name in ("connect", "connect_ex", "sendto"):
+        _patch(_Socket.__base__, name)(reach)
+
+
+def _hook_subprocess(subprocess: Any) -> None:
+    @_patch(subprocess.Popen, "__init__")
+    def start(real: Any, *arguments: Any, **options: Any) -> None:
+        if options.get("env") is not None and (address := _address()):
+            options["env"] = {**options["env"], **child_environ(address, options["env"])}
+        real(*arguments, **options)
+
+
+def _hook_httpcore(httpcore: Any) -> None:
+    """Under httpx. A pool first gives each request this connection, and a real one if that is unavailable."""
+
+    class Connection:
+        def __init__(self, unix: bool) -> None:
+            self._unix = unix
 
         def handle_request(self, request: Any) -> Any:
-            body = _model_call(request.method, request.url, request.read())
-            if body and (found := divert(str(request.url), request.headers, body).result()):
-                return respond(found)
-            return self.real.handle_request(request)
+            if not (offer := self._offer(request)).wanted:
+                raise httpcore.ConnectionNotAvailable
+            body = b"".join(request.stream)
+            return self._respond(request, body, offer.send(body))
 
         async def handle_async_request(self, request: Any) -> Any:
-            body = _model_call(request.method, request.url, await request.aread())
-            if body and (found := await asyncio.wrap_future(divert(str(request.url), request.headers, body))):
-                return respond(found)
-            return await self.real.handle_async_request(request)
+            if not (offer := self._offer(request)).wanted:
+                raise httpcore.ConnectionNotAvailable
+            body = b"".join([part async for part in request.stream])
+            return self._respond(request, body, await offer.send_async(body))
 
-    for client in (httpx.Client, httpx.AsyncClient):
+        def _offer(self, request: Any) -> _Offer:
+            url = request.url
+            host = f"[{_text(url.host)}]" if b":" in url.host else _text(url.host)
+            whole = f"{_text(url.scheme)}://{host}{f':{url.port}' if url.port else ''}{_text(url.target)}"
+            try:
+                return _Offer(request.method, whole, request.headers, self._unix)
+            except ConnectionError as error:
+                raise httpcore.ConnectError(str(error)) from None
 
-        def choose(self: Any, url: Any, real: Any = client._transport_for_url) -> Any:
-            transport = real(self, url)
-            in_process = type(transport).__name__ in (
-                "ASGITransport",
-                "WSGITransport",
-                "_TestClientTransport",
+        def _respond(self, request: Any, body: bytes, found: Response | None) -> Any:
+            if found:
+                return httpcore.Response(found.status, headers=found.headers, content=found.body)
+            request.stream = httpcore.Response(200, content=body).stream  # the first one is used up
+            raise httpcore.ConnectionNotAvailable
+
+    def assign(real: Any, pool: Any) -> Any:
+        for request in pool._requests if _address() else ():
+            if request.is_queued() and not hasattr(request, "offered"):
+                request.offered = True
+                request.assign_to_connection(Connection(bool(pool._uds)))
+        return real(pool)
+
+    for pool in (httpcore.ConnectionPool, httpcore.AsyncConnectionPool):
+        _patch(pool, "_assign_requests_to_connections")(assign)
+
+
+def _hook_urllib3(urllib3: Any) -> None:
+    """Under requests and boto3."""
+
+    @_patch(urllib3.HTTPConnectionPool, "urlopen")
+    def urlopen(
+        real: Any,
+        pool: Any,
+        method: str,
+        url: str,
+        body: Any = None,
+        headers: Any = None,
+        *more: Any,
+        **options: Any,
+    ) -> Any:
+        host = f"[{pool.host}]" if ":" in pool.host else pool.host
+        port = "" if pool.port in (None, pool.ConnectionCls.default_port) else f":{pool.port}"
+        whole = f"{pool.scheme}://{host}{port}{url}" if url.startswith("/") else url
+        offer = _Offer(method, whole, (pool.headers if headers is None else headers).items())
+        if offer.wanted and (found := offer.send(body := _bytes(body))):
+            reading = {name: options.get(name, True) for name in ("preload_content", "decode_content")}
+            return urllib3.HTTPResponse(
+                io.BytesIO(found.body), found.headers, found.status, request_method=method, **reading
             )
-            return Transport(transport) if _route("POST", url) and not in_process else transport
-
-        client._transport_for_url = choose
+        return real(pool, method, url, body or None if offer.wanted else body, headers, *more, **options)
 
 
-def _hook_requests(requests: Any, divert: Divert) -> None:
-    from urllib3 import HTTPResponse
-
-    real = requests.adapters.HTTPAdapter.send
-
-    def send(self: Any, request: Any, *arguments: Any, **options: Any) -> Any:
-        body = _model_call(request.method, request.url, request.body)
-        if not body or not (found := divert(request.url, request.headers, body).result()):
-            return real(self, request, *arguments, **options)
-        return self.build_response(
-            request, HTTPResponse(io.BytesIO(found.body), found.headers, found.status, preload_content=False)
-        )
-
-    requests.adapters.HTTPAdapter.send = send
-
-
-def _hook_urllib(urllib: Any, divert: Divert) -> None:
-    from http.client import HTTPMessage
-
-    real = urllib.AbstractHTTPHandler.do_open
-
-    def do_open(self: Any, kind: Any, request: Any, **options: Any) -> Any:
-        body = _model_call(request.get_method(), request.full_url, request.data)
-        if not body or not (found := divert(request.full_url, dict(request.header_items()), body).result()):
+def _hook_urllib(urllib: Any) -> None:
+    @_patch(urllib.AbstractHTTPHandler, "do_open")
+    def do_open(real: Any, self: Any, kind: Any, request: Any, **options: Any) -> Any:
+        try:
+            offer = _Offer(request.get_method(), request.full_url, request.header_items())
+        except ConnectionError as error:
+            raise urllib.URLError(error) from None
+        if offer.wanted:
+            request._data = request.data and _bytes(request.data)  # setting `data` would drop the length
+        if not offer.wanted or not (found := offer.send(request.data or b"")):
             return real(self, kind, request, **options)
-        headers = HTTPMessage()
-        headers["content-type"] = found.headers["content-type"]
-        response = urllib.addinfourl(io.BytesIO(found.body), headers, request.full_url, found.status)
-        response.msg = "OK" if found.status == 200 else "Bad Request"
+
+        class Received:
+            def makefile(self, mode: str) -> io.BufferedReader:
+                return io.BufferedReader(io.BytesIO(as_http(found)))
+
+        response = urllib.http.client.HTTPResponse(Received(), method=request.get_method())
+        response.begin()
+        response.url, response.msg = request.full_url, response.reason
         return response
 
-    urllib.AbstractHTTPHandler.do_open = do_open
 
-
-def _hook_aiohttp(aiohttp: Any, divert: Divert) -> None:
+def _hook_aiohttp(aiohttp: Any) -> None:
     """Its responses cannot be made without a connection, so each is served once on loopback."""
-    real = aiohttp.ClientSession._request
+    import asyncio
 
-    async def request(self: Any, method: str, url: Any, **options: Any) -> Any:
-        whole = self._build_url(url).update_query(options.get("params") or {})
-        sent = _route(method, whole) and (options.get("data") or json.dumps(options.get("json"), default=str))
-        body, headers = (
-            _model_call(method, whole, sent),
-            {**self.headers, **dict(options.get("headers") or {})},
-        )
-        if not body or not (found := await asyncio.wrap_future(divert(str(whole), headers, body))):
-            return await real(self, method, url, **options)
+    @_patch(aiohttp.BaseConnector, "connect")
+    async def connect(real: Any, self: Any, request: Any, *arguments: Any, **options: Any) -> Any:
+        url, unix = request.url, isinstance(self, aiohttp.UnixConnector)
+        offer, found = _Offer(request.method, url, request.headers.items(), unix), None
+        if offer.wanted:
+            found = await offer.send_async(await request.body.as_bytes() if request.body else b"")
+        if not found:
+            token = _aiohttp_host.set(url.host)  # it may look names up without the socket module
+            try:
+                return await real(self, request, *arguments, **options)
+            finally:
+                _aiohttp_host.reset(token)
 
-        async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-            await reader.readuntil(b"\r\n\r\n")
-            head = f"HTTP/1.0 {found.status} \r\ncontent-type: {found.headers['content-type']}\r\n\r\n"
-            writer.write(head.encode() + found.body)
-            writer.close()
+        def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> Any:
+            server.close()
+            return answer(reader, writer)
 
-        with closing(await asyncio.start_server(serve, "127.0.0.1", 0)) as server:
-            return await real(self, "GET", f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}")
+        async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            with closing(writer):
+                await reader.readuntil(b"\r\n\r\n")
+                writer.write(as_http(found))
+                await reader.read()
 
-    aiohttp.ClientSession._request = request
+        server = await asyncio.start_server(serve, "127.0.0.1", 0)
+        request.url = url.build(scheme="http", host="127.0.0.1", port=server.sockets[0].getsockname()[1])
+        request.proxy = None
+        try:
+            return await real(self, request, *arguments, **options)
+        finally:
+            request.url = url
 
 
-_HOOKS = {
-    "httpx": _hook_httpx,
-    "httpx2": _hook_httpx,
-    "requests": _hook_requests,
+def as_http(response: Response) -> bytes:
+    lines = [f"HTTP/1.1 {response.status} {_REASONS.get(response.status, '')}", "connection: close"]
+    lines += [f"{name}: {value}" for name, value in response.headers]
+    return "\r\n".join([*lines, "", ""]).encode("latin-1", "replace") + response.body
+
+
+_HOOKS: dict[str, Callable[[Any], None]] = {
+    "socket": _hook_socket,
+    "subprocess": _hook_subprocess,
+    "httpcore": _hook_httpcore,
+    "httpcore2": _hook_httpcore,
+    "urllib3": _hook_urllib3,
     "urllib.request": _hook_urllib,
     "aiohttp": _hook_aiohttp,
 }
 
 
-def install(divert: Divert) -> None:
+class _Finder:
     """Hooks each library as the application imports it, so that none is loaded in vain."""
 
-    class Finder:
-        @staticmethod
-        def find_spec(
-            name: str, path: Sequence[str] | None, target: ModuleType | None = None
-        ) -> ModuleSpec | None:
-            others = (one.find_spec(name, path, target) for one in sys.meta_path if one is not Finder)
-            spec = next(filter(None, others), None) if name in _HOOKS else None
-            if spec and spec.loader:
-                load = spec.loader.exec_module
+    @staticmethod
+    def find_spec(name: str, path: Any, target: Any = None) -> Any:
+        others = (one.find_spec(name, path, target) for one in sys.meta_path if one is not _Finder)
+        spec: Any = next(filter(None, others), None) if name in _HOOKS else None
+        if spec and spec.loader:
 
-                def exec_module(module: ModuleType) -> None:
-                    load(module)
-                    _HOOKS[name](module, divert)
+            def exec_module(module: Any) -> None:
+                del spec.loader.exec_module
+                spec.loader.exec_module(module)
+                if _watches:
+                    _HOOKS[name](module)
 
-                spec.loader.exec_module = exec_module  # type: ignore[method-assign]
-            return spec
-
-    for name in _HOOKS.keys() & sys.modules.keys():
-        _HOOKS[name](sys.modules[name], divert)
-    sys.meta_path.insert(0, Finder)
+            spec.loader.exec_module = exec_module
+        return spec

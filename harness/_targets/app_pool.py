@@ -1,4 +1,4 @@
-"""Starts an application's processes, passes their model calls on, and ends one that hangs."""
+"""Starts an application's processes, gives them cases, and ends one that hangs."""
 
 import asyncio
 import json
@@ -7,7 +7,6 @@ import re
 import signal
 import sys
 import tempfile
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -17,16 +16,16 @@ from harness._core.errors import AppCrashed, NoReply, UsageError
 from harness._core.text import encodable
 from harness._core.types import Json
 from harness._protocols.secrets import SECRET_VARIABLE, hide_in_message, hide_in_reply, spellings
+from harness._session.plan import Conversation
+from harness._targets.app_calls import AppCalls, CaseCalls, Line
+from harness._targets.app_hooks import ADDRESS_VARIABLE
 
-# Answers one model call with a content type and a body, or with neither to let it go out as it is.
-OnCall = Callable[[Json], Awaitable[tuple[str, str]]]
-Ask = Callable[[Json, OnCall], Awaitable[Json]]
+Ask = Callable[[Json, CaseCalls], Awaitable[Json]]
 _SHORTEST_START_S = 60  # importing a framework can take longer than a short --deadline
-_AFTER_FAILURE_S = 2  # the case is an error by then, so the application's own retries are not waited for
 
 
 class AppPool:
-    """`at_start` answers the calls that the application makes as it is imported."""
+    """The calls that the application makes as it is imported count for `start`."""
 
     def __init__(
         self,
@@ -35,14 +34,15 @@ class AppPool:
         environ: Mapping[str, str],
         most: int,
         deadline: float,
-        at_start: Callable[[], OnCall],
+        calls: AppCalls,
+        start: Conversation,
     ) -> None:
         self.target, self.root, self.environ, self.deadline = target, root, environ, deadline
         self.secrets = set(
             spellings(value for name, value in environ.items() if re.search(SECRET_VARIABLE, name))
         )
         self.takes: list[str] = []  # of history, case and system
-        self._at_start = at_start
+        self._calls, self._at_start = calls, start
         self._slots = asyncio.Semaphore(most)
         self._starting = asyncio.Semaphore(max(os.cpu_count() or 2, 2))
         self._idle: list[_Worker] = []
@@ -71,8 +71,8 @@ class AppPool:
                 else:
                     self._release(worker)
 
-    async def _ask(self, worker: "_Worker", asked: Json, on_call: OnCall) -> Json:
-        said = await worker.run(asked, on_call, self.deadline)
+    async def _ask(self, worker: "_Worker", asked: Json, case: CaseCalls) -> Json:
+        said = await worker.run(asked, case, self.deadline)
         if "text" not in said:
             raise self._error(said, worker)
         return {name: self._hide(value) for name, value in said.items()}
@@ -108,13 +108,16 @@ class AppPool:
         self._changed.set()
 
     async def _start(self) -> None:
+        line = await self._calls.open_line()
         async with self._starting:
             if self._broken or (self._all and not self._waiting):
                 return None
-            self._all.add(worker := _Worker())
+            self._all.add(worker := _Worker(line))
             try:
                 await worker.start(self.target, self.root, self.environ)
-                said = await worker.run(None, self._at_start(), max(self.deadline, _SHORTEST_START_S))
+                said = await worker.run(
+                    None, CaseCalls(self._at_start), max(self.deadline, _SHORTEST_START_S)
+                )
                 if "takes" not in said:
                     raise self._error(said, worker)
                 self.takes = said["takes"]
@@ -149,12 +152,11 @@ class AppPool:
 
 
 class _Worker:
-    def __init__(self) -> None:
-        self.ended = False
+    def __init__(self, line: Line) -> None:
+        self.ended, self._line = False, line
         self._process: asyncio.subprocess.Process | None = None
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 (closed in `end`)
         self._printed_from, self._last_printed = 0, ""
-        self._failure: NoReply | None = None
 
     async def start(self, target: str, root: Path, environ: Mapping[str, str]) -> None:
         pipe = asyncio.subprocess.PIPE
@@ -165,69 +167,35 @@ class _Worker:
             stdout=pipe,
             stderr=self._output,
             cwd=root,
-            env=environ,
+            env={**environ, ADDRESS_VARIABLE: self._line.address},
             limit=2**28,
             start_new_session=True,  # Ctrl-C is for the run, which ends its processes itself
         )
         if self.ended:  # the run stopped meanwhile
             self._process.kill()
 
-    async def run(self, asked: Json | None, on_call: OnCall, deadline: float) -> Json:
+    async def run(self, asked: Json | None, case: CaseCalls, deadline: float) -> Json:
         """The application's result. A failed call raises, even if the application caught it."""
         if self.ended:
             raise NoReply("the run was stopped")
-        self._printed_from, self._failure = os.fstat(self._output.fileno()).st_size, None
+        self._printed_from, self._line.case = os.fstat(self._output.fileno()).st_size, case
         if asked:
             self._send(asked)
-        calls: set[asyncio.Task[None]] = set()
-        try:
-            said = await self._listen(on_call, deadline, calls)
-            if "ended" in said:
-                await self.end()
-        finally:
-            await asyncio.gather(*calls)  # they are paid for, so they are recorded and count for this case
-        if self._failure:
-            raise self._failure
+        said = await self._listen(case, deadline)
+        if "ended" in said:
+            await self.end()
+        await case.finish()
         return said
 
-    async def _listen(self, on_call: OnCall, left: float, calls: set[asyncio.Task[None]]) -> Json:
-        """Time spent waiting for a model does not count towards the deadline."""
+    async def _listen(self, case: CaseCalls, deadline: float) -> Json:
         assert self._process
         assert self._process.stdout
         reading = asyncio.ensure_future(self._process.stdout.readline())
-        try:
-            while left > 0:
-                started, own_time = time.monotonic(), not calls
-                await asyncio.wait(
-                    {reading, *calls}, timeout=left if own_time else None, return_when="FIRST_COMPLETED"
-                )
-                left -= (time.monotonic() - started) * own_time
-                left = min(left, _AFTER_FAILURE_S) if self._failure else left
-                calls -= {call for call in calls if call.done()}
-                if not reading.done():
-                    continue
-                if not (line := reading.result()):
-                    return {"ended": f"ended its process, with the status {await self._process.wait()}"}
-                if "call" not in (said := json.loads(line)):
-                    return dict(said)
-                calls.add(asyncio.create_task(self._pass_on(said, on_call)))
-                reading = asyncio.ensure_future(self._process.stdout.readline())
-        finally:
-            reading.cancel()
-        return {"ended": "was ended, having given no answer in time; mend it, or raise --deadline"}
-
-    async def _pass_on(self, call: Json, on_call: OnCall) -> None:
-        try:
-            if self._failure:
-                raise self._failure
-            status, (kind, body) = 200, await on_call(call)
-        except Exception as error:
-            self._failure = self._failure or (
-                error if isinstance(error, NoReply) else NoReply(f"a model call failed: {error!r}")
-            )
-            refusal = {"type": "error", "error": {"type": "harness", "message": str(self._failure)}}
-            status, kind, body = 400, "application/json", json.dumps(refusal)
-        self._send({"call": call["call"], "status": status, "type": kind, "body": body})
+        if not await case.in_time(reading, deadline):
+            return {"ended": "was ended, having given no answer in time; mend it, or raise --deadline"}
+        if not (line := reading.result()):
+            return {"ended": f"ended its process, with the status {await self._process.wait()}"}
+        return dict(json.loads(line))
 
     def _send(self, message: Json) -> None:
         if self._process and self._process.stdin and not self._process.stdin.is_closing():

@@ -1,77 +1,49 @@
-"""The process that an application runs in, one case at a time. It talks to the broker in lines of JSON.
+"""The process that an application runs in, one case at a time. It gets them as lines of JSON.
 
 With one case to a process, every model call belongs to that case, whichever thread makes it.
 """
 
 import asyncio
-import itertools
 import json
 import os
 import sys
 import threading
 import time
-from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
 from harness._targets import app_function
-from harness._targets.app_hooks import Response, install
+from harness._targets.app_hooks import ADDRESS_VARIABLE, waits_for_broker, watching
 
 _PATIENCE_S = 0.5  # how long work that a case left running may go on without a model call
 
 
-class Broker:
+class Channel:
     def __init__(self) -> None:
         # What the application prints or reads must not touch the channel.
         self._in, self._out = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         self.cases: SimpleQueue[dict[str, Any]] = SimpleQueue()
-        self._pid = os.getpid()
-        self.waiting: dict[int, Future[Response | None]] = {}
-        self._ids = itertools.count()
-        self._lock = threading.Lock()
         threading.Thread(target=self._listen, daemon=True).start()
 
     def send(self, **message: Any) -> None:
-        line = json.dumps(message).encode() + b"\n"
-        with self._lock:
-            self._out.write(line)
-            self._out.flush()
-
-    def divert(self, url: str, headers: Mapping[str, str], body: dict[str, Any]) -> Future[Response | None]:
-        future: Future[Response | None] = Future()
-        future.set_running_or_notify_cancel()  # it is paid for, whether or not the application still waits
-        if os.getpid() != self._pid:
-            self.send(call=-1, forked=True)
-            raise ConnectionError("a model call from a forked process cannot be recorded")
-        self.waiting[number := next(self._ids)] = future
-        self.send(
-            call=number,
-            url=url,
-            headers={name.lower(): str(value) for name, value in headers.items()},
-            body=body,
-        )
-        return future
+        self._out.write(json.dumps(message).encode() + b"\n")
+        self._out.flush()
 
     def _listen(self) -> None:
-        for message in map(json.loads, self._in):
-            if "call" not in message:
-                self.cases.put(message)
-            elif future := self.waiting.pop(message["call"], None):
-                headers = {"content-type": message["type"], "x-should-retry": "false"}  # the broker retries
-                response = Response(message["status"], headers, message["body"].encode())
-                future.set_result(response if response.body else None)
+        for line in self._in:
+            self.cases.put(json.loads(line))
         os._exit(0)  # the run is over, also where the application hangs
 
 
 class Background:
     """The threads, tasks and pool jobs that a case leaves running. Their model calls are that case's too."""
 
-    def __init__(self, broker: Broker, loop: asyncio.Runner) -> None:
-        self._broker, self._loop = broker, loop
+    def __init__(self, loop: asyncio.Runner) -> None:
+        self._loop = loop
         self._jobs: set[Future[Any]] = set()
         real: Any = ThreadPoolExecutor.submit
 
@@ -87,7 +59,7 @@ class Background:
         last_call = time.monotonic()
         while self._running() - self._lasting and time.monotonic() - last_call < _PATIENCE_S:
             self._loop.run(asyncio.sleep(0.002))
-            last_call = time.monotonic() if self._broker.waiting else last_call
+            last_call = time.monotonic() if waits_for_broker() else last_call
         self._lasting = self._running()
 
     def _running(self) -> set[object]:
@@ -100,22 +72,22 @@ class Background:
 def main(name: str, root: str, *paths: str) -> None:
     sys.path[:] = dict.fromkeys([root, *paths, *sys.path, str(Path(root, "src"))])
     del sys.argv[1:]  # an application may read its arguments as it is imported
-    broker = Broker()
-    install(broker.divert)
-    with asyncio.Runner() as loop:  # one for all cases, since an async client keeps its connections in it
-        background = Background(broker, loop)
+    channel = Channel()
+    # One loop for all cases, since an async client keeps its connections in it.
+    with watching(os.environ[ADDRESS_VARIABLE]), asyncio.Runner() as loop:
+        background = Background(loop)
         try:
             function = app_function.load(name)
         except app_function.NoFunction as error:
-            return broker.send(missing=str(error))
+            return channel.send(missing=str(error))
         except BaseException as error:
-            return broker.send(**app_function.crash(error, root))
+            return channel.send(**app_function.crash(error, root))
         said: dict[str, Any] = {"takes": function.takes}
         while True:
             background.wait()
-            broker.send(**said)
+            channel.send(**said)
             try:
-                said = function.answer(broker.cases.get(), loop.run)
+                said = function.answer(channel.cases.get(), loop.run)
             except BaseException as error:
                 said = app_function.crash(error, root)
 
