@@ -144,7 +144,7 @@ class Settings:
         "FILE", "your own models and apps", path, default=Path("fixtures/models.yaml"), **_PROJECT)
     on_request: Flag[bool] = Flag(None, "run the evals only when one of their flags is given", **_PROJECT)
     allow_hosts: Flag[tuple[str, ...]] = Flag(
-        "HOST", "the hosts that an application may still reach in a replay", _hosts, repeatable=True, **_PROJECT)
+        "HOST", "hosts that an app may reach in a replay", _hosts, repeatable=True, **_PROJECT)
     # fmt: on
 
     def __init__(self, flags: Mapping[str, Any], project: Project) -> None:

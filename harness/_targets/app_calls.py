@@ -37,7 +37,7 @@ _VOLATILE = "if that changes on every run, give it a fixed value where HARNESS_E
 
 
 class CaseCalls:
-    """The model calls of one conversation. With a `refusal`, each is refused and other hosts are left alone."""
+    """The model calls of one conversation. A `refusal` refuses each, and leaves other hosts alone."""
 
     def __init__(self, conversation: Conversation, refusal: str = "") -> None:
         self.conversation, self.refusal = conversation, refusal
@@ -273,7 +273,7 @@ class AppCalls:
         if self._compared <= 8 and recordings.differs_only_in_digits(request, conversation.case):
             difference = recordings.difference(request, conversation.case)
             self.notes["volatile"] = one_line(
-                f"{conversation.model} is paid for again, since its request differs in {difference}; {_VOLATILE}",
+                f"{self.target} is paid for again, since its request differs in {difference}; {_VOLATILE}",
                 900,
             )
         try:
