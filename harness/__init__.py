@@ -34,6 +34,8 @@ if TYPE_CHECKING:
         load_questions as load_questions,
     )
     from harness._plugin.attempt import Trial as Trial
+    from harness._protocols.protocols import Protocol as Protocol, register_protocol as register_protocol
+    from harness._protocols.wire import PartialReply as PartialReply
     from harness._scoring.scores import tallies as tallies
     from harness._tables.row import Row as Row
     from harness._tables.table import load_rows as load_rows
@@ -62,6 +64,8 @@ _MODULES = {
     "_tables.row": "Row",
     "_tables.table": "load_rows",
     "_plugin.attempt": "Trial",
+    "_protocols.protocols": "Protocol register_protocol",
+    "_protocols.wire": "PartialReply",
     "_scoring.scores": "tallies",
 }
 

@@ -3,27 +3,56 @@
 import base64
 import hashlib
 import io
+import math
 import re
+import zlib
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from harness._core.parts import ImagePart, ToolCall, ToolSpec
 from harness._core.text import encodable
 from harness._core.types import Json, Message
-from harness._protocols.wire import as_call, as_count, as_list, as_object, as_text, dump
+from harness._protocols.wire import (
+    as_call,
+    as_count,
+    as_list,
+    as_object,
+    as_text,
+    dig,
+    dump,
+    id_for,
+    objects,
+    tier_of,
+)
 
 _ROLES = {"developer": "system", "function": "tool"}
 _THOUGHTS = ("thinking", "redacted_thinking", "reasoning")  # only the model that wrote them can read them
 _KEPT_AT_THE_PROVIDER = ("previous_response_id", "conversation", "prompt")
+# The tools that an application runs itself. The provider runs any other, and bills what it reads.
+_OWN_TOOLS = r"function|custom|namespace|apply_patch|local_shell|(bash|text_editor|memory|computer)(_.*)?"
+_SERVER_TOOL_FIELDS = ("mcp_servers", "web_search_options", "search_parameters")
+_ENCODED = r"[A-Za-z0-9+/=_-]{200,}"
+_MOST_PER_PAGE = 8000  # tokens for a page of a PDF, which is read both as text and as an image
 
 
 class AppRequest:
     """The protocols' shapes do not clash, so one reader serves them all."""
 
     def __init__(self, body: Mapping[str, Any]) -> None:
+        self.choices = as_count(body.get("n")) or 1
+        self.tier = tier_of(body)
+        self.server_tools = any(body.get(name) is not None for name in _SERVER_TOOL_FIELDS)
+        self.server_tools |= any(one.get("id") == "web" for one in objects(body.get("plugins")))
+        self.previous_response = as_text(body.get("previous_response_id"))
+        # The most input beyond `messages`: files, encrypted text, and what the provider has stored.
+        self.unseen_tokens: float = math.inf if body.get("conversation") or body.get("prompt") else 0
+        self._unanswered: list[ToolCall] = []  # calls that came with no id
+        self._call_count = 0
         # What the parts cannot carry into another protocol.
         self.lost = [key for key in (*_KEPT_AT_THE_PROVIDER, "functions") if body.get(key)]
-        self.lost += ["n"] if (as_count(body.get("n")) or 1) > 1 else []
+        self.lost += ["n"] if self.choices > 1 else []
         self.messages: list[Message] = []
         if system := body.get("system") or body.get("instructions"):
             self._add("system", system)
@@ -40,6 +69,9 @@ class AppRequest:
         schema = as_object(as_object(wanted.get("json_schema") or wanted).get("schema"))
         self.output_schema = encodable(dump(schema)) if schema else ""
         self.json_mode = wanted.get("type") == "json_object"
+        stop = body.get("stop") or body.get("stop_sequences")
+        self.stop = as_list(stop) or ([stop] if stop else [])
+        self.tool_choice = _tool_choice(body.get("tool_choice"))
 
     def _tool(self, tool: Json) -> ToolSpec:
         function = as_object(tool.get("function")) or tool
@@ -47,6 +79,7 @@ class AppRequest:
         name = as_text(function.get("name") or tool.get("type"))
         if not schema and tool.get("type") not in (None, "function"):
             self.lost.append(f"the tool {name}")
+            self.server_tools |= not re.fullmatch(_OWN_TOOLS, as_text(tool["type"]))
         return ToolSpec(*map(encodable, (name, as_text(function.get("description")), dump(schema))))
 
     def _read_item(self, item: Any) -> None:
@@ -54,7 +87,7 @@ class AppRequest:
         if not isinstance(item, dict):
             self._add("user", item)
         elif kind == "function_call":
-            call = _call(item.get("call_id"), item.get("name"), item.get("arguments"))
+            call = self._call(item.get("call_id"), item.get("name"), item.get("arguments"))
             last = self.messages[-1] if self.messages else None
             turn = self.messages.pop() if last and last.role == "assistant" else Message("assistant", "")
             self.messages.append(turn._replace(calls=(*turn.calls, call)))
@@ -62,7 +95,9 @@ class AppRequest:
             self._add("tool", item.get("output"), call_id=item.get("call_id"))
         elif "role" in item:
             self._read_message(item)
-        elif kind not in _THOUGHTS:
+        elif kind in _THOUGHTS:
+            self.unseen_tokens += len(dump(item))
+        else:
             self._add("user", [item])
 
     def _read_message(self, message: Json) -> None:
@@ -70,19 +105,36 @@ class AppRequest:
         calls = []
         for call in map(as_object, as_list(message.get("tool_calls"))):
             function = as_object(call.get("function"))
-            calls.append(_call(call.get("id"), function.get("name"), function.get("arguments")))
+            calls.append(self._call(call.get("id"), function.get("name"), function.get("arguments")))
         rest = []
         for part in content if isinstance(content, list) else [content]:
             block = as_object(part)
             if block.get("type") == "tool_use":
-                calls.append(_call(block.get("id"), block.get("name"), block.get("input")))
+                calls.append(self._call(block.get("id"), block.get("name"), block.get("input")))
             elif block.get("type") == "tool_result":
-                self._add("tool", block.get("content"), block.get("tool_use_id"), bool(block.get("is_error")))
+                id_ = block.get("tool_use_id") or self._answered(block.get("name"))
+                self._add("tool", block.get("content"), id_, bool(block.get("is_error")))
             else:
                 rest.append(part)
         if rest or calls:
-            self._add(_ROLES.get(role, role), rest, message.get("tool_call_id"))
+            answered = self._answered(message.get("name")) if role == "tool" else ""
+            self._add(_ROLES.get(role, role), rest, message.get("tool_call_id") or answered)
             self.messages[-1] = self.messages[-1]._replace(calls=tuple(calls))
+
+    def _call(self, id_: Any, name: Any, arguments: Any) -> ToolCall:
+        call = as_call(id_, name, arguments)
+        call = ToolCall(encodable(call.id), encodable(call.name), encodable(call.arguments) or "{}")
+        if not call.id:
+            self._unanswered.append(call := replace(call, id=id_for(call, self._call_count)))
+        self._call_count += 1
+        return call
+
+    def _answered(self, name: Any) -> str:
+        """Without ids, a result belongs to the first open call, by the tool's name if it gives one."""
+        for index, call in enumerate(self._unanswered):
+            if not name or name == call.name:
+                return self._unanswered.pop(index).id
+        return ""
 
     def _add(self, role: str, content: Any, call_id: Any = "", is_error: bool = False) -> None:
         found = map(self._part, content if isinstance(content, list) else [content])
@@ -99,6 +151,7 @@ class AppRequest:
             return part if isinstance(part, str) else "" if part is None else dump(part)
         kind = part.get("type")
         if kind in _THOUGHTS:
+            self.unseen_tokens += len(dump(part))
             return ""
         if kind in ("text", "input_text", "output_text", "refusal"):
             return as_text(part.get("text") or part.get("refusal"))
@@ -107,12 +160,47 @@ class AppRequest:
             self.lost += [] if image.data or image.path else ["an image stored at the provider"]
             return image
         self.lost.append(f"a part of type {kind}")
-        return re.sub(r"[A-Za-z0-9+/=]{200,}", "[data]", dump(part))
+        self.unseen_tokens += _most_unseen(part)
+        return re.sub(_ENCODED, "[data]", dump(part))
 
 
-def _call(id_: Any, name: Any, arguments: Any) -> ToolCall:
-    call = as_call(id_, name, arguments)
-    return ToolCall(encodable(call.id), encodable(call.name), encodable(call.arguments) or "{}")
+def _tool_choice(choice: Any) -> tuple[str, str]:
+    """auto, none or required; or `tool`, with its name."""
+    fields = as_object(choice)
+    if name := as_text((as_object(fields.get("function")) or fields).get("name")):
+        return "tool", name
+    mode = as_text(fields.get("mode") or fields.get("type") or choice)
+    return {"any": "required", "required": "required", "none": "none"}.get(mode, "auto"), ""
+
+
+def _most_unseen(part: Json) -> float:
+    """The tokens in a part's encoded data. A file given by its id or address may be of any size."""
+    blobs = re.findall(_ENCODED, text := dump(part))
+    is_file = part.get("type") in (
+        "document",
+        "document_url",
+        "file",
+        "input_file",
+        "item_reference",
+        "video_url",
+    )
+    if is_file and not blobs and dig(part, "source.type") not in ("text", "content"):
+        return 0 if dig(part, "source.data") else math.inf
+    is_recording = re.search("audio|video", re.sub(_ENCODED, "", text))
+    return sum(
+        _most_in_pdf(blob) if blob.startswith("JVBER") else len(blob) // (20 if is_recording else 1)
+        for blob in blobs
+    )
+
+
+def _most_in_pdf(encoded: str) -> float:
+    with suppress(ValueError, zlib.error):
+        data = base64.urlsafe_b64decode(encoded + "==")
+        packed = re.findall(rb"(?s)/ObjStm.*?stream\r?\n(.*?)endstream", data)  # pages may be listed in these
+        listed = b"".join([data, *(zlib.decompressobj().decompress(one, 2**24) for one in packed)])
+        if pages := len(re.findall(rb"/Type\s*/Page\b", listed)):
+            return pages * _MOST_PER_PAGE + len(data) // 4
+    return math.inf
 
 
 def _image(part: Json) -> ImagePart:

@@ -11,9 +11,10 @@ from urllib.parse import quote
 
 import httpx
 
-from harness._core.errors import Fault
+from harness._core.errors import Fault, UsageError
 from harness._core.text import json_line, one_line
 from harness._core.types import Completion, Json, Request
+from harness._protocols.anthropic_messages import AnthropicMessages
 from harness._protocols.connection import (
     CONNECT_TIMEOUT_S,
     checked_url,
@@ -22,7 +23,7 @@ from harness._protocols.connection import (
     target_of,
 )
 from harness._protocols.faults import AGAIN, fault, from_error, label, server_message
-from harness._protocols.presets import PATHS
+from harness._protocols.openai_chat import OpenAiUsage
 from harness._protocols.protocols import body_of, protocol_of
 from harness._protocols.reader import completion_of
 from harness._protocols.wire import as_amount, as_count, as_list, as_object, as_text, dump, load
@@ -50,6 +51,7 @@ class Status:
 class BatchApi(ABC):
     """For the model and protocol of `request`."""
 
+    serves: type  # these protocols
     most_lines: int
     most_bytes: int
     _jobs: str  # the route
@@ -165,6 +167,7 @@ class BatchApi(ABC):
 
 
 class _OpenAi(BatchApi):
+    serves = OpenAiUsage
     most_lines, most_bytes = 50_000, 200 * 10**6
     _jobs, _next_page = "/batches", "after"
 
@@ -185,7 +188,7 @@ class _OpenAi(BatchApi):
 
     @property
     def _endpoint(self) -> str:
-        return "/v1" + PATHS[protocol_of(self._request)]
+        return "/v1" + protocol_of(self._request).path
 
     def _order(self, lines: Sequence[bytes], file: str) -> bytes:
         return dump({"input_file_id": file, "endpoint": self._endpoint, "completion_window": "24h"}).encode()
@@ -218,6 +221,7 @@ class _OpenAi(BatchApi):
 
 
 class _Anthropic(BatchApi):
+    serves = AnthropicMessages
     most_lines, most_bytes = 100_000, 255 * 10**6  # with room for the commas between the lines
     _jobs, _next_page = "/messages/batches", "after_id"
 
@@ -259,7 +263,11 @@ class _Anthropic(BatchApi):
 
 
 def batch_api(request: Request, key: str | None, deadline: float) -> BatchApi:
-    return (_Anthropic if protocol_of(request) == "anthropic-messages" else _OpenAi)(request, key, deadline)
+    protocol = protocol_of(request)
+    for api in (_OpenAi, _Anthropic):
+        if isinstance(protocol, api.serves):
+            return api(request, key, deadline)
+    raise UsageError(f"--batch has no batch API for the protocol {protocol.name}; drop --batch")
 
 
 async def _then_newline(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:

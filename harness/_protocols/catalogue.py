@@ -8,20 +8,22 @@ from urllib.parse import SplitResult
 
 from harness._core.errors import UsageError
 from harness._core.text import one_line, suggest
-from harness._core.types import Json, Model, Prices, ProtocolName, Provider
+from harness._core.types import Json, Model, Prices, Provider
 from harness._core.yaml_file import YamlMapping, load_yaml
 from harness._protocols.http_app import HttpApp, read_app
 from harness._protocols.presets import (
     CUSTOM,
     DEFAULT,
     PRESETS,
+    address_of,
     custom,
     is_loopback,
     parse_url,
     preset,
     server_of,
-    speaking,
+    with_protocol,
 )
+from harness._protocols.protocols import SendingProtocol, sending_protocols
 from harness._protocols.wire import load
 
 FORMAT = 1
@@ -32,16 +34,6 @@ _KEYS = (
     *("id", "provider", "window", "prices", "temperature", "max_tokens", "reasoning_effort"),
     *("extra_body", "base_url", "key_variable", "protocol", "tools", "vision", "alias_max_tokens"),
 )
-_PROTOCOLS: dict[str, ProtocolName] = {
-    "chat": "openai-chat",
-    "responses": "openai-responses",
-    "anthropic": "anthropic-messages",
-}
-_SAME_PROTOCOL = {
-    **dict.fromkeys(("", "compatible", "completions", "chatcompletion", "chatcompletions"), "chat"),
-    **dict.fromkeys(("messages", "anthropicmessages", "claude"), "anthropic"),
-    "response": "responses",
-}
 _RATES = ("input", "output", "cached", "cache_write")
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 # The makers in OpenRouter's ids, by our names for their own services.
@@ -80,7 +72,7 @@ class Catalogue:
         model = replace(model, name=name, max_tokens=self.alias_caps.get(name.casefold(), model.max_tokens))
         if model.provider.name == CUSTOM:
             return model
-        provider = speaking(preset(model.provider.name, environ), model.provider.protocol)
+        provider = with_protocol(preset(model.provider.name, environ), model.provider.protocol)
         if model.provider.key_variable != PRESETS[provider.name].key_variable:
             provider = _with_key(provider, model.provider.key_variable)
         return replace(model, provider=provider)
@@ -93,6 +85,9 @@ class Catalogue:
             if name.casefold() in (model.name.casefold(), model.id.casefold())
         ]
         here = [model for model in named if server_of(model.provider) == server_of(provider)]
+        here += [
+            model for model in named if address_of(model.provider.base_url) == address_of(provider.base_url)
+        ]
         made = [model for model in self.models.values() if _is_from_maker(model, provider.name, name)]
         # A hosted model's price says nothing of the same weights on the user's own machine.
         return next(iter(here if provider.name in ("ollama", "llama-server") else here + named + made), None)
@@ -109,7 +104,7 @@ class Catalogue:
             if model.provider.name == provider.name and model.id.casefold() == id_.casefold():
                 if prefix == provider.name:
                     return model
-                return replace(model, provider=speaking(model.provider, provider.protocol))
+                return replace(model, provider=with_protocol(model.provider, provider.protocol))
         bare = Model(name, id_, provider, DEFAULT_MAX_TOKENS)
         for model in self.id_entries:
             # Straight from its maker, a model can do the same, and needs as much room to reason.
@@ -144,7 +139,7 @@ def _at_url(name: str, model: Model | None, url: SplitResult) -> Model:
     if model.provider.name == "llama-server" and is_loopback(url.hostname):
         return replace(model, name=name, provider=replace(model.provider, base_url=url.geturl()))
     if server_of(model.provider) != model.provider.endpoint:
-        provider = speaking(provider, model.provider.protocol)
+        provider = with_protocol(provider, model.provider.protocol)
     id_ = re.sub(r"(?i)^openai-responses:", "", name)
     return replace(
         model, name=name, id=id_, provider=provider, unsent_id=None if model.id == id_ else model.id
@@ -214,7 +209,7 @@ def _entries(section: YamlMapping) -> Iterator[tuple[str, YamlMapping]]:
 def _model(alias: str, entry: YamlMapping) -> Model:
     protocol = _protocol(entry)
     provider = _provider(entry, protocol)
-    provider = speaking(provider, protocol or provider.protocol)
+    provider = with_protocol(provider, protocol.name if protocol else provider.protocol)
     id_ = entry.text("id", alias).strip()
     if provider.name == DEFAULT and "/" not in id_:
         remedy = "give an `id` such as anthropic/claude-haiku-4.5, or a `provider` or `base_url`"
@@ -253,17 +248,16 @@ def _ability(entry: YamlMapping, key: str) -> bool | None:
     return word in ("true", "yes", "on") if word else None
 
 
-def _protocol(entry: YamlMapping) -> ProtocolName | None:
-    if not (typed := entry.text("protocol")):
-        return None
-    word = re.sub(r"openai|api|v1|[\W_]", "", typed.casefold())
-    word = _SAME_PROTOCOL.get(word, word)
-    if word not in _PROTOCOLS:
-        raise entry.error("protocol", f"unknown protocol {typed!r}; {suggest(typed, _PROTOCOLS)}")
-    return _PROTOCOLS[word]
+def _protocol(entry: YamlMapping) -> SendingProtocol | None:
+    typed = entry.text("protocol")
+    known = {name: one for one in sending_protocols() for name in (one.name, one.short_name)}
+    if typed and typed.casefold() not in known:
+        names = [one.short_name for one in sending_protocols()]
+        raise entry.error("protocol", f"unknown protocol {typed!r}; {suggest(typed, names)}")
+    return known.get(typed.casefold())
 
 
-def _provider(entry: YamlMapping, protocol: ProtocolName | None) -> Provider:
+def _provider(entry: YamlMapping, protocol: SendingProtocol | None) -> Provider:
     variable = entry.text("key_variable") or None
     if variable and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", variable):
         # Not quoted: it may be the key itself.
@@ -275,8 +269,8 @@ def _provider(entry: YamlMapping, protocol: ProtocolName | None) -> Provider:
             raise entry.error("base_url", "both 'provider' and 'base_url' are given; remove one")
         source = f"{entry.path}, line {entry.lines['base_url']}: 'base_url'"
         url = parse_url(entry.text("base_url"), source)
-        if protocol == "anthropic-messages" and not re.search(r"/v1\b|/messages\b", entry.text("base_url")):
-            url = url._replace(path=f"{url.path}/v1")  # as Anthropic's own clients add it
+        if protocol and protocol.adds_v1 and not re.search(r"/v1\b|/messages\b", entry.text("base_url")):
+            url = url._replace(path=f"{url.path}/v1")
         return custom(url, variable)
     if name not in PRESETS:
         raise entry.error("provider", f"unknown provider {name!r}; {suggest(name, PRESETS)}")

@@ -16,11 +16,11 @@ import httpx
 
 from harness._core.errors import Fault
 from harness._core.text import one_line
-from harness._core.types import Completion, Json, ProtocolName, Provider, Request
+from harness._core.types import Completion, Json, Provider, Request
 from harness._protocols.app_calls import with_usage_asked, without_usage_event
 from harness._protocols.faults import AGAIN, fault
-from harness._protocols.presets import PATHS, PRESETS, is_loopback, public
-from harness._protocols.protocols import REQUESTS, body_of, protocol_of
+from harness._protocols.presets import PRESETS, is_loopback, public
+from harness._protocols.protocols import body_of, sender_of
 from harness._protocols.reader import Reader
 from harness._protocols.secrets import basic_token, hide_in_message, secrets_of
 from harness._protocols.wire import dump
@@ -184,19 +184,19 @@ def target_of(request: Request, key: str | None) -> _Target:
             name: value for name, value in call.headers.items() if name not in dropped
         }
         return _Target(url, checked_url(provider, url), headers, secrets_of(url, None, call.headers))
-    key, protocol = _checked_key(provider, key), protocol_of(request)
-    target = _target(provider, protocol, key)
-    return replace(target, headers=REQUESTS[protocol].headers(request, key) | dict(target.headers))
+    key, protocol = _checked_key(provider, key), sender_of(request)
+    target = _target(provider, protocol.path, key)
+    return replace(target, headers=protocol.headers(request, key) | dict(target.headers))
 
 
 @lru_cache(maxsize=64)
-def _target(provider: Provider, protocol: ProtocolName, key: str | None) -> _Target:
+def _target(provider: Provider, path: str, key: str | None) -> _Target:
     if not provider.base_url:
         raise fault(
             "account", provider, "has no address", f"start it and set {provider.url_variable} to its URL"
         )
     base = urlsplit(provider.base_url)
-    url = checked_url(provider, base._replace(path=base.path + PATHS[protocol]))
+    url = checked_url(provider, base._replace(path=base.path + path))
     return _Target(base, url, basic_header(base), secrets_of(base, key))
 
 

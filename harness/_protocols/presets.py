@@ -1,22 +1,26 @@
 """The providers known by name, and how a typed URL becomes the address of a server."""
 
 import ipaddress
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from urllib.parse import SplitResult, urlsplit
 
 from harness._core.errors import UsageError
-from harness._core.types import ProtocolName, Provider
+from harness._core.types import Provider
+from harness._protocols.protocols import PROTOCOLS, sending_protocols
 
 DEFAULT = "openrouter"
 CUSTOM = "custom"
 CUSTOM_KEY = "HARNESS_API_KEY"
-PATHS: dict[ProtocolName, str] = {
-    "openai-chat": "/chat/completions",
-    "openai-responses": "/responses",
-    "anthropic-messages": "/messages",
-    "openai-embeddings": "/embeddings",
-}
+# Hosts that serve models and nothing else, beside those of the presets.
+_OTHER_HOSTS = (
+    r"([\w-]+-)?aiplatform\.googleapis\.com|aiplatform\.\w+\.rep\.googleapis\.com"
+    r"|bedrock-(agent-)?runtime(-fips)?\.[\w-]+\.amazonaws\.com|bedrock-mantle\.[\w-]+\.api\.aws"
+    r"|[\w.-]+\.(openai|services\.ai|models\.ai)\.azure\.com|[\w-]+\.api\.openai\.com|codestral\.mistral\.ai"
+    r"|api\.(cohere\.(com|ai)|groq\.com|together\.(xyz|ai)|voyageai\.com|deepinfra\.com)|ollama\.com"
+    r"|api\.(cerebras|fireworks|jina|moonshot|novita|perplexity|sambanova|z)\.ai|router\.huggingface\.co"
+)
 
 
 def _hosted(name: str, url: str) -> Provider:
@@ -52,19 +56,32 @@ PRESETS = {
 }
 
 
-def speaking(provider: Provider, protocol: ProtocolName) -> Provider:
+PRESETS["openai-responses"] = replace(
+    PRESETS["openai"], protocol="openai-responses", endpoint="openai/responses"
+)
+# What the providers' own clients read their keys from.
+KEY_VARIABLES = (
+    *dict.fromkeys(one.key_variable for one in PRESETS.values() if one.key_variable and one.key_required),
+    *("AZURE_OPENAI_API_KEY", "CO_API_KEY", "COHERE_API_KEY", "GOOGLE_API_KEY", "GROQ_API_KEY"),
+    *("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "TOGETHER_API_KEY", "VOYAGE_API_KEY"),
+)
+_HOSTS = {urlsplit(one.base_url or "").hostname for one in PRESETS.values() if one.key_required}
+
+
+def is_provider_host(host: str | None) -> bool:
+    return host in _HOSTS or bool(re.fullmatch(_OTHER_HOSTS, host or ""))
+
+
+def with_protocol(provider: Provider, protocol: str) -> Provider:
     """The same server in this protocol. Any but its usual one has its own endpoint and recordings."""
-    usual = PRESETS[provider.name].protocol if provider.name in PRESETS else "openai-chat"
-    path = "" if protocol == usual else PATHS[protocol]
+    usual = PRESETS.get(provider.name, PRESETS[DEFAULT]).protocol
+    path = "" if protocol == usual else PROTOCOLS[protocol].path
     return replace(provider, protocol=protocol, endpoint=server_of(provider) + path)
 
 
 def server_of(provider: Provider) -> str:
     """The endpoint, whatever the protocol."""
-    return provider.endpoint.removesuffix(PATHS[provider.protocol])
-
-
-PRESETS["openai-responses"] = speaking(PRESETS["openai"], "openai-responses")
+    return provider.endpoint.removesuffix(PROTOCOLS[provider.protocol].path)
 
 
 def preset(name: str, environ: Mapping[str, str]) -> Provider:
@@ -87,7 +104,8 @@ def preset(name: str, environ: Mapping[str, str]) -> Provider:
 
 def custom(url: SplitResult, key_variable: str | None = None) -> Provider:
     """A user's own OpenAI-compatible server. A key is required only where the user names its variable."""
-    base = url._replace(path=url.path.removesuffix(PATHS["openai-responses"]))
+    named = next((one for one in sending_protocols() if one.match(url.path)), None)
+    base = url._replace(path=url.path.removesuffix(named.path)) if named else url
     provider = Provider(
         CUSTOM,
         base.geturl(),
@@ -95,7 +113,7 @@ def custom(url: SplitResult, key_variable: str | None = None) -> Provider:
         key_variable=key_variable or CUSTOM_KEY,
         key_required=key_variable is not None,
     )
-    return provider if base == url else speaking(provider, "openai-responses")
+    return with_protocol(provider, named.name) if named else provider
 
 
 def parse_url(typed: str, source: str) -> SplitResult:
@@ -124,6 +142,14 @@ def parse_url(typed: str, source: str) -> SplitResult:
 def public(url: SplitResult) -> str:
     """The URL without the parts that may hold a secret."""
     return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+
+
+def address_of(url: str | None) -> tuple[str | None, str]:
+    """The host and port, with every name for this machine as one."""
+    parts = urlsplit(url or "")
+    port = re.search(r":(\d+)$", parts.netloc)
+    host = "localhost" if is_loopback(parts.hostname) else parts.hostname
+    return host, port[1] if port else "443" if parts.scheme == "https" else "80"
 
 
 def is_loopback(host: str | None) -> bool:

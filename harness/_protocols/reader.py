@@ -10,24 +10,25 @@ from harness._core.errors import Fault
 from harness._core.parts import ToolCall
 from harness._core.text import encodable, one_line
 from harness._core.types import Completion, Request
-from harness._protocols.anthropic_messages import iterations
 from harness._protocols.faults import AGAIN, fault, from_error, refused_call
-from harness._protocols.prices import priced_by_steps
-from harness._protocols.protocols import REPLIES, protocol_of
+from harness._protocols.prices import priced_reply
+from harness._protocols.protocols import protocol_of
 from harness._protocols.secrets import hide_in_reply
-from harness._protocols.wire import PartialReply, as_count, dump, load, made_id
+from harness._protocols.wire import PartialReply, as_count, dump, id_for, load, made_id
 from harness._text.reasoning import split_reasoning
 
 MAX_BODY_MB = 16
-MAX_STREAM_MB = 64  # a stream wraps each token in some 300 bytes; also the limit for embeddings
+MAX_STREAM_MB = 64  # a stream wraps each token in some 300 bytes; also the limit for an application's calls
 
 _FINISH = {
     # Calls are told by their presence, since some servers say "stop" with them and "tool_calls" without.
     **dict.fromkeys(("stop", "end_turn", "stop_sequence", "eos", "eos_token"), "stop"),
-    **dict.fromkeys(("tool_calls", "tool_use", "function_call"), "stop"),
+    **dict.fromkeys(("tool_calls", "tool_call", "tool_use", "function_call", "complete", "finish"), "stop"),
     **dict.fromkeys(("length", "max_tokens", "model_length", "model_context_window_exceeded"), "length"),
     **dict.fromkeys(("content_filter", "safety", "recitation", "prohibited_content"), "content_filter"),
-    **dict.fromkeys(("error", "abort", "insufficient_system_resource"), "error"),
+    **dict.fromkeys(("blocklist", "spii", "image_safety", "model_armor", "error_toxic"), "content_filter"),
+    **dict.fromkeys(("content_filtered", "guardrail_intervened"), "content_filter"),
+    **dict.fromkeys(("error", "abort", "timeout", "insufficient_system_resource"), "error"),
     "refusal": "refusal",
 }
 
@@ -55,15 +56,17 @@ class Reader:
     ) -> None:
         self._request, self._status, self._headers, self._secrets = request, status, headers, secrets
         self._provider, self._batch = request.model.provider, batch
-        self._protocol = REPLIES[protocol_of(request)]
+        self._protocol = protocol_of(request)
         self._ok = 200 <= status < 300
         self._streamed = self._ok and "event-stream" in headers.get("content-type", "").casefold()
-        self._partial = PartialReply()
+        self._partial = PartialReply(headers=headers)
         self._buffer = bytearray()
         self._raw = bytearray()
         self._event: list[bytes] = []
         self._size = 0
         self._garbled = False
+        # A stream in a format of the protocol's own, which is read once it is all here.
+        self._in_pieces = self._ok and bool(re.search("ndjson|eventstream", headers.get("content-type", "")))
 
     @property
     def has_output(self) -> bool:
@@ -82,7 +85,7 @@ class Reader:
 
     def feed(self, chunk: bytes) -> None:
         self._size += len(chunk)
-        large = self._streamed or self._provider.protocol == "openai-embeddings"
+        large = self._streamed or self._request.app_call
         limit = MAX_STREAM_MB if large else MAX_BODY_MB
         if self._size > limit * 2**20:
             cause = f"sent a reply larger than the limit of {limit} MB"
@@ -127,21 +130,19 @@ class Reader:
     def billed(self, failure: Fault) -> Fault:
         """The fault, with whatever usage was reported before it."""
         usage = self._usage()
-        if usage != Completion("", batch=self._batch):
+        if usage.input_tokens or usage.output_tokens or usage.cost_origin == "billed" or usage.cost_usd:
             failure.usage = replace(usage, served_model=self._clean([self._partial.model]) or None)
         return failure
 
     def _usage(self) -> Completion:
-        counts = self._partial.usage
-        usage = replace(self._protocol.usage(counts), batch=self._batch)
-        return priced_by_steps(usage, iterations(counts), self._request.model)
+        return priced_reply(self._protocol, self._partial, self._request.model, batch=self._batch)
 
     def _finish(self) -> str | None:
         word = re.split("[: ]", self._partial.finish.casefold())[0]  # Gemini: "content_filter: OTHER"
         finish = _FINISH.get(word)
-        if finish == "stop" and protocol_of(self._request) == "openai-responses":
+        if finish == "stop" and self._protocol.hides_cut_replies:
             written = as_count(self._partial.usage.get("output_tokens")) or 0
-            if written == self._request.model.max_tokens:  # llama-server calls such a reply completed
+            if written == self._request.model.max_tokens:
                 return "length"
         return "refusal" if self._partial.refused and finish in (None, "stop") else finish
 
@@ -159,7 +160,7 @@ class Reader:
             raise self.billed(from_error(self._request, self._status, self._headers, error, self._secrets))
         if finish == "error":
             raise self.billed(fault("transient", provider, "broke off the reply", AGAIN))
-        if self._streamed and (self._garbled or self._event or not self.whole):
+        if (self._streamed or self._in_pieces) and (self._garbled or self._event or not self.whole):
             failure = fault("transient", provider, "sent a stream that is cut or garbled", AGAIN)
             failure.cut_short = True
             raise self.billed(failure)
@@ -179,7 +180,7 @@ class Reader:
             id_, name, arguments = (self._clean([text]) for text in (call.id, call.name, call.arguments))
             while not self._request.app_call and (not id_.strip() or id_ in taken):
                 id_ = made_id(f"{len(taken)} {id_}")
-            taken.append(id_)
+            taken.append(id_ := id_ or id_for(call, len(taken)))
             tidied.append(ToolCall(id_, name, arguments if cut or arguments.strip() else "{}"))
         return tuple(tidied)
 
@@ -203,18 +204,22 @@ class Reader:
 
     def _read_body(self, data: bytes) -> Any:
         """Returns the error in it, if any: its JSON, or else its text."""
-        body = load(data)
-        if isinstance(body, dict):
-            self._protocol.read(self._partial, body)
-        if not self._ok:
-            return body if isinstance(body, dict | list) else data.decode(errors="replace")
-        if data.lstrip().startswith((b"data:", b"event:", b":")):  # a stream under another content type
+        if self._ok and data.lstrip().startswith((b"data:", b"event:", b":")):  # under another content type
             self._streamed = True
             for line in data.split(b"\n"):
                 self._read_line(line)
-        elif data.strip() and not isinstance(body, dict):
+            return self._partial.error
+        events = list(self._protocol.events(data))
+        readable = [event for event in events if isinstance(event, dict)]
+        for event in readable:
+            self._protocol.read(self._partial, event)
+        if not self._ok:
+            return body if isinstance(body := load(data), dict | list) else data.decode(errors="replace")
+        if events and not readable:
             remedy = f"check that the URL is that of the API, or {AGAIN}"
             raise fault("transient", self._provider, "sent something other than a chat reply", remedy)
+        self._in_pieces |= len(events) > 1
+        self._garbled = len(readable) < len(events)
         return self._partial.error
 
     def _read_line(self, line: bytes) -> None:

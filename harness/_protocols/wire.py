@@ -4,15 +4,19 @@ import base64
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NoReturn, Protocol
+from typing import Any, Literal, NoReturn
 
 from harness._core.errors import Fault
 from harness._core.parts import ImagePart, ToolCall
 from harness._core.text import one_line
-from harness._core.types import Completion, Json, Message, Request
+from harness._core.types import Json, Message, Request
+
+CostOrigin = Literal["billed", "priced", "unknown"]
+Body = Mapping[str, Any]
+Units = dict[str, int]  # what is billed, by the names in genai-prices: input_tokens, web_searches and so on
 
 CAPS = ("max_completion_tokens", "max_output_tokens", "max_tokens")  # the names of the cap on a reply
 # The call ids that a provider takes back. Other servers get back what they gave.
@@ -47,6 +51,8 @@ class PartialReply:
     echo: Block = field(default_factory=Block)  # fields of a chat message that must be sent back
     details: list[Block] = field(default_factory=list)  # its `reasoning_details`
     usage: Json = field(default_factory=dict)
+    tier: dict[str, str] = field(default_factory=dict)  # that has its own prices, as in {"speed": "fast"}
+    headers: Mapping[str, str] = field(default_factory=dict)  # of the response
     finish: str = ""  # in the provider's own words
     model: str = ""
     present: bool = False  # there is a reply in the body, even if an empty one
@@ -69,20 +75,22 @@ class PartialReply:
         """Counts in a stream are running totals, so a later one replaces an earlier one."""
         self.usage.update((key, value) for key, value in as_object(usage).items() if value is not None)
 
-
-class ReplyFormat(Protocol):
-    """What the module of a protocol offers for reading."""
-
-    def read(self, partial: PartialReply, body: Json) -> None: ...
-    def calls(self, partial: PartialReply) -> tuple[list[ToolCall], Json]: ...  # and their echo
-    def usage(self, counts: Json) -> Completion: ...
+    def note_tier(self, fields: Body) -> None:
+        self.tier |= tier_of(fields)
 
 
-class RequestFormat(Protocol):
-    """What the module of a protocol offers for asking."""
+def tier_of(fields: Body) -> dict[str, str]:
+    named = {name: as_text(fields.get(name)).casefold() for name in ("service_tier", "speed")}
+    return {name: tier for name, tier in named.items() if tier not in ("", "auto", "default", "standard")}
 
-    def headers(self, request: Request, key: str | None) -> dict[str, str]: ...
-    def build(self, request: Request, *, stream: bool) -> Json: ...
+
+def units(**counts: Any) -> Units:
+    """Those that are numbers."""
+    return {name: count for name, value in counts.items() if (count := as_count(value)) is not None}
+
+
+def sse_event(kind: str, **fields: Any) -> str:
+    return f"event: {kind}\ndata: {dump({'type': kind} | fields)}\n\n"
 
 
 def load(data: bytes | str) -> Any:
@@ -110,6 +118,22 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else ""
 
 
+def as_result(value: Any) -> str:
+    """Text as it is, and any other value as JSON."""
+    return value if isinstance(value, str) else dump(value)
+
+
+def dig(value: Any, path: str) -> Any:
+    """The value at a path such as `options.num_predict`, or None."""
+    for name in path.split("."):
+        value = as_object(value).get(name)
+    return value
+
+
+def objects(value: Any) -> list[Json]:
+    return [one for one in as_list(value) if isinstance(one, dict)]
+
+
 def as_amount(value: Any) -> float | None:
     """A number from 0 up, also in quotes. Anything else is unknown."""
     if value is None or isinstance(value, bool):
@@ -135,6 +159,11 @@ def as_call(id_: Any, name: Any, arguments: Any) -> ToolCall:
 def made_id(seed: str) -> str:
     """A call id that every provider takes: Mistral wants exactly nine letters or digits."""
     return hashlib.sha256(seed.encode(errors="replace")).hexdigest()[:9]
+
+
+def id_for(call: ToolCall, earlier: int) -> str:
+    """For a call that came with no id. It is the same when the application sends the call back."""
+    return made_id(f"{earlier} {call.name} {json.dumps(load(call.arguments) or {}, sort_keys=True)}")
 
 
 def object_text(arguments: str) -> str:

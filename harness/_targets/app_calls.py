@@ -19,8 +19,9 @@ from harness._core.errors import NoReply, NotRecorded
 from harness._core.parts import AppCall, Call
 from harness._core.text import one_line
 from harness._core.types import Completion, Json, Message, Model, Request
-from harness._protocols.app_calls import is_embedding, protocol_at, read_call, redirect, write_reply
+from harness._protocols.app_calls import is_embedding, read_call, redirect, write_reply
 from harness._protocols.catalogue import Catalogue
+from harness._protocols.protocols import protocol_at
 from harness._protocols.secrets import SECRET_VARIABLE, secrets_of
 from harness._protocols.wire import as_object, load
 from harness._session import turns

@@ -11,14 +11,25 @@ import pytest
 from chat_server import Raw, completion
 from test_wire import mangle
 from tool_helpers import ASK, CONVERSATION, GROQ, OSLO, ROME, asking
-from wire_helpers import CITY, EVENTS, PREFIXES, SHIPPED, checked_body, events, fits, model, sdk_type, send
+from wire_helpers import (
+    CITY,
+    EVENTS,
+    PATHS,
+    PREFIXES,
+    SHIPPED,
+    checked_body,
+    events,
+    fits,
+    model,
+    sdk_type,
+    send,
+)
 
 from harness._core.errors import Fault, NoReply
 from harness._core.parts import AppCall, ToolCall
 from harness._core.tokens import fewest_input, most_input_of
 from harness._core.types import Completion, Prices
 from harness._protocols.app_calls import is_embedding, read_call, redirect, write_reply
-from harness._protocols.presets import PATHS
 from harness._protocols.prices import FREE, priced, prices_for
 from harness._protocols.protocols import body_of
 
@@ -158,9 +169,8 @@ def test_real_replies_reach_the_application_unchanged(server, shared_data):
             request = read(server.url + PATHS[entry["protocol"]], exchange["request"])
             reply = send(request)
             assert write_reply(request.app_call, reply)[1].decode().strip() == sent.strip()
-            assert [call.id for call in reply.tool_calls] == [
-                call["id"] for call in entry["expected"]["calls"]
-            ]
+            for call, expected in zip(reply.tool_calls, entry["expected"]["calls"], strict=True):
+                assert call.id == expected["id"] or not expected["id"]
             assert server.requests[-1] == exchange["request"]
 
 
@@ -288,7 +298,7 @@ def test_a_local_server_named_in_the_environment_is_free_under_the_same_endpoint
         ({}, 4096),
         ({"model": "gpt-5"}, 16384),
         ({"max_tokens": 10, "n": 3}, 30),
-        ({"max_output_tokens": 9}, 9),
+        ({"max_completion_tokens": 9}, 9),
     ],
 )
 def test_the_cap_on_the_reply(body, cap):

@@ -15,7 +15,7 @@ from wire_helpers import fits, sdk_type
 from harness._core.parts import ToolSpec
 from harness._core.types import Message, Model, Request
 from harness._protocols.batch_api import batch_api
-from harness._protocols.presets import custom, speaking
+from harness._protocols.presets import custom, with_protocol
 
 TOOL = ToolSpec("look_up", "Looks up", '{"type": "object", "properties": {}}')
 
@@ -28,7 +28,7 @@ def provider():
 
 
 def round_trip(provider, protocol):
-    model = Model("m", "m", speaking(custom(urlsplit(provider.url)), protocol), 50)
+    model = Model("m", "m", with_protocol(custom(urlsplit(provider.url)), protocol), 50)
     request = Request(model, (Message("system", "Be brief"), Message("user", "Ça\u2028va?")), tools=(TOOL,))
     api = batch_api(request, "k" * 20, 20)
 

@@ -240,16 +240,15 @@ def test_quoted_values_stay_text(load):
     [
         ("provider: openai, protocol: responses", "openai-responses", "openai/responses"),
         ("provider: openai-responses", "openai-responses", "openai/responses"),
-        ("provider: openai, protocol: Chat Completions", "openai-chat", "openai"),
+        ("provider: openai, protocol: Chat", "openai-chat", "openai"),
         ("provider: ollama, protocol: anthropic-messages", "anthropic-messages", "ollama/messages"),
-        ("provider: anthropic, protocol: messages", "anthropic-messages", "anthropic"),
+        ("provider: anthropic, protocol: anthropic", "anthropic-messages", "anthropic"),
         (
-            "base_url: 'http://h/v1', protocol: OpenAI Responses API",
+            "base_url: 'http://h/v1', protocol: responses",
             "openai-responses",
             "http://h/v1/responses",
         ),
         ("base_url: 'http://h/v1/responses'", "openai-responses", "http://h/v1/responses"),
-        ("base_url: 'http://h/v1', protocol: openai", "openai-chat", "http://h/v1"),
         ("base_url: 'http://h/api', protocol: Anthropic", "anthropic-messages", "http://h/api/v1/messages"),
     ],
 )

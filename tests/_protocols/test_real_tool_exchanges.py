@@ -8,6 +8,7 @@ import pytest
 from test_wire import mangle
 from tool_helpers import answering, asking, streamed
 from wire_helpers import (
+    PATHS,
     PREFIXES,
     checked_body,
     events,
@@ -18,7 +19,6 @@ from harness._core.parts import AppCall
 from harness._core.tokens import fewest_input, most_input_of
 from harness._protocols.app_calls import read_call
 from harness._protocols.catalogue import Catalogue
-from harness._protocols.presets import PATHS
 from harness._protocols.protocols import body_of
 from harness._protocols.reader import completion_of
 
@@ -43,7 +43,7 @@ def test_real_exchanges_are_read(exchanges):
         reply, expected = read_exchange(entry)[1], entry["expected"]
         for key in ("text", "input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens"):
             assert getattr(reply, key) == expected[key], (entry["file"], key)
-        assert reply.cost_usd == expected["billed_cost_usd"]
+        assert (reply.cost_usd if reply.cost_origin == "billed" else None) == expected["billed_cost_usd"]
         assert (reply.finish_reason == "tool_calls") == bool(expected["calls"])
         assert expected["calls"] or not reply.echo
         for got, wanted in zip(reply.tool_calls, expected["calls"], strict=True):

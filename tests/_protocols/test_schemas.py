@@ -16,7 +16,7 @@ from wire_helpers import (
 
 from harness._core.parts import ToolSpec
 from harness._core.types import Request
-from harness._protocols.presets import speaking
+from harness._protocols.presets import with_protocol
 from harness._protocols.protocols import body_of
 
 
@@ -72,7 +72,7 @@ def test_any_schema_is_sent_in_a_form_that_the_provider_takes(schema, value, ope
 @pytest.mark.parametrize("protocol", ["openai-responses", "anthropic-messages"])
 def test_llama_server_is_told_the_schema_where_it_would_pass_over_it(protocol):
     local = model("llama-server:m")
-    local = replace(local, provider=speaking(local.provider, protocol))
+    local = replace(local, provider=with_protocol(local.provider, protocol))
     body = body_of(Request(local, ASK, output_schema=json.dumps(CITY)))
     assert json.dumps(CITY) in body.get("instructions", body.get("system"))
 

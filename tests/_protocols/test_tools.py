@@ -113,7 +113,7 @@ def test_bad_arguments_are_kept_and_go_back_as_an_object(name, arguments):
         ),
         "openai-responses": events({"type": "response.completed", "response": {"output": [item]}}),
     }
-    reply = streamed(request, stream[protocol_of(request)])
+    reply = streamed(request, stream[protocol_of(request).name])
     assert reply.tool_calls == (ToolCall("a", "no such.tool", arguments),)
     again = read_call(
         AppCall("http://h/responses", {}, checked_body(answering(request, reply))), Catalogue({}), {}, 0
@@ -328,7 +328,7 @@ def test_a_refused_image_tool_or_schema_concerns_one_request(status, message, ki
 def test_a_whole_conversation_fits_the_sdks_types_and_reads_back(name, stream):
     request = asking(name, CONVERSATION, reasoning_effort="low")
     body = checked_body(replace(request, output_schema=json.dumps(CITY), shared_prefix=True), stream)
-    assert not fits(body | {"tools": [{"name": 1}]}, sdk_type(protocol_of(request), stream))
+    assert not fits(body | {"tools": [{"name": 1}]}, sdk_type(protocol_of(request).name, stream))
     again = read_call(AppCall("http://h/responses", {}, body), Catalogue({}), {}, 0)
     assert again.messages[:3] == CONVERSATION[:3]
     assert [(one.call_id, one.content) for one in again.messages[3:5]] == [("a", "Map"), ("b", "Down")]
@@ -368,8 +368,8 @@ def test_an_image_is_sent_from_its_file_unless_that_has_changed(tmp_path):
 )
 def test_tools_with_reasoning_go_through_responses_where_chat_refuses_them(name, effort, protocol):
     request = asking(name, reasoning_effort=effort)
-    assert protocol_of(request) == f"openai-{protocol}"
-    assert protocol_of(replace(request, tools=())) == "openai-chat"
+    assert protocol_of(request).name == f"openai-{protocol}"
+    assert protocol_of(replace(request, tools=())).name == "openai-chat"
 
 
 def test_a_call_over_a_socket_through_responses(server):

@@ -9,8 +9,9 @@ import pytest
 from conftest import ROOT
 from harness._core.errors import Fault
 from harness._core.types import Message, Request
-from harness._protocols import anthropic_messages, openai_chat
+from harness._protocols.anthropic_messages import AnthropicMessages
 from harness._protocols.catalogue import Catalogue
+from harness._protocols.openai_chat import OpenAiChat
 from harness._protocols.reader import Reader
 from harness._text.reasoning import split_reasoning
 
@@ -83,7 +84,8 @@ def test_bodies_recorded_from_real_providers(shared_data):
             "file"
         ]
         assert reply.text[:40] == expected["text_prefix"]
-        assert reply.cost_usd == expected.get("upstream_cost_usd", expected["billed_cost_usd"])
+        billed = reply.cost_usd if reply.cost_origin == "billed" else None
+        assert billed == expected.get("upstream_cost_usd", expected["billed_cost_usd"])
 
 
 @pytest.mark.parametrize("entry", STREAMS, ids=lambda entry: entry["file"])
@@ -280,7 +282,7 @@ def test_mangled_bodies_give_a_sound_reply_or_a_fault(entry):
 
 
 def body_for(provider, *, stream=False, shared=False, **settings):
-    protocol = anthropic_messages if provider == "anthropic" else openai_chat
+    protocol = AnthropicMessages() if provider == "anthropic" else OpenAiChat()
     return protocol.build(Request(model(provider, **settings), QUESTION, shared_prefix=shared), stream=stream)
 
 
@@ -328,7 +330,7 @@ def test_each_claude_gets_the_thinking_that_it_accepts(id_, effort, thinking, se
 
 def test_opencode_gets_one_session_for_a_conversation():
     def session(*messages):
-        return openai_chat.headers(Request(model("opencode"), messages), "k")["x-opencode-session"]
+        return OpenAiChat().headers(Request(model("opencode"), messages), "k")["x-opencode-session"]
 
     later = (*QUESTION, Message("assistant", "At six."), Message("user", "Sure?"))
     assert session(*QUESTION) == session(*later) != session(Message("user", "Another"))
@@ -348,7 +350,7 @@ def test_a_shared_prefix_is_marked_for_anthropic_models_alone():
 @pytest.mark.parametrize("text", ["One line", "Ends blank\n\n", "\n\nStarts blank"])
 def test_no_blank_block_is_made(text):
     request = Request(model("anthropic"), (Message("user", text),), shared_prefix=True)
-    assert anthropic_messages.build(request, stream=False)["messages"][0]["content"] == text
+    assert AnthropicMessages().build(request, stream=False)["messages"][0]["content"] == text
 
 
 @pytest.mark.parametrize(

@@ -17,9 +17,10 @@ from harness._config.project import bundle
 from harness._core.parts import ImagePart, ToolSpec
 from harness._protocols.catalogue import load_catalogue
 from harness._protocols.connection import Connection
-from harness._protocols.protocols import body_of, protocol_of
+from harness._protocols.protocols import PROTOCOLS, body_of, protocol_of
 
 SHIPPED = load_catalogue(bundle() / "fixtures" / "models.yaml")
+PATHS = {name: protocol.path for name, protocol in PROTOCOLS.items()}
 EVENTS = {"content-type": "text/event-stream"}
 CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
 WEATHER = ToolSpec("weather", "Today's weather", json.dumps(CITY))
@@ -62,7 +63,7 @@ def send(request, key=None, stream=False):
 def checked_body(request, stream=False):
     """The body, once it is known to fit the type that the maker's own SDK gives it."""
     body = body_of(request, stream=stream)
-    assert fits(body, sdk_type(protocol_of(request), stream)), body
+    assert fits(body, sdk_type(protocol_of(request).name, stream)), body
     return body
 
 
