@@ -66,7 +66,7 @@ def pytest_configure(config: pytest.Config) -> None:
         collection = channel.collection = Collection(lambda: channel.selection, settings)
         grading, plans = Grading(config, collection, channel), channel.is_planner
     else:
-        context = config.stash[CONTEXT] = RunContext(settings, picks=_picks(config))
+        context = config.stash[CONTEXT] = RunContext(settings, test_args=_test_args(config))
         collection = Collection(lambda: context.selection, settings)
         grading, plans = Grading(config, collection, context), True
         register(controller := Controller(config, context, collection), "llm-bench-controller")
@@ -84,8 +84,8 @@ def pytest_configure(config: pytest.Config) -> None:
         register(GcTuning(collection))
 
 
-def _picks(config: pytest.Config) -> list[str]:
-    """The words that chose the tests."""
+def _test_args(config: pytest.Config) -> list[str]:
+    """The arguments that chose the tests."""
     paths = config.args if config.args_source == pytest.Config.ArgsSource.ARGS else []
     pairs = (("-m", config.option.markexpr), ("-k", config.option.keyword))
     return [*paths, *(word for pair in pairs if pair[1] for word in pair)]

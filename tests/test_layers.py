@@ -34,9 +34,7 @@ def test_a_layer_imports_only_from_those_above_it():
         (str(path), name)
         for part, path in modules()
         for name in imports(path)
-        if name.startswith("harness.")
-        and LAYER_OF[name.split(".")[1]] > LAYER_OF[part]
-        and part not in ("_broker", "_targets", "_scoring")  # until the conversation loop leaves the broker
+        if name.startswith("harness.") and LAYER_OF[name.split(".")[1]] > LAYER_OF[part]
     ]
     assert upward == []
 

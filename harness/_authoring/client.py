@@ -9,9 +9,10 @@ from typing import Any, NoReturn
 from harness._checks.reply import Reply
 from harness._checks.scale import Scale
 from harness._checks.verdict import Verdict
+from harness._core.conversation import Answer
 from harness._core.types import Completion, Message
 from harness._session.judging import unreadable_judge
-from harness._session.plan import Answer, Rubric
+from harness._session.plan import Rubric
 
 _FIELDS = attrgetter(*(field.name for field in fields(Completion)))
 

@@ -3,6 +3,7 @@
 import json
 import secrets
 import shlex
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -10,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from harness._broker.recordings import Recordings, model_slug
-from harness._broker.spending import Spending
+from harness._config.settings import Settings
 from harness._core.errors import UsageError
 from harness._core.files import write_text
 from harness._core.parts import ToolSpec
@@ -55,8 +56,14 @@ class Job:
 class Journal:
     """The jobs of the models that this run may ask."""
 
-    def __init__(self, spending: Spending, recordings: Recordings) -> None:
-        self.spending, self.recordings = spending, recordings
+    def __init__(
+        self,
+        settings: Settings,
+        live: Mapping[str, Model | None],
+        test_args: Sequence[str],
+        recordings: Recordings,
+    ) -> None:
+        self.settings, self.recordings, self._live, self._test_args = settings, recordings, live, test_args
         self.folder = recordings.root / ".batches"
         self.wanted: dict[Job, Model] = {}  # those that hold a reply which this run needs
         self._started = _now()
@@ -89,7 +96,7 @@ class Journal:
 
     def add(self, job: Job, model: Model) -> None:
         job.sent, job.size, job.command = _now(), len(job.lines), self._command
-        if self.spending.settings.refresh:
+        if self.settings.refresh:
             job.refreshed_since = self.refreshed_since or self._started
         write_text(self.folder / ".gitignore", "*\n")
         self.save(job)
@@ -128,16 +135,14 @@ class Journal:
 
     @cached_property
     def _command(self) -> str:
-        settings = self.spending.settings
+        settings = self.settings
         names = [*settings.named("What is asked"), "recordings", "refresh", "batch"]
-        return shlex.join(["pytest", *self.spending.picks, *settings.arguments(names, shown=True)])
+        return shlex.join(["pytest", *self._test_args, *settings.arguments(names, shown=True)])
 
     @cached_property
     def _jobs(self) -> list[Job]:
         jobs = []
-        asked = {
-            model.id: model for name, model in self.spending.models.items() if name in self.spending.live
-        }
+        asked = {model.id: model for model in self._live.values() if model}
         for id_, model in asked.items():
             for job in map(_read, sorted(self.folder.glob(f"{model_slug(id_)}.*.json"))):
                 if job and job.model == id_:

@@ -108,7 +108,7 @@ class Watcher:
             except Fault as fault:
                 tries += 1
                 delay = retry_delay(fault, tries)
-                if delay is None or tries > self.journal.spending.settings.retries:
+                if delay is None or tries > self.journal.settings.retries:
                     raise
                 await asyncio.sleep(max(delay, self._pause()))
 

@@ -7,18 +7,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
+from harness._broker.access import api_key
 from harness._broker.batch_journal import Job, Line
 from harness._broker.batch_watcher import Watcher
 from harness._broker.caller import Caller, retry_delay
 from harness._broker.reply_cache import ReplyCache
 from harness._broker.truncation import TruncationDetector
+from harness._broker.worst_cost import worst_cost_of
 from harness._core.errors import Fault, NoReply, UsageError
 from harness._core.text import dollars, one_line, plural
 from harness._core.types import Completion, Model, Request
 from harness._protocols.batch_api import BatchApi, NotFound, batch_api
 from harness._protocols.prices import priced, prices_for
 from harness._protocols.protocols import protocol_of
-from harness._session.estimate import worst_cost_of
 
 T = TypeVar("T")
 _QUIET_S = 0.05  # a wave is whole once no request has joined it for this long
@@ -44,7 +45,7 @@ class Batches:
         say: Callable[[str], None],
     ) -> None:
         self.cache, self.caller, self.keep, self.say = cache, caller, keep, say
-        self.journal, self.budget, self.settings = cache.journal, caller.budget, cache.spending.settings
+        self.journal, self.budget, self.settings = cache.journal, caller.budget, cache.settings
         self.waiting = 0  # requests in jobs
         self._no_routes = ""
         self._due: list[_Due] = []
@@ -258,7 +259,7 @@ class Batches:
         return None
 
     def _api(self, request: Request) -> BatchApi:
-        return batch_api(request, self.cache.spending.key(request.model), self.settings.deadline)
+        return batch_api(request, api_key(request.model, self.settings), self.settings.deadline)
 
     async def _unless_halted(self, work: Awaitable[T]) -> T:
         """A job can be left at any moment, so a halt waits for nothing."""

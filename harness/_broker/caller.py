@@ -1,24 +1,24 @@
 """Gets one reply from a provider: within the limiter and the budget, with retries."""
 
 import asyncio
-import json
 import random
 import time
 from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+from harness._broker.access import api_key
 from harness._broker.budget import Budget
 from harness._broker.limiter import Limiter
-from harness._broker.spending import Spending
 from harness._broker.truncation import TruncationDetector
-from harness._config.settings import DEFAULT_MAX_COST
+from harness._broker.worst_cost import worst_cost_of
+from harness._config.settings import DEFAULT_MAX_COST, Settings
 from harness._core.errors import Fault, NoReply
 from harness._core.types import Completion, Model, Provider, Request
 from harness._protocols.connection import Connection
-from harness._protocols.http_app import ask_http_app
 from harness._protocols.prices import priced
-from harness._session.estimate import worst_cost_of
 
+Send = Callable[[Request], Awaitable[Completion]]  # one attempt; a failure is a Fault
 LONGEST_WAIT = 120.0
 _FIRST_DELAY = {"transient": 0.25, "unreachable": 0.05, "rate_limit": 1.0}
 _GIVE_UP_AFTER = 10  # requests in a row that used up their retries while the model answered nothing
@@ -38,9 +38,8 @@ def _group(request: Request) -> str:
 
 
 class Caller:
-    def __init__(self, spending: Spending) -> None:
-        self.spending = spending
-        self.settings = settings = spending.settings
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
         self.budget = Budget(DEFAULT_MAX_COST if settings.max_cost is None else settings.max_cost)
         self.in_flight = 0
         self.halted: str | None = None  # may be set from any thread; `wake` then ends the waits
@@ -59,23 +58,24 @@ class Caller:
             self._limiters[provider] = Limiter(self.settings.concurrency or provider.concurrency)
         return self._limiters[provider]
 
-    async def call(self, request: Request) -> Completion:
+    async def call(self, request: Request, send: Send | None = None) -> Completion:
+        """`send` is for a service that speaks no model's protocol."""
         name = request.model.name
         self._open[name] += 1
         try:
-            return await self._retry(request)
+            return await self._retry(request, send or self._send)
         finally:
             self._open[name] -= 1
             if not self._open[name]:  # idle time does not count as time without an answer
                 self._failing_since.pop(name, None)
 
-    async def _retry(self, request: Request) -> Completion:
+    async def _retry(self, request: Request, send: Send) -> Completion:
         name = request.model.name
         answers_at_start = answers = self._answers[name]
         tries = 0
         while True:
             try:
-                return await self._attempt(request)
+                return await self._attempt(request, send)
             except Fault as fault:
                 # A 429 from a provider that is answering others does not use up a try.
                 only_busy = (
@@ -97,7 +97,7 @@ class Caller:
             for connection in connections:
                 await connection.close()
 
-    async def _attempt(self, request: Request) -> Completion:
+    async def _attempt(self, request: Request, send: Send) -> Completion:
         model, limiter = request.model, self.limiter(request.model.provider)
         self._check_open(request)
         await limiter.acquire()
@@ -106,7 +106,7 @@ class Caller:
                 await self.sleep(limiter.pause)
             self._check_open(request)
             self._truncated[model.name].check_request(request)
-            completion = await self._pay_for(request)
+            completion = await self._pay_for(request, send)
             limiter.succeeded()
         except Fault as fault:
             # Before the slot is released, so that the next in line already knows.
@@ -120,13 +120,13 @@ class Caller:
         self._truncated[model.name].check_reply(request, completion)
         return completion
 
-    async def _pay_for(self, request: Request) -> Completion:
+    async def _pay_for(self, request: Request, send: Send) -> Completion:
         model, worst = request.model, worst_cost_of(request)
         reserved = await self.budget.reserve(model.name, worst)
         cost, answered = None, False
         try:
             self._check_open(request)
-            completion = priced(await self._send(request), model)
+            completion = priced(await send(request), model)
             cost, answered = completion.cost_usd, True
             return completion
         except Fault as fault:
@@ -141,19 +141,11 @@ class Caller:
 
     async def _send(self, request: Request) -> Completion:
         provider, settings = request.model.provider, self.settings
-        if request.app_values is not None and (app := self.spending.apps[request.model.name].http):
-            started = time.perf_counter()
-            text, data = await ask_http_app(
-                app, request.app_values, settings.project.environ, settings.deadline
-            )
-            return Completion(
-                text, latency_s=time.perf_counter() - started, raw=json.dumps(data) if data else ""
-            )
         # A connection for each call in flight: one shared httpx pool costs several times the CPU.
         connection = self._idle[provider].pop() if self._idle[provider] else Connection()
         self.in_flight += 1
         try:
-            key = self.spending.key(request.model)
+            key = api_key(request.model, settings)
             return await connection.send(request, key=key, stream=settings.stream, deadline=settings.deadline)
         finally:
             self.in_flight -= 1

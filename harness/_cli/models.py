@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Mapping
 
-from harness._broker.spending import catalogue_of
+from harness._broker.access import catalogue_of
 from harness._config.project import load_project
 from harness._config.settings import Settings
 from harness._core.text import one_line

@@ -90,7 +90,6 @@ class Request:
     tools: tuple[ToolSpec, ...] = ()
     output_schema: str = ""  # a JSON Schema, as JSON text
     app_call: AppCall | None = None  # sent as it is; the other fields then only describe it
-    app_values: Mapping[str, Any] | None = None  # for an HTTP app: what fills its templates
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,17 +12,20 @@ import pytest
 from harness._authoring.client import Client, as_reply
 from harness._checks.reply import Reply
 from harness._checks.verdict import Verdict
+from harness._core.conversation import Answer, Conversation, ToolsNeeded
 from harness._core.errors import AppCrashed, NoReply, NotApplicable, NotRecorded, UsageError
 from harness._core.scenario import Options, Scenario
 from harness._core.text import one_line
 from harness._core.tool import run_function
 from harness._core.types import NO_JUDGE, Cause, Completion, Json, Message, Outcome, Result
-from harness._plugin import floor
 from harness._plugin.evidence import crash_of, evidence_of
 from harness._plugin.task import Task
 from harness._scoring.baseline import entry_key
 from harness._session import judging
-from harness._session.plan import Answer, Conversation, Rubric, ToolsNeeded
+from harness._session.loop import converse, run_now
+from harness._session.plan import Rubric
+from harness._targets.no_skill import open_responder
+from harness._targets.target import no_fetch
 
 MISSES = (AssertionError, pytest.fail.Exception)
 FIXTURES = (
@@ -251,7 +254,9 @@ class Attempt:
     def _ask(self, conversation: Conversation, control: Scenario | None = None) -> list[Answer]:
         try:
             answers = (
-                floor.answers(conversation) if self.task.is_floor else self._fetch(conversation, control)
+                run_now(converse(conversation, open_responder, no_fetch))
+                if self.task.is_floor
+                else self._fetch(conversation, control)
             )
         except NoReply as error:
             self._keys += error.replies

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from harness._broker.broker import Broker
 from harness._core.text import dollars, one_line, plural
 from harness._plugin.collect import named_markers
 from harness._plugin.grading import CRASHED, LINES
 from harness._plugin.progress import Progress
 from harness._plugin.run_plan import RunPlan
 from harness._session.estimate import Estimate
+from harness._session.session import Session
 
 if TYPE_CHECKING:
     from harness._scoring.gate import GateVerdict
@@ -60,15 +60,17 @@ class Console:
             if near := difflib.get_close_matches(word.casefold(), markers, cutoff=0.66):
                 self.lines.append(f"-m {word} selects no eval; did you mean {near[0]}?")
 
-    def follow(self, broker: Broker, needed: Mapping[str, Estimate]) -> None:
+    def follow(self, session: Session, needed: Mapping[str, Estimate]) -> None:
         if (total := sum(needed.values(), Estimate())).new:
             count = plural(total.new, "new reply", "new replies")
-            up_to = "up to " * broker.spending.settings.until_settled
+            up_to = "up to " * session.settings.until_settled
             self.say(f"Asking for {up_to}{count}; likely cost {dollars(total.likely_usd)}")
-        if needed or broker.spending.apps.keys() & broker.spending.live:
-            self.progress.follow(broker)
+        if needed or session.roster.apps & session.broker.live.keys():
+            self.progress.follow(session)
 
-    def show_estimate(self, estimates: Mapping[str, Estimate], apps: set[str], notes: Sequence[str]) -> None:
+    def show_estimate(
+        self, estimates: Mapping[str, Estimate], apps: Collection[str], notes: Sequence[str]
+    ) -> None:
         from harness._report.estimate import estimate_table
 
         self.say(estimate_table(estimates, apps))

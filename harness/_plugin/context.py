@@ -1,4 +1,4 @@
-"""What only the main process has: the selection, the broker and the baselines."""
+"""What only the main process has: the selection, the session and the baselines."""
 
 import shlex
 from collections import defaultdict
@@ -7,23 +7,24 @@ from functools import cached_property
 
 import pytest
 
-from harness._broker.broker import Broker
-from harness._broker.spending import Spending
 from harness._config.settings import Settings
+from harness._core.conversation import Answer, Conversation
 from harness._core.types import Result, Run
 from harness._plugin.run_plan import RunPlan
 from harness._scoring.baseline import Baselines
 from harness._scoring.runs import check_name
 from harness._session.model_selection import ModelSelection
-from harness._session.plan import Answer, Conversation
 from harness._session.selection import Selection
+from harness._session.session import Session
+from harness._targets.roster import Roster
 
 
 class RunContext:
-    def __init__(self, settings: Settings, *, picks: Sequence[str]) -> None:
+    def __init__(self, settings: Settings, *, test_args: Sequence[str]) -> None:
         self.settings = settings
-        self.spending = Spending(settings, picks)
-        self.models = ModelSelection(self.spending, lambda: self.baselines.made_with())
+        self.roster = Roster(settings, test_args)
+        self.broker, self.session = self.roster.broker, Session(self.roster)
+        self.models = ModelSelection(self.roster, lambda: self.baselines.made_with())
         self._misses: dict[str, set[str]] = {}
 
     @cached_property
@@ -31,10 +32,6 @@ class RunContext:
         if self.settings.run is not None:
             check_name(self.settings.run)
         return self.models.select()
-
-    @cached_property
-    def broker(self) -> Broker:
-        return Broker(self.spending)
 
     @cached_property
     def baselines(self) -> Baselines:
@@ -47,15 +44,15 @@ class RunContext:
         }
 
     def ask(self, conversation: Conversation) -> list[Answer]:
-        return self.broker.ask(conversation)
+        return self.session.ask(conversation)
 
     def ask_together(self, conversations: Sequence[Conversation]) -> None:
-        self.broker.ask_together(conversations)
+        self.session.ask_together(conversations)
 
     def give_tool_results(
         self, conversation: Conversation, step: str, results: Sequence[tuple[str, bool]]
     ) -> None:
-        self.broker.give_tool_results(conversation, step, results)
+        self.session.give_tool_results(conversation, step, results)
 
     def known_misses(self, model: str) -> set[str]:
         if model not in self._misses:
@@ -92,12 +89,12 @@ class RunContext:
             possibly_billed_usd=budget.unsettled if budget else 0.0,
             cases=tuple(run_plan.cases),
             prompts=self.prompts,
-            spent_usd=broker.spent_usd,
+            spent_usd=self.session.spent_usd,
             judge=next((one.judge for one in combinations if one.judge), None),
             shard=settings.shard,
             complete=complete,
             limits=settings.limits,
-            notes=(*run_plan.notes, *broker.notes(used)),
+            notes=(*run_plan.notes, *self.session.notes(used)),
             repeat=max([settings.repeat, *(result.sample + 1 for result in results)]),
             planned=tuple(run_plan.planned) if settings.shard or not complete else (),
             flags=settings.to_store() | ({"versus": run_plan.versus} if run_plan.versus else {})
@@ -106,12 +103,12 @@ class RunContext:
             command=shlex.join(
                 [
                     "pytest",
-                    *self.spending.picks,
+                    *self.roster.test_args,
                     *settings.arguments(settings.named("What is asked"), shown=True),
                     *settings.arguments(("recordings", "baselines")),
                 ]
             ),
-            fetched=None if self.spending.responses or self.spending.apps else broker.fetched,
+            fetched=broker.fetched if all(target.is_recorded for target in self.roster) else None,
             stopped_by="the cap on spending" if budget and budget.reached else "",
             packages=tuple(run_plan.packages),
         )

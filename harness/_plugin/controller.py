@@ -28,6 +28,7 @@ from harness._scoring.floor import FloorTally
 from harness._scoring.grades import PersonGrades
 from harness._scoring.joining import check_addition
 from harness._scoring.runs import new_name, stored_run
+from harness._targets.responses import ResponsesTarget
 
 if TYPE_CHECKING:
     from harness._report.publish import Published
@@ -90,16 +91,17 @@ class Controller:
                 return
             if session.testsfailed and not option.continue_on_collection_errors:
                 raise session.Interrupted("errors during collection, so nothing was asked")
-            for one in self.context.selection.combinations:
-                responses = one.models and self.context.spending.responses.get(one.models[0])
-                if responses and (unknown := responses.unknown_cases(set(run_plan.known_cases))):
+            for responses in {
+                one.responses for one in self.context.roster if isinstance(one, ResponsesTarget)
+            }:
+                if unknown := responses.unknown_cases(set(run_plan.known_cases)):
                     if not run_plan.tests and not settings.shard:
                         raise UsageError(unknown)
                     run_plan.notes.append(unknown)
             if settings.estimate:
-                apps = {one.model for one in plan} & self.context.spending.apps.keys()
+                apps = {one.model for one in plan} & self.context.roster.apps
                 self.console.show_estimate(
-                    self.context.broker.estimate(plan), apps, [*run_plan.notes, *run_plan.unknowns]
+                    self.context.session.estimate(plan), apps, [*run_plan.notes, *run_plan.unknowns]
                 )
                 session.items = []
                 return
@@ -116,28 +118,28 @@ class Controller:
                     "after a Python tool or by `client` waits for a batch job of its own"
                 )
             self.grades = PersonGrades(settings.grades, run_plan.cases) if settings.grades else None
-            broker = self.context.broker
-            broker.say = self.console.say
+            asking = self.context.session
+            asking.broker.say = self.console.say
             try:
-                needed = broker.prepare(plan, all_of_it=not settings.until_settled)
+                needed = asking.prepare(plan, all_of_it=not settings.until_settled)
                 if settings.until_settled:
                     self.settling = Settling(self.context, session, run_plan, self.results.values())
                     self.config.pluginmanager.register(self.settling)
                 else:
-                    broker.fetch_ahead(plan)
+                    asking.fetch_ahead(plan)
             except BaseException:
-                broker.close()
+                asking.close()
                 raise
         self.run_plan, run_plan.asked = run_plan, []
-        self.console.follow(self.context.broker, needed)
+        self.console.follow(asking, needed)
         if needed:  # the first reply is being waited for, so this is free now
             import_module("harness._report.publish")
         with as_usage_error():
             try:
-                broker.fetch_batches(plan)
+                asking.fetch_batches(plan)
             except UsageError:  # nothing was spent, so there is nothing to publish
                 self.run_plan = None
-                broker.close()
+                asking.close()
                 raise
 
     def _writes_report(self, run_plan: RunPlan) -> bool:
@@ -165,7 +167,7 @@ class Controller:
                     f"a run that stops early cannot be joined with {settings.run}; give --run a new name"
                 )
             # An application answers anew on every run, as a model does under --refresh.
-            apps = self.context.spending.apps
+            apps = self.context.roster.apps
             redrawn = [part for part in run_plan.planned if settings.refresh or part[0] in apps]
             check_addition(stored, run_plan.cases, self.context.prompts, redrawn)
 
@@ -198,12 +200,12 @@ class Controller:
             return (yield)
         self._close_broker()
         if not self._writes_report(self.run_plan) and not self.floor.scores():
-            self.console.lines.append(f"Paid by this run: {dollars(self.context.broker.spent_usd)}.")
+            self.console.lines.append(f"Paid by this run: {dollars(self.context.session.spent_usd)}.")
             return (yield)
         try:
             self.published = self._publish(self.run_plan, session)
         except UsageError as error:  # not a usage error's status, which promises that nothing was spent
-            paid = f"Paid by this run: {dollars(self.context.broker.spent_usd)}."
+            paid = f"Paid by this run: {dollars(self.context.session.spent_usd)}."
             self.console.lines += [paid, f"ERROR: {error}"]
         yield
         verdict = self.published and self.published.verdict
@@ -233,7 +235,7 @@ class Controller:
                 f"Waiting to record the replies in flight ({broker.in_flight}); Ctrl-C gives them up"
             )
         with interrupt_on_sigterm(), suppress(KeyboardInterrupt):
-            broker.close()
+            self.context.session.close()
         self.console.progress.erase()
 
     def _publish(self, run_plan: RunPlan, session: pytest.Session) -> "Published":

@@ -13,9 +13,9 @@ from harness._config.prompts import Prompt
 from harness._core.errors import UsageError
 from harness._core.scenario import Options, Scenario
 from harness._core.text import suggest
-from harness._plugin.floor import RESPONDERS
 from harness._plugin.task import NO_TURN, Criterion, Scripts, Task
 from harness._session.selection import Combination, Selection
+from harness._targets.no_skill import RESPONDERS
 
 _UNSAFE = re.compile(r"[^A-Za-z0-9_.+/-]")
 _NO_PROMPT = Prompt("baseline", "", "")

@@ -10,6 +10,7 @@ import pytest
 from harness._config.opt_in import find_root
 from harness._config.prompts import Prompt
 from harness._config.settings import project_flags
+from harness._core.conversation import Conversation
 from harness._core.errors import NoReply, NotApplicable, UsageError
 from harness._core.flag import spelled
 from harness._core.text import one_line
@@ -23,7 +24,7 @@ from harness._plugin.run_plan import make_run_plan, scored_tasks
 from harness._plugin.task import Task
 from harness._protocols.prices import cost_of, prices_for
 from harness._session.estimate import Estimate
-from harness._session.plan import Conversation, Plan
+from harness._session.plan import Plan
 
 Unit = tuple[str, str, str]
 
@@ -43,14 +44,14 @@ class SessionBench:
 
     @property
     def spent_usd(self) -> float | None:
-        return self._context.broker.spent_usd
+        return self._context.session.spent_usd
 
     @property
     def notes(self) -> list[str]:
-        return [*self._collection.run_plan.notes, *self._context.broker.notes({})]
+        return [*self._collection.run_plan.notes, *self._context.session.notes({})]
 
     def evaluate(self, prompts: Sequence[str], units: Collection[Unit]) -> list[Run]:
-        self._context.broker.start(self._plan(prompts, units))
+        self._start(self._plan(prompts, units))
         runs = []
         for prompt in prompts:
             tasks, self._results = self._bind(prompt, units), []
@@ -83,21 +84,25 @@ class SessionBench:
             )
             for messages, sample in requests
         ]
-        self._context.broker.start(dict.fromkeys(conversations, ()))
+        self._start(dict.fromkeys(conversations, ()))
         try:
             return [self._context.ask(conversation)[0].completion for conversation in conversations]
         except NotApplicable as error:
             raise NoReply(str(error)) from None
 
     def estimate(self, prompts: Sequence[str], units: Collection[Unit]) -> Estimate:
-        return sum(self._context.broker.estimate(self._plan(prompts, units)).values(), Estimate())
+        return sum(self._context.session.estimate(self._plan(prompts, units)).values(), Estimate())
 
     def price(self, model: str, input_tokens: int, output_tokens: int) -> float | None:
-        prices = prices_for(found) if (found := self._context.spending.models.get(model)) else None
+        prices = prices_for(found.model) if (found := self._context.roster.models.get(model)) else None
         return cost_of(prices, input_tokens, output_tokens) if prices else None
 
     def check_affordable(self, likely_usd: float | None) -> None:
-        self._context.broker.check_affordable(likely_usd)
+        self._context.session.check_affordable(likely_usd)
+
+    def _start(self, plan: Plan) -> None:
+        self._context.session.prepare(plan)
+        self._context.session.fetch_ahead(plan)
 
     def _plan(self, prompts: Sequence[str], units: Collection[Unit]) -> Plan:
         plans = (make_run_plan(self._bind(prompt, units), self._collection.expander) for prompt in prompts)
@@ -169,5 +174,5 @@ class _SessionPlugin:
             except (Exception, KeyboardInterrupt) as error:  # for the command to report, not pytest
                 self.error = error
             with suppress(KeyboardInterrupt):
-                context.broker.close()
+                context.session.close()
         return True

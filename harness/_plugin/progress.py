@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import pytest
 
-from harness._broker.broker import Broker
 from harness._core.text import dollars
+from harness._session.session import Session
 
 _REDRAW_S, _LOG_S = 0.2, 10.0
 
@@ -17,19 +17,19 @@ class Progress:
 
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
-        self.broker: Broker | None = None
+        self.session: Session | None = None
         self._screen: int | None = None
         self._drawn = False
         self._due = 0.0
 
-    def follow(self, broker: Broker) -> None:
-        self.broker = broker
+    def follow(self, session: Session) -> None:
+        self.session = session
         self._due = time.monotonic() + _LOG_S
         if os.isatty(1) and self.config.get_terminal_writer().hasmarkup:
             # A copy, since pytest captures the real one while a test waits for its reply.
             self._screen, self._due = os.dup(1), 0
             self.config.add_cleanup(lambda: os.close(self._screen or -1))
-            broker.while_waiting = self.show
+            session.broker.while_waiting = self.show
         self.config.pluginmanager.register(self)
 
     @pytest.hookimpl(tryfirst=True)
@@ -45,12 +45,14 @@ class Progress:
         self.show()
 
     def show(self) -> None:
-        broker, now = self.broker, time.monotonic()
-        if broker is None or (now < self._due and (self._drawn or self._screen is None)):
+        session, now = self.session, time.monotonic()
+        if session is None or (now < self._due and (self._drawn or self._screen is None)):
             return
-        total = max(broker.planned, broker.fetched)
-        spent = dollars(broker.spent_usd)
-        asked = f"{broker.in_jobs:,} in batch jobs" if broker.in_jobs else f"{broker.in_flight} in flight"
+        broker = session.broker
+        in_jobs = broker.fetcher.batches.waiting
+        total = max(session.planned, broker.fetched)
+        spent = dollars(session.spent_usd)
+        asked = f"{in_jobs:,} in batch jobs" if in_jobs else f"{broker.in_flight} in flight"
         line = f"{broker.fetched:,}/{total:,} replies, {asked}, spent {spent}"
         if self._screen is None:
             if reporter := self.config.pluginmanager.get_plugin("terminalreporter"):

@@ -14,12 +14,12 @@ from typing import Any
 
 import pytest
 
+from harness._core.conversation import Answer, Conversation, ToolsNeeded
 from harness._core.errors import NoReply, NotApplicable, UsageError
 from harness._core.records import plain, restore
 from harness._plugin.collect import Collection
 from harness._plugin.controller import Controller
 from harness._plugin.run_plan import RunPlan
-from harness._session.plan import Answer, Conversation, ToolsNeeded
 from harness._session.selection import Selection
 
 _KEY = "llm_bench"
@@ -63,9 +63,9 @@ class ControllerChannel:
             if kind in ("ask", "together") and self.controller.stopping:
                 future.set_exception(_Stop())
             elif kind == "ask":
-                future = context.broker.submit(restore(Conversation, value))
+                future = context.session.submit(restore(Conversation, value))
             elif kind == "together":
-                future = context.broker.submit_together(restore(list[Conversation], value))
+                future = context.session.submit_together(restore(list[Conversation], value))
             elif kind == "tools":
                 context.give_tool_results(restore(Conversation, value[0]), value[1], value[2])
                 future.set_result(None)

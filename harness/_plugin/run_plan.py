@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 import pytest
 
 from harness._broker.reply_cache import shown
-from harness._broker.spending import model_name
+from harness._core.conversation import Conversation
 from harness._core.errors import SourceUnavailable, UsageError
 from harness._core.text import plural
 from harness._core.types import Case, Message
@@ -19,7 +19,8 @@ from harness._plugin.evidence import crash_of
 from harness._plugin.expand import Expander, test_id
 from harness._plugin.task import NO_TURN, PARAMETER, Task, Tasks, tasks_of
 from harness._scoring.types import Unit
-from harness._session.plan import Conversation, Rubric
+from harness._session.plan import Rubric
+from harness._targets.target import without_temperature
 
 _BLOCK = 10  # cases between two looks of --until-settled
 _SMALL_SUITE = 30  # cases
@@ -169,7 +170,7 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
         unplanned += "client" in criterion.fixtures
         singly += task.asks_as_it_runs and criterion.arguments is None
         if task.versus and task.versus.model != task.model and task.versus.model not in task.combination.apps:
-            versus.add(model_name(task.versus.model))
+            versus.add(without_temperature(task.versus.model))
         if task.model in task.combination.apps:
             unknowns.add(
                 f"What {task.model} asks, and its judge, is known only when it runs; "

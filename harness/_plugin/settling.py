@@ -8,6 +8,7 @@ from operator import itemgetter
 
 import pytest
 
+from harness._core.conversation import Conversation
 from harness._core.errors import UsageError
 from harness._core.types import Result, Run, Settled
 from harness._plugin.context import RunContext
@@ -17,7 +18,7 @@ from harness._scoring.cases import Cases, Pair, by_case, by_suite, compare, labe
 from harness._scoring.scores import tally
 from harness._scoring.sequential import Sequential
 from harness._scoring.statistics import ALPHA
-from harness._session.plan import Conversation, Rubric
+from harness._session.plan import Rubric
 
 _AHEAD = 3  # blocks in flight: more are quicker, and are paid for in vain when the run stops
 _ALL_SUITES = ""
@@ -68,7 +69,7 @@ class Settling:
                 self._plans[block] |= {one: asked[one] for one in task.conversations() if one in asked}
         self._block_ends = {session.items[place].nodeid: place for place in last.values()}
         for block in range(_AHEAD):
-            context.broker.fetch_ahead(self._plans[block])
+            context.session.fetch_ahead(self._plans[block])
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         if nodeid not in self._block_ends:
@@ -82,7 +83,7 @@ class Settling:
             del self.session.items[self._block_ends[nodeid] + 1 :]
             self.run_plan.tests = sum(self._sizes[block] for block in range(self._blocks_done))
         else:
-            self.context.broker.fetch_ahead(self._plans[self._blocks_done + _AHEAD - 1])
+            self.context.session.fetch_ahead(self._plans[self._blocks_done + _AHEAD - 1])
 
     def outcome(self, run: Run) -> Run:
         if not self.tests:
@@ -100,8 +101,8 @@ class Settling:
         name = self._name(entry) + f", {suite}" * (len(self._last_block) > 1 and bool(suite))
         later = (plan for block, plan in self._plans.items() if block >= self._blocks_done)
         unasked = {key: plan[key] for plan in later for key in plan}
-        saved = self.context.broker.estimate(unasked).values()
-        app_runs = sum(one.model in self.context.spending.apps for one in unasked)  # each of unknown cost
+        saved = self.context.session.estimate(unasked).values()
+        app_runs = sum(one.model in self.context.roster.apps for one in unasked)  # each of unknown cost
         costs = [one.likely_usd for one in saved]
         used = {result.unit for result in run.results}
         settled = Settled(

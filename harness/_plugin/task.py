@@ -10,13 +10,14 @@ from weakref import WeakKeyDictionary
 from harness._authoring.marks import Example, Judged, Source
 from harness._checks.structured import schema_checker
 from harness._config.prompts import Prompt
+from harness._core.conversation import Conversation
 from harness._core.errors import UsageError
 from harness._core.image import Image
 from harness._core.scenario import Options, Scenario, Turn, parts_of
 from harness._core.text import encodable
 from harness._core.tool import OfferedTool, as_json, offered, schema_text
 from harness._core.types import FLOOR, Message
-from harness._session.plan import Conversation, Rubric
+from harness._session.plan import Rubric
 from harness._session.selection import Combination
 
 PARAMETER = "llm_task"

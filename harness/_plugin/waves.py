@@ -11,12 +11,12 @@ from typing import Any
 
 import pytest
 
+from harness._core.conversation import Answer, Conversation
 from harness._core.errors import NoReply
 from harness._plugin import chunks
 from harness._plugin.attempt import Link
 from harness._plugin.run_plan import scored_tasks
 from harness._plugin.task import Task
-from harness._session.plan import Answer, Conversation
 
 
 class Waves:

@@ -4,11 +4,12 @@ import json
 from collections.abc import Sequence
 
 from harness._checks.verdict import Verdict, judge_question, read_preference, read_verdict, versus_question
+from harness._core.conversation import Answer, Conversation
 from harness._core.errors import NoReply
 from harness._core.text import one_line
 from harness._core.tool import as_json
 from harness._core.types import Completion, Message
-from harness._session.plan import Answer, Conversation, Rubric
+from harness._session.plan import Rubric
 
 
 def questions(

@@ -7,9 +7,8 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from harness._broker.recording_key import digest
+from harness._broker.access import api_key
 from harness._broker.recordings import model_folder
-from harness._broker.spending import App, Spending, model_name
 from harness._config.default_run import Listed, demo_run, listed_run
 from harness._config.prompts import Prompt, load_prompts
 from harness._config.settings import Settings
@@ -17,9 +16,13 @@ from harness._core.errors import UsageError
 from harness._core.flag import spelled
 from harness._core.scenario import Options
 from harness._core.text import suggest
-from harness._core.types import Model, Provider
+from harness._core.types import Model
 from harness._session.selection import Combination, Selection
-from harness._targets.responses import load_responses
+from harness._targets.function_app import FunctionApp
+from harness._targets.http_service import HttpService
+from harness._targets.responses import ResponsesTarget, load_responses
+from harness._targets.roster import Roster
+from harness._targets.target import Target, without_temperature
 
 _EXCLUSIVE = (
     ("replay", "refresh"),
@@ -36,9 +39,8 @@ _EXCLUSIVE = (
 class ModelSelection:
     """`with_baseline` gives what the project's baselines were made with."""
 
-    def __init__(self, spending: Spending, with_baseline: Callable[[], Sequence[Listed]] = tuple) -> None:
-        self.spending = spending
-        self.settings = spending.settings
+    def __init__(self, roster: Roster, with_baseline: Callable[[], Sequence[Listed]] = tuple) -> None:
+        self.roster, self.broker, self.settings = roster, roster.broker, roster.settings
         self.with_baseline = with_baseline
         self._notes: list[str] = []
         self._options: dict[str, Options] = {}
@@ -73,16 +75,20 @@ class ModelSelection:
             combinations = self._all(names)
         if settings.judge:
             self.add_supporting_model(settings.judge, settings, live="judge" in settings.flags)
-        if settings.batch:
-            self.spending.check_batch()
+        if settings.batch and settings.until_settled:
+            raise UsageError(
+                "--batch sends every case at once, so --until-settled would save nothing; drop one"
+            )
+        for target in self.roster:
+            if settings.batch and target.live:
+                target.check_batch()
         models = tuple(dict.fromkeys(model for one in combinations for model in one.models))
         prompts = tuple(dict.fromkeys(prompt.name for one in combinations for prompt in one.prompts))
         typed = self._options_of(settings)
         named = {id(one): replace(one, models=models, prompts=prompts) for one in self._options.values()}
         return Selection(
             tuple(
-                replace(one, options=named[id(one.options)], apps=frozenset(self.spending.apps))
-                for one in combinations
+                replace(one, options=named[id(one.options)], apps=self.roster.apps) for one in combinations
             ),
             named[id(typed)],
             settings.shard,
@@ -98,65 +104,54 @@ class ModelSelection:
         self._add(name, settings.base_url, live=live)
 
     def _add(self, name: str, base_url: str | None, *, live: bool) -> None:
-        if name not in self.spending.models:
-            self.spending.models[name] = self._resolve(name, base_url)
-        if live and not self.settings.replay:
-            self.spending.live.add(name)
+        target = self.roster.models.get(name) or self.roster.model(self._resolve(name, base_url))
+        if live:
+            self.roster.go_live(target)
 
     def _resolve(self, name: str, base_url: str | None) -> Model:
-        return self.spending.catalogue.resolve(name, base_url=base_url, environ=self.settings.project.environ)
+        return self.broker.catalogue.resolve(name, base_url=base_url, environ=self.settings.project.environ)
 
     def _entries(self, settings: Settings, names: Sequence[str], *, live: bool) -> list[str]:
         """Add the models at each temperature, and the applications with each of their models."""
-        spending, entries = self.spending, []
         # In the default run, a typed --base-url is the judge's.
         base_url = None if not live and "base_url" in self.settings.flags else settings.base_url
 
-        def at_temperatures(name: str) -> Iterator[tuple[str, Model]]:
-            model = self._resolve(name, base_url)
-            for one in settings.temperature or [model.temperature]:
-                yield (
-                    f"{name}@t{one:g}" if len(settings.temperature) > 1 else name,
-                    replace(model, temperature=one),
+        def models(names: Sequence[str]) -> Iterator[tuple[str, Model]]:
+            for name in names:
+                model = self._resolve(name, base_url)
+                for one in settings.temperature or [model.temperature]:
+                    yield (
+                        f"{name}@t{one:g}" if len(settings.temperature) > 1 else name,
+                        replace(model, temperature=one),
+                    )
+
+        targets: list[Target] = [
+            self.roster.model(replace(model, name=name)) for name, model in models(names)
+        ]
+        for app in settings.app:
+            inner = [self._app(f"{app}/{name}", app, model) for name, model in models(settings.app_model)]
+            targets += inner or [self._app(app, app, None)]
+            if settings.temperature and not inner:
+                raise UsageError(
+                    "an application sets its own temperature; add --app-model NAME, or drop --temperature"
                 )
+        for target in targets:
+            self.roster.add(target, settings)
+            if live:
+                self.roster.go_live(target)
+        return [target.name for target in targets]
 
-        for entry, model in (one for name in names for one in at_temperatures(name)):
-            spending.models.setdefault(entry, replace(model, name=entry))
-            entries.append(entry)
-        for target in settings.app:
-            app = self._app(target, settings)
-            inner = [one for name in settings.app_model for one in at_temperatures(name)]
-            for entry, one in {
-                f"{target}/{name}": replace(app, model=model) for name, model in inner
-            }.items() or [(target, app)]:
-                spending.apps.setdefault(entry, one)
-                entries.append(entry)
-        for entry in entries:
-            spending.asked_with.setdefault(entry, settings)
-        spending.live.update(entries if live and not self.settings.replay else ())
-        return entries
-
-    def _app(self, target: str, settings: Settings) -> App:
-        http = self.spending.catalogue.apps.get(target.casefold())
-        if http is None and not re.fullmatch(r"[^:]+:[\w.]+", target):
-            hint = (
-                f", or {suggest(target, self.spending.catalogue.apps)}"
-                if self.spending.catalogue.apps
-                else ""
-            )
-            raise UsageError(f"--app {target}: write MODULE:FUNCTION, as in bot.main:answer{hint}")
-        if settings.temperature and not settings.app_model:
-            raise UsageError(
-                "an application sets its own temperature; add --app-model NAME, or drop --temperature"
-            )
-        if http and settings.app_model:
-            raise UsageError(f"the model calls of the HTTP app {target} are not seen; drop --app-model")
-        if http:
-            # Its answers are recorded as a model's are, under what was asked and never under its address.
-            asked = {"template": digest(repr((http.url, http.body, http.text, http.context)))[:12]}
-            provider = Provider(f"app {target}", None, endpoint="app", key_required=False)
-            self.spending.models[target] = Model(target, http.name, provider, 0, extra_body=asked)
-        return App(target, http)
+    def _app(self, name: str, app: str, model: Model | None) -> Target:
+        """The kind of target that `--app APP` stands for. `model` is from --app-model."""
+        apps = self.broker.catalogue.apps
+        if http := apps.get(app.casefold()):
+            if model:
+                raise UsageError(f"the model calls of the HTTP app {app} are not seen; drop --app-model")
+            return HttpService(name, self.broker, http)
+        if re.fullmatch(r"[^:]+:[\w.]+", app):
+            return FunctionApp(name, self.broker, app, model)
+        hint = f", or {suggest(app, apps)}" if apps else ""
+        raise UsageError(f"--app {app}: write MODULE:FUNCTION, as in bot.main:answer{hint}")
 
     def _combination(self, settings: Settings, names: Sequence[str], *, live: bool = False) -> Combination:
         options = self._options_of(settings)
@@ -182,7 +177,8 @@ class ModelSelection:
         for model, prompt, case, sample in sorted(responses.replies):
             answered.setdefault(case, []).append((model, prompt, sample))
         models, prompts = (tuple(dict.fromkeys(str(key[at]) for key in responses.replies)) for at in (0, 1))
-        self.spending.responses |= dict.fromkeys(models, responses)
+        for model in models:
+            self.roster.add(ResponsesTarget(model, self.broker, responses), self.settings)
         return replace(
             found,
             models=models,
@@ -209,12 +205,12 @@ class ModelSelection:
         """The catalogue's models that can be asked, and the default run for those that cannot."""
         settings = self.settings
         aliases = [
-            model.name for model in self.spending.catalogue.id_entries
+            model.name for model in self.broker.catalogue.id_entries
         ]  # the project's own, if it has any
         if settings.base_url or settings.estimate:
             return [self._combination(settings, list(dict.fromkeys([*names, *aliases])), live=True)]
         environ = settings.project.environ
-        models = [self.spending.catalogue.resolve(name, base_url=None, environ=environ) for name in aliases]
+        models = [self.broker.catalogue.resolve(name, base_url=None, environ=environ) for name in aliases]
         replayed = {name for one in self._listed for name in one.models}
         names += [one.name for one in models if self._usable(one, replayed) and one.name not in names]
         if absent := [model for model in models if model.name not in names and model.name not in replayed]:
@@ -230,7 +226,7 @@ class ModelSelection:
         if self.settings.replay:
             return model.name not in replayed and model_folder(self.settings.recordings, model).is_dir()
         provider = model.provider
-        return bool(provider.base_url and (not provider.key_required or self.spending.key(model)))
+        return bool(provider.base_url and (not provider.key_required or api_key(model, self.settings)))
 
     @cached_property
     def _listed(self) -> Sequence[Listed]:
@@ -262,7 +258,7 @@ class ModelSelection:
             settings = self.settings.over(listed.flags)
             apps = tuple(settings.app)
             names = [
-                model_name(name)
+                without_temperature(name)
                 for name in listed.models
                 if name not in without and not name.startswith(apps)
             ]

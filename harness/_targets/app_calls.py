@@ -6,7 +6,7 @@ import re
 import secrets
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 from harness._broker.recording_key import digest
 from harness._broker.reply_cache import ReplyCache
 from harness._config.settings import Settings
+from harness._core.conversation import Answer, Conversation
 from harness._core.errors import NoReply, NotRecorded
 from harness._core.parts import AppCall, Call
 from harness._core.text import one_line
@@ -24,12 +25,10 @@ from harness._protocols.catalogue import Catalogue
 from harness._protocols.protocols import protocol_at
 from harness._protocols.secrets import SECRET_VARIABLE, secrets_of
 from harness._protocols.wire import as_object, load
-from harness._session import turns
-from harness._session.plan import Answer, Conversation
 from harness._targets.app_hooks import Response, is_local
+from harness._targets.model import read_call as read_tool_call, result_value, summed
+from harness._targets.target import Fetch
 
-# Gets a request's reply, from the cache or else by paying for it.
-Fetch = Callable[[Conversation, Request], Awaitable[tuple[str, Completion]]]
 NO_KEY = "no-key-is-needed-here"
 _USUAL_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY")
 _MOST_CALLS = 1000  # of one case; where a model has no price, nothing else ends an endless loop
@@ -105,10 +104,10 @@ class CaseCalls:
     def tool_calls(self) -> list[Call]:
         return [
             replace(
-                turns.read_call(
+                read_tool_call(
                     call, {one.name: one.parameters for one in self.requests[key].tools} or None, step
                 ),
-                result=turns.result_value(self.results[call.id]) if call.id in self.results else None,
+                result=result_value(self.results[call.id]) if call.id in self.results else None,
             )
             for step, (key, reply) in enumerate(self.replies.items())
             for call in reply.tool_calls
@@ -183,7 +182,7 @@ class AppCalls:
         whole = answer = Completion(said["text"], raw=said["data"], source="app")
         if replies and not case.unseen:  # the calls carry the usage, so the answer adds none
             answer = replace(answer, input_tokens=0, cached_tokens=0, output_tokens=0, cost_usd=0)
-            whole = turns.summed(list(replies.values()), answer)
+            whole = summed(list(replies.values()), answer)
         elif not case.unseen:
             self.notes["unseen"] = (
                 f"no model call was seen in some cases of {case.conversation.model}, so their cost is "

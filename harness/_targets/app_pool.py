@@ -12,11 +12,11 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from harness._core.conversation import Conversation
 from harness._core.errors import AppCrashed, NoReply, UsageError
 from harness._core.text import encodable
 from harness._core.types import Json
 from harness._protocols.secrets import SECRET_VARIABLE, hide_in_message, hide_in_reply, spellings
-from harness._session.plan import Conversation
 from harness._targets.app_calls import AppCalls, CaseCalls, Line
 from harness._targets.app_hooks import ADDRESS_VARIABLE
 

@@ -1,23 +1,28 @@
-"""Reads `--responses`: answers that were made elsewhere."""
+"""`--responses` as a target: answers that were made elsewhere."""
 
 import math
 from collections.abc import Collection
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from harness._core.errors import UsageError
+from harness._broker.broker import Broker
+from harness._broker.recording_key import digest
+from harness._core.conversation import Answer, Conversation
+from harness._core.errors import NoReply, UsageError
 from harness._core.text import encodable, one_line, plural, suggest
-from harness._core.types import Completion, Json
+from harness._core.types import Completion, Json, Message
 from harness._tables.files import read_json
 from harness._tables.grid import NamedColumns
+from harness._targets.target import Fetch, Respond, Target
 from harness._text.reasoning import split_reasoning
 
 Identity = tuple[str, str, str, int]  # model, prompt, case, sample
 _SHAPE = 'write one object a line, as in {"model": "m", "case": "q1", "text": "..."}'
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Responses:
     path: Path
     replies: dict[Identity, tuple[Completion, ...]]
@@ -35,6 +40,36 @@ class Responses:
         return one_line(
             f"{self.path}, line {line}: no eval has the case {case!r} ({count} not scored); {remedy}"
         )
+
+
+class ResponsesTarget(Target):
+    """The answers of one model in the file."""
+
+    is_recorded = False
+
+    def __init__(self, name: str, broker: Broker, responses: Responses) -> None:
+        super().__init__(name, broker)
+        self.responses = responses
+
+    def open(self, conversation: Conversation, fetch: Fetch) -> AbstractAsyncContextManager[Respond]:
+        identity = (self.name, conversation.prompt, conversation.case, conversation.sample)
+        path, texts = self.responses.path, self.responses.replies.get(identity)
+        if texts is None:
+            raise NoReply(f"{path} has no answer for this conversation; run it with --model")
+        start, end = conversation.given or (0, len(texts))
+        if len(texts) < end:
+            raise NoReply(f"{path} has too few texts for {conversation.case}; list one for each turn")
+        places = iter(range(start, end))
+
+        async def respond(messages: tuple[Message, ...]) -> Answer | None:
+            if (place := next(places, None)) is None:
+                return None
+            key = "given-" + digest(ascii((identity, place, texts[place])))[:26]
+            return Answer(
+                key, self.broker.cache.replies.setdefault(key, replace(texts[place], source="file"))
+            )
+
+        return nullcontext(respond)
 
 
 def load_responses(path: Path, models: Collection[str] = ()) -> Responses:

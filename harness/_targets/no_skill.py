@@ -1,10 +1,12 @@
 """Responders with no skill, for --floor."""
 
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 
+from harness._core.conversation import Answer, Conversation
 from harness._core.text import clip
-from harness._core.types import FLOOR, Completion
-from harness._session.plan import Answer, Conversation
+from harness._core.types import FLOOR, Completion, Message
+from harness._targets.target import Fetch, Respond
 
 _FILLER = (
     "That is an interesting matter, and there are several things to weigh. However, much depends on the "
@@ -25,7 +27,10 @@ RESPONDERS: dict[str, Callable[[str], str]] = {
 }
 
 
-def answers(conversation: Conversation) -> list[Answer]:
-    return [
-        Answer("", Completion(RESPONDERS[conversation.model](turn.content))) for turn in conversation.turns
-    ]
+def open_responder(conversation: Conversation, fetch: Fetch) -> AbstractAsyncContextManager[Respond]:
+    """As `Target.open`. It needs no broker, so it runs where the test does."""
+
+    async def respond(messages: tuple[Message, ...]) -> Answer:
+        return Answer("", Completion(RESPONDERS[conversation.model](messages[-1].content)))
+
+    return nullcontext(respond)

@@ -1,0 +1,50 @@
+"""What the applications share, whatever runs them: they get text, the earlier turns and the case."""
+
+import json
+from collections.abc import Collection
+
+from harness._broker.broker import Broker
+from harness._core.conversation import Conversation
+from harness._core.errors import NoReply, NotApplicable
+from harness._core.types import Json, Message, Model
+from harness._targets.target import Target
+
+
+class App(Target):
+    """`app` is what --app names. `app_model` replaces the model that it calls."""
+
+    must_run = True
+    is_recorded = False
+    how_to_take = "add a parameter `{}`"  # the remedy where it is not given `history` or `system`
+
+    def __init__(self, name: str, broker: Broker, app: str, app_model: Model | None = None) -> None:
+        super().__init__(name, broker)
+        self.app, self.app_model = app, app_model
+        broker.has_apps = True
+
+    @property
+    def flags(self) -> list[str]:
+        return [f"--app={self.app}", *([f"--app-model={self.app_model.name}"] if self.app_model else [])]
+
+    def values(
+        self, conversation: Conversation, messages: tuple[Message, ...], takes: Collection[str]
+    ) -> Json:
+        """What it is given for a turn. `takes` names those that reach it."""
+        if any(turn.parts for turn in conversation.turns):
+            raise NotApplicable("an application is given text only; name the image in a column of the case")
+        values = {
+            "input": messages[-1].content,
+            "history": [
+                {"role": one.role, "content": one.content} for one in messages[:-1] if one.role != "system"
+            ],
+            "case": json.loads(conversation.row or "{}"),
+            "system": next((one.content for one in messages if one.role == "system"), ""),
+        }
+        for name, what in (("system", "the system prompt"), ("history", "earlier turns")):
+            if values[name] and name not in takes:
+                remedy = self.how_to_take.format(name)
+                # The default prompt holds no more than a quiz's answer format.
+                if name == "system" and conversation.tests_system and conversation.prompt != "baseline":
+                    raise NoReply(f"the prompt under test would not reach {self.app}; {remedy}")
+                self.notes[name] = f"{self.app} is not given {what}; if it should be, {remedy}"
+        return values

@@ -1,0 +1,61 @@
+"""The targets of a run, by name."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractAsyncContextManager
+
+from harness._broker.broker import Broker
+from harness._config.settings import Settings
+from harness._core.conversation import Conversation
+from harness._core.types import Model
+from harness._targets.model import ModelTarget
+from harness._targets.target import Fetch, Respond, Target
+
+_WHO = ("model", "app", "app_model")
+_USUAL = ("--prompt=baseline", "--lang=en", "--repeat=1")
+
+
+class Roster:
+    """`test_args` are the arguments that chose the tests, such as -m and its value."""
+
+    def __init__(self, settings: Settings, test_args: Sequence[str] = ()) -> None:
+        self.settings, self.test_args = settings, test_args
+        self.broker = Broker(settings, test_args, self.record_command)
+        self.tested: dict[str, Target] = {}
+        # Also the judge and the like, whose name a file of responses may use for other answers.
+        self.models: dict[str, ModelTarget] = {}
+        self._selected_with: dict[str, Settings] = {}
+
+    def __iter__(self) -> Iterator[Target]:
+        return iter(dict.fromkeys([*self.tested.values(), *self.models.values()]))
+
+    @property
+    def apps(self) -> frozenset[str]:
+        """The names of the targets that must run."""
+        return frozenset(name for name, target in self.tested.items() if target.must_run)
+
+    def model(self, model: Model) -> ModelTarget:
+        """The target of this name. A model that is both tested and the judge is one target."""
+        return self.models.setdefault(model.name, ModelTarget(model, self.broker))
+
+    def add(self, target: Target, selected_with: Settings) -> Target:
+        """Put it under test, unless one of its name already is."""
+        self._selected_with.setdefault(target.name, selected_with)
+        return self.tested.setdefault(target.name, target)
+
+    def go_live(self, target: Target) -> None:
+        if not self.settings.replay:
+            self.broker.live[target.name] = target.model
+
+    def target_of(self, conversation: Conversation) -> Target:
+        return (self.models if conversation.asked_for else self.tested)[conversation.model]
+
+    def open(self, conversation: Conversation, fetch: Fetch) -> AbstractAsyncContextManager[Respond]:
+        return self.target_of(conversation).open(conversation, fetch)
+
+    def record_command(self, name: str) -> str:
+        settings = self._selected_with.get(name, self.settings)
+        names = [one for one in (*settings.named("What is asked"), "recordings") if one not in _WHO]
+        words = [word for word in settings.arguments(names, shown=True) if word not in _USUAL]
+        target = self.tested.get(name) or self.models[name]
+        return shlex.join(["pytest", *target.flags, *self.test_args, *words])
