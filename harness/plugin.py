@@ -20,7 +20,7 @@ from harness._plugin.files import Files
 from harness._plugin.fixtures import Fixtures
 from harness._plugin.gc_tuning import GcTuning
 from harness._plugin.grading import Grading
-from harness._plugin.guards import as_usage_error
+from harness._plugin.guards import HideSecrets, as_usage_error
 from harness._plugin.last_failed import LastFailed
 from harness._plugin.waves import Waves
 
@@ -82,6 +82,7 @@ def pytest_configure(config: pytest.Config) -> None:
         register(Waves(grading.link))
     if wanted:
         register(GcTuning(collection))
+        register(HideSecrets())
 
 
 def _test_args(config: pytest.Config) -> list[str]:

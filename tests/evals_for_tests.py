@@ -84,7 +84,8 @@ def outcomes(project, folder="reports"):
 
 def recorded(project):
     files = (project.path / "fixtures" / "recordings").rglob("*.jsonl")
-    return [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
+    lines = (json.loads(line) for file in files for line in file.read_bytes().splitlines())
+    return [line for line in lines if "recording" in line]
 
 
 def output(result):

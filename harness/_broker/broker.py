@@ -1,10 +1,11 @@
 """Owns the recordings, the money and the network. A run that is all recorded starts no thread."""
 
+import os
 import threading
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from concurrent.futures import Future, wait
-from contextlib import ExitStack, closing, nullcontext
+from contextlib import closing
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -12,8 +13,6 @@ from harness._broker.access import catalogue_of
 from harness._broker.recordings import model_slug
 from harness._broker.reply_cache import ReplyCache
 from harness._config.settings import Settings
-from harness._core.files import check_folder
-from harness._core.lock import locked
 from harness._core.text import dollars, plural
 from harness._core.types import Model
 from harness._protocols.catalogue import Catalogue
@@ -39,7 +38,7 @@ class Broker:
         self.while_waiting: Callable[[], None] = lambda: None
         self.say: Callable[[str], None] = print
         self._fetcher: Fetcher | None = None
-        self._locks: ExitStack | None = None
+        self._has_locks = False
         self._locking = threading.Lock()  # xdist's workers ask on a thread each
         self._news: deque[str] = deque()  # from the broker's thread
         self._is_waiting = False
@@ -92,9 +91,19 @@ class Broker:
         return future.result()
 
     def lock(self) -> bool:
-        """Keep other commands from paying for the same replies. Says whether one may have done so."""
+        """Wait for other commands that ask these models. Says whether one may have recorded anything.
+
+        An application's models are not known yet, so each of its requests is locked as it is paid for.
+        """
         with self._locking:
-            return not self._locks and self._take_locks()
+            if self._has_locks:
+                return False
+            self._has_locks, take = True, self.cache.locks.take
+            take(f"command {os.urandom(8).hex()}", partial(self.say, "Waiting for `harness prune` to end"))
+            message = "Waiting for another command that is asking {}, so that no reply is paid for twice"
+            names = sorted({model_slug(model.id) for model in self.live.values() if model})
+            waited = [take(name, partial(self.say, message.format(name))) for name in names]
+            return self.cache.journal.read_again() or any(waited)
 
     def halt(self) -> None:
         """Send nothing more. Safe in a signal handler and on any thread."""
@@ -105,7 +114,7 @@ class Broker:
     def close(self, *first: Callable[[], Awaitable[None]]) -> None:
         """Halt, run `first` on the broker's thread if there is one, and record the replies in flight."""
         self.halt()
-        with self._locks or nullcontext(), closing(self.cache.journal):
+        with closing(self.cache.locks), closing(self.cache.journal):
             if self._fetcher:
                 self.wait(self.run(self._fetcher.drain(first)))
                 self._fetcher.stop()
@@ -115,26 +124,12 @@ class Broker:
         if self.budget and self.in_flight:
             calls, most = plural(self.in_flight, "abandoned call"), dollars(self.budget.unsettled or None)
             notes.append(f"{calls} may be billed as well, at up to {most}")
-        notes += self.cache.journal.notes()
+        notes += [*self.cache.journal.notes(), *self.cache.recordings.notes()]
         if count := self.cache.unrecorded:
             notes.append(
                 f"{plural(count, 'paid reply', 'paid replies')} could not be recorded; free disk space"
             )
         return notes
-
-    def _take_locks(self) -> bool:
-        folder, waited = self.settings.recordings, []
-        check_folder(folder / ".locks", "--recordings")
-        (folder / ".locks" / ".gitignore").write_text("*\n")
-        self._locks = ExitStack()
-
-        def wait_for(name: str) -> None:
-            waited.append(name)
-            self.say(f"Waiting for another command that is asking {name}, so that no reply is paid for twice")
-
-        for name in sorted({model_slug(model.id if model else name) for name, model in self.live.items()}):
-            self._locks.enter_context(locked(folder / ".locks" / name, waiting=partial(wait_for, name)))
-        return self.cache.journal.read_again() or bool(waited)
 
     def _tell(self, line: str) -> None:
         """Through the thread that waits, if there is one, as only it may write past pytest's capture."""

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from harness._broker.batches import Batches
 from harness._broker.caller import Caller, Send
+from harness._broker.locks import POLL_S
 from harness._broker.reply_cache import ReplyCache
 from harness._broker.worst_cost import worst_cost_of
 from harness._core.conversation import Conversation
@@ -95,11 +96,23 @@ class Fetcher:
         try:
             await self.batches.fetch(key, request, case)
             if key not in self.cache.replies:
-                self._keep(key, request, case, await self.caller.call(request, send))
+                await self._call(key, request, case, send)
         except NoReply as error:
             self._failed[key] = error.after(())  # a copy, which holds no traceback
         finally:
             del self._requests[key]
+
+    async def _call(self, key: str, request: Request, case: str, send: Send | None) -> None:
+        while not self.cache.locks.try_take(key):
+            if self.caller.halted:
+                raise NoReply(self.caller.halted)
+            await asyncio.sleep(POLL_S)
+        try:
+            self.cache.find(request, live=True, afresh=bool(send))  # another command may just have paid
+            if key not in self.cache.replies:
+                self._keep(key, request, case, await self.caller.call(request, send))
+        finally:
+            self.cache.locks.release(key)
 
     def _keep(self, key: str, request: Request, case: str, completion: Completion) -> None:
         self.fetched += 1

@@ -6,23 +6,29 @@ import json
 from harness._core.types import Json, Message, Request
 
 KEY_LENGTH = 32
-_encode = json.JSONEncoder(sort_keys=True).encode  # json.dumps would make an encoder for each call
+encode = json.JSONEncoder(sort_keys=True).encode  # json.dumps would make an encoder for each call
 
 
 def key_of(request: Request) -> str:
+    """Of the request as it is. `Recordings.key_of` first leaves out what may change between runs."""
+    return key_of_text(encode(identity_of(request)))
+
+
+def key_of_text(identity: str) -> str:
+    return digest(identity)[:KEY_LENGTH]
+
+
+def identity_of(request: Request) -> Json:
     """Format 1. Every field is written out, and what later formats added counts only where it is present."""
     if call := request.app_call:
-        endpoint = request.model.provider.endpoint
-        asked: Json = {
-            "endpoint": endpoint,
+        return {
+            "endpoint": request.model.provider.endpoint,
             "body": call.stored_body,
             "sample": request.sample,
             "occurrence": call.occurrence,
-        }
-    else:
-        messages = [[one.role, one.content, *filter(None, [beyond_text(one)])] for one in request.messages]
-        asked = settings_of(request) | {"messages": messages}
-    return digest(_encode(asked))[:KEY_LENGTH]
+        } | ({"variant": dict(call.variant)} if call.variant else {})
+    messages = [[one.role, one.content, *filter(None, [beyond_text(one)])] for one in request.messages]
+    return settings_of(request) | {"messages": messages}
 
 
 def beyond_text(message: Message) -> Json:

@@ -1,39 +1,41 @@
-"""The store of replies: append-only JSON Lines, a folder a model, 16 files by the key's first digit."""
+"""The store of replies: append-only JSON Lines, a folder for each model. See docs/recordings.md."""
 
 import json
 import os
 import re
 import sys
 import threading
-from array import array
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import fields
 from datetime import UTC, datetime
+from functools import cache, cached_property, partial
+from itertools import compress
 from pathlib import Path
+from typing import Any
 
-from harness._broker.recording_key import beyond_text, digest, settings_of
+from harness._broker.placeholders import Placeholders, each_text
+from harness._broker.recording_files import FORMAT, ModelFolder, append, read_lines
+from harness._broker.recording_key import beyond_text, digest, encode, identity_of, key_of_text, settings_of
+from harness._broker.request_difference import differs_only_in_digits, nearest_difference
 from harness._config.project import bundle
-from harness._core.errors import UsageError
+from harness._config.settings import Settings
 from harness._core.files import write_text
 from harness._core.parts import ImagePart, ToolCall
 from harness._core.records import plain
-from harness._core.text import clip, encodable, json_line, one_line
+from harness._core.secrets import SECRETS, hide
+from harness._core.stored_once import pack, unpack
+from harness._core.text import encodable, json_line
 from harness._core.types import Completion, Json, Model, Request
 
-FORMAT = 2
-_KEY_VARIABLES = "key_variables.jsonl"
-_IN_MESSAGES = ("model", "messages", "input", "system", "instructions", "tools")  # of an application's call
-_KEPT_CHARACTERS = 2000  # of each message; the key covers all of it
+_KEY_VARIABLES, _SECRET_PLACES, _ADDRESSES = "key_variables.jsonl", "secret_places.jsonl", "addresses.jsonl"
+# The fields of an application's call that are stored as its messages and tools.
+_IN_MESSAGES = ("messages", "input", "system", "instructions", "tools", "contents", "texts")
 _IMAGE_KINDS = ("png", "jpeg", "webp", "gif", "bin")
-_INDEXED = 8
-_START = b'{"recording": "'
-_REPLY_FIELDS = tuple(field.name for field in fields(Completion))
+_REPLY_DEFAULTS = {field.name: field.default for field in fields(Completion)}  # which are not written
 _REPEATED = ("finish_reason", "served_model", "cost_origin")
-# These and None are not written.
-_UNSET = {"tool_calls": (), "echo": "", "raw": "", "batch": False, "source": "model"}
-_UNSET |= {"raw_base64": False, "status": 200, "headers": ()}
+_DIGEST = re.compile(rb'(?<=")[0-9a-f]{16}(?:[0-9a-f]{48})?(?=")')  # of a part or an image
+_LOST = "(a part that is missing from the recordings)"
 
 
 def model_folder(root: Path, model: Model) -> Path:
@@ -46,265 +48,271 @@ def model_slug(name: str) -> str:
 
 
 class Recordings:
-    def __init__(self, root: Path, *, bundled: bool = False) -> None:
+    def __init__(
+        self, root: Path, placeholders: Placeholders | None = None, *, bundled: bool = False
+    ) -> None:
         """With `bundled`, the shipped recordings serve where the project has none. They are only read."""
         self.root = root
+        self.with_secrets: set[Path] = set()  # files of an earlier format in which a secret was seen
+        self._placeholders = placeholders or Placeholders()
         shipped = bundle() / "fixtures" / "recordings"
         self._shipped = Recordings(shipped) if bundled and root != shipped else None
-        self._files: dict[tuple[str, str], _File] = {}
-        self._by_case: dict[str, dict[str, list[Json]]] = {}
-        self._lock = threading.Lock()
+        self._folders: dict[str, ModelFolder] = {}
+        self._lock = threading.RLock()
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Recordings":
+        SECRETS.learn_variables(settings.project.environ)
+        placeholders = Placeholders(settings.project.root, settings.scrub)
+        return cls(settings.recordings, placeholders, bundled="recordings" not in settings.flags)
+
+    def key_of(self, request: Request, *, live: bool = False, refresh: bool = False) -> str:
+        """The key that the request is recorded under, or else the one that it will be."""
+        identity = identity_of(request)
+        first, *others = map(key_of_text, self._placeholders.identities(identity, self._secret_places))
+        tries = [(key, FORMAT) for key in others]
+        if identity.pop("variant", None):
+            tries.append((key_of_text(encode(identity)), 2))
+        if not tries or refresh or self._records(request.model, first):
+            return first
+        for key, latest in tries:
+            if found := [one for one in self._records(request.model, key) if one["format"] <= latest]:
+                if live and others and found[0]["format"] < 3:
+                    # Its key rests on this machine's secret or path, so a copy lets other machines replay it.
+                    with suppress(OSError):
+                        self.put(first, request, found[0]["case"], self._reply(found[0]))
+                        return first
+                return key
+        return first
 
     def get(self, model: Model, key: str, up_to_format: int = FORMAT, since: str = "") -> list[Completion]:
         """The newest first, whatever the order of lines. A refresh or a git merge leaves several."""
-        with self._lock:
-            records = self._file(model, key).records(key)
-        if not records and self._shipped and model.provider.name == "llama-server":
-            return self._shipped.get(model, key, up_to_format, since)
-        if len(records) > 1:
-            records.sort(key=lambda one: (one["at"], json.dumps(one)), reverse=True)
-        # Format 1 kept no tool calls, so such a reply with no text has lost all that it said.
+        records = self._records(model, key)
         replies = (
-            _reply(one["reply"]) for one in records if one["format"] <= up_to_format and one["at"] >= since
+            self._reply(one) for one in records if one["format"] <= up_to_format and one["at"] >= since
         )
+        # Format 1 kept no tool calls, so such a reply with no text has lost all that it said.
         return [one for one in replies if one.text or one.tool_calls or one.finish_reason != "tool_calls"]
 
+    def texts(self, key: str) -> Iterator[str]:
+        """Of every reply under this key, whichever model gave it."""
+        for path in sorted(self.root.glob(f"*/{key[0]}.jsonl")):
+            with self._lock:
+                records = self._folder(path.parent.name).records(key)
+            yield from (self._reply(record).text for record in records)
+        yield from self._shipped.texts(key) if self._shipped else ()
+
     def put(self, key: str, request: Request, case: str, reply: Completion) -> None:
-        record = {
-            "recording": key,
-            "format": FORMAT,
-            "at": datetime.now(UTC).isoformat(timespec="microseconds"),
-            "case": case,
-            "request": _describe(request),
-            "reply": {
-                name: plain(value)
-                for name in _REPLY_FIELDS
-                if (value := getattr(reply, name)) != _UNSET.get(name)
-            },
-        }
+        described = self._placeholders.hide_request(_describe(request))
+        stored = {name: getattr(reply, name) for name in _REPLY_DEFAULTS}
+        stored = {name: plain(one) for name, one in stored.items() if one != _REPLY_DEFAULTS[name]}
+        if request.model.provider.endpoint == "app":  # a service knows secrets that it was not sent
+            SECRETS.learn_from(f"{reply.text} {reply.raw}")
         for part in (part for message in request.messages for part in message.parts):
-            if (
-                isinstance(part, ImagePart)
-                and (part.data or Path(part.path).is_file())
-                and not self.image(part.digest)
-            ):
+            if isinstance(part, ImagePart) and not self.image(part.digest):
                 self._store(part)
-        line = json_line(encodable(json.dumps(record, ensure_ascii=False)))
         with self._lock:
-            self._file(request.model, key).append(line.encode())
+            for variable, before in self._placeholders.places(identity_of(request)):
+                if (variable, before) not in self._secret_places:
+                    self._secret_places = [*self._secret_places, (variable, before)]
+                    self._note(_SECRET_PLACES, variable=variable, after=before)
+            folder, parts = self._folder(request.model.id), dict[str, str]()
+            record = {
+                "recording": key,
+                "format": FORMAT,
+                "at": datetime.now(UTC).isoformat(timespec="microseconds"),
+                "case": case,
+                "request": pack(described, parts.setdefault),
+                "reply": self._placeholders.hide_reply(stored),
+            }
+            lines = [f'{{"part": "{id_}", "is": {one}}}' for id_, one in parts.items() if not folder.has(id_)]
+            lines.append(json.dumps(record, ensure_ascii=False))
+            folder.append(key, "".join(json_line(encodable(line)) for line in lines))
 
     def image(self, digest: str) -> Path | None:
         paths = (self.root / "images" / f"{digest}.{kind}" for kind in _IMAGE_KINDS)
         found = next(filter(Path.is_file, paths), None) if digest.isalnum() else None
         return found or (self._shipped.image(digest) if self._shipped else None)
 
-    def _store(self, image: ImagePart) -> None:
-        kind = image.media_type.removeprefix("image/")
-        draft = self.root / "images" / f".{image.digest}.{os.getpid()}"
-        draft.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(image.data or Path(image.path).read_bytes())
-        draft.replace(draft.with_name(f"{image.digest}.{kind if kind in _IMAGE_KINDS else 'bin'}"))
-
     def key_variables(self) -> dict[str, list[str]]:
         """By application: the names of the variables that held its keys when its calls were recorded."""
         found: dict[str, list[str]] = {}
-        with suppress(OSError, ValueError, KeyError):
-            for line in map(json.loads, (self.root / _KEY_VARIABLES).read_bytes().splitlines()):
-                found.setdefault(line["app"], []).append(line["variable"])
+        for app, variable in self._notes(_KEY_VARIABLES, "app", "variable"):
+            found.setdefault(app, []).append(variable)
         return found
 
     def add_key_variable(self, app: str, variable: str) -> None:
-        line = json.dumps({"format": FORMAT, "app": app, "variable": variable}) + "\n"
-        _File(self.root / _KEY_VARIABLES).append(line.encode())
+        self._note(_KEY_VARIABLES, app=app, variable=variable)
 
-    def differs_only_in_digits(self, request: Request, case: str) -> bool:
-        """Whether a recording of this case is the same but for what looks like a time or a random id."""
-        wanted = _describe(request)
-        others = [one for one in self._requests(request.model).get(case, []) if one != wanted]
-        alike = (
-            one
-            for one in others
-            if all(one.get(name) == wanted.get(name) for name in ("sample", "occurrence", "endpoint"))
-        )
-        return _masked(wanted) in map(_masked, alike)
+    def secret_variables(self) -> set[str]:
+        """The names of the variables whose values stood in a recorded request."""
+        return {variable for variable, _ in self._secret_places}
+
+    def addresses(self) -> set[str]:
+        """The base URLs that have answered a model call."""
+        found = {url for (url,) in self._notes(_ADDRESSES, "url")}
+        for path in self.root.glob("*/?.jsonl"):  # format 2 named them only in its records
+            with path.open("rb") as file:
+                first = re.findall(rb'"format": 2, .*?"endpoint": "(https?://[^"\s]+)', file.read(2**16))
+            found |= {url.decode() for url in first}
+        return found
+
+    def add_address(self, url: str) -> None:
+        self._note(_ADDRESSES, url=hide(url))
 
     def difference(self, request: Request, case: str) -> str | None:
-        """How the closest recording of this case differs from the request, if there is one."""
-        wanted = _describe(request)
-        differences = [
-            (_differences(wanted, recorded), _shared_words(wanted, recorded))
-            for recorded in self._requests(request.model).get(case, [])
-        ]
-        # Of several prompts, the earlier version of this one is the one whose text is most alike.
-        closest = min(
-            (one for one in differences if one[0]), key=lambda one: (len(one[0]), -one[1]), default=None
-        )
-        return ", ".join(closest[0]) if closest else None
+        """How the nearest recording of this case differs from the request, if there is one."""
+        return nearest_difference(*self._to_compare(request, case))
 
-    def texts(self, key: str) -> Iterator[str]:
-        """Of every reply under this key, whichever model gave it."""
-        for path in sorted(self.root.glob(f"*/{key[0]}.jsonl")):
-            with self._lock:
-                records = self._files.setdefault((str(path), ""), _File(path)).records(key)
-            yield from (record["reply"]["text"] for record in records)
-        yield from self._shipped.texts(key) if self._shipped else ()
+    def differs_only_in_digits(self, request: Request, case: str) -> bool:
+        wanted, recorded = self._to_compare(request, case)
+        return any(differs_only_in_digits(wanted, one) for one in recorded)
+
+    def notes(self) -> list[str]:
+        if not (files := sorted(os.path.relpath(path, self.root.parent) for path in self.with_secrets)):
+            return []
+        named = ", ".join(files[:5]) + (f" and {len(files) - 5:,} more" if files[5:] else "")
+        return [
+            f"a key or password stands in {named}; `harness clean` replaces it, and the recordings still "
+            "replay. If the file was ever committed, revoke the key"
+        ]
+
+    def clean(self) -> Iterator[Path]:
+        """Replace the secrets that the files hold. Yields each file that had any."""
+
+        def cleaned(line: bytes, found: Json | None) -> str:
+            if found is None:
+                return hide(line.decode(errors="replace"))
+            if (hidden := self._without_secrets(found)) == found:
+                return line.decode(errors="replace")
+            return json_line(encodable(json.dumps(hidden, ensure_ascii=False)))
+
+        for path in sorted(self.root.glob("*/*.jsonl")):
+            if any(cleaned(*one) != one[0].decode(errors="replace") for one in read_lines(path)):
+                write_text(path, (cleaned(*one) for one in read_lines(path)), verbatim=True)
+                yield path
 
     def others(self, keys: Collection[str], *, delete: bool) -> Iterator[Json]:
-        """The records under any other key. Images that only they name are deleted with them."""
+        """The records under any other key. The parts and images that only they use are deleted with them."""
         images = {path.stem: path for path in (self.root / "images").glob("[0-9a-f]" * 64 + ".*")}
-        for path in sorted(self.root.glob("*/*.jsonl")):
-            lines = {line: _parse(path, line) for line in path.read_bytes().splitlines(keepends=True)}
-            unused = {line: one for line, one in lines.items() if one and one["recording"] not in keys}
-            yield from unused.values()
-            for name in {
-                name for line in lines.keys() - unused for name in re.findall(rb"[0-9a-f]{64}", line)
-            }:
+        for folder in sorted(self.root.glob("*/")):
+            files, used, inside = sorted(folder.glob("*.jsonl")), list[bytes](), dict[bytes, list[bytes]]()
+            for line, found in (one for path in files for one in read_lines(path)):
+                if found and "part" in found:
+                    inside[found["part"].encode()] = _DIGEST.findall(line)
+                elif found and found["recording"] not in keys:
+                    yield found
+                else:
+                    used += _DIGEST.findall(line)
+            for name in used:  # which grows by what each part refers to
+                used += inside.pop(name, ())
                 images.pop(name.decode(), None)
-            if delete and len(unused) == len(lines):
-                path.unlink()
-            elif delete and unused:
-                write_text(path, (line.decode(errors="replace") for line in lines if line not in unused))
+            for path in files if delete else ():
+                _rewrite(path, partial(_is_used, keys=keys, unused_parts=inside))
         for path in images.values() if delete else ():
             path.unlink()
 
-    def _requests(self, model: Model) -> dict[str, list[Json]]:
+    def _records(self, model: Model, key: str) -> list[Json]:
         with self._lock:
-            if model.id not in self._by_case:
-                by_case = self._by_case[model.id] = defaultdict(list)
-                for path in sorted(model_folder(self.root, model).glob("*.jsonl")):
-                    for record in filter(
-                        None, (_parse(path, line) for line in path.read_bytes().split(b"\n"))
-                    ):
-                        by_case[record["case"]].append(record["request"])
-            return self._by_case[model.id]
+            records = (folder := self._folder(model.id)).records(key)
+        if not records and self._shipped and model.provider.name == "llama-server":
+            return self._shipped._records(model, key)
+        self._look_for_secrets(folder, records)
+        if len(records) > 1:
+            records.sort(key=lambda one: (one["at"], json.dumps(one)), reverse=True)
+        return records
 
-    def _file(self, model: Model, key: str) -> "_File":
-        place = (model.id, key[0])
-        if place not in self._files:
-            self._files[place] = _File(model_folder(self.root, model) / f"{key[0]}.jsonl")
-        return self._files[place]
+    def _look_for_secrets(self, folder: ModelFolder, records: list[Json]) -> None:
+        for record in (one for one in records if one["format"] < 3):
+            if hide(text := encode(record)) != text and self._without_secrets(record) != record:
+                self.with_secrets.add(folder.file_of(record["recording"]))
 
+    def _without_secrets(self, line: Json) -> Json:
+        if "part" in line:
+            return line | {"is": each_text(line["is"], hide)}
+        SECRETS.learn_from(encode(line["request"]))
+        reply = Placeholders().hide_reply(line["reply"])
+        return line | {"request": each_text(line["request"], hide), "reply": reply}
 
-class _File:
-    """Keeps only where each key stands, so that a small run parses only its own lines."""
+    def _reply(self, record: Json) -> Completion:
+        stored = self._placeholders.reveal_reply(record["reply"])
+        if "tool_calls" in stored:
+            stored["tool_calls"] = tuple(ToolCall(**call) for call in stored["tool_calls"])
+        if "headers" in stored:
+            stored["headers"] = tuple(map(tuple, stored["headers"]))
+        stored |= {name: sys.intern(stored[name]) for name in _REPEATED if isinstance(stored.get(name), str)}
+        return Completion(**{name: one for name, one in stored.items() if name in _REPLY_DEFAULTS})
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        # The start of each line's key, and its offset. A dict would take ten times the memory.
-        self._keys, self._offsets = bytearray(), array("Q")
-        self._indexed = 0
+    def _to_compare(self, request: Request, case: str) -> tuple[Json, list[Json]]:
+        def comparable(described: Json) -> Json:
+            return dict(self._placeholders.scrubbed(self._placeholders.hide_request(described)))
 
-    def records(self, key: str) -> list[Json]:
-        try:
-            with self.path.open("rb") as file:
-                # Reading on from the last look also finds what another run has paid for since.
-                offset = file.seek(self._indexed)
-                for line in file:
-                    if (start := line.rfind(_START)) >= 0:
-                        self._keys += line[start + len(_START) :][:_INDEXED].ljust(_INDEXED)
-                        self._offsets.append(offset + start)
-                    offset += len(line)
-                    if line.endswith(b"\n"):
-                        self._indexed = offset
-                lines, at = {}, -1
-                while (at := self._keys.find(key[:_INDEXED].encode(), at + 1)) >= 0:
-                    offset = file.seek(self._offsets[at // _INDEXED])
-                    lines[offset] = file.readline()
-        except FileNotFoundError:
-            return []
-        except OSError as error:
-            raise UsageError(f"cannot read {self.path}: {error.strerror}; check --recordings") from None
-        return [
-            record
-            for line in lines.values()
-            if (record := _parse(self.path, line)) and record["recording"] == key
-        ]
+        with self._lock:
+            records = (folder := self._folder(request.model.id)).of_case(case)
+            load = cache(lambda id_: _LOST if (part := folder.part(id_)) is None else part)
+            recorded = [comparable(unpack(one["request"], load)) for one in records]
+        self._look_for_secrets(folder, records)
+        return comparable(json.loads(encode(_describe(request)))), recorded
 
-    def append(self, line: bytes) -> None:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        with self.path.open("a+b") as file:
-            if file.tell():
-                file.seek(-1, os.SEEK_END)
-                if file.read(1) != b"\n":  # a killed run left half a line
-                    line = b"\n" + line
-            file.write(line)
+    def _folder(self, model: str) -> ModelFolder:
+        if model not in self._folders:
+            slug = model_slug(model)
+            self._folders[model] = self._folders.setdefault(slug, ModelFolder(self.root / slug))
+        return self._folders[model]
 
+    def _store(self, image: ImagePart) -> None:
+        if image.data or Path(image.path).is_file():
+            kind = image.media_type.removeprefix("image/")
+            draft = self.root / "images" / f".{image.digest}.{os.getpid()}"
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(image.data or Path(image.path).read_bytes())
+            draft.replace(draft.with_name(f"{image.digest}.{kind if kind in _IMAGE_KINDS else 'bin'}"))
 
-def _parse(path: Path, line: bytes) -> Json | None:
-    """A whole record, or None for a torn line or a merge marker."""
-    with suppress(ValueError, TypeError, KeyError):
-        record: Json = json.loads(line)
-        if record["format"] > FORMAT:
-            raise UsageError(
-                f"{path}: recorded in format {record['format']}; upgrade pytest-llm-bench to read it"
-            )
-        if (
-            isinstance(record["reply"]["text"], str)
-            and {"recording", "at", "case", "request"} <= record.keys()
-        ):
-            return record
-    return None
+    @cached_property
+    def _secret_places(self) -> list[tuple[Any, ...]]:
+        places = self._notes(_SECRET_PLACES, "variable", "after")
+        for variable, _ in places:
+            SECRETS.learn_variable(variable)
+        return places
+
+    def _notes(self, name: str, *columns: str) -> list[tuple[Any, ...]]:
+        """The rows of one of the small files beside the models' folders."""
+        rows = []
+        with suppress(OSError):
+            for line in (self.root / name).read_bytes().splitlines():
+                with suppress(ValueError, KeyError, TypeError):
+                    rows.append(tuple(str(json.loads(line)[column]) for column in columns))
+        return [*dict.fromkeys(rows)]
+
+    def _note(self, name: str, **row: str) -> None:
+        append(self.root / name, json.dumps({"format": FORMAT, **row}) + "\n")
 
 
-def _reply(stored: Json) -> Completion:
-    if "tool_calls" in stored:
-        stored["tool_calls"] = tuple(ToolCall(**call) for call in stored["tool_calls"])
-    stored["headers"] = tuple(map(tuple, stored.get("headers", ())))
-    stored |= {name: sys.intern(stored[name]) for name in _REPEATED if isinstance(stored.get(name), str)}
-    return Completion(**{name: stored[name] for name in _REPLY_FIELDS if name in stored})
+def _is_used(line: Json, keys: Collection[str], unused_parts: Collection[bytes]) -> bool:
+    return line["part"].encode() not in unused_parts if "part" in line else line["recording"] in keys
+
+
+def _rewrite(path: Path, keep: Callable[[Json], bool]) -> None:
+    kept = [not found or keep(found) for _, found in read_lines(path)]
+    if not any(kept):
+        path.unlink()
+    elif not all(kept):
+        lines = compress((line.decode(errors="replace") for line, _ in read_lines(path)), kept)
+        write_text(path, lines, verbatim=True)
 
 
 def _describe(request: Request) -> Json:
-    messages = [
-        {"role": one.role, "content": clip(one.content, _KEPT_CHARACTERS)}
-        | ({"sha256": digest(one.content)} if len(one.content) > _KEPT_CHARACTERS else {})
-        | beyond_text(one)
-        for one in request.messages
-    ]
+    """The request as it is stored and compared. Its key is made from all of it, and not from this."""
+    messages = [{"role": one.role, "content": one.content} | beyond_text(one) for one in request.messages]
     settings = settings_of(request)
     if call := request.app_call:
-        rest = {name: value for name, value in call.stored_body.items() if name not in _IN_MESSAGES}
-        settings |= {
-            "occurrence": call.occurrence,
-            "parameters": clip(json.dumps(rest, sort_keys=True), _KEPT_CHARACTERS),
-        }
+        left_out = ("model", *(_IN_MESSAGES if messages else ()))
+        rest = {name: value for name, value in call.stored_body.items() if name not in left_out}
+        settings |= {"occurrence": call.occurrence, "parameters": each_text(rest, _without_file)}
+        settings |= {"variant": dict(call.variant)} if call.variant else {}
     return settings | {"messages": messages}
 
 
-def _masked(described: Json) -> str:
-    return re.sub(
-        r"[\w-]*+",
-        lambda found: "#" if re.search(r"\d", found[0]) else found[0],
-        json.dumps(described, ensure_ascii=False),
-    )
-
-
-def _differences(wanted: Json, recorded: Json) -> list[str]:
-    found = [
-        f"{name}{_quoted(str(recorded.get(name)), str(wanted.get(name)))}"
-        for name in sorted((wanted.keys() | recorded.keys()) - {"messages"})
-        if wanted.get(name) != recorded.get(name)
-    ]
-    now, before = wanted["messages"], recorded["messages"]
-    if len(now) != len(before):
-        return [*found, f"messages ({len(before)}, now {len(now)})", "their text"]
-    for new, old in zip(now, before, strict=True):
-        if new["content"] == old["content"] and new.get("parts") != old.get("parts"):
-            found.append(f"the images of the {new['role']} message")
-        elif new != old:
-            found.append(f"the {new['role']} message{_quoted(old['content'], new['content'])}")
-    return found
-
-
-def _quoted(old: str, new: str) -> str:
-    """The two texts, around the first place where they differ."""
-    same = len(os.path.commonprefix([new, old]))  # noqa: RUF071 (not paths)
-    was, now = (one_line(text[max(same - 25, 0) : same + 25]) for text in (old, new))
-    return f" (“{was}”, now “{now}”)" if was != now else ""
-
-
-def _shared_words(wanted: Json, recorded: Json) -> float:
-    now, before = (
-        {word for one in each["messages"] for word in one["content"].split()} for each in (wanted, recorded)
-    )
-    return len(now & before) / max(len(now | before), 1)
+def _without_file(text: str) -> str:
+    is_file = len(text) > 1000 and re.fullmatch(r"(data:[^,]*,)?[A-Za-z0-9+/=_-]+", text)
+    return f"({len(text):,} characters of base64, {digest(text)[:12]})" if is_file else text

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from harness._broker.batch_journal import Journal
+from harness._broker.locks import Locks
 from harness._broker.recording_key import key_of
 from harness._broker.recordings import Recordings
 from harness._config.settings import Settings
@@ -28,7 +29,8 @@ class ReplyCache:
         record_command: Callable[[str], str],
     ) -> None:
         self.settings, self.live, self._record_command = settings, live, record_command
-        self.recordings = Recordings(settings.recordings, bundled="recordings" not in settings.flags)
+        self.recordings = Recordings.of(settings)
+        self.locks = Locks(settings.recordings)
         self.journal = Journal(settings, live, test_args, self.recordings)
         self.replies: dict[str, Completion] = {}
         self.sent: dict[str, tuple[Message, ...]] = {}  # what each reply answers, as reports show it
@@ -46,8 +48,9 @@ class ReplyCache:
         return key, reply
 
     def find(self, request: Request, *, live: bool, afresh: bool = False) -> tuple[str, Completion | None]:
-        key = sys.intern(key_of(request))  # every result that rests on the reply holds it
         refresh = live and self.settings.refresh
+        # Every result that rests on the reply holds the key.
+        key = sys.intern(self.recordings.key_of(request, live=live, refresh=refresh))
         since = self.journal.refreshed_since if refresh else ""
         if key not in self.replies and not (live and afresh) and (since or not refresh):
             for recorded in self.recordings.get(request.model, key, since=since)[:1]:

@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from harness._core.errors import UsageError
+from harness._core.secrets import hide_on
 from harness._core.text import one_line
 
 COMMANDS = {
@@ -19,6 +20,7 @@ COMMANDS = {
     "merge": "join the shards of a run",
     "optimize": "search for a better system prompt",
     "prune": "list or delete the recordings that nothing reads",
+    "clean": "replace the keys and passwords that recordings and baselines hold",
     "schema": "print the schema of YAML evals, for an editor",
 }
 USAGE_ERROR, INTERRUPTED = 4, 2  # pytest's own codes
@@ -35,6 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a pipe on Windows may not take Korean
+    hide_on(sys.stdout, sys.stderr)
     try:
         for name, purpose in COMMANDS.items():
             command = commands.add_parser(name, help=purpose, description=purpose.capitalize() + ".")

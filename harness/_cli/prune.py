@@ -5,8 +5,10 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from contextlib import nullcontext
 from pathlib import Path
 
+from harness._broker.locks import alone
 from harness._broker.recordings import Recordings
 from harness._config.default_run import listed_run
 from harness._config.project import load_project
@@ -27,6 +29,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings = Settings(vars(args), load_project())
+    with alone(settings.recordings) if args.yes else nullcontext():
+        _prune(settings, delete=args.yes)
+    return 0
+
+
+def _prune(settings: Settings, *, delete: bool) -> None:
     baselines = Baselines(settings.baselines)
     ways = [
         f"--llm-lang={lang}" for lang in sorted({one.flags["lang"] for one in listed_run(settings.project)})
@@ -50,15 +58,14 @@ def run(args: argparse.Namespace) -> int:
                     raise _incomplete(f"it did not score {unit[2]}/{name}, which the baseline of {model} has")
     used = {key.partition("-")[0] for each in runs for key in each.replies}
     costs = defaultdict(list)
-    for record in Recordings(settings.recordings).others(used, delete=args.yes):
+    for record in Recordings(settings.recordings).others(used, delete=delete):
         costs[record["request"].get("model", "")].append(record["reply"].get("cost_usd"))
     for model, each in sorted(costs.items()):
         cost = dollars(None if None in each else sum(each))
         print(one_line(f"{model}: {plural(len(each), 'unused recording')}, which cost {cost}"))
     print(
-        "Every recording is in use." if not costs else "Deleted." if args.yes else "Add --yes to delete them."
+        "Every recording is in use." if not costs else "Deleted." if delete else "Add --yes to delete them."
     )
-    return 0
 
 
 def _replay(settings: Settings, way: str) -> Run:

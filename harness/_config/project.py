@@ -11,6 +11,7 @@ from pathlib import Path
 from harness._config.opt_in import find_root
 from harness._core.errors import UsageError
 from harness._core.files import read_text
+from harness._core.secrets import SECRETS
 from harness._core.text import without_curly_quotes
 from harness._core.types import Json
 
@@ -42,7 +43,10 @@ class Project:
     @cached_property
     def environ(self) -> Mapping[str, str]:
         """The environment over .env. Read on first use, so that ordinary tests never depend on it."""
-        return _read_dotenv(self.root / ".env") | {name: value for name, value in os.environ.items() if value}
+        dotenv, own = _read_dotenv(self.root / ".env"), {name: one for name, one in os.environ.items() if one}
+        SECRETS.learn_variables(dotenv)  # a value that the environment overrides is no less secret
+        SECRETS.learn_variables(own)
+        return dotenv | own
 
     def fixture(self, name: str) -> Path:
         """The project's own file under fixtures/, or the shipped one where it has none."""

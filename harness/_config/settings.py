@@ -37,6 +37,15 @@ def _hosts(typed: tuple[str, ...]) -> tuple[str, ...]:
     return hosts
 
 
+def _patterns(typed: tuple[str, ...]) -> tuple[str, ...]:
+    for pattern in typed:
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise ValueError(f"write regular expressions in single quotes ({pattern}: {error})") from None
+    return typed
+
+
 def _temperatures(typed: tuple[str, ...]) -> tuple[float, ...]:
     return tuple(dict.fromkeys(map(number(0, 2), words(typed))))
 
@@ -145,6 +154,9 @@ class Settings:
     on_request: Flag[bool] = Flag(None, "run the evals only when one of their flags is given", **_PROJECT)
     allow_hosts: Flag[tuple[str, ...]] = Flag(
         "HOST", "hosts that an app may reach in a replay", _hosts, repeatable=True, **_PROJECT)
+    scrub: Flag[tuple[str, ...]] = Flag(
+        "REGEX", "text that is sent but left out when a recording is looked up, such as a time",
+        _patterns, repeatable=True, **_PROJECT)
     # fmt: on
 
     def __init__(self, flags: Mapping[str, Any], project: Project) -> None:

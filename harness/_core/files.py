@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TextIO
 
 from harness._core.errors import UsageError
+from harness._core.secrets import hide
 
 
 @contextmanager
@@ -30,13 +31,15 @@ def read_text(path: Path, *, limit_mb: int = 16) -> str:
         return file.read()
 
 
-def write_text(path: Path, text: str | Iterable[str]) -> None:
+def write_text(path: Path, text: str | Iterable[str], *, verbatim: bool = False) -> None:
+    """Secrets are replaced in each piece, unless the text is to be scored later and so is `verbatim`."""
+    pieces = [text] if isinstance(text, str) else text
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
-                file.writelines([text] if isinstance(text, str) else text)
+                file.writelines(pieces if verbatim else map(hide, pieces))
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)

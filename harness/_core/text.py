@@ -5,6 +5,8 @@ import hashlib
 import re
 from collections.abc import Iterable
 
+from harness._core.secrets import hide
+
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -35,7 +37,7 @@ def clip(text: str, limit: int) -> str:
 
 def graded_digest(said: str) -> str:
     """Ties a grade to the reply that it was given for. The letter keeps it from being read as a number."""
-    return "r" + hashlib.sha256(said.encode(errors="replace")).hexdigest()[:11]
+    return "r" + hashlib.sha256(hide(said).encode(errors="replace")).hexdigest()[:11]
 
 
 def without_curly_quotes(typed: str) -> str:

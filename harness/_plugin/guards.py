@@ -1,13 +1,17 @@
-"""Turns our errors and signals into those that pytest knows how to end on."""
+"""Turns our errors and signals into those that pytest ends on, and keeps secrets out of its output."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pytest
 
 from harness._core.errors import UsageError
+from harness._core.files import read_text, write_text
+from harness._core.secrets import SECRETS, hide, hide_on
 from harness._core.text import one_line
 
 
@@ -16,7 +20,7 @@ def as_usage_error() -> Iterator[None]:
     try:
         yield
     except UsageError as error:
-        raise pytest.UsageError(one_line(str(error), 2000)) from None
+        raise pytest.UsageError(one_line(hide(str(error)), 2000)) from None
 
 
 @contextmanager
@@ -33,6 +37,24 @@ def interrupt_on_sigterm() -> Iterator[None]:
         for number in numbers:
             if signal.getsignal(number) is _interrupt:
                 signal.signal(number, signal.SIG_DFL)
+
+
+class HideSecrets:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        if session.config.pluginmanager.has_plugin("terminalreporter"):
+            hide_on(session.config.get_terminal_writer())
+
+    def pytest_exception_interact(self) -> None:
+        SECRETS.learn_variables(os.environ)  # a fixture may have set one
+
+    def pytest_unconfigure(self, config: pytest.Config) -> None:
+        """JUnit XML and pytest-html quote tracebacks and what tests printed."""
+        for option in ("xmlpath", "htmlpath") if not hasattr(config, "workerinput") else ():
+            if typed := config.getoption(option, None):
+                path = config.invocation_params.dir / Path(os.path.expandvars(typed)).expanduser()
+                with suppress(UsageError):  # the run may have ended before it was written
+                    write_text(path, read_text(path, limit_mb=2048))
 
 
 def _interrupt(number: int, frame: object) -> None:

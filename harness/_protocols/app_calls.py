@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from harness._core.errors import NoReply, UsageError
 from harness._core.parts import AppCall
+from harness._core.secrets import HIDDEN, secrets_of
 from harness._core.text import one_line
 from harness._core.types import Completion, Json, Model, Provider, Request
 from harness._protocols.app_requests import AppRequest
@@ -23,7 +24,6 @@ from harness._protocols.protocols import (
     protocol_of,
     sender_of,
 )
-from harness._protocols.secrets import hide_in_reply, secrets_of
 from harness._protocols.wire import CAPS, as_amount, as_object, as_text, dump, load, made_id
 
 # When a call is redirected, these come from the other model's catalogue entry,
@@ -49,7 +49,9 @@ def read_call(call: AppCall, catalogue: Catalogue, environ: Mapping[str, str], s
     """The call as a request that is forwarded unchanged. Its parts serve display and token bounds."""
     protocol = _protocol(call)
     base = urlsplit(protocol.base_url(call.url))
-    path = hide_in_reply(base.path, secrets_of(urlsplit(call.url), None, call.headers))
+    path = base.path
+    for secret in secrets_of(urlsplit(call.url), None, call.headers):
+        path = path.replace(secret, HIDDEN) if len(secret) >= 8 else path
     name = one_line(protocol.model_of(call.url, call.body), 200) or "unknown"
     provider = _provider(public(base._replace(path=path)), name, protocol, catalogue)
     entry = catalogue.entry_for(name, provider)

@@ -15,6 +15,7 @@ from urllib.parse import SplitResult, urlsplit
 import httpx
 
 from harness._core.errors import Fault
+from harness._core.secrets import basic_token, hide_in_message, secrets_of
 from harness._core.text import one_line
 from harness._core.types import Completion, Json, Provider, Request
 from harness._protocols.app_calls import with_usage_asked, without_usage_event
@@ -22,7 +23,6 @@ from harness._protocols.faults import AGAIN, fault
 from harness._protocols.presets import PRESETS, is_loopback, public
 from harness._protocols.protocols import body_of, sender_of
 from harness._protocols.reader import Reader
-from harness._protocols.secrets import basic_token, hide_in_message, secrets_of
 from harness._protocols.wire import dump
 
 CONNECT_TIMEOUT_S = 15

@@ -11,10 +11,10 @@ from urllib.parse import urlsplit
 
 from harness._core.errors import Fault, FaultKind
 from harness._core.parts import ToolCall
+from harness._core.secrets import hide_in_message
 from harness._core.text import one_line
 from harness._core.types import Json, Model, Provider, Request
 from harness._protocols.presets import CUSTOM, PRESETS, public
-from harness._protocols.secrets import hide_in_message
 from harness._protocols.wire import CAPS, as_amount, as_count, as_list, as_object, as_text, dump, load
 
 AGAIN = "run again later"

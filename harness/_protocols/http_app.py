@@ -9,12 +9,12 @@ from typing import Any
 from urllib.parse import SplitResult, quote, urlsplit
 
 from harness._core.errors import Fault, FaultKind, UsageError
+from harness._core.secrets import secrets_of
 from harness._core.text import encodable, one_line, suggest
 from harness._core.types import Json, Provider
 from harness._core.yaml_file import YamlMapping
 from harness._protocols.faults import AGAIN, fault, retry_after, server_message
 from harness._protocols.presets import parse_url
-from harness._protocols.secrets import SECRET_VARIABLE, hide_in_reply, hide_words, secrets_of, spellings
 from harness._protocols.wire import as_object, load
 
 MAX_REPLY_MB = 16
@@ -94,11 +94,10 @@ async def ask_http_app(
     filler = _Filler(server, values, variables)
     url = filler.url(app.url)
     headers = {name.casefold(): one_line(filler.text(value), 65536) for name, value in app.headers.items()}
-    secrets = spellings([*variables.values(), *secrets_of(url, None, headers)])
-    # A short value such as "en" is hidden in an answer only if its variable is named as a secret.
-    keys = spellings(value for name, value in variables.items() if re.search(SECRET_VARIABLE, name))
-    # A URL that comes from a variable may be quoted in pieces.
-    in_messages = spellings([*secrets, url.hostname if app.url.startswith("${") else None])
+    # Its address may be private too, and may be quoted in pieces.
+    host = url.hostname if app.url.startswith("${") else None
+    private = {*variables.values(), *secrets_of(url, None, headers), host or ""} - {""}
+    in_messages = tuple(sorted(private, key=len, reverse=True))
     status, received, data = await _send(
         server, app.method, url, headers, filler.json(app.body), deadline, in_messages
     )
@@ -113,15 +112,12 @@ async def ask_http_app(
             server_message(reply if isinstance(reply, dict) else text, in_messages),
         )
 
-    def hide(text: str) -> str:
-        return encodable(hide_words(hide_in_reply(text, secrets), keys))
-
     if not app.text and not isinstance(reply, dict | list):
         if re.search("html|event-stream", received.get("content-type", "")):
             raise fault("request", server, "sent a web page or a stream", "give the URL that answers in JSON")
-        return hide(reply if isinstance(reply, str) else text), {}
+        return encodable(reply if isinstance(reply, str) else text), {}
     answer, rest = _answer(app, server, reply, in_messages)
-    return hide(answer), _each_text(rest, hide, hide)
+    return encodable(answer), _each_text(rest, encodable, encodable)
 
 
 async def _send(

@@ -13,7 +13,6 @@ from harness._core.types import Completion, Request
 from harness._protocols.faults import AGAIN, fault, from_error, refused_call
 from harness._protocols.prices import priced_reply
 from harness._protocols.protocols import protocol_of
-from harness._protocols.secrets import hide_in_reply
 from harness._protocols.wire import PartialReply, as_count, dump, id_for, load, made_id
 from harness._text.reasoning import split_reasoning
 
@@ -124,7 +123,7 @@ class Reader:
             served_model=one_line(self._clean([partial.model]), 200) or None,
             tool_calls=self._tidy(calls, cut=finish == "length"),
             echo=self._clean([dump(echo)]) if calls and echo else "",
-            raw=self._raw_text(calls),
+            raw=self._raw_text(),
         )
 
     def billed(self, failure: Fault) -> Fault:
@@ -184,15 +183,12 @@ class Reader:
             tidied.append(ToolCall(id_, name, arguments if cut or arguments.strip() else "{}"))
         return tuple(tidied)
 
-    def _raw_text(self, calls: list[ToolCall]) -> str:
+    def _raw_text(self) -> str:
         if not self._raw:
             return ""
-        raw = hide_in_reply(self._raw.decode("utf-8-sig", errors="replace"), self._secrets)
+        raw = self._raw.decode("utf-8-sig", errors="replace")
         if not self._streamed:
             return raw
-        said = "".join([*self._partial.reasoning, *self._partial.text, *(call.arguments for call in calls)])
-        if hide_in_reply(said, self._secrets) != said:
-            return ""  # a key may be spread over several events; the application gets a rebuilt stream
         return raw.rstrip() + "\n\n"  # reading may stop before the blank line that closes the last event
 
     def _clean(self, parts: list[str]) -> str:
@@ -200,7 +196,7 @@ class Reader:
         text = "".join(parts)
         if not text.isascii():
             text = encodable(text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass"))
-        return hide_in_reply(text, self._secrets)
+        return text
 
     def _read_body(self, data: bytes) -> Any:
         """Returns the error in it, if any: its JSON, or else its text."""

@@ -7,7 +7,6 @@ from concurrent.futures import Future
 from contextlib import suppress
 
 from harness._broker.broker import STOPPED
-from harness._broker.recording_key import key_of
 from harness._config.settings import DEFAULT_MAX_COST
 from harness._core.conversation import Answer, Conversation, ToolsNeeded
 from harness._core.errors import NoReply, NotApplicable, NotRecorded, UsageError
@@ -191,7 +190,7 @@ class Session:
         counts: list[int] = []  # and how many it has
 
         async def fetch(conversation: Conversation, request: Request) -> tuple[str, Completion]:
-            recorded = cache.recordings.get(request.model, key := key_of(request))
+            recorded = cache.recordings.get(request.model, key := cache.recordings.key_of(request))
             counts.append(len(recorded))
             ages.extend([0] * (len(counts) - len(ages)))
             if not recorded:

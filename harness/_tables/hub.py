@@ -72,7 +72,7 @@ def _kept(hub: HubSet, what: list[str], fetch: Callable[[], list[Any]]) -> list[
     except (OSError, ValueError, LookupError, TypeError):
         pass  # absent or damaged: fetch it again
     text = json.dumps({"format": FORMAT, "source": [hub.path, *what], "items": fetch()}, default=str)
-    write_text(file, text)
+    write_text(file, text, verbatim=True)
     return list(json.loads(text)["items"])  # the first run sees exactly what later ones will
 
 

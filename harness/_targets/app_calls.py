@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import re
 import secrets
 import time
@@ -18,22 +19,21 @@ from harness._config.settings import Settings
 from harness._core.conversation import Answer, Conversation
 from harness._core.errors import NoReply, NotRecorded
 from harness._core.parts import AppCall, Call
+from harness._core.secrets import NO_KEY, SECRETS, is_secret_variable, secrets_of
 from harness._core.text import one_line
 from harness._core.types import Completion, Json, Message, Model, Request
 from harness._protocols.app_calls import is_embedding, read_call, redirect, write_reply
 from harness._protocols.catalogue import Catalogue
 from harness._protocols.protocols import protocol_at
-from harness._protocols.secrets import SECRET_VARIABLE, secrets_of
 from harness._protocols.wire import as_object, load
 from harness._targets.app_hooks import Response, is_local
 from harness._targets.model import read_call as read_tool_call, result_value, summed
 from harness._targets.target import Fetch
 
-NO_KEY = "no-key-is-needed-here"
 _USUAL_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY")
 _MOST_CALLS = 1000  # of one case; where a model has no price, nothing else ends an endless loop
 _AFTER_FAILURE_S = 2  # the case is an error by then, so the application's own retries are not waited for
-_VOLATILE = "if that changes on every run, give it a fixed value where HARNESS_EVAL is set"
+_VOLATILE = "if that changes on every run, add a pattern for it to `scrub` in [tool.harness]"
 
 
 class CaseCalls:
@@ -156,6 +156,8 @@ class AppCalls:
     def dummy_keys(self) -> dict[str, str]:
         """Variables to set for it: a client that is made at import wants a key, even for a replay."""
         wanted = self._key_variables or (() if self.live and not self.model else _USUAL_KEYS)
+        if not self.live:
+            wanted = [*wanted, *filter(is_secret_variable, self.cache.recordings.secret_variables())]
         return {name: NO_KEY for name in wanted if not self.settings.project.environ.get(name)}
 
     async def open_line(self) -> Line:
@@ -177,6 +179,7 @@ class AppCalls:
 
     def answer(self, case: CaseCalls, messages: tuple[Message, ...], said: Mapping[str, str]) -> Answer:
         """The application's `text` and `data` for one turn, with the calls that it made for them."""
+        SECRETS.learn_variables(os.environ)  # a fixture may have set one
         replies = case.replies
         key = "answer-" + digest(ascii((case.conversation, messages, said, sorted(replies))))[:25]
         whole = answer = Completion(said["text"], raw=said["data"], source="app")
@@ -230,6 +233,7 @@ class AppCalls:
             if case.failure or case.refusal:
                 raise case.failure or NoReply(case.refusal)
             self._seen_calling = True
+            SECRETS.learn_variables(os.environ)
             self._learn_key(call)
             request = self._request(case, call)
             reply = await self._reply(case, request, call)
@@ -248,7 +252,7 @@ class AppCalls:
             return replace(request, sample=0)
         if case.occurrences.total() >= _MOST_CALLS:
             raise NoReply(f"{self.target} made {_MOST_CALLS:,} model calls in one case; give its loop an end")
-        same = digest(json.dumps(call.stored_body, sort_keys=True))
+        same = self.cache.recordings.key_of(request, refresh=True)
         earlier = case.occurrences[same]
         case.occurrences[same] += 1
         request = replace(request, app_call=replace(call, occurrence=earlier))
@@ -269,7 +273,7 @@ class AppCalls:
             error = self.cache.not_recorded(conversation, request)
             raise NotRecorded(f"{error} ({_VOLATILE})", error.difference) if error.difference else error
         recordings = self.cache.recordings
-        self._compared += 1  # comparing reads every recording of the model
+        self._compared += 1  # one note is enough
         if self._compared <= 8 and recordings.differs_only_in_digits(request, conversation.case):
             difference = recordings.difference(request, conversation.case)
             self.notes["volatile"] = one_line(
@@ -293,7 +297,7 @@ class AppCalls:
             return
         self._sent_keys |= sent
         for variable, value in self.settings.project.environ.items():
-            if value in sent and variable not in self._key_variables and re.search(SECRET_VARIABLE, variable):
+            if value in sent and variable not in self._key_variables and is_secret_variable(variable):
                 self._key_variables.append(variable)
                 with suppress(OSError):
                     self.cache.recordings.add_key_variable(self.target, variable)

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import re
 import signal
 import sys
 import tempfile
@@ -14,9 +13,9 @@ from pathlib import Path
 
 from harness._core.conversation import Conversation
 from harness._core.errors import AppCrashed, NoReply, UsageError
+from harness._core.secrets import hide, hide_in_message
 from harness._core.text import encodable
 from harness._core.types import Json
-from harness._protocols.secrets import SECRET_VARIABLE, hide_in_message, hide_in_reply, spellings
 from harness._targets.app_calls import AppCalls, CaseCalls, Line
 from harness._targets.app_hooks import ADDRESS_VARIABLE
 
@@ -38,9 +37,6 @@ class AppPool:
         start: Conversation,
     ) -> None:
         self.target, self.root, self.environ, self.deadline = target, root, environ, deadline
-        self.secrets = set(
-            spellings(value for name, value in environ.items() if re.search(SECRET_VARIABLE, name))
-        )
         self.takes: list[str] = []  # of history, case and system
         self._calls, self._at_start = calls, start
         self._slots = asyncio.Semaphore(most)
@@ -75,7 +71,7 @@ class AppPool:
         said = await worker.run(asked, case, self.deadline)
         if "text" not in said:
             raise self._error(said, worker)
-        return {name: self._hide(value) for name, value in said.items()}
+        return {name: encodable(value) for name, value in said.items()}
 
     async def close(self) -> None:
         self._broken = self._broken or NoReply("the run was stopped")
@@ -142,13 +138,10 @@ class AppPool:
         details = said.get("traceback", "") + (f"\nIt printed:\n{text}" if (text := worker.printed()) else "")
         # A traceback also quotes keys that stand in the code, and addresses with passwords.
         cause, details = (
-            "\n".join(hide_in_message(line, ()) for line in self._hide(text).splitlines())
+            "\n".join(hide_in_message(line, ()) for line in encodable(hide(text)).splitlines())
             for text in (cause, details)
         )
         return AppCrashed(cause, details) if details else NoReply(cause)
-
-    def _hide(self, text: str) -> str:
-        return encodable(hide_in_reply(text, tuple(self.secrets)))
 
 
 class _Worker:

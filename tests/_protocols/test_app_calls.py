@@ -18,7 +18,6 @@ from wire_helpers import (
     PREFIXES,
     SHIPPED,
     checked_body,
-    events,
     fits,
     model,
     sdk_type,
@@ -202,31 +201,15 @@ def test_headers_of_one_connection_are_not_forwarded(server):
     assert not {"x-hop", "content-encoding"} & set(seen)
 
 
-def test_the_applications_keys_are_hidden(server):
+def test_a_fault_holds_none_of_the_applications_keys(server):
     url = f"{server.url}/chat/completions?api-version=1&key=query-secret"
     request = read(url, headers={"api-key": "header-secret"})
     secrets = f"{APP_KEY} query-secret header-secret"
-    server.reply = Raw(json.dumps(completion(secrets).body).replace("/", "\\/"))
-    reply = send(request)
-    assert (
-        json.loads(reply.raw)["choices"][0]["message"]["content"]
-        == reply.text
-        == "[hidden] [hidden] [hidden]"
-    )
     server.reply = Raw({"error": secrets}, 401)
     with pytest.raises(Fault, match="refused the application's key") as caught:
         send(request)
     assert caught.value.kind == "account"
     assert not any(secret in f"{caught.value} {request}" for secret in secrets.split())
-
-
-def test_a_key_spread_over_a_stream_is_hidden_too(server):
-    pieces = ({"choices": [{"delta": {"content": piece}}]} for piece in (APP_KEY[:9], APP_KEY[9:]))
-    server.reply = Raw(events(*pieces, "[DONE]"))
-    request = read(f"{server.url}/chat/completions", HELLO | {"stream": True})
-    reply = send(request)
-    assert APP_KEY[:9] not in repr(reply)
-    assert b'"content":"[hidden]"' in write_reply(request.app_call, reply)[1]
 
 
 def test_an_empty_answer_is_the_applications_to_handle_but_no_answer_is_a_fault(server):

@@ -225,16 +225,16 @@ def test_a_server_that_is_not_running():
     assert "hunter2" not in str(fault)
 
 
-def test_an_echoed_key_is_hidden():
+def test_an_echoed_key_is_hidden_in_a_fault_and_not_in_a_reply():
     echo = chat(f"<think>{KEY}</think>Your key is {KEY}.") | {"model": KEY}
     split = [STREAM, event(KEY[:9]), event(KEY[9:], "stop"), DONE, chunk("")]
     late = http(500, {"error": "x" * 230 + KEY})
     broken = f"{KEY}\r\n\r\n".encode()
     results = Exchange([http(200, echo)], split, [http(401, {"error": KEY})], [late], [broken]).results
-    assert results[0].text == "Your key is [hidden]."
+    assert results[0].text == f"Your key is {KEY}."
     assert "HARNESS_API_KEY" in str(results[2])
     assert [type(result) is Fault for result in results] == [False, False, True, True, True]
-    assert KEY[:6] not in repr(results)
+    assert KEY[:6] not in repr(results[2:])
 
 
 @pytest.mark.parametrize("key", ["ollama", "anything"])

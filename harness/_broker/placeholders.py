@@ -1,0 +1,172 @@
+"""What recordings leave out, as it differs between machines or runs: secrets, the project's path, `scrub`."""
+
+import base64
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+from harness._broker.recording_key import encode
+from harness._core.secrets import (
+    NO_KEY,
+    PLACEHOLDER,
+    SECRETS,
+    WORD_START,
+    Hidden,
+    conceal,
+    escaped_anyhow,
+    reveal,
+)
+from harness._core.types import Json
+
+_CONTEXT = 16  # characters before a secret, by which its place is known again
+_NEVER_SCRUBBED = ("endpoint", "model", "image", "sha256")
+_HOLD_JSON = ("raw", "echo", "tool_calls")
+_STRING_FIELD = re.compile(r'"(\w+)": ?"((?:[^"\\]|\\.)*+)"')
+
+
+class Placeholders:
+    def __init__(self, project: Path | None = None, scrub: Sequence[str] = ()) -> None:
+        paths = {str(one) for one in (project, project and project.resolve()) if one and one.name}
+        self._project = [
+            Hidden("folder:project", path, start=WORD_START, end=r"(?![\w-])")
+            for path in sorted(paths, key=len, reverse=True)
+        ]
+        self._scrub = [*map(re.compile, scrub)]
+
+    def identities(self, identity: Json, places: Iterable[tuple[str, str]]) -> list[str]:
+        """The texts whose keys a request may be recorded under. A new reply takes the first."""
+        exact = encode(identity)
+        SECRETS.learn_from(exact)
+        scrubbed = encode(self.scrubbed(identity)) if self._scrub else exact
+        if "/projects/" in (endpoint := identity["endpoint"]):
+            scrubbed = scrubbed.replace(endpoint, _without_cloud_project(endpoint))
+        by_place = _by_place(_plain(scrubbed, self._project), places)
+        texts = dict.fromkeys([scrubbed, by_place, exact])  # the last, from before `scrub` was set
+        return [*dict.fromkeys([*(_plain(text, [*SECRETS.named, *self._project]) for text in texts), exact])]
+
+    def places(self, identity: Json) -> Iterator[tuple[str, str]]:
+        """Each variable whose value the request holds, and the text before it."""
+        text = self.identities(identity, ())[0] if SECRETS.named else ""
+        for found in re.finditer(r"\[secret:(\w+)\]", text):
+            yield found[1], SECRETS.hide(text[max(found.start() - 500, 0) : found.start()])[-_CONTEXT:]
+
+    def scrubbed(self, value: Any) -> Any:
+        def scrub(text: str) -> str:
+            text = _plain(text, [*SECRETS.named, *self._project])  # first, as a pattern may match within one
+            for pattern in self._scrub:
+                text = pattern.sub("", text)
+            return text
+
+        return each_text(value, scrub, but=_NEVER_SCRUBBED) if self._scrub else value
+
+    def hide_request(self, request: Json) -> Json:
+        """Nothing is scored from a stored request, so whatever looks like a secret goes too."""
+        request = request | {"endpoint": _without_cloud_project(request["endpoint"])}
+        SECRETS.learn_from(text := encode(request))
+        if self._hide_all(text) == text:
+            return request
+        return dict(each_text(request, self._hide_all))
+
+    def hide_reply(self, reply: Json) -> Json:
+        """Only what a replay can put back. `hidden` lists it, as a reply may itself hold such brackets."""
+        known = [*SECRETS.named, *SECRETS.unnamed, *self._project]
+        whole = _with_body(reply, lambda body: _unsplit(body, known), lambda body: body)
+        names: set[str] = set(reply.get("hidden", ()))
+
+        def hide(text: str) -> str:
+            if (hidden := conceal(text, known)) != text:
+                names.update(found[1] for found in PLACEHOLDER.finditer(hidden))
+            return hidden
+
+        hidden = _with_body(whole, hide, hide)
+        return hidden | {"hidden": sorted(names)} if names else reply
+
+    def reveal_reply(self, reply: Json) -> Json:
+        if "hidden" not in reply:
+            return reply
+        known = {one.name: one.value for one in self._project}
+        values = {
+            name: value
+            for name in reply["hidden"]
+            if (value := known.get(name, SECRETS.values.get(name))) is not None
+        }
+        in_json = {name: reply[name] for name in _HOLD_JSON if name in reply} | {
+            "raw_base64": reply.get("raw_base64", False)
+        }
+        rest = each_text({**reply, "raw": ""}, lambda text: reveal(text, values))
+
+        def escaped(text: str) -> str:
+            return reveal(text, values, in_json=True)
+
+        return dict(rest | _with_body(in_json, escaped, escaped))
+
+    def _hide_all(self, text: str) -> str:
+        return conceal(SECRETS.hide(text), self._project)
+
+
+def _plain(text: str, values: Sequence[Hidden]) -> str:
+    """The placeholders name no spelling, since a dummy may need no escaping where the real value does."""
+    hidden = conceal(text, values)
+    return text if hidden == text else PLACEHOLDER.sub(r"[\1]", hidden)
+
+
+def _without_cloud_project(endpoint: str) -> str:
+    """Vertex names the account in its address."""
+    return re.sub(r"/projects/[^/]+(?=/locations/)", "", endpoint)
+
+
+def _by_place(text: str, places: Iterable[tuple[str, str]]) -> str:
+    """A dummy such as "test" cannot be searched for, so it is found where the real value stood."""
+    for variable, before in places:
+        if before in text:
+            value = SECRETS.values.get(f"secret:{variable}")
+            dummy = f"(?:{NO_KEY}|{escaped_anyhow(value)})" if value else r"[\w-]*+"
+            pattern = rf"(?<={re.escape(before)})(?!\[secret:){dummy}(?![A-Za-z0-9])"
+            text = re.sub(pattern, f"[secret:{variable}]", text)
+    return text
+
+
+def _with_body(reply: Json, change_body: Callable[[str], str], change_rest: Callable[[str], str]) -> Json:
+    changed = dict(each_text({name: one for name, one in reply.items() if name != "raw"}, change_rest))
+    if reply.get("raw_base64"):
+        body = change_body(base64.b64decode(reply["raw"]).decode(errors="surrogateescape"))
+        changed["raw"] = base64.b64encode(body.encode(errors="surrogateescape")).decode()
+    elif "raw" in reply:
+        changed["raw"] = change_body(reply["raw"])
+    return changed
+
+
+def _unsplit(stream: str, known: Sequence[Hidden]) -> str:
+    """A stream sends a text in pieces. Move each hidden value whole into the piece where it starts."""
+    if not known or stream.count("\n") < 2:
+        return stream
+    fields = defaultdict(list)
+    for found in _STRING_FIELD.finditer(stream):
+        fields[found[1]].append(found)
+    changes = []
+    for pieces in fields.values():
+        text = "".join(one[2] for one in pieces)
+        spans = [each.span() for one in known if one.plain in text for each in one.pattern.finditer(text)]
+        cuts = accumulate((len(one[2]) for one in pieces), initial=0) if spans else ()
+        ends = [max([cut, *(end for start, end in spans if start < cut)]) for cut in cuts]
+        changes += [(*one.span(2), text[a:b]) for one, a, b in zip(pieces, ends, ends[1:], strict=False)]
+    kept, at = [], 0
+    for start, end, piece in sorted(changes):
+        kept += [stream[at:start], piece]
+        at = end
+    return "".join([*kept, stream[at:]])
+
+
+def each_text(value: Any, change: Callable[[str], str], *, but: Sequence[str] = ()) -> Any:
+    """JSON with each of its strings changed, the names of fields too."""
+    if isinstance(value, dict):
+        return {
+            name if but else change(name): one if name in but else each_text(one, change, but=but)
+            for name, one in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [each_text(one, change, but=but) for one in value]
+    return change(value) if isinstance(value, str) else value
