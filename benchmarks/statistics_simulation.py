@@ -15,6 +15,7 @@ from functools import cache
 from pathlib import Path
 
 from harness._core.types import Result, Run
+from harness._scoring.account import Account
 from harness._scoring.baseline import Baseline, Baselines
 from harness._scoring.cases import CaseScore, Pair, by_case
 from harness._scoring.gate import groups_of
@@ -118,6 +119,12 @@ class _InMemory(Baselines):
             self._loaded.setdefault(model, Baseline({"model": model}))[prompt] = cases
 
 
+def fails(entries: dict[Pair, dict[Unit, CaseScore]], baselines: Baselines) -> bool:
+    accounts = {pair: {unit[0]: Account() for unit in cases} for pair, cases in entries.items()}
+    groups = groups_of(entries, accounts, baselines)
+    return any(group.status == "regressed" or group.fallen_parts for group in groups)
+
+
 def gate_failures(rng: random.Random, setup: str, cases: int, drop: float, draws: int) -> float:
     """How often the gate finds a significant drop when the first model falls from 80% by `drop`."""
     shape, models, suites, samples = GATES[setup]
@@ -126,8 +133,7 @@ def gate_failures(rng: random.Random, setup: str, cases: int, drop: float, draws
         before = [[case_rate(rng, 0.8, 0.3) for _ in sizes]] * models
         after = [[rate * (1 - drop / 0.8) for rate in before[0]], *before[1:]]
         baselines = _InMemory(answers(rng, before, sizes, suites))
-        groups = groups_of(Run("", "", (), {}), answers(rng, after, sizes, suites, samples), baselines)
-        failed += any(group.status == "regressed" for group in groups)
+        failed += fails(answers(rng, after, sizes, suites, samples), baselines)
     return failed / draws
 
 

@@ -3,7 +3,7 @@
 import argparse
 import shutil
 import sys
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 
 from harness._broker.recordings import Recordings
@@ -20,12 +20,14 @@ from harness._scoring.joining import join
 from harness._scoring.runs import check_name, holds_run, new_name, read_run
 from harness._scoring.wording import some
 
+_LIMITS = ("min_score", "min_metric", "max_drop", "max_cost_rise")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("folders", nargs="+", metavar="DIR", help="the shards' report folders, or one folder that holds them")
     add("--snapshot-update", action="store_true", help="accept these verdicts as the baseline")
-    add_flags(parser, ("report_dir", "run", "baselines", "gate", "min_score", "max_drop", "max_cost_rise"))
+    add_flags(parser, ("report_dir", "run", "baselines", "gate", *_LIMITS))
 
 
 def run(args: argparse.Namespace) -> int:
@@ -37,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
     names = {shard.name for shard in shards}
     name = check_name(args.run) if args.run else names.pop() if len(names) == 1 else new_name(report_dir)
     limits = None if args.snapshot_update else _limits(args, shards, project)
-    joined = replace(join(shards), name=name, shard=None, limits=limits)
+    joined = replace(join(shards), name=name, shard=None, limits=limits, accepting=args.snapshot_update)
     for model in {result.model for result in joined.results}:
         baselines.load(model)  # a damaged file is refused before anything is written
 
@@ -53,10 +55,8 @@ def run(args: argparse.Namespace) -> int:
     colour = sys.stdout.isatty() and "NO_COLOR" not in project.environ
     print(leaderboard(published.summary, shutil.get_terminal_size().columns, colour), end="\n\n")
     print(*updated, one_line(f"Report: {report_dir / 'report.html'}", 2000), sep="\n")
-    if published.verdict:
-        print("", *published.verdict.lines(), sep="\n")
-        return 0 if published.verdict.passed else 1
-    return 0 if joined.complete and not any(result.outcome == "error" for result in joined.results) else 1
+    print("", *published.verdict.lines(), sep="\n")
+    return 0 if published.verdict.passed else 1
 
 
 def _report_folders(path: Path) -> list[Path]:
@@ -97,14 +97,15 @@ def _in_order(runs: list[tuple[Path, Run]]) -> list[Run]:
 
 def _limits(args: argparse.Namespace, shards: list[Run], project: Project) -> Limits | None:
     """A flag beats what the shards carried, which beats pyproject.toml."""
-    carried = [shard.limits for shard in shards if shard.limits]
-    flags = dict(vars(args), gate=args.gate or bool(carried) or None)
-    for name in (field.name for field in fields(Limits)):
-        values = {getattr(each, name) for each in carried} - {None}
-        if flags[name] is None and values:
-            if len(values) > 1:
+    carried = [shard.limits for shard in shards if shard.limits and shard.limits.typed]
+    flags = dict(vars(args), gate=args.gate or any(one.gate for one in carried) or None)
+    for name in _LIMITS:
+        if flags[name] is None and (values := [getattr(one, name) for one in carried]):
+            if not (values := [one for one in values if one not in (None, {})]):
+                continue
+            if any(one != values[0] for one in values):
                 raise UsageError(
                     f"the shards were gated with different values of {spelled(name)}; give it here"
                 )
-            flags[name] = values.pop()
+            flags[name] = values[0]
     return Settings(flags, project).limits

@@ -52,6 +52,11 @@ def listed_run(project: Project) -> list[Listed]:
     ]
 
 
+def is_example(path: Path) -> bool:
+    """Whether this is the eval that `harness init` copied, unedited."""
+    return path.name == EXAMPLE.name and path.read_bytes().split() == EXAMPLE.read_bytes().split()
+
+
 def demo_run(settings: Settings) -> list[Listed]:
     """The bundled models, for a project that has just been set up.
 
@@ -60,8 +65,9 @@ def demo_run(settings: Settings) -> list[Listed]:
     if settings.record or not (example := settings.evals / EXAMPLE.name).is_file():
         return []
     names = {path.name for path in settings.evals.iterdir() if path.name[0] not in "._"}
-    edited = example.read_bytes().split() != EXAMPLE.read_bytes().split()
-    if (settings.replay or settings.limits) and (edited or names - {EXAMPLE.name, *settings.suites}):
+    if (settings.replay or settings.gated) and (
+        not is_example(example) or names - {EXAMPLE.name, *settings.suites}
+    ):
         return []
     bundled = Project(bundle(), read_table(bundle() / "pyproject.toml"))
     return [replace(one, origin="demo") for one in listed_run(bundled)]

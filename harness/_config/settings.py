@@ -50,6 +50,13 @@ def _temperatures(typed: tuple[str, ...]) -> tuple[float, ...]:
     return tuple(dict.fromkeys(map(number(0, 2), words(typed))))
 
 
+def _minimums(typed: tuple[str, ...]) -> dict[str, float]:
+    pairs = [one.rpartition("=") for one in typed]
+    if not all(name.strip() for name, _, _ in pairs):
+        raise ValueError("write NAME=P, as in triage/intent/recall/fraud=90")
+    return {name.strip(): number(0, 100)(least) for name, _, least in pairs}
+
+
 def _shard(typed: str) -> tuple[int, int]:
     match = re.fullmatch(r"([0-9]{1,4})/([0-9]{1,4})", typed)
     if not match or not 1 <= int(match[1]) <= int(match[2]):
@@ -121,6 +128,9 @@ class Settings:
     gate: Flag[bool] = Flag(None, "excuse a fall on fresh replies where chance can explain it", **_GATE)
     min_score: Flag[float | None] = Flag(
         "P", "the lowest score allowed, 0 to 100", number(0, 100), **_GATE, **_TOML)
+    min_metric: Flag[Mapping[str, float]] = Flag(
+        "NAME=P", "the lowest value allowed of a metric, 0 to 100", _minimums,
+        repeatable=True, **_GATE, **_TOML)
     max_drop: Flag[float | None] = Flag(
         "P", "the largest drop allowed, in points", number(0, 100), **_GATE, **_TOML)
     max_cost_rise: Flag[float | None] = Flag(
@@ -206,10 +216,15 @@ class Settings:
         return self.named("What is asked", "Spending", "The gate", "Runs and files")
 
     @property
+    def gated(self) -> bool:
+        """Whether --gate or a limit was typed."""
+        return bool(self.flags.keys() & self.named("The gate"))
+
+    @property
     def limits(self) -> Limits | None:
-        """The gate's limits, or None with no gate. Typing a limit turns the gate on."""
-        limits = Limits(self.min_score, self.max_drop, self.max_cost_rise)
-        return limits if self.flags.keys() & self.named("The gate") else None
+        metrics = {**dict(Settings({}, self.project).min_metric), **dict(self.min_metric)}
+        found = Limits(self.min_score, self.max_drop, self.max_cost_rise, metrics, self.gate, self.gated)
+        return None if found == Limits(gate=False, typed=False) else found
 
     def arguments(self, names: Iterable[str], *, shown: bool = False) -> list[str]:
         """The typed flags as words, each with `=` so that pytest cannot take a value for a path."""

@@ -42,6 +42,7 @@ class Flag(Generic[T]):
                 raise ValueError("it must be true or false; write it without quotes")
             return typed
         if self.repeatable:
+            typed = [f"{name}={one}" for name, one in typed.items()] if isinstance(typed, dict) else typed
             typed = tuple(dict.fromkeys(map(str, typed if isinstance(typed, list) else [typed])))
         elif isinstance(typed, list | dict):
             raise ValueError("give one value, not a list")

@@ -155,6 +155,7 @@ class Result:
     judge_replies: tuple[str, ...] = ()
     cause: Cause = ""  # of an error or a skip. Decisions read this, and never `detail`
     required: bool = False  # a miss fails the run, whatever the baseline says
+    xfail: bool = False  # an xfail mark expects this miss, which excuses it unless the baseline did better
     traceback: str = ""  # of an application's crash
     difference: str = ""  # with no recording: how the request differs from the nearest recorded one
     unreadable: bool | None = None  # None where nothing has to be read from the reply
@@ -202,11 +203,14 @@ class Case:
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    """What the gate enforces, in points or per cent from 0 to 100."""
+    """Conditions beside the baseline, in points or per cent from 0 to 100."""
 
     min_score: float | None = None
     max_drop: float | None = None
     max_cost_rise: float | None = None
+    min_metric: Mapping[str, float] = field(default_factory=dict)
+    gate: bool = True  # --gate: a fall is excused where chance can explain it
+    typed: bool = True  # --gate or a limit was a flag, as against a setting in pyproject.toml
 
 
 @dataclass(frozen=True, slots=True)
@@ -265,17 +269,26 @@ class Run:
     judge: str | None = None
     shard: tuple[int, int] | None = None
     complete: bool = True  # False when stopped early: Ctrl-C, SIGTERM, -x
-    limits: Limits | None = None  # set when the run was gated
+    limits: Limits | None = None
+    replay: bool = False  # --replay, under which nothing is put down to chance
+    accepting: bool = False  # --snapshot-update
     notes: tuple[str, ...] = ()  # what the user should know: unusable rows, a changed served model
     repeat: int = 1
     # For a shard or a stopped run, how many criteria the whole has: (model, prompt, suite, lang, count).
     planned: tuple[tuple[str, str, str, str, int], ...] = ()
-    flags: Mapping[str, Any] = field(default_factory=dict)  # that ask the same again; empty for a default run
+    default_run: bool = False
+    # Those that ask the same again. A default run has only --judge and --repeat, where they were typed.
+    flags: Mapping[str, Any] = field(default_factory=dict)
     packages: tuple[str, ...] = ()  # the suite packages that took part
     command: str = "pytest"  # that selects the same again, for messages
+    record_command: str = "pytest --record"  # that also pays for the missing replies
     absent: tuple[Absent, ...] = ()
+    left_out: Mapping[str, str] = field(
+        default_factory=dict
+    )  # of a default run: a suite to the command for it
+    old_answers: tuple[str, ...] = ()  # applications that a default run scored, but could not run
     failures: tuple[str, ...] = ()  # whatever failed beside misses and errors, such as a test that is no eval
-    fetched: int | None = None  # new replies; None where recordings are not what was scored
+    fetched: int | None = None  # new replies
     sent: Mapping[str, tuple[Message, ...]] = field(default_factory=dict)  # what each of `replies` answers
     possibly_billed_usd: float = 0.0  # the most that abandoned calls may add to `spent_usd`
     floor: tuple[FloorScore, ...] = ()

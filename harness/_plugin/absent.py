@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
+from harness._config.settings import Settings
 from harness._core.types import Absent
 from harness._plugin.pytest_internals import may_match
 from harness._scoring.baseline import Baselines
@@ -21,26 +22,37 @@ class Inventory:
     groups: list[tuple[str, str, tuple[str, ...], tuple[str, ...], list[str]]] = field(default_factory=list)
     whole: bool = False  # every eval file was collected
     partial: list[str] = field(default_factory=list)  # suites of which some evals or cases were not loaded
+    unloaded: list[str] = field(default_factory=list)  # suite packages that take no part
+    left_out: list[str] = field(default_factory=list)  # suites that the baselines' default run lacks
     skipped_files: list[str] = field(default_factory=list)
     markexpr: str = ""
     keyword: str = ""
     other_marks: list[str] = field(default_factory=list)  # in -m, and no suite: a skipped file may have them
 
-    def selects(self, entry: Absent) -> bool:
+    def selects(self, entry: Absent, *, suite_runs: bool) -> bool:
         """Whether -m and -k would take this entry's test, as far as its names tell."""
         suite, _, case = entry.unit
         words = f"{entry.skipped_file} {suite} test_{entry.criterion} {entry.model}-{entry.prompt}-{case}"
         marks = ([suite], [suite, *self.other_marks]) if entry.skipped_file else ([suite],)
-        return any(may_match(self.markexpr, one.__contains__) for one in marks) and may_match(
-            self.keyword, lambda word: word.lower() in words.lower()
-        )
+        has_marks = suite_runs or any(may_match(self.markexpr, one.__contains__) for one in marks)
+        return has_marks and may_match(self.keyword, lambda word: word.lower() in words.lower())
 
 
 def absent_entries(
-    inventory: Inventory, selection: Selection, baselines: Baselines, planned: Sequence[Planned]
+    inventory: Inventory,
+    selection: Selection,
+    baselines: Baselines,
+    planned: Sequence[Planned],
+    settings: Settings,
 ) -> Iterator[Absent]:
-    if not (inventory.whole or inventory.skipped_files):
+    models = sorted(
+        {model for one in selection.combinations for model in one.models if baselines.load(model)}
+    )
+    if not models:
         return
+    other_data = settings.flags.keys() & {"generate", *settings.suite_flags}
+    own_flags = not other_data and all(one.origin == "baseline" for one in selection.combinations)
+    flags = None if own_flags else settings.to_store()
     criteria: dict[Unit, set[str]] = defaultdict(set)
     own_prompts: dict[Unit, tuple[str, ...]] = {}
     for suite, lang, names, prompts, cases in inventory.groups:
@@ -56,13 +68,18 @@ def absent_entries(
         for prompt in one.prompt_names
     }
     given = any(one.answered is not None for one in selection.combinations)  # then the file names the prompts
-    for model in sorted({model for model, _, _ in asked}):
+    for model in models:
         baseline = baselines.load(model)
+        unknown = {*inventory.partial} | {
+            suite
+            for suite in {unit[0] for cases in baseline.values() for unit in cases}
+            if baseline.may_have_other_cases(suite, flags, inventory.unloaded)
+        }
         for prompt, unit in ((name, unit) for name, cases in baseline.items() for unit in cases):
             suite, lang, _ = unit
             is_own = (prompt, suite) in baseline.own_prompts
             system = prompt if given else baseline.system_prompt(prompt, suite)
-            if (model, system, lang) not in asked or suite in inventory.partial:
+            if (model, system, lang) not in asked or suite in unknown:
                 continue
             names = own_prompts.get(unit, ())
             has_prompt = given or not (is_own or names) or prompt.removesuffix(f"+{system}") in names
@@ -72,5 +89,6 @@ def absent_entries(
                 if present.isdisjoint((criterion, criterion.partition("[")[0])):
                     entry = Absent(model, prompt, unit, criterion, file)
                     # Under a path, a suite that is not found may be in a file that was not named.
-                    if suite in running or ((inventory.whole or suite in files) and inventory.selects(entry)):
+                    seen = suite in running or inventory.whole or suite in files
+                    if seen and inventory.selects(entry, suite_runs=suite in running):
                         yield entry

@@ -20,7 +20,6 @@ from harness._core.tool import run_function
 from harness._core.types import NO_JUDGE, Cause, Completion, Json, Message, Outcome, Result
 from harness._plugin.evidence import crash_of, evidence_of
 from harness._plugin.task import Task
-from harness._scoring.baseline import entry_key
 from harness._session import judging
 from harness._session.loop import converse, run_now
 from harness._session.plan import Rubric
@@ -58,8 +57,6 @@ class Link(Protocol):
     def give_tool_results(
         self, conversation: Conversation, step: str, results: Sequence[tuple[str, bool]]
     ) -> None: ...
-
-    def known_misses(self, model: str) -> set[str]: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -227,14 +224,6 @@ class Attempt:
     def _cleaned(self, values: Mapping[str, Any]) -> Json:
         clean = self.task.scripts.clean
         return {key: clean(one) if isinstance(one, str) else one for key, one in values.items()}
-
-    def is_accepted(self) -> bool:
-        """Whether the baseline has this miss. One of release 0.1 has no digest of the check."""
-        task, criterion = self.task, self.task.criterion
-        if not (known := self.link.known_misses(task.model)):
-            return False
-        where = (task.prompt.name, task.unit, task.scenario.digest, task.name)
-        return any(entry_key(*where, check, criterion.version) in known for check in (criterion.check, ""))
 
     def _mistakes(self) -> Iterator[str]:
         if self._truncated:

@@ -9,6 +9,7 @@ from functools import cached_property
 import pytest
 
 from harness._authoring.marks import ASK
+from harness._config.default_run import is_example
 from harness._config.settings import Settings
 from harness._config.suites import SuitePackage
 from harness._core.errors import UsageError
@@ -25,8 +26,9 @@ from harness._plugin.run_plan import (
     make_chunks,
     make_run_plan,
     prepare,
+    will_run,
 )
-from harness._plugin.task import PARAMETER, Task, Tasks, tasks_of
+from harness._plugin.task import PARAMETER, Criterion, Task, Tasks, tasks_of
 from harness._session.selection import Selection
 
 PACKAGE = pytest.StashKey[SuitePackage]()  # on the module of a suite's evals
@@ -48,6 +50,7 @@ class Collection:
         self.run_plan = RunPlan()
         self._markers: set[str] = set()
         self._skipped_files: list[str] = []
+        self._left_out: set[str] = set()
 
     @cached_property
     def expander(self) -> Expander:
@@ -80,6 +83,7 @@ class Collection:
             if self._deselected(metafunc, criterion.markers):
                 self.expander.partial.add(criterion.suite)
             else:
+                self._note_if_left_out(node, criterion)
                 tasks = self._grouped(self.expander.tasks(criterion), metafunc.config)
         except UsageError as error:
             self._refusal = self._refusal or str(error)
@@ -89,6 +93,24 @@ class Collection:
             PARAMETER, [one for one, _ in tasks] or [None], ids=[name for _, name in tasks] or ["none"]
         )
         return None
+
+    def _note_if_left_out(self, node: pytest.Item, criterion: Criterion) -> None:
+        """An eval of the project that is selected, but that no baseline's part of the default run takes."""
+        combinations, option = self.expander.selection.combinations, node.config.option
+        package = self.settings.suites.get(criterion.package)
+        words = f"{node.nodeid} {' '.join(criterion.markers)}".lower()
+        if (
+            combinations
+            and all(one.origin == "baseline" for one in combinations)
+            and not any(one.covers(criterion.markers, criterion.package) for one in combinations)
+            and not criterion.only_judges
+            and (package is None or package.in_project)
+            and will_run(node)
+            and not (node.path.is_file() and is_example(node.path))
+            and pytest_internals.may_match(option.markexpr, criterion.markers.__contains__)
+            and pytest_internals.may_match(option.keyword, lambda word: word.lower() in words)
+        ):
+            self._left_out.add(criterion.suite)
 
     def _grouped(self, tasks: Iterable[Task], config: pytest.Config) -> list[tuple[Task | Tasks, str]]:
         """Each task with its test id. Those that are graded in chunks share one stand-in."""
@@ -177,14 +199,10 @@ class Collection:
         if not self.whole:
             return
         named = named_markers(config)
-        # A suite that is gone is in the gate's account. One that may have been renamed would go unchecked.
-        accounted = self.settings.limits and not self.expander.idle
-        for one in self.expander.selection.combinations:
-            if one.origin == "baseline" and (accounted or config.getoption("update_snapshots", False)):
-                continue
+        # A baseline's suite that is gone is in the run's account.
+        for one in (one for one in self.expander.selection.combinations if one.origin != "baseline"):
             for suite in sorted((set(one.markers) & named if named else set(one.markers)) - self._markers):
-                stale = "restore its evals, or accept that it is gone with --snapshot-update"
-                remedy = stale if one.origin == "baseline" else suggest(suite, sorted(self._markers))
+                remedy = suggest(suite, sorted(self._markers))
                 raise UsageError(f"{one.listed_in} has the suite {suite!r}, but no eval does; {remedy}")
 
     def _check_generators(self, config: pytest.Config) -> None:
@@ -207,26 +225,20 @@ class Collection:
         planned = count_planned(items)
         if shard := self.expander.selection.shard:
             config.hook.pytest_deselected(items=keep_shard(items, shard))
-        blocks = in_blocks(items, gated=bool(self.settings.limits)) if self.settings.until_settled else {}
+        blocks = in_blocks(items, gated=self.settings.gated) if self.settings.until_settled else {}
         make_chunks(items, blocks)
         self.run_plan = replace(
             make_run_plan(((item, task) for item in items for task in tasks_of(item)), self.expander),
             planned=planned,
             blocks=blocks,
             markers=sorted(self._markers),
+            inventory=self._inventory(config),
         )
-        # A shard may be gated later, by `harness merge`.
-        if self.settings.limits or self.settings.shard or config.getoption("update_snapshots", False):
-            self.run_plan.inventory = self._inventory(config)
         self.expander.loaded.clear()  # so that a case is freed once it is graded
 
     def _inventory(self, config: pytest.Config) -> Inventory:
         expander, suites = self.expander, self.settings.suites.values()
         loaded = {criterion.package for criterion, _ in expander.expanded}
-        other_cases = [one for one in suites if self.settings.flags.keys() & {"generate", *one.suite.flags}]
-        unloaded = [one for one in suites if one.suite.name not in loaded]
-        partial = {name for one in other_cases for name in one.markers}
-        partial |= {name for one in unloaded for name in one.markers}
         suite_names = {
             *self._scored_suites,
             *self.settings.suites,
@@ -235,7 +247,9 @@ class Collection:
         return Inventory(
             list(expander.inventory()),
             whole=self.whole,
-            partial=sorted(partial | expander.partial),
+            partial=sorted(expander.partial),
+            unloaded=sorted(one.suite.name for one in suites if one.suite.name not in loaded),
+            left_out=sorted(self._left_out),
             skipped_files=self._skipped_files,
             markexpr=config.option.markexpr,
             keyword=config.option.keyword,

@@ -20,8 +20,8 @@ from harness._session.estimate import Estimate
 from harness._session.session import Session
 
 if TYPE_CHECKING:
-    from harness._scoring.gate import GateVerdict
     from harness._scoring.summary import Summary
+    from harness._scoring.verdict import RunVerdict
 
 _SHOWN = 8
 
@@ -49,10 +49,12 @@ class Console:
 
     def explain_selection(self, run_plan: RunPlan, markers: Collection[str]) -> None:
         option = self.config.option
-        if run_plan.idle and not (run_plan.tests and (option.markexpr or option.keyword)):
-            idle = ", ".join(run_plan.idle)
-            self.lines.append(f"Not in the default run: evals of {idle}. Run them with --model NAME.")
-        elif not run_plan.tests and (named := named_markers(self.config) & {*markers}):
+        idle = ", ".join(suite for suite in run_plan.idle if suite not in run_plan.inventory.left_out)
+        if idle and not (run_plan.tests and (option.markexpr or option.keyword)):
+            self.lines.append(
+                f"Not in the default run: evals of {idle}. Run them with --model NAME or --app NAME."
+            )
+        elif not (run_plan.tests or run_plan.idle) and (named := named_markers(self.config) & {*markers}):
             self.lines.append(
                 f"Nothing of {', '.join(sorted(named))} is in the default run; add --model NAME."
             )
@@ -83,16 +85,28 @@ class Console:
         for note in notes:
             self.say(f"Note: {one_line(note, 1000)}")
 
-    def summarize(self, summary: "Summary", report_dir: Path) -> None:
+    def summarize(self, summary: "Summary", verdict: "RunVerdict", report_dir: Path) -> None:
         self._summary = summary
         self.lines.append(f"Paid by this run: {dollars(summary.spent_usd)}.")
+        self.lines += [] if _comes_last(verdict) else [verdict.headline]
         self.lines.append(f"Report: {report_dir / 'report.html'}")
 
-    def show_verdict(self, verdict: "GateVerdict") -> None:
-        *reasons, last = verdict.lines()
-        for line in reasons:
-            self.say(line)
-        self.say(last, bold=True, green=verdict.passed, red=not verdict.passed)
+    def show_verdict(self, verdict: "RunVerdict") -> None:
+        if _comes_last(verdict):
+            *reasons, last = verdict.lines()
+            for line in reasons:
+                self.say(line)
+            self.say(last, bold=True, green=verdict.passed, red=not verdict.passed)
+
+    def count_as_failed(self, reports: Sequence[pytest.TestReport]) -> None:
+        """For tests that pytest has already counted as passed or xfailed."""
+        if reports and (reporter := self.config.pluginmanager.get_plugin("terminalreporter")):
+            moved = set(reports)
+            for kind in reporter.stats.keys() & {"passed", "xfailed", "xpassed"}:
+                reporter.stats[kind] = [one for one in reporter.stats[kind] if one not in moved]
+                if not reporter.stats[kind]:
+                    del reporter.stats[kind]
+            reporter.stats.setdefault("failed", []).extend(reports)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
@@ -116,8 +130,8 @@ class Console:
             )
         self._list(
             terminalreporter,
-            "new misses",
-            [f"FAILED {test} - {why}" for kind, test, why in lines if kind == "new"],
+            "new misses and falls",
+            [f"FAILED {test} - {why}" for kind, test, why in lines if kind == "failed"],
         )
         self._list(
             terminalreporter,
@@ -146,6 +160,11 @@ class Console:
         reporter.line("\n".join(shown))
         if len(shown) < len(lines):
             reporter.line(f"… and {len(lines) - len(shown):,} more: see the report, or add -v")
+
+
+def _comes_last(verdict: "RunVerdict") -> bool:
+    """After pytest's own count of the tests, which would otherwise be read as the verdict."""
+    return verdict.gated or not verdict.passed
 
 
 def _is_one_line(report: pytest.TestReport) -> bool:

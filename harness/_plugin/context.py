@@ -25,7 +25,6 @@ class RunContext:
         self.roster = Roster(settings, test_args)
         self.broker, self.session = self.roster.broker, Session(self.roster)
         self.models = ModelSelection(self.roster, lambda: self.baselines.made_with())
-        self._misses: dict[str, set[str]] = {}
 
     @cached_property
     def selection(self) -> Selection:
@@ -54,11 +53,6 @@ class RunContext:
     ) -> None:
         self.session.give_tool_results(conversation, step, results)
 
-    def known_misses(self, model: str) -> set[str]:
-        if model not in self._misses:
-            self._misses[model] = self.baselines.known_misses(model)
-        return self._misses[model]
-
     def make_run(
         self,
         run_plan: RunPlan,
@@ -79,7 +73,16 @@ class RunContext:
             else cache.replies
         )
         complete = len(results) >= run_plan.tests
-        named = bool(settings.model or settings.app or settings.responses)
+        flags = settings.to_store() | ({"versus": run_plan.versus} if run_plan.versus else {})
+        if default_run := not (settings.model or settings.app or settings.responses):
+            flags = {
+                name: flags[name] for name in ("judge", "repeat") if name in flags and name in settings.flags
+            }
+        typed = settings.arguments(
+            (*settings.named("What is asked"), "recordings", "baselines", "record"), shown=True
+        )
+        command = shlex.join(["pytest", *self.roster.test_args, *typed])
+        first = next(iter(self.roster.tested), None)
         return Run(
             name,
             started,
@@ -93,22 +96,25 @@ class RunContext:
             judge=next((one.judge for one in combinations if one.judge), None),
             shard=settings.shard,
             complete=complete,
-            limits=settings.limits,
+            replay=settings.replay,
             notes=(*run_plan.notes, *self.session.notes(used)),
             repeat=max([settings.repeat, *(result.sample + 1 for result in results)]),
             planned=tuple(run_plan.planned) if settings.shard or not complete else (),
-            flags=settings.to_store() | ({"versus": run_plan.versus} if run_plan.versus else {})
-            if named
-            else {},
-            command=shlex.join(
-                [
-                    "pytest",
-                    *self.roster.test_args,
-                    *settings.arguments(settings.named("What is asked"), shown=True),
-                    *settings.arguments(("recordings", "baselines")),
-                ]
+            default_run=default_run,
+            flags=flags,
+            command=command,
+            record_command=self.roster.record_command(first) if default_run and first else command,
+            left_out={
+                suite: self.roster.command_for(first, ["-m", suite]) + " --snapshot-update"
+                for suite in run_plan.inventory.left_out
+                if first
+            },
+            old_answers=tuple(
+                name
+                for name, target in self.roster.tested.items()
+                if default_run and used.get(name) and not (target.can_replay or target.live)
             ),
-            fetched=broker.fetched if all(target.is_recorded for target in self.roster) else None,
+            fetched=broker.fetched,
             stopped_by="the cap on spending" if budget and budget.reached else "",
             packages=tuple(run_plan.packages),
         )

@@ -13,21 +13,25 @@ import pytest
 
 from harness._core.errors import UsageError
 from harness._core.files import check_folder
-from harness._core.text import dollars, plural
-from harness._core.types import FLOOR, Limits, Result
+from harness._core.text import dollars, plural, suggest
+from harness._core.types import FLOOR, Absent, Limits, Result, Run
 from harness._plugin.absent import absent_entries
 from harness._plugin.collect import Collection
 from harness._plugin.console import Console
 from harness._plugin.context import RunContext
 from harness._plugin.grading import RESULTS, results_of
 from harness._plugin.guards import as_usage_error, interrupt_on_sigterm
+from harness._plugin.outcomes import Outcomes
+from harness._plugin.pytest_internals import junit_name
 from harness._plugin.run_plan import RunPlan
 from harness._plugin.settling import Settling
-from harness._report.junit import add_gate_case
+from harness._report.junit import add_verdict
+from harness._scoring.account import Assessor, is_short
 from harness._scoring.floor import FloorTally
 from harness._scoring.grades import PersonGrades
 from harness._scoring.joining import check_addition
 from harness._scoring.runs import new_name, stored_run
+from harness._scoring.verdict import Failure
 from harness._targets.responses import ResponsesTarget
 
 if TYPE_CHECKING:
@@ -51,11 +55,11 @@ class Controller:
         self.stopping = False
         self.published: Published | None = None
         self._started = datetime.now(UTC).isoformat(timespec="seconds")
-        self._failures = self._scored_failures = self._forgiven = 0
-
-    @property
-    def limits(self) -> Limits | None:
-        return None if self.accept else self.context.settings.limits
+        self._failures = self._scored_failures = 0
+        self._limits: Limits | None = None
+        self._absent: tuple[Absent, ...] = ()
+        self._outcomes: Outcomes | None = None
+        self._failed_late: list[pytest.TestReport] = []
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
@@ -63,11 +67,7 @@ class Controller:
             try:
                 if not self.config.pluginmanager.has_plugin("dsession"):
                     self.begin(self.collection.run_plan, session)
-                outcome = yield
-                if self.limits and self.run_plan:  # the gate judges the misses; all else still fails the run
-                    self._forgiven = min(self._scored_failures, session.testsfailed)
-                    session.testsfailed -= self._forgiven
-                return outcome
+                return (yield)
             except BaseException as error:  # pytest formats a traceback before it calls any other hook
                 self.stop()
                 if isinstance(error, KeyboardInterrupt) and not self.config.option.fulltrace:
@@ -83,11 +83,11 @@ class Controller:
                 raise UsageError(run_plan.refusal)
             installed = [name for one in settings.suites.values() for name in one.markers]
             self.console.explain_selection(run_plan, {*installed, *run_plan.markers})
-            if (
-                not (run_plan.tests or run_plan.unscored or settings.flags or self.accept)
-                or option.collectonly
-                or option.setuponly
-            ):
+            if option.collectonly or option.setuponly:
+                return
+            self._absent = self._absent_entries(run_plan)
+            unaccounted = self._absent or run_plan.inventory.left_out
+            if not (run_plan.tests or run_plan.unscored or settings.flags or self.accept or unaccounted):
                 return
             if session.testsfailed and not option.continue_on_collection_errors:
                 raise session.Interrupted("errors during collection, so nothing was asked")
@@ -107,8 +107,9 @@ class Controller:
                 return
             if not (self._writes_report(run_plan) or run_plan.unscored):
                 return
-            for model in {conversation.model for conversation in plan}:
-                self.context.known_misses(model)
+            for model in {part[0] for part in run_plan.planned}:
+                self.context.baselines.load(model)  # a damaged one is refused now
+            self._limits = self._limits_for(run_plan)
             self._check_run(run_plan)
             if run_plan.tests > _SUGGEST_BULK and not settings.bulk:
                 self.console.say(f"{run_plan.tests:,} tests: --bulk would grade them faster, in less memory")
@@ -131,6 +132,10 @@ class Controller:
                 asking.close()
                 raise
         self.run_plan, run_plan.asked = run_plan, []
+        # Which replies are new is known only at the end. Until then, any may be in a live run.
+        so_far = replace(self._run(run_plan, ()), fetched=len(self.context.broker.live))
+        assessor = Assessor(so_far, self.context.baselines)
+        self._outcomes = Outcomes(assessor, run_plan.case_of, self.context.selection)
         self.console.follow(asking, needed)
         if needed:  # the first reply is being waited for, so this is free now
             import_module("harness._report.publish")
@@ -146,17 +151,57 @@ class Controller:
         return bool(
             run_plan.tests
             or self.context.settings.shard
-            or self.limits
+            or (self.context.settings.gated and not self.accept)
+            or self._absent
+            or run_plan.inventory.left_out
             or (self.accept and run_plan.inventory.whole)
         )
 
+    def _absent_entries(self, run_plan: RunPlan) -> tuple[Absent, ...]:
+        context, inventory = self.context, run_plan.inventory
+        if not (inventory.whole or inventory.skipped_files):  # so that plain tests never read the settings
+            return ()
+        return tuple(
+            absent_entries(
+                inventory, context.selection, context.baselines, run_plan.planned, context.settings
+            )
+        )
+
+    def _limits_for(self, run_plan: RunPlan) -> Limits | None:
+        """Those in pyproject.toml are about whole suites, so on a part of one they hold only on request."""
+        settings, option = self.context.settings, self.config.option
+        by_name = option.keyword or option.deselect or any("::" in one for one in self.config.args)
+        partial = by_name or self.config.getoption("lf", False) or settings.flags.keys() & {"limit", "shard"}
+        if self.accept or not (limits := settings.limits) or (partial and not settings.gated):
+            return None
+        suites, kept = {part[2] for part in run_plan.planned}, {}
+        for name, least in limits.min_metric.items():
+            if any(name.startswith(f"{suite}/") for suite in suites):
+                kept[name] = least
+            elif ("min_metric" in settings.flags and name in settings.min_metric) or (
+                run_plan.inventory.whole and not option.markexpr and not settings.model
+            ):
+                hint = suggest(name.partition("/")[0], sorted(suites))
+                raise UsageError(f"--min-metric {name}: a metric starts with a suite of this run; {hint}")
+        return replace(limits, min_metric=kept)
+
+    def _check_judge_is_kept(self, run_plan: RunPlan) -> None:
+        """An update without the baseline's judge would drop it, and its criteria with it."""
+        suites = {part[2] for part in run_plan.planned}
+        for one in (one for one in self.context.selection.combinations if not one.judge):
+            for model in one.models if one.origin != "baseline" else ():
+                if judge := self.context.baselines.load(model).judge(suites):
+                    raise UsageError(f"the baseline of {model} was made with a judge; add --judge={judge}")
+
     def _check_run(self, run_plan: RunPlan) -> None:
-        settings = self.context.settings
+        settings, gated = self.context.settings, self._limits and self._limits.typed
+        if self.accept:
+            self._check_judge_is_kept(run_plan)
         if self.accept and settings.until_settled:
             raise UsageError("a baseline needs all of its cases; drop --until-settled")
-        if self.limits and settings.refresh and settings.grades:
+        if gated and settings.refresh and settings.grades:
             raise UsageError("--grades are for the recorded replies, which --refresh replaces; drop one")
-        if self.limits and self.config.getoption("lf", False) and (settings.refresh or not settings.run):
+        if gated and self.config.getoption("lf", False) and (settings.refresh or not settings.run):
             raise UsageError("--lf keeps only the misses, which is no fair sample for the gate; drop one")
         check_folder(settings.report_dir, "--report-dir")
         if self.accept:
@@ -179,8 +224,8 @@ class Controller:
     def pytest_keyboard_interrupt(self) -> None:
         self.stop()
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+    @pytest.hookimpl(wrapper=True, tryfirst=True)  # before any other plugin reads the outcome
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None]:
         results = results_of(report)
         if results:
             setattr(report, RESULTS, ())  # pytest keeps every report
@@ -188,11 +233,14 @@ class Controller:
                 self.floor.add(results)
             else:
                 self.results[report.nodeid] = results
+                if self._outcomes:
+                    self._outcomes.relabel(report, results)
         if report.failed:
             self._failures += 1
-            self._scored_failures += any(one.outcome in ("missed", "error") for one in results)
+            self._scored_failures += any(map(is_short, results))
             if self._failures == self.config.option.maxfail:
                 self.stop()
+        return (yield)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None]:
@@ -208,17 +256,24 @@ class Controller:
             paid = f"Paid by this run: {dollars(self.context.session.spent_usd)}."
             self.console.lines += [paid, f"ERROR: {error}"]
         yield
-        verdict = self.published and self.published.verdict
-        if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and (verdict or self.run_plan.planned):
-            session.exitstatus = pytest.ExitCode.OK  # there may be more shards than conversations
-        if verdict and verdict.passed and session.exitstatus:
-            verdict = replace(verdict, failures=("another plugin failed the run as it ended; see above",))
-        if not session.exitstatus and not (self.published and (not verdict or verdict.passed)):
-            session.exitstatus = pytest.ExitCode.TESTS_FAILED
-        if verdict:
-            if xml := self.config.getoption("xmlpath", None):
-                add_gate_case(Path(os.path.expandvars(xml)).expanduser(), verdict)
-            self.console.show_verdict(verdict)
+        if not self.published:
+            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+            return None
+        verdict = self.published.verdict
+        # There may be more shards than conversations, and a suite may be gone.
+        if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+            if not (verdict.causes or verdict.gated or self.run_plan.planned or self._absent):
+                return None
+            session.exitstatus = pytest.ExitCode.OK
+        if verdict.passed and session.exitstatus:
+            late = Failure("other", "another plugin failed the run as it ended", "see above")
+            verdict = replace(verdict, causes=(late,))
+        if not verdict.passed:
+            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+        if xml := self.config.getoption("xmlpath", None):
+            messages = {junit_name(self.config, one.nodeid): str(one.longrepr) for one in self._failed_late}
+            add_verdict(Path(os.path.expandvars(xml)).expanduser(), verdict, messages)
+        self.console.show_verdict(verdict)
         return None
 
     @pytest.hookimpl(optionalhook=True)
@@ -238,25 +293,22 @@ class Controller:
             self.context.session.close()
         self.console.progress.erase()
 
+    def _run(self, run_plan: RunPlan, results: Sequence[Result], name: str = "") -> Run:
+        run = self.context.make_run(run_plan, results, name=name, started=self._started)
+        return replace(run, limits=self._limits, accepting=self.accept, absent=self._absent)
+
     def _publish(self, run_plan: RunPlan, session: pytest.Session) -> "Published":
         from harness._report.publish import publish
 
         settings = self.context.settings
-        name = settings.run or new_name(settings.report_dir)
         results = [one for each in self.results.values() for one in each]
-        run = self.context.make_run(run_plan, results, name=name, started=self._started)
-        others = session.testsfailed + self._forgiven - self._scored_failures
+        others = session.testsfailed - self._scored_failures
         failure = (
             f"{plural(others, 'failure')} beside the scores, such as a test or a coverage check; see above"
         )
-        absent = absent_entries(
-            run_plan.inventory, self.context.selection, self.context.baselines, run_plan.planned
-        )
         run = replace(
-            run,
-            limits=self.limits,
+            self._run(run_plan, results, settings.run or new_name(settings.report_dir)),
             failures=(failure,) if others > 0 else (),
-            absent=tuple(absent),
             floor=self.floor.scores(),
         )
         run = self.settling.outcome(run) if self.settling else run
@@ -271,13 +323,11 @@ class Controller:
         )
         if self.accept:
             self.console.lines += self.context.baselines.update(run)
-        elif not self.limits and (suites := self.context.baselines.under_other_rules(run)):
-            self.console.lines.append(
-                f"The baseline is from other rules of {', '.join(suites)}, so it accepts none of their "
-                f"misses; renew it with: {run.command} --snapshot-update"
-            )
+        if self._outcomes:
+            self._failed_late = self._outcomes.fail_late(published.verdict)
+            self.console.count_as_failed(self._failed_late)
         unfinished = not run.complete or any(one.outcome == "error" for one in results)
         if settings.refresh and unfinished and not self.context.broker.cache.journal.notes():
             self.console.lines.append("To go on, leave out --refresh, which would pay for every reply again.")
-        self.console.summarize(published.summary, settings.report_dir)
+        self.console.summarize(published.summary, published.verdict, settings.report_dir)
         return published

@@ -18,21 +18,22 @@ from harness._plugin.attempt import ATTEMPT, Attempt, Link
 from harness._plugin.collect import Collection
 from harness._plugin.expand import test_id
 from harness._plugin.task import Task, task_of
+from harness._scoring.account import is_short
 
 # Attributes of a test report.
 RESULTS = "llm_results"  # from an xdist worker, as ASCII JSON, which any channel carries
-LINES = "llm_lines"  # what to list of them: (new miss, accepted miss or error; the test; why)
+TESTS = "llm_tests"  # of a chunk: the id of each result's test, or "" where it is met with full credit
+LINES = "llm_lines"  # what to list of them
 CRASHED = "llm_crashed"  # a chunk has a traceback to show
-_GRADED = pytest.StashKey[tuple[list[Result], list[tuple[str, str, str]], list[str]]]()
+Line = tuple[str, str, str]  # "failed", "accepted" or "error"; the test; why
+_GRADED = pytest.StashKey[tuple[list[Result], list[str], list[str]]]()
 
 
 class Grading:
     def __init__(self, config: pytest.Config, collection: Collection, link: Link) -> None:
         self.config, self.collection, self.link = config, collection, link
-        self._accept_all = bool(config.getoption("update_snapshots", False))
         self._setup_only = bool(config.getoption("setuponly", False))
         self._crashes: set[object] = set()
-        self._chunk_failures = 0
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
@@ -73,19 +74,14 @@ class Grading:
     def pytest_runtest_call(self, item: pytest.Item) -> None:
         if not isinstance(item, chunks.Chunk):
             return
-        results, lines, tracebacks = item.stash[_GRADED] = [], [], []
+        results, tests, tracebacks = item.stash[_GRADED] = [], [], []
         name = item.nodeid.rpartition("[")[0]
         for task in item.tasks:
-            attempt, result, error = chunks.grade(task, self.link)
+            _, result, error = chunks.grade(task, self.link)
             results.append(result)
-            if result.outcome in ("missed", "error") and not task.is_floor:
-                lines.append((self._kind(attempt, result), f"{name}[{test_id(task)}]", result.detail))
-                if result.outcome == "error" and error and self._is_new_crash(task, error):
-                    tracebacks.append(_traceback(error))
-                self._chunk_failures += lines[-1][0] != "accepted"
-                if 0 < (self.config.option.maxfail or 0) <= self._chunk_failures:
-                    item.session.shouldfail = f"stopping after {self._chunk_failures} failures"
-                    break
+            tests.append(f"{name}[{test_id(task)}]" if is_short(result) and not task.is_floor else "")
+            if result.outcome == "error" and error and self._is_new_crash(task, error):
+                tracebacks.append(_traceback(error))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -96,6 +92,9 @@ class Grading:
         if isinstance(item, chunks.Chunk) and call.when == "setup" and call.excinfo:  # as by a skip mark
             report, cause = (yield), call.excinfo.value
             self._attach(report, [Attempt(one, self.link).result(cause, in_call=False) for one in item.tasks])
+            setattr(
+                report, TESTS, [f"{item.nodeid.rpartition('[')[0]}[{test_id(one)}]" for one in item.tasks]
+            )
             return report
         attempt = item.stash.get(ATTEMPT, None)
         if attempt and call.when == "teardown":
@@ -112,55 +111,55 @@ class Grading:
             call.excinfo = None  # made as for a pass, since a traceback would be most of a miss's time
         report = yield
         call.excinfo = excinfo
+        # Only an xfail mark does either to a report that was made as for a pass.
+        if result.outcome == "missed" and (hasattr(report, "wasxfail") or report.failed):
+            result = replace(result, xfail=True)
         self._attach(report, [result] if task.scored or task.is_floor else [])
         if task.is_floor and call.when == "setup":  # a pass here would make pytest call the test
             result = replace(result, outcome="skipped")
         elif result.outcome == "met" or task.is_floor:
             call.excinfo = None
             return report
-        expected = vars(report).pop("wasxfail", None) is not None or (
-            report.failed and not crashed
-        )  # by a mark
+        vars(report).pop("wasxfail", None)
         if result.outcome == "skipped":
             report.outcome, report.longrepr = (
                 "skipped",
                 (str(item.path), (item.location[1] or 0) + 1, result.detail),
             )
             return report
-        kind = "accepted" if expected and result.outcome == "missed" else self._kind(attempt, result)
         if crashed:
             report.longrepr = _traceback(crashed) if isinstance(crashed, AppCrashed) else report.longrepr
         else:
             report.longrepr = result.detail
-            setattr(report, LINES, [(kind, report.nodeid, result.detail)])
-        return _as(kind, report, result.detail)
+            setattr(report, LINES, [("error", report.nodeid, result.detail)] * (result.outcome == "error"))
+        return _as(result.outcome, report, result.detail)
 
     def _chunk_report(self, item: pytest.Item, report: pytest.TestReport) -> pytest.TestReport:
         assert isinstance(item, chunks.Chunk)
-        results, lines, tracebacks = item.stash[_GRADED]
+        results, tests, tracebacks = item.stash[_GRADED]
         del item.stash[_GRADED]
         item.tasks = ()  # pytest keeps the item to the end
         if report.failed:
             return report
         self._attach(report, results)
-        if not (kinds := {kind for kind, _, _ in lines}):
-            return report
-        setattr(report, LINES, lines)
-        kind = min(kinds, key=("error", "new", "accepted").index)
-        shown = [f"{test} - {why}" for one, test, why in lines if one == kind]
-        report.longrepr = "\n".join([*shown[:20], *tracebacks])
-        setattr(report, CRASHED, bool(tracebacks))
-        return _as(kind, report, shown[0])
+        setattr(report, TESTS, tests)
+        for outcome in ("error", "missed"):
+            if found := [
+                (test, one.detail)
+                for test, one in zip(tests, results, strict=True)
+                if test and one.outcome == outcome
+            ]:
+                shown = [f"{test} - {why}" for test, why in found[:20]]
+                report.longrepr = "\n".join([*shown, *tracebacks])
+                setattr(report, LINES, [("error", *one) for one in found if outcome == "error"])
+                setattr(report, CRASHED, bool(tracebacks))
+                return _as(outcome, report, shown[0])
+        return report
 
     def _attach(self, report: pytest.TestReport, results: list[Result]) -> None:
         setattr(
             report, RESULTS, json.dumps(plain(results)) if hasattr(self.config, "workerinput") else results
         )
-
-    def _kind(self, attempt: Attempt, result: Result) -> str:
-        if result.outcome == "error":
-            return "error"
-        return "accepted" if self._accept_all or attempt.is_accepted() else "new"
 
     def _is_new_crash(self, task: Task, error: BaseException) -> bool:
         """A crash gets its traceback: the first of its kind in a criterion, and with -v every one."""
@@ -181,12 +180,12 @@ def results_of(report: pytest.TestReport) -> Sequence[Result]:
     return [restore(Result, one) for one in json.loads(found)] if isinstance(found, str) else found
 
 
-def _as(kind: str, report: pytest.TestReport, why: str) -> pytest.TestReport:
-    report.outcome = "skipped" if kind == "accepted" else "failed"
-    if kind == "accepted":
-        report.wasxfail = why
-    elif kind == "error":
-        report.when = "setup"  # pytest counts a failure as an error only outside the call phase
+def _as(outcome: str, report: pytest.TestReport, why: str) -> pytest.TestReport:
+    """A miss is xfailed here. The main process fails it if the baseline does not accept it."""
+    if outcome == "missed":
+        report.outcome, report.wasxfail = "skipped", why
+    else:
+        report.outcome, report.when = "failed", "setup"  # pytest counts an error only outside the call phase
     return report
 
 

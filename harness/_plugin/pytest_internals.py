@@ -54,6 +54,13 @@ def collection_error(report: pytest.CollectReport) -> BaseException | None:
     return getattr(getattr(getattr(report, "call", None), "excinfo", None), "value", None)
 
 
+def junit_name(config: pytest.Config, nodeid: str) -> str:
+    """A test's classname and name in JUnit XML, joined by a dot."""
+    from _pytest.junitxml import mangle_test_address
+
+    return ".".join([*filter(None, [config.option.junitprefix]), *mangle_test_address(nodeid)])
+
+
 def remember_hooks(session: pytest.Session) -> None:
     """After collection no conftest is added, so the hooks for a path stay the same."""
     with suppress(AttributeError, TypeError):

@@ -73,7 +73,7 @@ class ControllerChannel:
                 self._run_plan = restore(RunPlan, value)
                 future.set_result(None)
             else:
-                future.set_result(context.known_misses(value) if kind == "misses" else context.selection)
+                future.set_result(context.selection)
         except Exception as error:
             future.set_exception(error)
         future.add_done_callback(partial(self._answer, channel))
@@ -94,7 +94,6 @@ class WorkerChannel:
     def __init__(self, config: pytest.Config) -> None:
         handed = config.workerinput[_KEY]  # type: ignore[attr-defined]
         self._channel, self.is_planner = handed["channel"], handed["planner"]
-        self._misses: dict[str, set[str]] = {}
         self.collection: Collection | None = None
 
     @cached_property
@@ -113,11 +112,6 @@ class WorkerChannel:
         self, conversation: Conversation, step: str, results: Sequence[tuple[str, bool]]
     ) -> None:
         self._call("tools", (conversation, step, results))
-
-    def known_misses(self, model: str) -> set[str]:
-        if model not in self._misses:
-            self._misses[model] = self._call("misses", model)
-        return self._misses[model]
 
     @pytest.hookimpl(tryfirst=True)  # before xdist says that collection is over
     def pytest_collection_finish(self) -> None:

@@ -149,7 +149,7 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
     asked: dict[Conversation, tuple[Rubric, ...]] = {}
     cases: dict[Unit, Case] = {}
     owners: dict[tuple[object, ...], dict[Unit, pytest.Item]] = defaultdict(dict)
-    others, will_run = [], lru_cache(maxsize=1)(_will_run)  # a chunk's tasks come together
+    others, runs = [], lru_cache(maxsize=1)(will_run)  # a chunk's tasks come together
     packages, unknowns, versus, unplanned, singly = set(), set(), set(), 0, 0
     for item, task in tasks:
         if not task.scored:
@@ -184,7 +184,7 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
             unknowns.add(
                 f"{criterion.suite} may ask the judge as it grades, and those requests are not counted"
             )
-        if criterion.needs_reply and not task.lacks_judge and will_run(item):
+        if criterion.needs_reply and not task.lacks_judge and runs(item):
             own, *controls = task.conversations()
             asked[own] = (*asked.get(own, ()), *filter(None, [task.rubric]))
             asked |= {one: () for one in controls if one not in asked}
@@ -209,7 +209,7 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
     )
 
 
-def _will_run(item: pytest.Item) -> bool:
+def will_run(item: pytest.Item) -> bool:
     """Nothing is fetched ahead for a test that a mark may skip. A condition in a string counts as true."""
     for mark in item.iter_markers():
         if mark.name in ("skip", "skipif") or (mark.name == "xfail" and not mark.kwargs.get("run", True)):

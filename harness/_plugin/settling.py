@@ -39,7 +39,7 @@ class Settling:
     ) -> None:
         self.context, self.session, self.run_plan, self._results = context, session, run_plan, results
         self.entries = sorted({part[:2] for part in run_plan.planned})
-        self.limits = limits = context.settings.limits
+        self.limits = limits = context.settings.limits if context.settings.gated else None
         if not limits and len(self.entries) != 2:
             raise UsageError(
                 f"--until-settled compares two entries, not {len(self.entries)}; name two, or add --gate"
@@ -117,14 +117,10 @@ class Settling:
             saved_usd=None if app_runs or None in costs else sum(filter(None, costs)),
             run_whole=self._run_whole,
         )
-        failures = run.failures
-        if self.limits and decision == "worse":
-            accept = f"{run.command} --snapshot-update"
-            failures += (f"{name} is worse than its baseline; mend it, or accept it with: {accept}",)
         cases = tuple(one for one in run.cases if one.unit in used)
         # The cap may have refused only replies that were fetched ahead, and not needed.
         stopped_by = run.stopped_by if any(one.outcome == "error" for one in run.results) else ""
-        return replace(run, settled=settled, failures=failures, cases=cases, stopped_by=stopped_by)
+        return replace(run, settled=settled, cases=cases, stopped_by=stopped_by)
 
     def _known(self, key: tuple[Pair, str]) -> bool:
         if self.limits and self._last_block[key[1]] < self._blocks_done:

@@ -54,7 +54,6 @@ class _WaveLink:
 
     def __init__(self, link: Link) -> None:
         self.link = link
-        self.known_misses = link.known_misses
         self.answered = 0
         self.stopped: Conversation | None = None
         self.due: dict[Conversation, None] = {}

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from harness._broker.recordings import Recordings
 from harness._config.suites import SuitePackage
-from harness._core.errors import UsageError
 from harness._core.files import write_text
 from harness._core.lock import locked
 from harness._core.text import clip
@@ -19,17 +18,17 @@ from harness._report.page import Dashboard
 from harness._report.page.earlier import earlier_overviews, keep_overview
 from harness._report.results import result_lines
 from harness._scoring.baseline import Baselines, reply_reference
-from harness._scoring.gate import GateVerdict, changes, gate
 from harness._scoring.joining import add_to
 from harness._scoring.runs import check_name, list_runs, run_folder, save_run, stored_run
 from harness._scoring.summary import Summary, summarize
+from harness._scoring.verdict import RunVerdict, decide
 
 
 @dataclass(frozen=True)
 class Published:
     run: Run  # with what it was added to
     summary: Summary
-    verdict: GateVerdict | None  # None when the run was not gated
+    verdict: RunVerdict
     dashboard: Dashboard
 
 
@@ -48,26 +47,21 @@ def publish(
         if extend and (stored := stored_run(report_dir, run.name)):
             run = add_to(stored, run)
         save_run(run, report_dir)
-        verdict = gate(run, baselines) if run.limits else None
         summary = summarize(run, suites)
-        try:
-            compared = verdict or changes(run, baselines)
-        except UsageError as error:
-            compared, summary = None, replace(summary, warnings=(*summary.warnings, str(error)))
-        compared = compared and replace(compared, text_of=cache(partial(_text_before, recordings)))
-        against = compared.to_json() if compared else None
+        verdict = replace(decide(run, baselines), text_of=cache(partial(_text_before, recordings)))
+        compared = verdict.comparison_json() if verdict.groups or verdict.gated else None
         data = summary.to_json() | {
-            "gate": against if verdict else None,
-            "changes": None if verdict else against,
+            "verdict": verdict.to_json(),
+            "gate": compared if verdict.gated else None,
+            "changes": None if verdict.gated else compared,
         }
         text = json.dumps(data, ensure_ascii=False) + "\n"
         write_text(folder / "results.jsonl", result_lines(run))
         write_text(folder / "summary.json", text)
         write_text(report_dir / "results.jsonl", _copy_of(folder / "results.jsonl"))
         write_text(report_dir / "summary.json", text)
-        write_text(report_dir / "summary.md", markdown(summary, compared))
-        # In a run that is not gated, `compared.gated` is False: it only carries the changes.
-        dashboard = Dashboard(run, summary, compared, recordings.image if recordings else lambda digest: None)
+        write_text(report_dir / "summary.md", markdown(run, summary, verdict))
+        dashboard = Dashboard(run, summary, verdict, recordings.image if recordings else lambda digest: None)
         keep_overview(folder, dashboard.overview)
         others = [name for name in list_runs(report_dir) if name != run.name]
         dashboard.write(

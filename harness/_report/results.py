@@ -22,7 +22,9 @@ _OPTIONAL = (
     "judge_reason",
 )
 _ALWAYS = tuple(
-    one.name for one in fields(Result) if one.name not in (*_OPTIONAL, "grade", "values", "tags", "recorded")
+    one.name
+    for one in fields(Result)
+    if one.name not in (*_OPTIONAL, "xfail", "grade", "values", "tags", "recorded")
 )
 _SUMMED = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens", "cost_usd", "latency_s")
 

@@ -1,29 +1,140 @@
-"""Accounts for every selected criterion of a baseline and every criterion of a run. The gate rests on it."""
+"""The account: what became of each criterion of a run, and of each selected one of its baseline.
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+The run's verdict rests on it, and so does the outcome that pytest shows for each test.
+"""
 
-from harness._core.types import Json, Result, Run
-from harness._scoring.cases import Cases, CaseScore, Pair
-from harness._scoring.types import Unit
-from harness._scoring.wording import case_name
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from operator import attrgetter
+from typing import Literal
+
+from harness._core.types import Absent, Case, Json, Result, Run
+from harness._scoring.baseline import Baselines, reply_digests, reply_reference
+from harness._scoring.cases import CaseScore, Pair, credit_of, ordered
+from harness._scoring.statistics import TIE
+
+Finding = Literal[
+    "",  # nothing is wrong
+    "required",  # a required criterion is missed
+    "error",
+    "no_judge",  # the baseline scored it, and this run had no judge
+    "skipped",  # the baseline scored it, and this run skipped it for another reason
+    "fell",  # less credit than in the baseline, or a smaller share of samples met
+    "new_miss",  # missed, with nothing in the baseline to pair it with
+    "fell_by_chance",  # these two rest on other model replies, so --gate judges them together
+    "new_miss_by_chance",
+    "under_a_limit",  # missed with no baseline, where --min-score or --min-metric judges the misses
+]
+_ALWAYS_FAIL = frozenset({"required", "error", "no_judge"})
+_FAIL_UNTIL_ACCEPTED = frozenset({"skipped", "fell", "new_miss"})
+_NOT_IN_BASELINE = CaseScore()
+
+
+class Assessor:
+    """Compares one criterion at a time with the baseline. It does not read the run's results."""
+
+    def __init__(self, run: Run, baselines: Baselines) -> None:
+        self.run, self.baselines = run, baselines
+        self.failing = _ALWAYS_FAIL if run.accepting else _ALWAYS_FAIL | _FAIL_UNTIL_ACCEPTED
+        self._allows_chance = bool(run.limits and run.limits.gate and not run.replay)
+
+    def before(self, result: Result) -> CaseScore:
+        return self.baselines.load(result.model).get(result.prompt, {}).get(result.unit, _NOT_IN_BASELINE)
+
+    def has_baseline(self, pair: Pair) -> bool:
+        return bool(self.baselines.load(pair[0]).get(pair[1]))
+
+    def limit_stands_in(self, pair: Pair, suite: str) -> bool:
+        """With no baseline nothing can have fallen, so a typed minimum decides alone."""
+        limits = self.run.limits
+        if not (limits and limits.typed) or self.has_baseline(pair):
+            return False
+        needs_baseline = limits.max_drop is not None or limits.max_cost_rise is not None
+        on_metric = any(name.startswith(f"{suite}/") for name in limits.min_metric)
+        return not needs_baseline and (limits.min_score is not None or on_metric)
+
+    def pairs(self, result: Result, case: Case | None) -> bool:
+        """Whether the baseline scored this criterion on the same row, by the same check and rules."""
+        old, name = self.before(result), result.criterion
+        if name not in old.credits:
+            return False
+        now = CaseScore(digest=case.digest, checks=case.checks, version=case.version) if case else None
+        return old.has_same_check(now or _NOT_IN_BASELINE, name)
+
+    def finding(self, results: Sequence[Result], case: Case | None, samples: int = 0) -> Finding:
+        """`results` are samples of one criterion.
+
+        Given the number of `samples` that will come, it finds only what the rest of them cannot undo.
+        """
+        first, outcomes = results[0], [one.outcome for one in results]
+        if first.required and "missed" in outcomes:
+            return "required"
+        if "error" in outcomes:
+            return "error"
+        old, baseline = self.before(first), self.baselines.load(first.model)
+        if "skipped" in outcomes and (had := len(old.credits.get(first.criterion, ()))):
+            # Skipping the bad samples and scoring the good ones hides a fall as well as skipping them all.
+            was_whole = had == baseline.samples(first.prompt)
+            if was_whole or outcomes.count("skipped") > max(0, (samples or len(results)) - had):
+                return "no_judge" if any(one.cause == "no_judge" for one in results) else "skipped"
+        scored = [one for one in results if one.outcome != "skipped"]
+        if self.pairs(first, case):
+            asked = samples or max(one.sample for one in results) + 1
+            return self._fall(scored, old.losses(first.criterion)[:asked], samples or len(scored))
+        if not (missed := [one for one in scored if one.outcome == "missed" and not one.xfail]):
+            return ""
+        if self.limit_stands_in(pair := (first.model, first.prompt), first.suite):
+            return "under_a_limit"
+        by_chance = self._allows_chance and self.has_baseline(pair) and all(map(self._is_redrawn, missed))
+        return "new_miss_by_chance" if by_chance else "new_miss"
+
+    def _fall(self, scored: Sequence[Result], before: Sequence[tuple[float, bool]], samples: int) -> Finding:
+        now = [(1 - (credit_of(one) or 0), one.outcome == "missed") for one in scored]
+        scale = max(1, samples / len(before))
+        if all(sum(one[at] for one in now) <= scale * sum(one[at] for one in before) + TIE for at in (0, 1)):
+            return ""
+        if not self._allows_chance:
+            return "fell"
+        for result, (lost, missed) in zip(scored, now, strict=True):
+            lost_before, missed_before = before[result.sample] if result.sample < len(before) else min(before)
+            if (lost > lost_before + TIE or missed > missed_before) and not self._is_redrawn(result):
+                return "fell"
+        return "fell_by_chance"
+
+    def _is_redrawn(self, result: Result) -> bool:
+        """Whether the result rests on other model replies than the baseline's did."""
+        run, old = self.run, self.before(result)
+        drawn, answers, judged = reply_digests(result, run)
+        if old.credits and not old.replies:
+            return bool(drawn or judged) and (bool(run.fetched) or self._last_reply_differs(result, old))
+        known = self.baselines.load(result.model).replies(result.prompt)
+        # A judge that is shown another answer replies anew, but the answer did not change by chance.
+        return not known.issuperset(drawn) or (known.issuperset(answers) and not known.issuperset(judged))
+
+    def _last_reply_differs(self, result: Result, old: CaseScore) -> bool:
+        """Formats 1 and 2 name one reply at most: a model's last, in the first sample."""
+        named = old.said[0][-1] if old.said and old.said[0] and not result.sample else "text:"
+        replies = self.run.replies
+        now = [reply_reference(key, replies[key].text) for key in result.replies if key in replies]
+        return not named.startswith("text:") and named not in now
 
 
 @dataclass
 class Account:
-    """Counts of criteria, each of one case and whatever its number of samples. Lists hold their names."""
+    """Counts of criteria, each of one case and whatever its number of samples."""
 
     paired: int = 0
     new: int = 0  # scored, with nothing in the baseline to pair it with
-    new_missed: list[str] = field(default_factory=list)
+    new_missed: int = 0
     missed_share: float = 0.0  # `new_missed`, with each weighed by its share of missed samples
-    replaced: int = 0  # of the new ones, those that the baseline scored on another row or by another check
-    other_rules: int = 0  # or under another version of the suite
+    other_rules: int = 0  # of the new ones, those that the baseline scored under another version of the suite
     skipped: int = 0
-    lost: list[str] = field(default_factory=list)  # of the skipped ones, those that the baseline scored
-    why_lost: str = ""
+    skipped_but_in_baseline: int = 0
     errors: int = 0
-    gone: list[str] = field(default_factory=list)  # in the baseline, and in no eval any more
+    gone: list[Absent] = field(default_factory=list)  # in the baseline, and in no eval any more
+    in_skipped_files: list[Absent] = field(default_factory=list)
+    found: list[tuple[Finding, Result]] = field(default_factory=list)  # each criterion by its worst sample
 
     @property
     def total(self) -> int:
@@ -31,85 +142,82 @@ class Account:
 
     @property
     def too_many_new_misses(self) -> bool:
-        return self.missed_share * 10 > self.paired + self.new + 1e-9
+        return self.missed_share * 10 > self.paired + self.new + TIE
 
-    @property
-    def may_hide_skips(self) -> bool:
-        """Over a tenth may be criteria that the baseline scored, renamed and now skipped."""
-        renamed = min(len(self.gone), self.skipped - len(self.lost))
-        return renamed * 10 > self.paired + self.new + renamed
+    def results(self, *findings: Finding) -> list[Result]:
+        return [result for finding, result in self.found if finding in findings]
 
     def __add__(self, other: "Account") -> "Account":
-        values = {name: value + getattr(other, name) for name, value in vars(self).items()}
-        return replace(Account(**values), why_lost=self.why_lost or other.why_lost)
+        return Account(**{name: value + getattr(other, name) for name, value in vars(self).items()})
 
     def __str__(self) -> str:
-        met = f"{len(self.new_missed):,} missed" if self.new_missed else "all met"
-        scored = f" ({len(self.lost):,} that the baseline scored)" if self.lost else ""
+        met = f"{self.new_missed:,} missed" if self.new_missed else "all met"
+        lost = self.skipped_but_in_baseline
         parts = (
             (True, f"compared {self.paired:,} of {self.total:,}"),
             (self.new, f"{self.new:,} new, {met}"),
-            (self.skipped, f"{self.skipped:,} skipped{scored}"),
+            (
+                self.skipped,
+                f"{self.skipped:,} skipped" + f" ({lost:,} that the baseline scored)" * bool(lost),
+            ),
             (self.errors, f"{self.errors:,} in error"),
             (self.gone, f"{len(self.gone):,} gone"),
         )
         return "; ".join(text for shown, text in parts if shown)
 
     def to_json(self) -> Json:
-        counts = {name: getattr(self, name) for name in ("total", "paired", "new", "skipped", "errors")}
-        lists = {"new_missed": self.new_missed, "skipped_but_in_baseline": self.lost, "gone": self.gone}
-        return {"line": str(self), **counts, **{name: len(each) for name, each in lists.items()}}
+        counts = ("total", "paired", "new", "new_missed", "skipped", "skipped_but_in_baseline", "errors")
+        return {"line": str(self), **{name: getattr(self, name) for name in counts}, "gone": len(self.gone)}
+
+    def add(self, results: Sequence[Result], case: Case | None, assessor: Assessor) -> None:
+        first, finding = results[0], assessor.finding(results, case)
+        outcomes = [one.outcome for one in results]
+        if finding:
+            self.found.append((finding, min(results, key=_worst_first)))
+        if "error" in outcomes:
+            self.errors += 1
+        elif finding in ("skipped", "no_judge") or set(outcomes) == {"skipped"}:
+            self.skipped += 1
+            self.skipped_but_in_baseline += bool(finding)
+        elif assessor.pairs(first, case):
+            self.paired += 1
+        else:
+            old = assessor.before(first)
+            self.new += 1
+            self.other_rules += first.criterion in old.credits and bool(case and case.version != old.version)
+            self.new_missed += "missed" in outcomes
+            self.missed_share += outcomes.count("missed") / (len(outcomes) - outcomes.count("skipped"))
 
 
-def accounts(run: Run, pair: Pair, before: Cases, after: Cases) -> dict[str, Account]:
-    """By suite."""
-    found: dict[str, Account] = {}
-    samples = max((len(each) for case in before.values() for each in case.credits.values()), default=1)
-    for unit, case in after.items():
-        account, old = found.setdefault(unit[0], Account()), before.get(unit, CaseScore())
-        shared = old.shared_criteria(case)
-        for name, results in _by_criterion(case.results):
-            skipped = next((one for one in results if one.outcome == "skipped"), None)
-            had = len(old.credits.get(name, ()))
-            if any(one.outcome == "error" for one in results):
-                account.errors += 1
-            # Skipping the bad samples and scoring the good ones hides a drop as well as skipping them all.
-            elif (
-                skipped
-                and had
-                and (had == samples or len(case.credits.get(name, ())) < min(had, len(results)))
-            ):
-                account.skipped += 1
-                account.lost.append(_name(unit, name))
-                account.why_lost = account.why_lost or skipped.detail
-            elif name not in case.credits:
-                account.skipped += 1
-            elif name in shared:
-                account.paired += 1
-            else:
-                account.new += 1
-                account.replaced += bool(had)
-                account.other_rules += bool(had) and old.version != case.version
-                if missed := sum(one.outcome == "missed" for one in results):
-                    account.new_missed.append(_name(unit, name))
-                    account.missed_share += missed / len(case.credits[name])
-    for one in (one for one in run.absent if (one.model, one.prompt) == pair):
-        if one.criterion in after.get(one.unit, CaseScore()).credits:
-            continue  # another command of this run scored it
-        account = found.setdefault(one.unit[0], Account())
-        (account.lost if one.skipped_file else account.gone).append(_name(one.unit, one.criterion))
-        if one.skipped_file:
-            account.skipped += 1
-            account.why_lost = account.why_lost or f"{one.skipped_file} was skipped whole"
+def is_short(result: Result) -> bool:
+    """Whether it is anything less than met with full credit."""
+    return result.outcome != "met" or credit_of(result) != 1
+
+
+def _worst_first(result: Result) -> tuple[int, float]:
+    return ("error", "skipped", "missed", "met").index(result.outcome), credit_of(result) or 0
+
+
+criterion_key = attrgetter("model", "prompt", "unit", "criterion")  # of a Result or an Absent
+
+
+def accounts(results: Iterable[Result], assessor: Assessor) -> dict[Pair, dict[str, Account]]:
+    """By model and prompt, and then by suite."""
+    found: dict[Pair, dict[str, Account]] = {}
+
+    def account_of(one: Result | Absent) -> Account:
+        suites = found.setdefault((one.model, one.prompt), {})
+        return suites.get(one.unit[0]) or suites.setdefault(one.unit[0], Account())
+
+    cases = {case.unit: case for case in assessor.run.cases}
+    absent = {criterion_key(one): one for one in assessor.run.absent}
+    for key, group in groupby(ordered(results), criterion_key):
+        samples = list(group)
+        account_of(samples[0]).add(samples, cases.get(key[2]), assessor)
+        absent.pop(key, None)  # another command of this run had it
+    for one in absent.values():
+        account = account_of(one)
+        (account.in_skipped_files if one.skipped_file else account.gone).append(one)
+        account.skipped += bool(one.skipped_file)
+        account.skipped_but_in_baseline += bool(one.skipped_file)
     return found
-
-
-def _by_criterion(results: Iterable[Result]) -> Iterator[tuple[str, list[Result]]]:
-    groups: dict[str, list[Result]] = {}
-    for result in results:
-        groups.setdefault(result.criterion, []).append(result)
-    return iter(groups.items())
-
-
-def _name(unit: Unit, criterion: str) -> str:
-    return f"{case_name(unit)}/{criterion}"

@@ -7,8 +7,9 @@ import hashlib
 import json
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -19,16 +20,18 @@ from harness._core.errors import UsageError
 from harness._core.files import read_text
 from harness._core.lock import locked
 from harness._core.text import clip, encodable, json_line, one_line, plural
-from harness._core.types import Json, Run
+from harness._core.types import Json, Result, Run
 from harness._scoring.cases import Cases, CaseScore, by_case
 from harness._scoring.types import Unit
 
-FORMAT = 2
+FORMAT = 3
 _HEADER = "About"  # sorts before the other names, which start with "["
 _HOW_ASKED = ("app", "app_model", "base_url", "prompt", "temperature", "judge", "repeat", "grades", "versus")
 _LIMIT_MB = 512
+_LONGEST_ANSWER = 20_000  # characters of an application's answer that are kept
 _REPLACED = "replaced, since the question or the rules changed"
 _REMOVED = "removed in whole or part, being skipped or gone"
+_LEFT_OUT = "left out for errors, a required miss or the lack of a judge"
 
 
 class Baseline(dict[str, dict[Unit, CaseScore]]):
@@ -39,21 +42,79 @@ class Baseline(dict[str, dict[Unit, CaseScore]]):
         self.made_with: list[Json] = header.get("made_with", [])  # the flags of each update, the latest last
         # Those that come from an eval's `prompts`, each with its suite.
         self.own_prompts = {(prompt, suite) for prompt, suite in header.get("own_prompts", ())}
+        self.samples, self.replies = cache(self._samples), cache(self._replies)
+
+    def _samples(self, prompt: str) -> int:
+        return max(len(each) for case in self[prompt].values() for each in case.credits.values())
+
+    def _replies(self, prompt: str) -> frozenset[str]:
+        """Of all cases together, so that renaming a case does not make its replies new."""
+        return frozenset(one for case in self.get(prompt, {}).values() for one in case.replies)
+
+    def judge(self, suites: Collection[str]) -> str | None:
+        """The judge that any of these suites was last accepted with."""
+        updates = (one for one in reversed(self.made_with) if any(name in suites for name in one["suites"]))
+        return next((one["flags"]["judge"] for one in updates if one["flags"].get("judge")), None)
+
+    def may_have_other_cases(self, suite: str, flags: Json | None, unloaded: Collection[str]) -> bool:
+        """Whether some of the suite's entries may come from data that a run does not load.
+
+        `flags` is None for a run with the baseline's own. `unloaded` are the suite packages that it lacks.
+        """
+        if not (updates := [one for one in self.made_with if suite in one["suites"]]):
+            # It does not say what it was made with, so a suite with flags may have had any data.
+            own = [one for one in find_suites().values() if suite in one.markers]
+            return any(one.suite.flags or one.suite.name in unloaded for one in own)
+        return any(
+            any(name in unloaded for name in one["packages"] or ())
+            or (flags is not None and _sources(one["flags"]) != _sources(flags))
+            for one in updates
+        )
+
+    def updates(self) -> list[Json]:
+        """`made_with`, after the likely flags of what it lacks: entries of format 1, or of a listed run."""
+        repeats: dict[tuple[str, str, str], int] = {}  # by --prompt, suite and language
+        for name, cases in self.items():
+            for (suite, lang, _), case in cases.items():
+                part = self.system_prompt(name, suite), suite, lang
+                repeats[part] = max(repeats.get(part, 1), *map(len, case.credits.values()))
+        for one in self.made_with:
+            for prompt, suite in product(one["prompts"], one["suites"]):
+                repeats.pop((self.system_prompt(prompt, suite), suite, one["flags"]["lang"]), None)
+        likely = [
+            {
+                "suites": [suite],
+                "prompts": [prompt],
+                "packages": None,
+                "flags": {"prompt": [prompt], "lang": lang, "repeat": repeat},
+            }
+            for (prompt, suite, lang), repeat in sorted(repeats.items(), reverse=True)
+        ]
+        return [*likely, *self.made_with]
 
     def system_prompt(self, prompt: str, suite: str) -> str:
         """The --prompt that an entry was asked with: `cot` for `cot`, and for an eval's own `terse+cot`."""
         return prompt.partition("+")[2] or "baseline" if (prompt, suite) in self.own_prompts else prompt
 
 
-def entry_key(
-    prompt: str, unit: tuple[str, str, str], digest: str, criterion: str, check: str = "", version: int = 1
-) -> str:
-    return "\x1f".join((prompt, *unit, digest, criterion, check, str(version)))
-
-
 def reply_reference(key: str, text: str) -> str:
     """A refresh records another reply under the same key, so the text's digest tells which is meant."""
     return f"{key.partition('-')[0]}:{_digest(text)}"
+
+
+def reply_digests(result: Result, run: Run) -> tuple[list[str], list[str], list[str]]:
+    """Of a result's model replies, of its application's answers, and of its judge's replies."""
+    drawn: list[str] = []
+    answers: list[str] = []
+    judged: list[str] = []
+    for keys, digests in ((result.replies, drawn), (result.judge_replies, judged)):
+        for key, reply in ((key, run.replies[key]) for key in keys if key in run.replies):
+            if reply.source != "app":
+                calls = [(one.name, one.arguments) for one in reply.tool_calls]
+                digests.append(_digest(repr((key, reply.text, calls))))
+            else:
+                answers.append(_digest(repr((result.unit, result.sample, reply.text))))
+    return drawn, answers, judged
 
 
 class Baselines:
@@ -89,47 +150,12 @@ class Baselines:
         found = []
         for path in sorted(self.folder.glob("*.ambr")):
             baseline = _read(path)
-            repeats: dict[tuple[str, str, str], int] = {}  # by --prompt, suite and language
-            for name, cases in baseline.items():
-                for (suite, lang, _), case in cases.items():
-                    part = baseline.system_prompt(name, suite), suite, lang
-                    repeats[part] = max(repeats.get(part, 1), *map(len, case.credits.values()))
-            present = {suite for _, suite, _ in repeats}
-            for one in reversed(baseline.made_with):
-                suites = tuple(name for name in one["suites"] if name in present)
-                if suites:
-                    found.append(
-                        Listed((baseline.model,), suites, one["flags"], str(path), tuple(one["packages"]))
-                    )
-                for prompt, suite in product(one["prompts"], suites):
-                    repeats.pop((baseline.system_prompt(prompt, suite), suite, one["flags"]["lang"]), None)
-            # What is left has no flags: it is from format 1, or from an update of the default run.
-            for (prompt, suite, lang), repeat in sorted(repeats.items()):
-                flags = {"prompt": [prompt], "lang": lang, "repeat": repeat}
-                found.append(Listed((baseline.model,), (suite,), flags, str(path)))
+            present = {unit[0] for cases in baseline.values() for unit in cases}
+            for one in reversed(baseline.updates()):
+                if suites := tuple(name for name in one["suites"] if name in present):
+                    packages = None if one["packages"] is None else tuple(one["packages"])
+                    found.append(Listed((baseline.model,), suites, one["flags"], str(path), packages))
         return found
-
-    def known_misses(self, model: str) -> set[str]:
-        """The `entry_key` of every criterion that the baseline has missed, in any sample."""
-        return {
-            entry_key(prompt, unit, case.digest, criterion, case.checks.get(criterion, ""), case.version)
-            for prompt, cases in self.load(model).items()
-            for unit, case in cases.items()
-            for criterion in case.misses
-        }
-
-    def under_other_rules(self, run: Run) -> list[str]:
-        """The suites in which the run missed cases that a baseline scored under another version."""
-        versions = {case.unit: case.version for case in run.cases}
-        return sorted(
-            {
-                one.suite
-                for one in run.results
-                if one.outcome == "missed"
-                and (old := self.load(one.model).get(one.prompt, {}).get(one.unit))
-                and old.version != versions.get(one.unit, old.version)
-            }
-        )
 
     def update(self, run: Run) -> list[str]:
         """Accept the run's verdicts, leaving alone whatever it did not score. Returns lines to print."""
@@ -143,21 +169,21 @@ class Baselines:
 
     def _update(self, run: Run, model: str, prompts: Mapping[str, Cases], *, only_add: bool) -> str:
         path = self.path(model)
-        counts = dict.fromkeys(("new", "changed", "unchanged", _REPLACED, _REMOVED, "left out for errors"), 0)
+        counts = dict.fromkeys(("new", "changed", "unchanged", _REPLACED, _REMOVED, _LEFT_OUT), 0)
         # The lock file stays behind, so it is kept out of a folder that users commit.
         with locked(Path(tempfile.gettempdir(), f"baselines-{_digest(str(self.folder.resolve()))}")):
             baseline = _read(path)
             for prompt, cases in prompts.items():
                 for unit, case in cases.items():
-                    kept = only_add and case.credits and unit in baseline.get(prompt, {})
-                    if kept or any(result.outcome == "error" for result in case.results):
-                        counts["left out for errors"] += 1
+                    old = baseline.get(prompt, {}).get(unit)
+                    if (only_add and case.credits and old) or not _may_be_accepted(case, old):
+                        counts[_LEFT_OUT] += 1
                     elif case.credits:
-                        case.reply = _last_reply(case, run)
+                        _note_replies(case, run)
                         counts[_accept(baseline.setdefault(prompt, {}), unit, case)] += 1
-            removed = () if only_add else _remove(baseline, _no_longer_scored(run, model, prompts, baseline))
+            removed = () if only_add else _remove(baseline, _no_longer_scored(run, model, prompts))
             counts[_REMOVED] = len(removed)
-            if written := sum(counts.values()) - counts["left out for errors"]:
+            if written := sum(counts.values()) - counts[_LEFT_OUT]:
                 _note_how_made(baseline, run, prompts)
                 _write(path, model, baseline)
         self._loaded.pop(model, None)
@@ -170,17 +196,31 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
 
 
-def _last_reply(case: CaseScore, run: Run) -> str:
-    key = next((one.replies[-1] for one in case.results if one.replies), "")
-    if key not in run.replies or run.replies[key].source == "file":
-        return ""
-    text = run.replies[key].text
-    return f"text:{clip(text, 1000)}" if run.replies[key].source == "app" else reply_reference(key, text)
+def _may_be_accepted(case: CaseScore, old: CaseScore | None) -> bool:
+    return not any(
+        one.outcome == "error"
+        or (one.required and one.outcome == "missed")
+        or (one.cause == "no_judge" and old and one.criterion in old.credits)
+        for one in case.results
+    )
 
 
-def _no_longer_scored(
-    run: Run, model: str, prompts: Mapping[str, Cases], baseline: Baseline
-) -> Iterator[tuple[str, Unit, str]]:
+def _note_replies(case: CaseScore, run: Run) -> None:
+    scored = [one for one in case.results if one.outcome != "skipped"]
+    case.replies = sorted({each for one in scored for kind in reply_digests(one, run) for each in kind})
+    longest = {one.sample: one.replies for one in sorted(scored, key=lambda one: len(one.replies))}
+    case.said = [_references(longest[sample], run) for sample in sorted(longest)]
+
+
+def _references(keys: Iterable[str], run: Run) -> list[str]:
+    replies = {key: run.replies[key] for key in keys if key in run.replies}
+    answers = [f"text:{clip(one.text, _LONGEST_ANSWER)}" for one in replies.values() if one.source == "app"]
+    return answers or [
+        reply_reference(key, one.text) for key, one in replies.items() if one.source == "model"
+    ]
+
+
+def _no_longer_scored(run: Run, model: str, prompts: Mapping[str, Cases]) -> Iterator[tuple[str, Unit, str]]:
     for prompt, cases in prompts.items():
         for unit, case in cases.items():
             # A forgotten --judge must not cost the baseline its judged criteria.
@@ -188,19 +228,7 @@ def _no_longer_scored(
                 one for one in case.results if one.criterion not in case.credits and one.cause != "no_judge"
             )
             yield from ((prompt, unit, one.criterion) for one in skipped)
-    # What an earlier update took from another data set is not gone.
-    other_data = {
-        suite
-        for one in baseline.made_with
-        if _data_flags(one["flags"]).keys() - {"lang", "limit", "seed"}
-        for suite in one["suites"]
-    }
-    # Format 1 does not say where it took from, so any suite with flags of its own may have had other data.
-    unlisted = {one.suite for one in run.results}.difference(*(one["suites"] for one in baseline.made_with))
-    other_data |= {name for name, one in find_suites().items() if one.suite.flags and name in unlisted}
-    for one in run.absent:
-        if one.model == model and one.unit[0] not in other_data:
-            yield one.prompt, one.unit, one.criterion
+    yield from ((one.prompt, one.unit, one.criterion) for one in run.absent if one.model == model)
 
 
 def _remove(baseline: Baseline, entries: Iterable[tuple[str, Unit, str]]) -> set[tuple[str, Unit]]:
@@ -222,9 +250,15 @@ def _note_how_made(baseline: Baseline, run: Run, prompts: Mapping[str, Cases]) -
     }
     present = {(name, unit[0]) for name in baseline for unit in baseline[name]}
     baseline.own_prompts = (baseline.own_prompts | own) & present
-    if not (run.flags and prompts):  # the default run has no flags
-        return
     suites = sorted({unit[0] for cases in prompts.values() for unit, case in cases.items() if case.credits})
+    if not (run.flags and suites):
+        return
+    if run.default_run:  # its flags are only those that were typed over the baseline's own
+        baseline.made_with = [
+            one | {"flags": one["flags"] | dict(run.flags)} if {*suites} & {*one["suites"]} else one
+            for one in baseline.updates()
+        ]
+        return
     latest = {
         "suites": suites,
         "prompts": sorted(
@@ -235,7 +269,7 @@ def _note_how_made(baseline: Baseline, run: Run, prompts: Mapping[str, Cases]) -
     }
 
     def replaced(one: Json) -> bool:
-        covered = all(set(one[key]) <= set(latest[key]) for key in ("suites", "prompts", "packages"))
+        covered = all(set(one[key] or ()) <= set(latest[key]) for key in ("suites", "prompts", "packages"))
         return covered and _data_flags(one["flags"]) == _data_flags(run.flags)
 
     baseline.made_with = [*(one for one in baseline.made_with if not replaced(one)), latest]
@@ -246,15 +280,29 @@ def _data_flags(flags: Mapping[str, object]) -> Json:
     return {name: value for name, value in flags.items() if name not in _HOW_ASKED}
 
 
+def _sources(flags: Mapping[str, object]) -> Json:
+    """The flags that say where the cases come from, as against which of them are taken."""
+    taken = ("lang", "limit", "responses", *(() if "generate" in flags else ("seed",)))
+    return {name: value for name, value in _data_flags(flags).items() if name not in taken}
+
+
 def _accept(cases: dict[Unit, CaseScore], unit: Unit, new: CaseScore) -> str:
     old = cases.get(unit, CaseScore())
     if not old.is_same_case(new):
         cases[unit] = new
         return _REPLACED
-    # A -k subset scores only some of a case's criteria; the others keep their verdicts.
-    misses = {name: "" for name in old.misses if name not in new.credits} | dict.fromkeys(new.misses, "")
+    # A -k subset scores only some of a case's criteria. The others keep their verdicts, and where those were
+    # given for other replies, the entry names none.
+    kept = old.credits.keys() - new.credits.keys()
     merged = cases[unit] = replace(
-        new, credits=old.credits | new.credits, misses=misses, checks={**old.checks, **new.checks}
+        new,
+        credits=old.credits | new.credits,
+        misses=dict.fromkeys([*(kept & old.misses.keys()), *new.misses], ""),
+        missed_samples={name: old.missed_samples[name] for name in kept & old.missed_samples.keys()}
+        | dict(new.missed_samples),
+        checks={**old.checks, **new.checks},
+        said=new.said if not kept or old.said == new.said else (),
+        replies=sorted({*new.replies, *(old.replies if kept else ())}),
     )
     if not old.credits:
         return "new"
@@ -277,8 +325,12 @@ def _line(case_id: str, case: CaseScore) -> str:
         entry["checks"] = checks
     if case.version != 1:
         entry["version"] = case.version
-    if case.reply:
-        entry["reply"] = case.reply
+    if odd := {name: case.missed_samples[name] for name in sorted(case.credits.keys() & case.missed_samples)}:
+        entry["missed_samples"] = odd
+    if any(case.said):
+        entry["said"] = case.said
+    if case.replies:
+        entry["replies"] = " ".join(case.replies)
     return json_line(json.dumps(entry, ensure_ascii=False)).rstrip()
 
 
@@ -365,9 +417,9 @@ def _cases(text: str) -> Iterator[tuple[str, CaseScore]]:
         case = CaseScore(
             credits, dict.fromkeys(missed, ""), cost, truncated, digest=str(entry.get("digest", ""))
         )
-        case.checks, case.version, case.reply = (
-            dict(entry.get("checks", {})),
-            entry.get("version", 1),
-            entry.get("reply", ""),
-        )
+        case.checks, case.version = dict(entry.get("checks", {})), entry.get("version", 1)
+        if "missed_samples" in entry:
+            case.missed_samples = dict(entry["missed_samples"])
+        case.said = [[entry["reply"]]] if "reply" in entry else entry.get("said", ())  # format 2 has `reply`
+        case.replies = entry.get("replies", "").split()
         yield str(entry["case"]), case

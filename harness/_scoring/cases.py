@@ -1,11 +1,11 @@
 """Gathers results by case, and compares two sets of cases on what both have."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from harness._core.types import Case, Result, Run
 from harness._core.usage import known_sum, replies_of
@@ -14,7 +14,7 @@ from harness._scoring.statistics import TIE, Paired, paired
 from harness._scoring.types import Unit
 
 Pair = tuple[str, str]  # model, prompt
-_NO_CHECKS: Mapping[str, str] = {}
+_EMPTY: Mapping[str, Any] = {}  # shared, since there may be a million cases
 
 
 @dataclass(slots=True)
@@ -27,13 +27,29 @@ class CaseScore:
     truncated: float = 0.0  # the share of samples
     results: list[Result] = field(default_factory=list)
     digest: str = ""
-    checks: Mapping[str, str] = field(default_factory=lambda: _NO_CHECKS)
+    checks: Mapping[str, str] = field(default_factory=lambda: _EMPTY)
     version: int = 1
     stopped_early: bool = False  # its run ended because of what it saw, which a test has to allow for
-    reply: str = ""  # in a baseline: names the recording of the last reply, or is an application's answer
+    # Which samples were missed, where those are not simply the ones with less than full credit.
+    missed_samples: Mapping[str, list[int]] = field(default_factory=lambda: _EMPTY)
+    # In a baseline. For each sample, each reply: the name of its recording, or an application's answer.
+    said: Sequence[Sequence[str]] = ()
+    replies: Collection[str] = ()  # in a baseline: a digest of every reply that the verdicts rest on
+
+    def losses(self, name: str) -> list[tuple[float, bool]]:
+        """For each scored sample of a criterion: the credit that it lacks, and whether it is a miss."""
+        missed, any_miss = self.missed_samples.get(name), name in self.misses
+        credits = self.credits[name]
+        return [
+            (1 - one, at in missed if missed else any_miss and (one < 1 or min(credits) == 1))
+            for at, one in enumerate(credits)
+        ]
 
     def is_same_case(self, other: "CaseScore") -> bool:
         return self.version == other.version and _alike(self.digest, other.digest)
+
+    def has_same_check(self, other: "CaseScore", name: str) -> bool:
+        return self.is_same_case(other) and _alike(self.checks.get(name), other.checks.get(name))
 
     def shared_criteria(self, other: "CaseScore") -> list[str]:
         names = (name for name in other.credits if name in self.credits) if self.is_same_case(other) else ()
@@ -56,7 +72,12 @@ class Change(NamedTuple):
     after: float
     lost: dict[str, str]  # criterion to the evidence of its miss
     gained: dict[str, str]  # criterion to the evidence of the earlier miss, where that is known
-    reply_before: str = ""  # `CaseScore.reply` of the earlier side
+    sample: int = 0  # of the later side: the one that did worst on what was lost
+    said_before: Sequence[str] = ()  # of the earlier side: `CaseScore.said` of the sample that did best on it
+
+    @property
+    def reply_before(self) -> str:
+        return self.said_before[-1] if self.said_before else ""
 
 
 @dataclass(frozen=True)
@@ -125,6 +146,14 @@ def _case_score(results: list[Result], run: Run, case: Case | None) -> CaseScore
     found = CaseScore(credits, misses, results=results, stopped_early=stopped_early)
     if case:
         found.digest, found.checks, found.version = case.digest, case.checks, case.version
+    for name in misses:
+        outcomes = [one.outcome for one in results if one.criterion == name and credit_of(one) is not None]
+        missed = [outcome == "missed" for outcome in outcomes]
+        if missed != [is_miss for _, is_miss in found.losses(name)]:
+            found.missed_samples = {
+                **found.missed_samples,
+                name: [at for at, one in enumerate(missed) if one],
+            }
     if cut:
         # A reply from a batch counts at its full price, so that it compares with a live one.
         cost = known_sum(one.list_cost_usd for one in replies_of(keys, run.replies)) if keys else None
@@ -136,8 +165,8 @@ def mean(values: list[float]) -> float:
     return sum(values) / len(values)
 
 
-def compare(before: Cases, after: Cases) -> Comparison | None:
-    """None when the two have no scored criterion in common."""
+def compare(before: Cases, after: Cases, *, only: str | None = None) -> Comparison | None:
+    """On every criterion, or `only` one. None when the two have no scored criterion in common."""
     differences: list[float] = []
     weights: list[float] = []
     changes, shared = [], []
@@ -145,7 +174,7 @@ def compare(before: Cases, after: Cases) -> Comparison | None:
     uneven = False
     for unit, new in after.items():
         old = before.get(unit)
-        if old is None or not (names := old.shared_criteria(new)):
+        if old is None or not (names := [one for one in old.shared_criteria(new) if only in (None, one)]):
             continue
         was = now = gain = 0.0
         lost, gained = {}, {}
@@ -153,7 +182,7 @@ def compare(before: Cases, after: Cases) -> Comparison | None:
             olds, news = old.credits[name], new.credits[name]
             old_mean, new_mean = mean(olds), mean(news)
             was, now = was + old_mean, now + new_mean
-            if new_mean < old_mean - TIE:
+            if new_mean < old_mean - TIE or (name in new.misses and name not in old.misses):
                 lost[name] = new.misses.get(name, "")
             elif new_mean > old_mean + TIE:
                 gained[name] = old.misses.get(name, "")
@@ -169,7 +198,8 @@ def compare(before: Cases, after: Cases) -> Comparison | None:
         weights.append(len(names))
         shared.append((old, new))
         if lost or gained:
-            changes.append(Change(unit, was / len(names), now / len(names), lost, gained, old.reply))
+            change = Change(unit, was / len(names), now / len(names), lost, gained)
+            changes.append(_with_samples(change, old, new) if lost else change)
     if not shared:
         return None
     costs = [(a.cost_usd, b.cost_usd) for a, b in shared if a.cost_usd is not None and b.cost_usd is not None]
@@ -189,6 +219,16 @@ def compare(before: Cases, after: Cases) -> Comparison | None:
         truncated_after=mean([new.truncated for _, new in shared]),
         uneven=uneven,
     )
+
+
+def _with_samples(change: Change, old: CaseScore, new: CaseScore) -> Change:
+    name = next(iter(change.lost))
+    before = old.losses(name)
+    best = before.index(min(before))
+    scored = (one for one in new.results if one.criterion == name and credit_of(one) is not None)
+    worst = min(scored, key=lambda one: (credit_of(one), one.outcome == "met"), default=None)
+    said = old.said[best] if best < len(old.said) else ()
+    return change._replace(sample=worst.sample if worst else 0, said_before=said)
 
 
 def by_suite(cases: Cases) -> dict[str, dict[Unit, CaseScore]]:

@@ -89,6 +89,9 @@ def add_to(stored: Run, run: Run) -> Run:
         results=kept,
         complete=True,
         failures=(),
+        replay=False,
+        old_answers=(),
+        left_out={},
         stopped_by="",
         possibly_billed_usd=0,
         floor=tuple(
@@ -146,6 +149,9 @@ def join(runs: Sequence[Run]) -> Run:
         absent=tuple(dict.fromkeys(one for run in runs for one in run.absent)),
         failures=tuple(dict.fromkeys(one for run in runs for one in run.failures)),
         fetched=known_sum(run.fetched for run in runs),
+        replay=any(run.replay for run in runs),
+        old_answers=tuple(sorted({one for run in runs for one in run.old_answers})),
+        left_out={suite: command for run in runs for suite, command in run.left_out.items()},
         stopped_by=next((run.stopped_by for run in runs if run.stopped_by), ""),
         packages=tuple(sorted({one for run in runs for one in run.packages})),
     )

@@ -52,7 +52,7 @@ class ModelSelection:
         for first, second in _EXCLUSIVE:
             if first in settings.flags and second in settings.flags:
                 raise UsageError(f"{spelled(first)} and {spelled(second)} exclude each other; drop one")
-        if settings.limits and 0 < (least := settings.min_score or 0) <= 1:
+        if 0 < (least := settings.min_score or 0) <= 1:
             self._notes.append(
                 f"--min-score {least:g} means {least:g}%; for {least:.0%}, write {least * 100:g}"
             )
@@ -241,6 +241,7 @@ class ModelSelection:
                 raise UsageError(f"{spelled(name)} needs a model to ask; add --model NAME")
         asked = self._prompts(settings) if settings.prompt else None
         combinations = self._default_run(asked)
+        self.roster.is_default_run = any(one.origin != "demo" for one in combinations)
         listed = {prompt for combination in combinations for prompt in combination.prompts}
         for prompt in asked or ():
             if prompt not in listed and "all" not in settings.prompt:

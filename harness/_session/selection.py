@@ -80,3 +80,12 @@ class Selection:
     shard: tuple[int, int] | None = None
     judge: str | None = None  # as typed
     floor_alone: bool = False  # --floor was typed, so it also covers evals that no model takes
+
+    def samples(self, model: str, prompt: str, unit: tuple[str, str, str]) -> int:
+        """How many samples of a case are asked of a model."""
+        for one in (one for one in self.combinations if model in one.models):
+            if one.answered is not None:
+                return sum(each[:2] == (model, prompt) for each in one.answered.get(unit[2], ()))
+            if one.options.lang == unit[1] and (one.origin != "baseline" or unit[0] in one.markers):
+                return one.repeat
+        return 1

@@ -14,7 +14,6 @@ class App(Target):
     """`app` is what --app names. `app_model` replaces the model that it calls."""
 
     must_run = True
-    is_recorded = False
     how_to_take = "add a parameter `{}`"  # the remedy where it is not given `history` or `system`
 
     def __init__(self, name: str, broker: Broker, app: str, app_model: Model | None = None) -> None:

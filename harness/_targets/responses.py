@@ -45,8 +45,6 @@ class Responses:
 class ResponsesTarget(Target):
     """The answers of one model in the file."""
 
-    is_recorded = False
-
     def __init__(self, name: str, broker: Broker, responses: Responses) -> None:
         super().__init__(name, broker)
         self.responses = responses

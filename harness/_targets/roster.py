@@ -24,6 +24,7 @@ class Roster:
         self.tested: dict[str, Target] = {}
         # Also the judge and the like, whose name a file of responses may use for other answers.
         self.models: dict[str, ModelTarget] = {}
+        self.is_default_run = False  # the project's own, which --record asks
         self._selected_with: dict[str, Settings] = {}
 
     def __iter__(self) -> Iterator[Target]:
@@ -54,8 +55,18 @@ class Roster:
         return self.target_of(conversation).open(conversation, fetch)
 
     def record_command(self, name: str) -> str:
+        """The command that pays for what this target lacks."""
+        if not self.is_default_run:
+            return self.command_for(name, self.test_args)
+        typed = self.settings.arguments(
+            (*self.settings.named("What is asked"), "recordings", "baselines"), shown=True
+        )
+        return shlex.join(["pytest", *self.test_args, *typed, "--record"])
+
+    def command_for(self, name: str, test_args: Sequence[str]) -> str:
+        """The command that asks this target alone."""
         settings = self._selected_with.get(name, self.settings)
         names = [one for one in (*settings.named("What is asked"), "recordings") if one not in _WHO]
         words = [word for word in settings.arguments(names, shown=True) if word not in _USUAL]
         target = self.tested.get(name) or self.models[name]
-        return shlex.join(["pytest", *target.flags, *self.test_args, *words])
+        return shlex.join(["pytest", *target.flags, *test_args, *words])

@@ -22,7 +22,6 @@ class Target(ABC):
     # Any other target awaits nothing but `fetch`, so a replay needs no event loop.
     must_run = False
     can_replay = True  # False where a replay has only its old answers, and so does not test it
-    is_recorded = True  # whether the recordings hold the very replies that are scored
 
     def __init__(self, name: str, broker: Broker) -> None:
         self.name, self.broker = name, broker

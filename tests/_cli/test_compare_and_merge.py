@@ -96,7 +96,7 @@ def test_merged_shards_equal_the_unsplit_run(harness):
 
 def test_merge_takes_limits_and_updates_baselines(harness):
     split(run(scored(14)))
-    assert harness("merge shards")[0] == 0
+    assert harness("merge shards")[0] == 1  # as an unsplit run, which has misses and no baseline
     assert json.loads(Path("reports/summary.json").read_text())["gate"] is None
     assert harness("merge shards --gate")[0] == 1
     assert "20 cases new" in harness("merge shards --snapshot-update")[1]

@@ -30,7 +30,7 @@ def based(project, server):
         (("    assert", "    'yes' in reply or pytest.xfail('bad')\n    assert"), "that the baseline scored"),
         (
             ("agrees(reply):\n", "renamed(reply):\n    'yes' in reply or pytest.skip()\n"),
-            "gone and 20 skipped",
+            "20 criteria of the baseline are gone",
         ),
         (("CASES = ", "pytest.importorskip('absent')\nCASES = "), "test_own.py was skipped whole"),
     ],
@@ -51,7 +51,7 @@ def test_the_account_stands_everywhere_and_subsets_pass(based, server):
     based.write("evals/test_own.py", AGREES.replace("range(20)", "range(2, 24)"))
     result = based.gate("--junitxml=junit.xml")
     line = "compared 19 of 25; 4 new, all met; 2 gone"
-    assert result.ret == 0
+    assert result.ret == 1
     assert based.summary()["gate"]["account"]["line"] == line
     assert all(
         line in text
@@ -60,9 +60,8 @@ def test_the_account_stands_everywhere_and_subsets_pass(based, server):
             *((based.path / name).read_text() for name in ("junit.xml", "reports/summary.md")),
         )
     )
-    result = based.gate("-m", "own", "-k", "not n3", "--limit=9", "--shard=1/2", "-n2")
+    result = based.gate("-m", "own", "-k", "not n0 and not n1", "--limit=9", "--shard=1/2", "-n2")
     assert result.ret == 0
-    assert "compared recordings with themselves" in output(result)
 
 
 def test_the_gate_forgives_misses_and_nothing_else(based, server):

@@ -1,7 +1,6 @@
 """The gate and the baseline beside shards, selections, named runs, applications and tables."""
 
 import pytest
-from chat_server import prompt_of
 from evals_for_tests import output
 
 from conftest import SETTINGS
@@ -85,12 +84,13 @@ def test_a_prompt_that_the_default_run_accepts_is_replayed_as_the_others(based, 
     based.run("--snapshot-update")
     based.run("--replay").assert_outcomes(passed=28)
     based.write("evals/faq.csv", "id\n1\n")
-    assert based.run("--gate").outlines[-1] == "Gate PASSED, with 19 criteria of the baseline gone"
+    assert "19 criteria of the baseline are gone" in based.run("--gate").outlines[-1]
 
 
 def test_a_default_run_does_not_pass_over_a_renamed_suite(based):
     based.write("evals/test_own.py", OWN.replace("tickets", "issues"))
-    assert "has the suite 'tickets', but no eval does" in output(based.run("--gate"))
+    assert based.run().ret == 1
+    assert [one["kind"] for one in based.summary()["verdict"]["causes"]] == ["left_out", "gone"]
 
 
 def test_old_results_of_an_application_or_a_check_do_not_carry_a_run(based, server):
@@ -102,10 +102,7 @@ def test_old_results_of_an_application_or_a_check_do_not_carry_a_run(based, serv
     assert based.run("--app=bot:answer", "--gate", "--run=app", "-m", "tickets", "--limit=2").ret == 4
 
 
-def test_a_gate_says_what_it_compared_and_why_it_stopped(based, server):
-    server.reply = lambda body: "no" if prompt_of(body) == "F1" else "yes"
-    assert "-x" in based.live(server, "--gate", "--refresh", "-x").outlines[-1]
-    assert "with themselves" not in output(based.live(server, "--gate"))
+def test_grades_are_not_gated_on_other_replies(based, server):
     based.write("grades.csv", "model,case,credit\nm,faq/1,1\n")
     assert based.live(server, "--gate", "--refresh", "--grades=grades.csv").ret == 4
 

@@ -15,6 +15,7 @@ from harness._report.terminal import leaderboard
 from harness._scoring.baseline import Baselines
 from harness._scoring.runs import check_name, list_runs, load_run, new_name, read_run, save_run
 from harness._scoring.summary import summarize
+from harness._scoring.verdict import RunVerdict
 
 SUITES = ("calibration", "sycophancy", "instruction_following", "long_context", "mcq", "business")
 
@@ -105,7 +106,7 @@ def test_a_damaged_baseline_does_not_cost_the_report(tmp_path):
     path = Baselines(tmp_path / "baselines").path("m")
     path.parent.mkdir()
     path.write_text("oops")
-    assert "damaged baseline" in put(run(results("1")), tmp_path).summary.warnings[-1]
+    assert "damaged baseline" in put(run(results("1")), tmp_path).verdict.headline
     assert not put(run(results("1"), limits=Limits()), tmp_path).verdict.passed
     assert "Gate FAILED" in (tmp_path / "summary.md").read_text()
 
@@ -126,7 +127,7 @@ def test_text_stays_text():
     name = "<b>x</b>|*y* [a](b) `c` _d_ &lt; \x1b[31m@team"
     summary = summarize(run(results("1", model=name), results("0", model="# b"), notes=(name,)))
     assert "\x1b" not in leaderboard(summary, 80, False)
-    page = MarkdownIt().enable("table").render(markdown(summary, None))
+    page = MarkdownIt().enable("table").render(markdown(run(), summary, RunVerdict(())))
     shown = "&lt;b&gt;x&lt;/b&gt;|*y* [a](b) `c` _d_ &amp;lt; \ufffd[31m@<!---->team"
     assert f'<td style="text-align:left">{shown}</td>' in page
     assert not any(tag in page for tag in ("<b>", "<em>", "<a ", "<code>"))
@@ -136,13 +137,13 @@ def test_a_cap_that_stopped_the_run_is_said_first(tmp_path):
     made = run(results("1 e"), stopped_by="the cap on spending", limits=Limits())
     summary = put(made, tmp_path).summary
     assert leaderboard(summary, 80, False).startswith("Warning: The cap on spending stopped the run")
-    assert "The cap on spending stopped" in (tmp_path / "summary.md").read_text().splitlines()[2]
+    assert "the cap on spending stopped" in (tmp_path / "summary.md").read_text().splitlines()[2]
     assert not summary.complete
 
 
 def test_a_column_of_dollars_has_one_precision():
     summary = summarize(run(results("1", model="a"), results("0", model="b"), cost={"a": 0.02, "b": 0.0005}))
-    for text in (leaderboard(summary, 80, False), markdown(summary, None)):
+    for text in (leaderboard(summary, 80, False), markdown(run(), summary, RunVerdict(()))):
         assert "$0.020000" in text
         assert "$0.000500" in text
 

@@ -6,16 +6,17 @@ import pytest
 from made_runs import result, results, run
 
 from harness._core.errors import UsageError
-from harness._core.types import Absent
-from harness._scoring.baseline import Baselines, entry_key, reply_reference
+from harness._core.types import Completion
+from harness._scoring.baseline import Baselines, reply_reference
 
 
 def key(case, criterion="k0", prompt="baseline", suite="mcq", lang="en"):
-    return entry_key(prompt, (suite, lang, case), "", criterion)
+    return prompt, (suite, lang, case), criterion
 
 
 def misses(folder, model="m"):
-    return Baselines(folder).known_misses(model)
+    prompts = Baselines(folder).load(model).items()
+    return {(name, unit, one) for name, cases in prompts for unit in cases for one in cases[unit].misses}
 
 
 def test_a_miss_in_any_sample_is_known(tmp_path):
@@ -31,16 +32,34 @@ def test_an_update_touches_only_what_was_run(tmp_path):
     baselines.update(run(results("00 0"), *others))
     baselines.update(run(results("1")))
     kept = {key("c0", "k1"), key("c1"), key("c0", prompt="x"), key("c0", suite="x"), key("c0", lang="x")}
-    assert baselines.known_misses("m") == kept
-    assert baselines.known_misses("x") == {key("c0")}
+    assert misses(tmp_path) == kept
+    assert misses(tmp_path, "x") == {key("c0")}
 
 
-@pytest.mark.parametrize(("suite", "kept"), [("sycophancy", False), ("mcq", True)])
-def test_an_entry_of_unknown_origin_is_kept_only_where_it_may_be_from_other_data(tmp_path, suite, kept):
-    Baselines(tmp_path).update(run(results("1 0", suite=suite)))
-    gone = Absent("m", "baseline", (suite, "en", "c1"), "k0", "")
-    Baselines(tmp_path).update(run(results("1", suite=suite), absent=(gone,)))
-    assert bool(misses(tmp_path)) == kept
+def test_only_entries_that_the_run_could_have_loaded_can_be_gone(tmp_path):
+    Baselines(tmp_path).update(run(results("1", suite="sycophancy"), results("1", suite="mcq")))
+    Baselines(tmp_path).update(run(results("1", suite="own"), flags={"lang": "en", "dataset": ["a.csv"]}))
+    unknown = Baselines(tmp_path).load("m").may_have_other_cases
+    assert (unknown("sycophancy", {}, []), unknown("sycophancy", {}, ["sycophancy"])) == (False, True)
+    assert unknown("mcq", {}, [])  # it has flags, and the baseline does not say which were given
+    assert [unknown("own", flags, []) for flags in (None, {"dataset": ["a.csv"], "limit": 1}, {})] == [
+        0,
+        0,
+        1,
+    ]
+
+
+def test_an_update_of_one_criterion_names_no_reply_that_the_others_were_not_given_for(tmp_path):
+    def said(**replies):
+        Baselines(tmp_path).update(
+            run(results("1"), replies={"m/baseline/mcq/en/c0/0": Completion(**replies)})
+        )
+        return Baselines(tmp_path).load("m")["baseline"]["mcq", "en", "c0"].said
+
+    Baselines(tmp_path).update(run(results("10")))
+    assert said(text="text") == [[reply_reference("m/baseline/mcq/en/c0/0", "text")]]
+    assert not said(text="other")
+    assert misses(tmp_path) == {key("c0", "k1")}
 
 
 def test_a_run_with_errors_overwrites_and_removes_nothing(tmp_path):
@@ -94,11 +113,8 @@ def test_a_changed_verdict_is_one_line_of_diff(tmp_path):
     baselines.update(run(results("1 0 1")))
     changed = set(baselines.path("m").read_text().splitlines()) - before
     reference = reply_reference("m/baseline/mcq/en/c1/0", "text")
-    assert changed == {
-        '  {"case": "c1", "missed": {"k0": [0]}, "cost_usd": 0.001, "reply": "REPLY"},'.replace(
-            "REPLY", reference
-        )
-    }
+    (line,) = changed
+    assert f'{{"case": "c1", "missed": {{"k0": [0]}}, "cost_usd": 0.001, "said": [["{reference}"]]' in line
 
 
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):
@@ -116,7 +132,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         (lambda text: text.replace('  {"case": "c1"', '<<<<<<< HEAD\n  {"case": "c1"'), "line 15"),
         (lambda text: text.replace('"c1"', '"c0"'), "twice"),
         (lambda text: text.replace("[0]", '"no"'), "cannot be read"),
-        (lambda text: text.replace('"format": 2', '"format": 3'), "newer"),
+        (lambda text: text.replace('"format": 3', '"format": 4'), "newer"),
     ],
 )
 def test_damage_gets_one_line_and_is_not_overwritten(tmp_path, damage, cause):
@@ -132,7 +148,7 @@ def test_damage_gets_one_line_and_is_not_overwritten(tmp_path, damage, cause):
 def test_no_file_means_no_slow_imports(tmp_path):
     code = (
         "import sys, pathlib, harness._report.publish as p, harness._report.terminal;"
-        "p.Baselines(pathlib.Path('.')).known_misses('m');"
+        "p.Baselines(pathlib.Path('.')).load('m');"
         "print({'syrupy', 'rich', 'numpy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).strip() == "set()"

@@ -7,8 +7,14 @@ from made_runs import result, results, run
 
 from harness._core.types import Case, Limits
 from harness._scoring.baseline import Baselines
-from harness._scoring.gate import changes, gate
 from harness._scoring.joining import add_to
+from harness._scoring.verdict import decide
+
+
+def gate(made, baselines):
+    """As after --refresh: every reply is another."""
+    fresh = {key: replace(one, text="fresh") for key, one in made.replies.items()}
+    return decide(replace(made, replies=fresh), baselines)
 
 
 @pytest.fixture
@@ -20,7 +26,7 @@ def judge(tmp_path):
             run(after, cost=cost, complete=complete, shard=shard, limits=Limits(**limits)), baselines
         )
         assert verdict.lines()[-1].startswith("Gate PASSED" if verdict.passed else "Gate FAILED")
-        assert json.loads(json.dumps(verdict.to_json()))["passed"] == verdict.passed
+        assert json.loads(json.dumps(verdict.comparison_json()))["passed"] == verdict.passed
         return verdict.passed, "\n".join(verdict.lines())
 
     return judge
@@ -114,9 +120,9 @@ def test_without_a_baseline_only_a_floor_can_pass(judge):
 @pytest.mark.parametrize(
     ("after", "more", "cause"),
     [
-        (results("1 e"), {}, "1 error, such as c1: HTTP 500"),
+        (results("1 e"), {}, "1 error: c1/k0 (HTTP 500)"),
         (results("1"), {"complete": False}, "incomplete"),
-        (results("s s"), {}, "nothing to compare"),
+        (results("s s"), {}, "2 criteria that the baseline scored were skipped"),
         ([], {}, "nothing to compare"),
         (results("1 1") + results("1", model="new"), {}, "new, mcq: no baseline"),
     ],
@@ -144,14 +150,6 @@ def test_truncation_is_shown(judge):
     assert "truncated by the token cap: 30.0% (baseline 0.0%)" in judge(scored(10, 10), after)[1]
 
 
-def test_changes_without_a_gate(tmp_path):
-    baselines = Baselines(tmp_path)
-    assert changes(run(scored(0, 9)), baselines) is None
-    baselines.update(run(scored(9, 9)))
-    found = changes(run(scored(0, 9)), baselines)
-    assert (found.gated, found.failures, len(found.groups[0].regressed)) == (False, (), 9)
-
-
 def test_new_cases_pass_while_they_are_met(judge):
     passed, text = judge(scored(18, 20), scored(18, 20) + results("1 1 1", suite="fresh") + [result("extra")])
     assert passed
@@ -169,10 +167,9 @@ def test_a_baseline_from_other_rules_says_so_and_is_no_regression(tmp_path):
     baselines = Baselines(tmp_path)
     baselines.update(run(scored(9, 9)))
     cases = tuple(Case("mcq", "en", f"c{n}", "", (), {}, version=2) for n in range(9))
-    (failure,) = gate(run(scored(2, 9), cases=cases, limits=Limits()), baselines).failures
-    assert "other rules" in failure
-    assert baselines.under_other_rules(run(scored(2, 9), cases=cases)) == ["mcq"]
-    assert "--snapshot-update" in failure
+    for limits in (Limits(), None):
+        (cause,) = gate(run(scored(2, 9), cases=cases, limits=limits), baselines).causes
+        assert (cause.kind, cause.command, len(cause.cases)) == ("other_rules", "pytest --snapshot-update", 7)
 
 
 def disguised(rng, made):

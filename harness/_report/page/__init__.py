@@ -17,8 +17,8 @@ from harness._report.page.cases import cases_json
 from harness._report.page.images import FindImage
 from harness._report.page.overview import overview, runs_json
 from harness._report.tables import Table, leaderboards, run_warnings
-from harness._scoring.gate import GateVerdict
 from harness._scoring.summary import Summary
+from harness._scoring.verdict import RunVerdict
 
 __all__ = ["Dashboard"]
 
@@ -60,12 +60,12 @@ class Dashboard:
         self,
         run: Run,
         summary: Summary,
-        verdict: GateVerdict | None = None,
+        verdict: RunVerdict | None = None,
         find_image: FindImage = lambda digest: None,
     ) -> None:
-        """`verdict` may be ungated, and then only carries the changes."""
         self.run, self.summary, self.verdict, self.find_image = run, summary, verdict, find_image
-        self.overview = overview(run, summary, verdict.to_json() if verdict else None)
+        compared = verdict.comparison_json() if verdict and (verdict.groups or verdict.gated) else None
+        self.overview = overview(run, summary, compared)
 
     def write(self, path: Path, earlier: Iterable[bytes] = (), all_earlier: int = 0) -> None:
         """`earlier` has the overviews of some of the earlier runs, the latest first."""

@@ -9,10 +9,10 @@ from harness._report.page.images import FindImage, image_addresses
 from harness._report.page.steps import Step, is_from_app, steps
 from harness._report.page.texts import Texts, script_json, script_list
 from harness._scoring.cases import Change, credit_of
-from harness._scoring.gate import GateVerdict
 from harness._scoring.grades import reply_digest
 from harness._scoring.summary import Summary
 from harness._scoring.types import LISTED, Unit
+from harness._scoring.verdict import RunVerdict
 
 MOST_RESULTS = 20_000
 OUTCOMES = ("met", "missed", "error", "skipped")
@@ -24,7 +24,7 @@ _Row = tuple[object, ...]
 
 
 def cases_json(
-    run: Run, summary: Summary, verdict: GateVerdict | None, room: int, find_image: FindImage
+    run: Run, summary: Summary, verdict: RunVerdict | None, room: int, find_image: FindImage
 ) -> list[bytes]:
     """Pieces of about `room` bytes in all, or fewer: long texts are clipped, and then cases left out."""
     regressions = _Regressions(verdict)
@@ -61,7 +61,7 @@ class _Regressions(dict[tuple[str, str, Unit], tuple[Change, int]]):
     The weight is 2 for a significant drop in the case's suite, plus 1 for one in all suites together.
     """
 
-    def __init__(self, verdict: GateVerdict | None) -> None:
+    def __init__(self, verdict: RunVerdict | None) -> None:
         groups = verdict.groups if verdict else ()
         dropped = {(one.model, one.prompt, one.suite) for one in groups if one.status == "regressed"}
         self.units: dict[Unit, int] = {}

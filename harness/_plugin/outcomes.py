@@ -1,0 +1,101 @@
+"""Gives each test the outcome that the account finds, so that pytest's own view agrees with the verdict.
+
+Grading knows nothing of the baseline, and reports every miss as xfailed. This runs in the main process, and
+turns a report into a failure before any other plugin sees it.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import pytest
+
+from harness._core.types import Case, Result
+from harness._plugin.grading import LINES, TESTS, Line
+from harness._scoring.account import Assessor, Finding, criterion_key, is_short
+from harness._scoring.types import Unit
+from harness._scoring.verdict import RunVerdict, describe_fall, remedy_for
+from harness._session.selection import Selection
+
+_SHOWN_OF_A_CHUNK = 20
+_OF_WHOLE_SUITES = ("min_score", "min_metric", "max_cost_rise")  # their cases include accepted misses
+
+
+class Outcomes:
+    def __init__(self, assessor: Assessor, cases: Mapping[Unit, Case], selection: Selection) -> None:
+        self.assessor, self.cases, self.selection = assessor, cases, selection
+        self._samples: dict[object, dict[int, Result]] = defaultdict(dict)  # those so far, by criterion
+        # Results that the end of the run may yet fail, by criterion.
+        self._open: dict[object, list[tuple[pytest.TestReport, str, Result, Finding]]] = defaultdict(list)
+
+    def relabel(self, report: pytest.TestReport, results: Sequence[Result]) -> None:
+        tests = vars(report).pop(TESTS, None) or [report.nodeid]
+        lines: list[Line] = list(getattr(report, LINES, ()))
+        remedy = ""
+        for result, test in zip(results, tests, strict=True):
+            if result.outcome == "error" or not is_short(result):
+                continue
+            finding, samples = self._finding(result)
+            if finding in self.assessor.failing:
+                lines.append(("failed", test, self._why(result, finding)))
+                remedy = remedy or ": ".join(filter(None, remedy_for(finding, result, self.assessor)))
+                continue
+            if result.outcome == "missed":
+                lines.append(("accepted", test, result.detail))
+            if result.outcome != "skipped" and (finding or samples > 1):
+                self._open[criterion_key(result)].append((report, test, result, finding))
+        if lines:
+            self._show(report, lines, remedy)
+
+    def fail_late(self, verdict: RunVerdict) -> list[pytest.TestReport]:
+        """Fail the tests that only the whole run could condemn, such as those of a significant drop."""
+        late: dict[pytest.TestReport, dict[str, str]] = defaultdict(dict)
+        remedies: dict[pytest.TestReport, str] = {}
+        for cause in verdict.causes:
+            for key in map(criterion_key, cause.cases):
+                for report, test, result, finding in self._open.get(key, ()):
+                    if cause.kind not in _OF_WHOLE_SUITES or finding == "under_a_limit":
+                        late[report][test] = self._why(result, finding)
+                        remedies.setdefault(report, str(cause))
+        changed = [report for report in late if not report.failed]
+        for report, failed in late.items():
+            others = [line for line in getattr(report, LINES, ()) if line[1] not in failed]
+            lines = [*others, *(("failed", test, why) for test, why in failed.items())]
+            self._show(report, lines, remedies[report])
+        return changed
+
+    def _finding(self, result: Result) -> tuple[Finding, int]:
+        """Also the number of samples that its criterion has."""
+        samples, so_far = self.selection.samples(result.model, result.prompt, result.unit), [result]
+        if samples > 1:  # those with full credit change nothing, so they are not kept
+            earlier = self._samples[criterion_key(result)]
+            earlier[result.sample] = result
+            so_far = [
+                one for one in earlier.values() if (one.outcome == "skipped") == (result.outcome == "skipped")
+            ]
+        finding = self.assessor.finding(so_far, self.cases.get(result.unit), max(samples, result.sample + 1))
+        return "" if result.outcome == "met" and finding not in (
+            "fell",
+            "fell_by_chance",
+        ) else finding, samples
+
+    def _why(self, result: Result, finding: Finding) -> str:
+        if result.outcome == "skipped":
+            return f"skipped, though the baseline scored it: {result.detail}"
+        if finding == "required":
+            return f"required: {result.detail}"
+        is_paired = self.assessor.pairs(result, self.cases.get(result.unit))
+        return describe_fall(result, self.assessor) if is_paired else result.detail
+
+    def _show(self, report: pytest.TestReport, lines: list[Line], remedy: str) -> None:
+        setattr(report, LINES, lines)
+        failed = [
+            why if test == report.nodeid else f"{test} - {why}"
+            for kind, test, why in lines
+            if kind == "failed"
+        ]
+        if not failed or any(kind == "error" for kind, _, _ in lines):
+            return
+        vars(report).pop("wasxfail", None)
+        # pytest counts a failure outside the call phase as an error.
+        report.outcome, report.when = "failed", "call"
+        report.longrepr = "\n".join([*failed[:_SHOWN_OF_A_CHUNK], remedy])
