@@ -1,0 +1,301 @@
+"""What leaves an application: all that goes to a model address is recorded, and a replay refuses other hosts."""
+
+import gzip
+import json
+import socket
+import sys
+
+import pytest
+from any_server import AnyServer, chat
+from made_apps import KEY, stored
+
+from harness._protocols.exchanges import ModelAddresses, app_call
+from harness._targets.app_hooks import watching
+
+BINARY = bytes(range(256))
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    with AnyServer() as server:
+        monkeypatch.setenv("URL", server.url)
+        server.reply = lambda seen: chat("ok")
+        yield server
+
+
+@pytest.fixture
+def elsewhere(monkeypatch):
+    try:
+        server = AnyServer("127.0.0.2")
+    except OSError:
+        pytest.skip("this system has no 127.0.0.2")
+    monkeypatch.setenv("ELSEWHERE", server.url)
+    with server:
+        yield server
+
+
+def write_app(project, code):
+    """Each function named `by_NAME` is the case NAME, which must return "ok"."""
+    path = project.write("bot.py", code)
+    names = [line.split("by_")[1].split("(")[0] for line in path.read_text().splitlines() if "def by_" in line]
+    start = (
+        "import asyncio, json, os, subprocess, sys\nURL = os.getenv('URL')\n"
+        "def body(text): return dict(model='m', messages=[dict(role='user', content=text)])\n"
+        "def answer(message): return globals()['by_' + message]()\n"
+    )
+    path.write_text(start + path.read_text())
+    project.write("evals/ways.csv", "id\n" + "\n".join(names))
+    project.write("evals/ways.yaml", "{id: ways, cases: ways.csv, prompt: '{{ id }}', criteria: {ok: {equals: ok}}}")
+    return len(names)
+
+
+def run(project, *flags):
+    return project.run("--app=bot:answer", "--concurrency=1", *flags)
+
+
+def said(result):
+    return " ".join(result.stdout.str().split())
+
+
+def test_any_exchange_is_replayed_as_it_was_through_each_library_and_child(project, provider, monkeypatch):
+    def reply(seen):
+        if seen.path.endswith("/chat/completions"):
+            return 200, {"x-ratelimit-remaining-tokens": 9, "set-cookie": "a=crumb", "openai-organization": "org-us"}, chat("ok")
+        if "missing" in seen.path:
+            return 404, {}, {"error": "no such file"}
+        return 201, {"content-type": "audio/mpeg", "x-method": seen.method}, BINARY
+
+    provider.reply = reply
+    cases = write_app(
+        project,
+        """
+        import concurrent.futures, io, multiprocessing, urllib.request, aiohttp, httpx, requests, urllib3
+        CHAT, BINARY = URL + "/v1/chat/completions", bytes(range(256))
+
+        def through(client, name):
+            reply = client.post(CHAT + "#stream", json=body(name), headers={"authorization": os.environ["OPENAI_API_KEY"]})
+            assert reply.headers["x-ratelimit-remaining-tokens"] == "9"
+            sound = client.post(URL + "/v1/sounds", data={"model": name}, files={"file": (str(os.getpid()), io.BytesIO(BINARY))})
+            assert (sound.status_code, sound.content) == (201, BINARY)
+            assert client.delete(f"{URL}/v1/files/{name}").headers["x-method"] == "DELETE"
+            assert client.get(f"{URL}/v1/missing/{name}").status_code == 404
+            return reply.json()["choices"][0]["message"]["content"]
+
+        def by_httpx(): return through(httpx, "httpx")
+        def by_requests(): return through(requests, "requests")
+
+        def by_urllib3():
+            assert urllib3.request("GET", URL + "/v1/urllib3").data == BINARY
+            return "ok"
+
+        def by_urllib(name="urllib"):
+            with urllib.request.urlopen(f"{URL}/v1/{name}", BINARY) as reply:
+                assert (reply.status, reply.headers["x-method"], reply.read()) == (201, "POST", BINARY)
+            return "ok"
+
+        async def by_aiohttp():
+            form = aiohttp.FormData({"model": "aiohttp", "file": io.BytesIO(BINARY * 999)})
+            async with aiohttp.ClientSession() as session, session.post(URL + "/v1/sounds", data=form) as reply:
+                assert (await reply.read(), str(reply.url)) == (BINARY, URL + "/v1/sounds")
+            return "ok"
+
+        def by_child():
+            code = "import sys, urllib.request as r; r.urlopen(sys.argv[1]); print('ok')"
+            return subprocess.check_output([sys.executable, "-c", code, URL + "/v1/child"], env={}, text=True)
+
+        def by_pools():
+            for way in ("fork", "spawn"):
+                with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context(way)) as pool:
+                    found = pool.submit(by_urllib, way).result()
+            return found
+        """,
+    )
+    with monkeypatch.context() as keys:
+        keys.setenv("OPENAI_API_KEY", KEY)
+        run(project).assert_outcomes(passed=cases)
+    assert project.summary()["spent_usd"] is None
+    assert len(provider.seen) == 14
+    assert not any(secret in stored(project) for secret in (KEY, "crumb", "org-us"))
+    for flags in ([], ["--replay"], ["--replay", "-k", "child"]):
+        assert run(project, *flags).ret == 0
+    assert len(provider.seen) == 14
+
+
+def test_a_replay_refuses_other_hosts_however_they_are_reached(project, provider, elsewhere, monkeypatch):
+    cases = write_app(
+        project,
+        """
+        import contextlib, socket, urllib.request, aiohttp, httpx, requests
+        THERE = os.environ["ELSEWHERE"]
+        PLACE = ("127.0.0.2", int(THERE.rpartition(":")[2]))
+
+        def caught(reach):
+            urllib.request.urlopen(URL + "/health")
+            with contextlib.suppress(Exception):
+                reach()
+            return "ok"
+
+        def by_httpx(): return caught(lambda: httpx.post(THERE + "/orders/refund"))
+        def by_requests(): return caught(lambda: requests.post(THERE + "/orders/refund"))
+        def by_socket(): return caught(lambda: socket.socket().connect_ex(PLACE))
+
+        def by_child():
+            code = f"import socket; socket.create_connection({PLACE})"
+            return caught(lambda: subprocess.run([sys.executable, "-c", code]))
+
+        async def by_aiohttp():
+            async with aiohttp.ClientSession() as session, session.get(THERE):
+                return "ok"
+
+        async def by_asyncio():
+            (await asyncio.open_connection(*PLACE))[1].close()
+            return "ok"
+        """,
+    )
+    run(project, "--snapshot-update").assert_outcomes(passed=cases)
+    assert elsewhere.connections == cases
+    run(project, "--replay").assert_outcomes(errors=cases)
+    assert all('allow_hosts = ["127.0.0.2"]' in one["detail"] for one in project.results())
+    project.harness("prune")
+    assert (elsewhere.connections, len(provider.seen)) == (cases, 3 * 4)
+    project.write("pyproject.toml", '[tool.harness]\nallow_hosts = ["127.0.0.2"]')
+    run(project, "--replay").assert_outcomes(passed=cases)
+    assert elsewhere.connections == 2 * cases
+
+
+def test_the_real_clients_with_state_signatures_and_refusals(project, provider, monkeypatch):
+    def reply(seen):
+        asked = json.loads(seen.body) if seen.body[:1] == b"{" else {}
+        if seen.path.endswith("/conversations"):
+            return {"id": f"conv_{len(provider.seen)}"}
+        if asked.get("model") == "small":
+            return 400, {}, {"error": {"message": "maximum context length", "code": "context_length_exceeded"}}
+        if asked.get("previous_response_id"):
+            return 404, {}, {"error": {"message": "Item with id 'rs_0a1' not found.", "type": "invalid_request_error"}}
+        if "/responses" in seen.path:
+            done = seen.method == "GET" and sum(one.path == seen.path for one in provider.seen) > 1
+            output = [{"type": "message", "content": [{"type": "output_text", "text": "ok"}]}] * done
+            return {"id": "resp_1", "object": "response", "status": "completed" if done else "queued", "output": output}
+        if seen.path.endswith("/converse"):
+            usage = {"inputTokens": 5, "outputTokens": 1}
+            return {"output": {"message": {"content": [{"text": "ok"}]}}, "stopReason": "end_turn", "usage": usage}
+        return 200, {"content-encoding": "gzip"}, gzip.compress(json.dumps(chat("ok")).encode())
+
+    provider.reply = reply
+    cases = write_app(
+        project,
+        """
+        import boto3, httpx, openai
+        client = openai.OpenAI(base_url=URL + "/v1", api_key="unused")
+        made = set()
+
+        def by_one():
+            made.add(client.conversations.create().id)
+            return "ok"
+
+        def by_another():
+            return "ok" if client.conversations.create().id not in made else "shared"
+
+        def by_fallback():
+            try:
+                client.chat.completions.create(**body("long") | {"model": "small"})
+            except openai.BadRequestError as error:
+                assert error.code == "context_length_exceeded"
+                return client.chat.completions.create(**body("long")).choices[0].message.content
+
+        def by_polling():
+            try:
+                client.responses.create(model="m", input="Go on", previous_response_id="resp_0")
+            except openai.NotFoundError:
+                reply = client.responses.create(model="m", input="Think", background=True)
+            while reply.status == "queued":
+                reply = client.responses.retrieve(reply.id)
+            return reply.output_text
+
+        def by_signature():
+            headers = {"authorization": f"AWS4-HMAC-SHA256 Signature={os.getpid()}", "accept-encoding": "gzip"}
+            httpx.post(URL + "/v1/chat/completions", headers=headers, content=json.dumps(body("é") | {"stream": True}, indent=3))
+            return "ok"
+
+        def by_boto3():
+            bedrock = boto3.client("bedrock-runtime", endpoint_url=URL, region_name="us-east-1")
+            reply = bedrock.converse(modelId="amazon.nova-lite-v1:0", messages=[{"role": "user", "content": [{"text": "Hi"}]}])
+            return reply["output"]["message"]["content"][0]["text"]
+        """,
+    )
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    with monkeypatch.context() as keys:
+        keys.setenv("AWS_ACCESS_KEY_ID", "AKIA0123456789TEST")
+        keys.setenv("AWS_SECRET_ACCESS_KEY", KEY)
+        result = run(project)
+    result.assert_outcomes(passed=cases)
+    assert "maximum context length" in said(result)
+    (signed,) = (one for one in provider.seen if b'"stream"' in one.body)
+    asked = {"model": "m", "messages": [{"role": "user", "content": "é"}], "stream": True}
+    assert (signed.body, signed.headers["accept-encoding"]) == (json.dumps(asked, indent=3).encode(), "gzip")
+    assert "/model/amazon.nova-lite-v1%3A0/converse" in [one.path for one in provider.seen]
+    paid = len(provider.seen)
+    run(project, "--replay").assert_outcomes(passed=cases)
+    assert len(provider.seen) == paid == 10
+
+
+def test_a_call_made_before_its_address_was_known_is_not_passed_over_in_silence(project, provider):
+    write_app(
+        project,
+        """
+        import httpx
+        def by_early():
+            httpx.get(URL + "/v1/early")
+            return httpx.post(URL + "/v1/chat/completions", json=body("Hi")).json()["choices"][0]["message"]["content"]
+        """,
+    )
+    assert "run it once more" in said(run(project))
+    assert project.summary()["spent_usd"] is None
+    run(project)
+    run(project, "--replay").assert_outcomes(passed=1)
+    assert [one.method for one in provider.seen] == ["GET", "POST", "GET"]
+
+
+def test_what_tells_two_calls_apart():
+    def variant(query="", **headers):
+        headers = {name.replace("_", "-"): value for name, value in headers.items()}
+        return app_call("POST", f"http://localhost/v1/messages?{query}", headers, b"{}").variant
+
+    same = [variant("key=1&api_key=2&X-Amz-Date=3"), variant(x_api_key="k", x_stainless_retry_count="1")]
+    assert same == [{}, {}]
+    assert variant(anthropic_beta="a, b") == variant(anthropic_beta="b,a") != variant(anthropic_beta="a")
+    assert variant("api-version=1") != variant("api-version=2")
+    assert variant("page_token=1") != variant("page_token=2")
+    assert variant(anthropic_version="1") != variant(anthropic_version="2")
+
+
+def test_what_is_a_model_address():
+    addresses = ModelAddresses(["http://gpu:8000/v1", "http://127.0.0.1:11434"])
+    inside = ["http://GPU:8000/v1/x?y", "http://gpu:8000/v1", "http://localhost:11434/api/tags", "https://api.openai.com/x"]
+    outside = ["http://gpu:8000/v10", "http://gpu:8001/v1/x", "http://gpu:8000/orders", "https://api.openai.com.example/x"]
+    assert [*map(addresses.has, inside + outside)] == [True] * 4 + [False] * 4
+
+
+def test_mocks_answer_first_and_the_hooks_leave_nothing_behind(provider):
+    import httpcore, httpx, requests, responses, respx, urllib3  # noqa: E401, I001
+
+    def no_broker():
+        raise LookupError("the broker was asked")
+
+    owners = (socket, socket.socket, httpcore.ConnectionPool, urllib3.HTTPConnectionPool)
+    url = provider.url + "/v1/chat/completions"
+
+    def state():
+        return [dict(vars(owner)) for owner in owners], [*sys.meta_path]
+
+    before = state()
+    with responses.RequestsMock() as earlier, watching(no_broker), respx.mock() as later:
+        earlier.post(url, body="responses")
+        later.post(url).respond(text="respx")
+        later.get(url).pass_through()
+        assert (requests.post(url).text, httpx.post(url).text) == ("responses", "respx")
+        transport = httpx.MockTransport(lambda request: httpx.Response(200, text="own"))
+        assert httpx.Client(transport=transport).post(url).text == "own"
+        with pytest.raises(LookupError):
+            httpx.get(url)
+    assert state() == before
