@@ -1,6 +1,7 @@
 """The HTTP server that a `command` application takes for its provider."""
 
 import asyncio
+import base64
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from urllib.parse import urlsplit
@@ -23,6 +24,11 @@ def proxy_environ(address: str) -> dict[str, str]:
     return {
         name: f"http://127.0.0.1:{address}/{name}{urlsplit(usual).path}" for name, usual in BASE_URLS.items()
     }
+
+
+def proxy_token(headers: Mapping[str, str]) -> str:
+    """The user's name in a proxy's URL."""
+    return base64.b64decode(headers["proxy-authorization"].rpartition(" ")[2]).decode().partition(":")[0]
 
 
 def real_url(path: str, environ: Mapping[str, str]) -> str:

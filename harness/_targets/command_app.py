@@ -1,0 +1,129 @@
+"""A program in any language as a target. It runs once for each turn, and calls models through the broker."""
+
+import asyncio
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
+from functools import cached_property
+from pathlib import Path
+
+from harness._broker.broker import Broker
+from harness._core.conversation import Answer, Conversation
+from harness._core.errors import AppCrashed, NoReply, UsageError
+from harness._core.text import one_line
+from harness._core.types import Json, Message, Model
+from harness._protocols.wire import load
+from harness._targets.app import App
+from harness._targets.app_calls import CaseCalls, Line
+from harness._targets.app_hooks import child_environ
+from harness._targets.app_pool import kill_with_children
+from harness._targets.app_proxy import proxy_environ
+from harness._targets.target import Fetch, Respond
+
+_NODE_GUARD = Path(__file__).with_name("child_site") / "node_guard.cjs"
+
+
+class CommandApp(App):
+    def __init__(
+        self, name: str, broker: Broker, app: str, app_model: Model | None, command: tuple[str, ...]
+    ) -> None:
+        super().__init__(name, broker, app, app_model)
+        self._command, self._project = command, broker.settings.project
+        self._slots = asyncio.Semaphore(broker.settings.concurrency or 16)
+        self._running: set[asyncio.subprocess.Process] = set()
+
+    @cached_property
+    def _program(self) -> str:
+        program = self._command[0]
+        path = self._project.root / program if Path(program).name != program else program
+        if not (found := shutil.which(path, path=self._project.environ.get("PATH"))):
+            raise UsageError(f"the app {self.app} cannot run {program!r}; install it, or correct its `command`")
+        return str(found)
+
+    async def start(self) -> None:
+        assert self._program
+
+    @asynccontextmanager
+    async def open(self, conversation: Conversation, fetch: Fetch) -> AsyncIterator[Respond]:
+        async def respond(messages: tuple[Message, ...]) -> Answer:
+            case.next_turn()
+            try:
+                values = self.values(conversation, messages, ("history", "case", "system"))
+                return self.calls.answer(case, messages, self._read(await self._run(values, line, case)))
+            except NoReply as error:
+                raise error.after([*case.replies]) from None
+
+        async with self._slots:
+            line = await self.calls.open_line()
+            line.case = case = CaseCalls(conversation)
+            try:
+                yield respond
+            finally:
+                self.calls.close_line(line)
+
+    async def close(self) -> None:
+        for process in self._running:
+            kill_with_children(process)
+        await self.calls.close()
+
+    async def _run(self, values: Json, line: Line, case: CaseCalls) -> str:
+        if self.broker.halted:
+            raise NoReply(self.broker.halted)
+        with ExitStack() as files:  # a helper that it leaves running would hold a pipe open
+            given, out, err = (files.enter_context(tempfile.TemporaryFile()) for _ in range(3))
+            given.write(json.dumps(values).encode() + b"\n")
+            given.seek(0)
+            try:
+                process = await asyncio.create_subprocess_exec(
+                    *(self._program, *self._command[1:]),
+                    stdin=given,
+                    stdout=out,
+                    stderr=err,
+                    cwd=self._project.root,
+                    env=self._environ(line.address),
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise NoReply(f"{self.app} cannot be started ({error.strerror}); check its `command`") from None
+            self._running.add(process)
+            in_time = await case.in_time(asyncio.ensure_future(process.wait()), self.broker.settings.deadline)
+            kill_with_children(process)
+            self._running.discard(process)
+            status = await process.wait()
+            await case.finish()
+            out.seek(0)
+            err.seek(max(os.fstat(err.fileno()).st_size - 4000, 0))
+            printed, complaint = (file.read().decode("utf-8-sig", errors="replace") for file in (out, err))
+        if in_time and not status and printed:
+            return printed
+        if self.broker.halted:
+            raise NoReply(self.broker.halted)
+        cause = f"ended with the status {status}" if status else "printed no reply"
+        cause = cause if in_time else "was ended, having given no answer in time; mend it, or raise --deadline"
+        raise AppCrashed(f"{self.app} {cause}", complaint) if complaint else NoReply(f"{self.app} {cause}")
+
+    def _environ(self, address: str) -> dict[str, str]:
+        environ = self.environ() | proxy_environ(address)
+        guard = f"--require {json.dumps(str(_NODE_GUARD), ensure_ascii=False)}"
+        environ["NODE_OPTIONS"] = f"{guard} {environ.get('NODE_OPTIONS', '')}"
+        direct = ["localhost", "127.0.0.1", "::1"]
+        if self.live:
+            direct += [environ.get("no_proxy") or environ.get("NO_PROXY", "")]
+        else:  # most other languages send through the proxy that these name, where they are refused
+            direct += self.broker.settings.allow_hosts
+            proxy = "http://{1}:x@127.0.0.1:{0}".format(*address.split("/"))
+            environ |= dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), proxy)
+        environ |= dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(filter(None, direct)))
+        return environ | child_environ(address, environ)
+
+    def _read(self, printed: str) -> dict[str, str]:
+        text = printed.removesuffix("\n").removesuffix("\r")
+        if not isinstance(reply := load(text), dict):
+            return {"text": text, "data": ""}
+        text = reply.pop("text", text)
+        if not isinstance(text, str):
+            raise NoReply(f"{self.app} printed {one_line(json.dumps(text), 60)} as its `text`; print a string there")
+        return {"text": text, "data": json.dumps(reply, ensure_ascii=False) if reply else ""}
