@@ -49,7 +49,9 @@ class _Handler(BaseHTTPRequestHandler):
         status, headers, body = reply if isinstance(reply, tuple) else (200, {}, reply)
         data = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response(status)
-        for name, value in ({"content-type": "application/json", "content-length": len(data)} | headers).items():
+        for name, value in (
+            {"content-type": "application/json", "content-length": len(data)} | headers
+        ).items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(data)

@@ -5,6 +5,16 @@ from harness._core.tokens import fewest_input
 from harness._core.types import Completion, Request
 
 
+def _fewest_read(request: Request) -> int:
+    """None are certain where the request lets the provider shorten it, as by compaction."""
+    body = request.app_call.body if request.app_call else request.model.extra_body
+    if body.get("context_management") or body.get("transforms") or body.get("truncation") in ("auto", True):
+        return 0
+    if request.app_call and any('"type":"compaction"' in one.content for one in request.messages):
+        return 0
+    return fewest_input(request.messages)
+
+
 class TruncationDetector:
     """The prompts of one model that were cut, and no longer one read whole since."""
 
@@ -13,11 +23,11 @@ class TruncationDetector:
 
     def check_request(self, request: Request) -> None:
         """One cut may be one bad host behind a router. After two, a prompt as long is not sent."""
-        if len(self._truncated) > 1 and fewest_input(request.messages) >= self._truncated[1][0]:
+        if len(self._truncated) > 1 and _fewest_read(request) >= self._truncated[1][0]:
             raise NoReply(self._truncated[1][1])
 
     def check_reply(self, request: Request, completion: Completion) -> None:
-        fewest, read = fewest_input(request.messages), completion.input_tokens
+        fewest, read = _fewest_read(request), completion.input_tokens
         if fewest < 1000 or not read or read >= 0.9 * fewest:
             self._truncated = [cut for cut in self._truncated if cut[0] > fewest]
             return

@@ -17,8 +17,9 @@ import httpx
 from harness._core.errors import Fault
 from harness._core.secrets import basic_token, hide_in_message, secrets_of
 from harness._core.text import one_line
-from harness._core.types import Completion, Json, Provider, Request
+from harness._core.types import Completion, Provider, Request
 from harness._protocols.app_calls import with_usage_asked, without_usage_event
+from harness._protocols.exchanges import ExchangeReader
 from harness._protocols.faults import AGAIN, fault
 from harness._protocols.presets import PRESETS, is_loopback, public
 from harness._protocols.protocols import body_of, sender_of
@@ -33,11 +34,12 @@ _HEADERS = {
     "content-type": "application/json",
     "accept-encoding": "identity",  # so that the size limit holds before anything is unpacked
 }
-# These describe one connection or one encoding of the body, and so are not forwarded.
+# These describe one connection, and so are not forwarded.
 _HOP_BY_HOP = (
     *("connection", "keep-alive", "proxy-authorization", "proxy-connection", "te", "trailer", "upgrade"),
-    *("expect", "host", "transfer-encoding", "content-length", "content-encoding", "accept-encoding"),
+    *("expect", "transfer-encoding", "content-length"),
 )
+_USAGE_OPTION = "stream_options|include_usage"
 _TIMEOUT = {"timeout": {"connect": CONNECT_TIMEOUT_S}}
 _ONE = httpx.Limits(max_connections=1, max_keepalive_connections=1, keepalive_expiry=30)
 
@@ -62,18 +64,22 @@ class Connection:
 
     async def send(self, request: Request, *, key: str | None, stream: bool, deadline: float) -> Completion:
         """One attempt, of at most `deadline` seconds on the wall clock. Every failure is a Fault."""
-        target = target_of(request, key)
-        if counted := with_usage_asked(request):
+        call = request.app_call
+        if call and not call.signed and (counted := with_usage_asked(request)):
+            # What we added must not break a call that works without it.
             try:
-                completion = await self._post(request, target, counted, deadline)
-                return replace(completion, raw=without_usage_event(completion.raw))
+                with_usage = replace(request, app_call=call.with_body(counted))
+                completion = await self._exchange(with_usage, target_of(with_usage, key), stream, deadline)
+                if completion.status < 400 or not re.search(_USAGE_OPTION, completion.raw):
+                    return replace(completion, raw=without_usage_event(completion.raw))
             except Fault as failure:
-                # What we added must not break a call that works without it.
-                if failure.kind != "request" or not re.search("stream_options|include_usage", str(failure)):
+                if failure.kind != "request" or not re.search(_USAGE_OPTION, str(failure)):
                     raise
-        return await self._post(request, target, body_of(request, stream=stream), deadline)
+        return await self._exchange(request, target_of(request, key), stream, deadline)
 
-    async def _post(self, request: Request, target: _Target, body: Json, deadline: float) -> Completion:
+    async def _exchange(self, request: Request, target: _Target, stream: bool, deadline: float) -> Completion:
+        call = request.app_call
+        body = call.content if call and call.content is not None else body_of(request, stream=stream)
         provider = request.model.provider
         transport = await self._transport_for(provider, target.base)
         reader: Reader | None = None
@@ -82,10 +88,11 @@ class Connection:
         try:
             async with asyncio.timeout(deadline) as timer:
                 response = await transport.handle_async_request(
-                    http_request("POST", target.url, target.headers, body)
+                    http_request(call.method if call else "POST", target.url, target.headers, body)
                 )
                 try:
-                    reader = Reader(request, response.status_code, response.headers, target.secrets)
+                    kind = ExchangeReader if call else Reader
+                    reader = kind(request, response.status_code, response.headers, target.secrets)
                     async for chunk in response.aiter_bytes():
                         if reader.ended:
                             continue
@@ -132,10 +139,18 @@ def open_transport(provider: Provider, base: SplitResult) -> httpx.AsyncHTTPTran
 
 
 def http_request(method: str, url: httpx.URL, headers: Mapping[str, str], body: Any) -> httpx.Request:
+    """`body` is JSON, or an application's bytes, whose headers are then its own but for ours that it lacks."""
+    if isinstance(body, bytes):
+        content, usual, encoding = body or None, {"accept-encoding": "identity"}, "latin-1"
+    else:
+        content, usual, encoding = (
+            None if body is None else dump(body).encode(errors="replace"),
+            _HEADERS,
+            "utf-8",
+        )
     sent = {
-        name: value.strip().encode(errors="replace") for name, value in (_HEADERS | dict(headers)).items()
+        name: value.strip().encode(encoding, "replace") for name, value in (usual | dict(headers)).items()
     }
-    content = None if body is None else dump(body).encode(errors="replace")
     return httpx.Request(
         method,
         url,
@@ -180,6 +195,8 @@ def target_of(request: Request, key: str | None) -> _Target:
     if call and request.model.from_app:
         url = urlsplit(call.url)
         dropped = (*_HOP_BY_HOP, *call.headers.get("connection", "").casefold().replace(",", " ").split())
+        dropped += () if call.signed else ("host", "accept-encoding")
+        dropped += ("content-encoding",) if call.content is None else ()
         headers = basic_header(url) | {
             name: value for name, value in call.headers.items() if name not in dropped
         }

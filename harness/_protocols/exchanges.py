@@ -22,12 +22,16 @@ from harness._protocols.reader import MAX_STREAM_MB, Reader
 from harness._protocols.wire import as_text, load
 
 # A provider's own client calls nothing but a model address, and these routes exist nowhere else.
-_CLIENTS = r"^(Async)?(Azure)?(OpenAI|Anthropic)\w*/|google-genai-sdk/|^ollama-python/|^mistral-client|^cohere/"
+_CLIENTS = (
+    r"^(Async)?(Azure)?(OpenAI|Anthropic)\w*/|google-genai-sdk/|^ollama-python/|^mistral-client|^cohere/"
+)
 _MODEL_ROUTES = (
     r"/v1/(audio/(speech|transcriptions|translations)|images/(generations|edits|variations)"
     r"|moderations|messages/count_tokens|responses/compact)$"
 )
-_CHANGES_THE_REPLY = r"anthropic-(beta|version)|openai-beta|x-amzn-bedrock-.*|x-goog-upload-(command|offset)|range"
+_CHANGES_THE_REPLY = (
+    r"anthropic-(beta|version)|openai-beta|x-amzn-bedrock-.*|x-goog-upload-(command|offset)|range"
+)
 _CREDENTIAL = r"(?i)(.*[-_])?(api)?(key|sig|signature|code|secret|password)|(access_|auth_)?token|x-amz-.*"
 # Response headers that describe one connection, the provider's network or the user's account.
 _NOT_KEPT = (

@@ -29,6 +29,10 @@ _BAD_KEY = (
 _TOO_LONG = r"context[_ ](length|size|window|limit)|too long|too many tokens|prompt length|input token count"
 _MODERATED = r"moderat|flagged|guardrail|content[_ ](filter|policy|management)|usage policy|exists risk"
 _NO_MODEL = r"model_not_found|(valid|unknown|no such)[_ ]model|model\b.{0,120}(not (found|exist)|decommiss)"
+# The id of something that the provider stores, such as an earlier response or a file.
+_STORED = (
+    r"with id\b|\b(rs|msg|fc|resp|conv|file|vs|cntr|container|pmpt)[_-](?!not)\w|\bfiles/\w|cachedcontent"
+)
 _SETTINGS = ("temperature", *CAPS, "reasoning_effort", "stream_options")
 # The status that an error inside a 200 stands for, where it gives a type and no number.
 _STATUS_OF = {
@@ -191,6 +195,8 @@ def _diagnose(request: Request, status: int, error: _Error, *, page: bool) -> tu
         return "request", "reached the token cap before any answer", f"raise max_tokens in {settings}"
     if refused := _refused_part(request, status, clues):
         return "request", *refused
+    if status in (404, 410) and re.search(_STORED, clues) and not re.search(_NO_MODEL, clues):
+        return "request", "no longer has what the request refers to", "run with --refresh"
     if status in (404, 405, 410, 501) or (status < 500 and re.search(_NO_MODEL, clues)):
         return "model", f"does not serve {model.id!r}", _find_model(model, clues)
     if status in (408, 409, 425) or status >= 500 or (page and status != 413):

@@ -3,8 +3,11 @@
 import asyncio
 import json
 import re
+import shlex
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 from urllib.parse import SplitResult, quote, urlsplit
 
@@ -24,6 +27,9 @@ _METHODS = ("POST", "GET", "PUT", "PATCH")
 # One pattern for both, so that what fills one is never read as the other.
 _SLOT = re.compile(r"\$\{(?P<variable>\w+)\}|\{\{(?P<name>[^{}]*)\}\}")
 _ABSENT = object()
+_NO_TEXT_EVENTS = ("start", "ping", "done", "end", "close", "complete", "final")
+
+Command = tuple[str, ...]  # a program and its arguments
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +45,7 @@ class HttpApp:
     )
     context: str = ""  # the path to what was retrieved
     method: str = "POST"
+    event: str = ""  # in a stream: the name of the events that hold the answer
 
     @property
     def takes(self) -> set[str]:
@@ -46,8 +53,12 @@ class HttpApp:
         return {_root(slot) for slot in _slots([self.url, self.headers, self.body], "name")}
 
 
-def read_app(name: str, entry: YamlMapping) -> HttpApp:
-    entry = entry.fields(("url", "headers", "body", "text", "context", "method"), ("url",))
+def read_app(name: str, entry: YamlMapping) -> HttpApp | Command:
+    if any(key.casefold() == "command" for key in entry):
+        return _command(entry.fields(("command",)))
+    entry = entry.fields(
+        ("url", "headers", "body", "text", "context", "method", "event", "command"), ("url",)
+    )
     table = entry.table("headers")
     for header in table:
         if not re.fullmatch(r"[A-Za-z0-9_-]+", header):
@@ -63,7 +74,9 @@ def read_app(name: str, entry: YamlMapping) -> HttpApp:
     url = entry.text("url").strip()
     if not url.startswith("${"):
         parse_url(_SLOT.sub("1", url), f"{entry.path}, line {entry.lines['url']}: 'url'")
-    app = HttpApp(name, url, headers, body, entry.text("text"), entry.text("context"), method)
+    app = HttpApp(
+        name, url, headers, body, entry.text("text"), entry.text("context"), method, entry.text("event")
+    )
     for key, template in (("url", url), ("headers", headers), ("body", body)):
         for slot in _slots(template, "name"):
             if (root := _root(slot)) not in _NAMES:
@@ -73,6 +86,15 @@ def read_app(name: str, entry: YamlMapping) -> HttpApp:
             "body", """the application is never sent the question; add body: {message: "{{ input }}"}"""
         )
     return app
+
+
+def _command(entry: YamlMapping) -> Command:
+    words = entry.value("command")
+    with suppress(ValueError):
+        words = shlex.split(words) if isinstance(words, str) else words
+    if not (isinstance(words, list) and words and all(isinstance(one, str | int | float) for one in words)):
+        raise entry.error("command", "'command' must list a program and its arguments, as in [node, bot.mjs]")
+    return tuple(map(str, words))
 
 
 def _root(slot: str) -> str:
@@ -112,9 +134,12 @@ async def ask_http_app(
             server_message(reply if isinstance(reply, dict) else text, in_messages),
         )
 
+    if "event-stream" in received.get("content-type", "") or re.match(r"(data|event):.*\r?\n", text):
+        answer, rest = _streamed_answer(app, server, text, in_messages)
+        return encodable(answer), _each_text(rest, encodable, encodable)
     if not app.text and not isinstance(reply, dict | list):
-        if re.search("html|event-stream", received.get("content-type", "")):
-            raise fault("request", server, "sent a web page or a stream", "give the URL that answers in JSON")
+        if "html" in received.get("content-type", ""):
+            raise fault("request", server, "sent a web page", "give the URL that answers in JSON")
         return encodable(reply if isinstance(reply, str) else text), {}
     answer, rest = _answer(app, server, reply, in_messages)
     return encodable(answer), _each_text(rest, encodable, encodable)
@@ -186,6 +211,59 @@ def _answer(app: HttpApp, server: Provider, reply: Any, secrets: tuple[str, ...]
     if steps := _steps(path):
         as_object(_at(reply, steps[:-1])).pop(steps[-1], None)
     return _as_written(answer), as_object(reply) | context
+
+
+def _streamed_answer(
+    app: HttpApp, server: Provider, stream: str, secrets: tuple[str, ...]
+) -> tuple[str, Json]:
+    """The pieces of text in server-sent events, joined, and whatever else the events hold."""
+    path, rest = app.text or "text", dict[str, Any]()
+    texts: dict[str, list[str]] = {}
+    for name, events in _events(stream).items():
+        values = [load(data) for data in events]
+        if failed := [
+            one for one in values if as_object(one).get("error") or as_object(one).get("type") == "error"
+        ] or (events if name == "error" else []):
+            said = server_message(load(failed[0]) or failed[0] if name == "error" else failed[0], secrets)
+            raise fault("transient", server, f"broke off its answer ({said})", f"read its log, or {AGAIN}")
+        if all(isinstance(value, dict | list) for value in values):
+            pieces = [piece for value in values if isinstance(piece := _at(value, _steps(path)), str)]
+            for value in values:
+                rest |= value if isinstance(value, dict) else {name: value}
+        else:
+            pieces = [] if app.text else values if all(isinstance(one, str) for one in values) else events
+        texts |= {name: pieces} if pieces and app.event in ("", name) else {}
+    names = [name for name in texts if name not in _NO_TEXT_EVENTS] or [*texts][-1:]
+    if len(names) > 1:
+        cause = f"sent text in events of several names ({', '.join(names)})"
+        raise fault("request", server, cause, "give the one that holds the answer under `event`")
+    if not names:
+        cause = (
+            f"sent no event with text at {path!r} (it sent {server_message({'message': stream}, secrets)})"
+        )
+        raise fault("request", server, cause, "check the application, or the path under `text`")
+    *earlier, last = pieces = texts[names[0]]
+    # Some applications end with the whole answer, or send all the text so far in each event.
+    is_whole = len(earlier) > 1 and (
+        last == "".join(earlier)
+        or all(b.startswith(a) and (a != b or b == last != pieces[0]) for a, b in pairwise(pieces))
+    )
+    rest.pop(next(iter(_steps(path)), ""), None)
+    if app.context and (context := _at(rest, _steps(app.context))) is _ABSENT:
+        raise fault(
+            "request", server, f"sent no event with {app.context!r}", "check the path under `context`"
+        )
+    return last if is_whole else "".join(pieces), rest | ({"context": context} if app.context else {})
+
+
+def _events(stream: str) -> dict[str, list[str]]:
+    """The data of each event, by the event's name."""
+    found: dict[str, list[str]] = {}
+    for block in re.sub("\r\n?", "\n", stream).split("\n\n"):
+        name, data = re.search(r"(?m)^event: *(.*\S)", block), re.findall(r"(?m)^data(?:: ?(.*))?$", block)
+        if data and data != ["[DONE]"]:
+            found.setdefault(name[1] if name else "message", []).append("\n".join(data))
+    return found
 
 
 def _steps(path: str) -> list[str]:

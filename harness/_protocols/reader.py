@@ -60,7 +60,6 @@ class Reader:
         self._streamed = self._ok and "event-stream" in headers.get("content-type", "").casefold()
         self._partial = PartialReply(headers=headers)
         self._buffer = bytearray()
-        self._raw = bytearray()
         self._event: list[bytes] = []
         self._size = 0
         self._garbled = False
@@ -90,8 +89,6 @@ class Reader:
             cause = f"sent a reply larger than the limit of {limit} MB"
             raise self.billed(fault("request", self._provider, cause, "lower the model's max_tokens"))
         self._buffer += chunk
-        if self._request.app_call:
-            self._raw += chunk
         if self._streamed and b"\n" in chunk:
             *lines, self._buffer = self._buffer.split(b"\n")
             for line in lines:
@@ -123,7 +120,6 @@ class Reader:
             served_model=one_line(self._clean([partial.model]), 200) or None,
             tool_calls=self._tidy(calls, cut=finish == "length"),
             echo=self._clean([dump(echo)]) if calls and echo else "",
-            raw=self._raw_text(),
         )
 
     def billed(self, failure: Fault) -> Fault:
@@ -182,14 +178,6 @@ class Reader:
             taken.append(id_ := id_ or id_for(call, len(taken)))
             tidied.append(ToolCall(id_, name, arguments if cut or arguments.strip() else "{}"))
         return tuple(tidied)
-
-    def _raw_text(self) -> str:
-        if not self._raw:
-            return ""
-        raw = self._raw.decode("utf-8-sig", errors="replace")
-        if not self._streamed:
-            return raw
-        return raw.rstrip() + "\n\n"  # reading may stop before the blank line that closes the last event
 
     def _clean(self, parts: list[str]) -> str:
         # Two events may each carry half of a surrogate pair; UTF-16 joins those.

@@ -3,10 +3,9 @@
 import asyncio
 import json
 import os
-import re
 import secrets
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
@@ -19,18 +18,22 @@ from harness._config.settings import Settings
 from harness._core.conversation import Answer, Conversation
 from harness._core.errors import NoReply, NotRecorded
 from harness._core.parts import AppCall, Call
-from harness._core.secrets import NO_KEY, SECRETS, is_secret_variable, secrets_of
+from harness._core.secrets import NO_KEY, SECRETS, secrets_of
 from harness._core.text import one_line
 from harness._core.types import Completion, Json, Message, Model, Request
-from harness._protocols.app_calls import is_embedding, read_call, redirect, write_reply
+from harness._protocols.app_calls import is_embedding, redirect
 from harness._protocols.catalogue import Catalogue
-from harness._protocols.protocols import protocol_at
-from harness._protocols.wire import as_object, load
+from harness._protocols.exchanges import ModelAddresses, app_call, protocol_for, request_of, response_to
+from harness._protocols.faults import server_message
+from harness._protocols.presets import is_provider_host
+from harness._protocols.protocols import protocol_at, protocol_of
+from harness._protocols.wire import load
 from harness._targets.app_hooks import Response, is_local
+from harness._targets.app_keys import AppKeys
+from harness._targets.app_proxy import proxy_token, real_url, serve_http
 from harness._targets.model import read_call as read_tool_call, result_value, summed
 from harness._targets.target import Fetch
 
-_USUAL_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY")
 _MOST_CALLS = 1000  # of one case; where a model has no price, nothing else ends an endless loop
 _AFTER_FAILURE_S = 2  # the case is an error by then, so the application's own retries are not waited for
 _VOLATILE = "if that changes on every run, add a pattern for it to `scrub` in [tool.harness]"
@@ -144,8 +147,11 @@ class AppCalls:
         self._server: asyncio.Task[asyncio.Server] | None = None
         self._writers: set[asyncio.StreamWriter] = set()
         self._compared = 0
-        self._sent_keys: set[str] = set()
-        self._key_variables = cache.recordings.key_variables().get(target, [])
+        self._keys = AppKeys(target, settings, cache.recordings)
+        self._recorded_at = cache.recordings.addresses()
+        listed = (model.provider.base_url for model in catalogue.models.values())
+        self._addresses = ModelAddresses([*self._recorded_at, *filter(None, listed)])
+        self._left_alone: deque[tuple[str, CaseCalls]] = deque(maxlen=1000)  # the latest URLs
         self._seen_calling = self._went_unseen = False
 
     @property
@@ -155,10 +161,7 @@ class AppCalls:
 
     def dummy_keys(self) -> dict[str, str]:
         """Variables to set for it: a client that is made at import wants a key, even for a replay."""
-        wanted = self._key_variables or (() if self.live and not self.model else _USUAL_KEYS)
-        if not self.live:
-            wanted = [*wanted, *filter(is_secret_variable, self.cache.recordings.secret_variables())]
-        return {name: NO_KEY for name in wanted if not self.settings.project.environ.get(name)}
+        return self._keys.for_live_run(redirected=bool(self.model)) if self.live else self._keys.for_replay()
 
     async def open_line(self) -> Line:
         self._server = self._server or asyncio.create_task(
@@ -189,44 +192,82 @@ class AppCalls:
         elif not case.unseen:
             self.notes["unseen"] = (
                 f"no model call was seen in some cases of {case.conversation.model}, so their cost is "
-                "unknown. It may have answered from a cache, or called through a library other than "
-                "httpx, aiohttp, requests, urllib3 and urllib"
+                "unknown. It may have answered from a cache, or called a model in a way that is not recorded"
             )
         self.cache.note(key, messages, answer)
         return Answer(key, whole, tuple(replies), calls=tuple(case.tool_calls()), data=said["data"])
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        """The other end of `app_hooks._ask`."""
+        """The other end of `app_hooks._ask`, and a `command` application's provider."""
         self._writers.add(writer)
         with closing(writer), suppress(OSError, EOFError, ValueError, KeyError, TypeError):
-            while True:
-                asked = json.loads(await reader.readline())
-                case = self._lines[asked["token"]].case
+            while (start := await reader.readline()).startswith(b"{"):
+                asked = json.loads(start)
+                line = self._lines.get(asked["token"])
                 content = await reader.readexactly(asked["size"])
-                answer, body = await self._decide(case, asked, content) if case else ({}, b"")
+                answer, body = (
+                    await self._decide(line, line.case, asked, content) if line and line.case else ({}, b"")
+                )
                 writer.write(json.dumps(answer | {"size": len(body)}).encode() + b"\n" + body)
+            await serve_http(start, reader, writer, self._pass_on)
         self._writers.discard(writer)
 
-    async def _decide(self, case: CaseCalls, asked: Json, content: bytes) -> tuple[Json, bytes]:
-        if "url" in asked and asked["method"] == "POST" and protocol_at(asked["url"]):
+    async def _decide(self, line: Line, case: CaseCalls, asked: Json, content: bytes) -> tuple[Json, bytes]:
+        if "hosts" in asked:
+            return self._check_host(case, asked["hosts"]), b""
+        method, url = asked["method"], asked["url"]
+        if url.startswith(f"http://127.0.0.1:{line.address}/"):  # it is on its way to `_pass_on`
+            return {}, b""
+        headers: dict[str, str] = {}
+        for name, value in ((name.lower(), value) for name, value in asked["headers"]):
+            headers[name] = f"{headers[name]}, {value}" if name in headers else value
+        is_known = self._addresses.has(url, headers.get("user-agent", ""))
+        if headers.get("upgrade", "").lower() == "websocket":
+            if is_known and self.live:
+                self._note_unseen(
+                    case, f"opens a WebSocket to {urlsplit(url).hostname}, which cannot be recorded"
+                )
+        elif is_known or (method == "POST" and protocol_at(url)):
             if "whole" not in asked:
                 return {"wanted": True}, b""
-            body = as_object(load(content))
-            if body.keys() & {"messages", "input", "prompt", "previous_response_id"} and (
-                "model" in body or re.search("/chat/completions|/deployments/", asked["url"])
-            ):
-                call = AppCall(asked["url"], {name.lower(): value for name, value in asked["headers"]}, body)
-                with case.calling():
-                    response = await self._respond(case, call)
+            call = app_call(method, url, headers, content)
+            if is_known or protocol_for(call):
+                response = await self._respond(case, call)
                 return {"status": response.status, "headers": response.headers}, response.body
-        hosts = asked.get("hosts") or ["" if asked["unix"] else urlsplit(asked["url"]).hostname or ""]
-        if self.live or case.refusal or is_local(hosts[0]) or set(hosts) & set(self.settings.allow_hosts):
-            return {}, b""
+        self._left_alone.append((url, case))
+        return {} if asked["unix"] else self._check_host(case, [urlsplit(url).hostname or ""]), b""
+
+    async def _pass_on(self, method: str, target: str, headers: dict[str, str], content: bytes) -> Response:
+        token, _, path = target.removeprefix("/").partition("/")
+        case = self._lines[token if target.startswith("/") else proxy_token(headers)].case
+        assert case
+        if not target.startswith("/"):  # as a proxy, which only a replay sets, and only for refused hosts
+            host = urlsplit(target if "://" in target else f"//{target}").hostname or ""
+            return _refusal(self._check_host(case, [host]).get("refused", ""))
+        url = real_url(path, self.settings.project.environ)
+        del headers["host"]
+        return await self._respond(case, app_call(method, url, headers, content))
+
+    def _check_host(self, case: CaseCalls, names: list[str]) -> Json:
+        """For what is not recorded. `names` has the host, and then the names that it was looked up by."""
+        host, of_models = names[0], any(map(is_provider_host, names))
+        if case.refusal:
+            return {"refused": case.fail(NoReply(case.refusal))} if of_models else {}
+        if self.live or is_local(host) or set(names) & set(self.settings.allow_hosts):
+            if of_models:
+                self._note_unseen(
+                    case, f"reaches {max(names, key=is_provider_host)} in a way that cannot be recorded"
+                )
+            return {}
         problem = (
-            f"{self.target} tried to reach {hosts[0]}, which a replay refuses; if that is safe, "
-            f'add allow_hosts = ["{hosts[0]}"] to [tool.harness] in pyproject.toml'
+            f"{self.target} tried to reach {host}{' in a way that cannot be recorded' * of_models}, which a "
+            f'replay refuses; if that is safe, add allow_hosts = ["{host}"] to [tool.harness] in pyproject.toml'
         )
-        return {"refused": case.fail(NoReply(problem))}, b""
+        return {"refused": case.fail(NoReply(problem))}
+
+    def _note_unseen(self, case: CaseCalls, what: str) -> None:
+        case.unseen = self._went_unseen = True
+        self.notes[what] = f"the cost is unknown and not capped, as {self.target} {what}"
 
     async def _respond(self, case: CaseCalls, call: AppCall) -> Response:
         try:
@@ -234,20 +275,45 @@ class AppCalls:
                 raise case.failure or NoReply(case.refusal)
             self._seen_calling = True
             SECRETS.learn_variables(os.environ)
-            self._learn_key(call)
+            secrets_of(urlsplit(call.url), None, call.headers)  # so that its recording is found without them
+            if self.live:
+                self._keys.learn(call)
             request = self._request(case, call)
-            reply = await self._reply(case, request, call)
+            with case.calling():
+                reply = await self._reply(case, request, call)
+            self._learn_address(call)
             case.results |= {one.call_id: one.content for one in request.messages if one.role == "tool"}
-            status, (kind, body) = 200, write_reply(call, reply)
+            if reply.status >= 400 and protocol_for(call):
+                self.notes["refused"] = (
+                    f"{request.model.name} refused a call of {self.target} (HTTP {reply.status}: "
+                    f"{server_message(load(reply.raw) or reply.raw, ())}). The refusal is recorded and "
+                    "handed to the application; --refresh asks again"
+                )
+            return _response(*response_to(call, reply))
         except Exception as error:
-            refusal = {"type": "error", "error": {"type": "harness", "message": case.fail(error)}}
-            status, kind, body = 400, "application/json", json.dumps(refusal).encode()
-        # The broker has done the retries.
-        headers = {"content-type": kind, "content-length": str(len(body)), "x-should-retry": "false"}
-        return Response(status, [*headers.items()], body)
+            return _refusal(case.fail(error))
+
+    def _learn_address(self, call: AppCall) -> None:
+        if not (protocol := protocol_for(call)):
+            return
+        base = protocol.base_url(call.url)
+        if self.live and base not in self._recorded_at:
+            self._recorded_at.add(base)
+            with suppress(OSError):
+                self.cache.recordings.add_address(base)
+        if self._addresses.add(base) and self.live:
+            for url, case in self._left_alone:
+                if self._addresses.has(url):
+                    self._note_unseen(
+                        case,
+                        f"called {base} before it was known as a model address; run it once more to record that",
+                    )
 
     def _request(self, case: CaseCalls, call: AppCall) -> Request:
-        request = read_call(call, self.catalogue, self.settings.project.environ, case.conversation.sample)
+        asked = case.conversation
+        owner = f"{asked.model} {asked.prompt} {asked.case}"
+        request = request_of(call, self.catalogue, self.settings.project.environ, asked.sample, owner)
+        assert request.app_call
         if is_embedding(request):  # the same text gives the same vector, however often it is asked
             return replace(request, sample=0)
         if case.occurrences.total() >= _MOST_CALLS:
@@ -255,8 +321,8 @@ class AppCalls:
         same = self.cache.recordings.key_of(request, refresh=True)
         earlier = case.occurrences[same]
         case.occurrences[same] += 1
-        request = replace(request, app_call=replace(call, occurrence=earlier))
-        if not self.model:
+        request = replace(request, app_call=replace(request.app_call, occurrence=earlier))
+        if not self.model or protocol_of(request).name == "opaque":
             return request
         moved = redirect(request, self.model)
         return moved if moved.app_call else replace(moved, sample=moved.sample + 1000 * earlier)
@@ -288,16 +354,12 @@ class AppCalls:
             unset = " or ".join(self.dummy_keys())
             raise NoReply(f"{error} (it had no key; set {unset}, or put it in .env)") from None
 
-    def _learn_key(self, call: AppCall) -> None:
-        """Remember the names of the variables that held its key, so that a replay can stand in for them."""
-        if (
-            not self.live
-            or (sent := set(secrets_of(urlsplit(call.url), None, call.headers))) <= self._sent_keys
-        ):
-            return
-        self._sent_keys |= sent
-        for variable, value in self.settings.project.environ.items():
-            if value in sent and variable not in self._key_variables and is_secret_variable(variable):
-                self._key_variables.append(variable)
-                with suppress(OSError):
-                    self.cache.recordings.add_key_variable(self.target, variable)
+
+def _response(status: int, headers: dict[str, str], body: bytes) -> Response:
+    ours = {"content-length": str(len(body)), "x-should-retry": "false"}  # the broker has done the retries
+    return Response(status, [*(headers | ours).items()], body)
+
+
+def _refusal(message: str) -> Response:
+    body = {"type": "error", "message": message, "error": {"type": "harness", "message": message}}
+    return _response(400, {"content-type": "application/json"}, json.dumps(body).encode())

@@ -29,7 +29,10 @@ class AppKeys:
         self._sent: set[str] = set()
 
     def learn(self, call: AppCall) -> None:
-        environ, sent = self._settings.project.environ, set(secrets_of(urlsplit(call.url), None, call.headers))
+        environ, sent = (
+            self._settings.project.environ,
+            set(secrets_of(urlsplit(call.url), None, call.headers)),
+        )
         if call.headers.get("authorization", "").startswith("AWS4"):  # wherever boto3 found them
             sent = set(_AWS)
         elif "authorization" in call.headers and re.search("/projects/.+/locations/", call.url):

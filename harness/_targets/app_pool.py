@@ -144,6 +144,14 @@ class AppPool:
         return AppCrashed(cause, details) if details else NoReply(cause)
 
 
+def kill_with_children(process: asyncio.subprocess.Process) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)
+
+
 class _Worker:
     def __init__(self, line: Line) -> None:
         self.ended, self._line = False, line
@@ -204,11 +212,7 @@ class _Worker:
     async def end(self) -> None:
         was_ended, self.ended = self.ended, True
         if self._process and self._process.stdin and not was_ended:
-            with suppress(ProcessLookupError, PermissionError):
-                if sys.platform == "win32":
-                    self._process.kill()
-                else:  # with the processes that it started
-                    os.killpg(self._process.pid, signal.SIGKILL)
+            kill_with_children(self._process)
             await self._process.wait()
             self._process.stdin.close()
         self.printed()

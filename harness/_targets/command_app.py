@@ -40,7 +40,9 @@ class CommandApp(App):
         program = self._command[0]
         path = self._project.root / program if Path(program).name != program else program
         if not (found := shutil.which(path, path=self._project.environ.get("PATH"))):
-            raise UsageError(f"the app {self.app} cannot run {program!r}; install it, or correct its `command`")
+            raise UsageError(
+                f"the app {self.app} cannot run {program!r}; install it, or correct its `command`"
+            )
         return str(found)
 
     async def start(self) -> None:
@@ -87,7 +89,9 @@ class CommandApp(App):
                     start_new_session=True,
                 )
             except OSError as error:
-                raise NoReply(f"{self.app} cannot be started ({error.strerror}); check its `command`") from None
+                raise NoReply(
+                    f"{self.app} cannot be started ({error.strerror}); check its `command`"
+                ) from None
             self._running.add(process)
             in_time = await case.in_time(asyncio.ensure_future(process.wait()), self.broker.settings.deadline)
             kill_with_children(process)
@@ -102,7 +106,9 @@ class CommandApp(App):
         if self.broker.halted:
             raise NoReply(self.broker.halted)
         cause = f"ended with the status {status}" if status else "printed no reply"
-        cause = cause if in_time else "was ended, having given no answer in time; mend it, or raise --deadline"
+        cause = (
+            cause if in_time else "was ended, having given no answer in time; mend it, or raise --deadline"
+        )
         raise AppCrashed(f"{self.app} {cause}", complaint) if complaint else NoReply(f"{self.app} {cause}")
 
     def _environ(self, address: str) -> dict[str, str]:
@@ -125,5 +131,7 @@ class CommandApp(App):
             return {"text": text, "data": ""}
         text = reply.pop("text", text)
         if not isinstance(text, str):
-            raise NoReply(f"{self.app} printed {one_line(json.dumps(text), 60)} as its `text`; print a string there")
+            raise NoReply(
+                f"{self.app} printed {one_line(json.dumps(text), 60)} as its `text`; print a string there"
+            )
         return {"text": text, "data": json.dumps(reply, ensure_ascii=False) if reply else ""}

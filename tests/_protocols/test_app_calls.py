@@ -222,11 +222,10 @@ def test_an_empty_answer_is_the_applications_to_handle_but_no_answer_is_a_fault(
 
 
 @pytest.mark.parametrize("error", [GROQ, {"error": {"message": "No", "param": "temperature"}}])
-def test_a_refused_call_does_not_stop_the_applications_other_calls(server, error):
+def test_a_lasting_refusal_is_the_applications_to_handle(server, error):
     server.reply = Raw(error, 400)
-    with pytest.raises(Fault) as caught:
-        send(read(f"{server.url}/chat/completions", body_of(asking("openai:m"))))
-    assert caught.value.kind == "request"
+    reply = send(read(f"{server.url}/chat/completions", body_of(asking("openai:m"))))
+    assert (reply.status, json.loads(reply.raw), reply.cost_usd) == (400, error, 0)
 
 
 @pytest.mark.parametrize("texts", ["a b c", ["a b", "c"], [1, 2, 3], [[1, 2], [3]]])

@@ -176,7 +176,9 @@ def test_what_it_printed_is_shown_when_its_process_ends_and_its_retries_are_not_
     bot, project, server, monkeypatch
 ):
     monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
-    server.reply = lambda body: Raw({"error": "too long"}, 400) if prompt_of(body) == "two" else "three"
+    server.reply = lambda body: (
+        Raw({"error": "too long"}, 500, {"x-should-retry": "false"}) if prompt_of(body) == "two" else "three"
+    )
     bot(
         """
         def answer(message):
@@ -238,38 +240,3 @@ def test_the_variable_of_a_key_is_learnt_with_another_model_too(bot, project, se
     project.run(*flags, "--replay").assert_outcomes(passed=3)
     server.reply = Raw({"error": "no such key"}, 401)
     assert "set BOT_KEY" in said(project.run("--app=bot:answer"))
-
-
-def test_a_call_in_another_protocol_has_no_known_cost_and_never_leaves_in_a_replay(bot, project, server):
-    server.reply = lambda body: Raw({}) if "contents" in body else prompt_of(body)
-    bot(
-        """
-        import requests
-        def answer(message):
-            requests.post(os.environ["BOT_URL"] + "/models/g:generateContent", json={"contents": [message]})
-            return ask(message)
-        """
-    )
-    result = project.run("--app=bot:answer")
-    result.assert_outcomes(passed=3)
-    assert "g:generateContent, which cannot be recorded" in said(result)
-    assert project.summary()["scores"][0]["cost_usd"] is project.summary()["spent_usd"] is None
-    project.run("--app=bot:answer", "--replay").assert_outcomes(errors=3)
-    assert len(server.requests) == 6
-
-
-def test_a_call_straight_through_aiohttp_is_recorded(bot, project, server):
-    server.reply = lambda body: prompt_of(body) + " and so on" * 50_000
-    bot(
-        """
-        import aiohttp
-        async def answer(message):
-            body = {"model": "m", "messages": [{"role": "user", "content": message}]}
-            async with aiohttp.ClientSession(os.environ["BOT_URL"] + "/", headers={"api-key": "k"}) as session:
-                async with session.post("chat/completions", json=body) as response:
-                    return (await response.json())["choices"][0]["message"]["content"]
-        """
-    )
-    for flags in ([], ["--replay"]):
-        project.run("--app=bot:answer", *flags).assert_outcomes(passed=3)
-    assert [one["api-key"] for one in server.headers] == ["k"] * 3

@@ -37,7 +37,9 @@ def elsewhere(monkeypatch):
 def write_app(project, code):
     """Each function named `by_NAME` is the case NAME, which must return "ok"."""
     path = project.write("bot.py", code)
-    names = [line.split("by_")[1].split("(")[0] for line in path.read_text().splitlines() if "def by_" in line]
+    names = [
+        line.split("by_")[1].split("(")[0] for line in path.read_text().splitlines() if "def by_" in line
+    ]
     start = (
         "import asyncio, json, os, subprocess, sys\nURL = os.getenv('URL')\n"
         "def body(text): return dict(model='m', messages=[dict(role='user', content=text)])\n"
@@ -45,7 +47,9 @@ def write_app(project, code):
     )
     path.write_text(start + path.read_text())
     project.write("evals/ways.csv", "id\n" + "\n".join(names))
-    project.write("evals/ways.yaml", "{id: ways, cases: ways.csv, prompt: '{{ id }}', criteria: {ok: {equals: ok}}}")
+    project.write(
+        "evals/ways.yaml", "{id: ways, cases: ways.csv, prompt: '{{ id }}', criteria: {ok: {equals: ok}}}"
+    )
     return len(names)
 
 
@@ -60,7 +64,11 @@ def said(result):
 def test_any_exchange_is_replayed_as_it_was_through_each_library_and_child(project, provider, monkeypatch):
     def reply(seen):
         if seen.path.endswith("/chat/completions"):
-            return 200, {"x-ratelimit-remaining-tokens": 9, "set-cookie": "a=crumb", "openai-organization": "org-us"}, chat("ok")
+            return (
+                200,
+                {"x-ratelimit-remaining-tokens": 9, "set-cookie": "a=crumb", "openai-organization": "org-us"},
+                chat("ok"),
+            )
         if "missing" in seen.path:
             return 404, {}, {"error": "no such file"}
         return 201, {"content-type": "audio/mpeg", "x-method": seen.method}, BINARY
@@ -169,16 +177,33 @@ def test_the_real_clients_with_state_signatures_and_refusals(project, provider, 
         if seen.path.endswith("/conversations"):
             return {"id": f"conv_{len(provider.seen)}"}
         if asked.get("model") == "small":
-            return 400, {}, {"error": {"message": "maximum context length", "code": "context_length_exceeded"}}
+            return (
+                400,
+                {},
+                {"error": {"message": "maximum context length", "code": "context_length_exceeded"}},
+            )
         if asked.get("previous_response_id"):
-            return 404, {}, {"error": {"message": "Item with id 'rs_0a1' not found.", "type": "invalid_request_error"}}
+            return (
+                404,
+                {},
+                {"error": {"message": "Item with id 'rs_0a1' not found.", "type": "invalid_request_error"}},
+            )
         if "/responses" in seen.path:
             done = seen.method == "GET" and sum(one.path == seen.path for one in provider.seen) > 1
             output = [{"type": "message", "content": [{"type": "output_text", "text": "ok"}]}] * done
-            return {"id": "resp_1", "object": "response", "status": "completed" if done else "queued", "output": output}
+            return {
+                "id": "resp_1",
+                "object": "response",
+                "status": "completed" if done else "queued",
+                "output": output,
+            }
         if seen.path.endswith("/converse"):
             usage = {"inputTokens": 5, "outputTokens": 1}
-            return {"output": {"message": {"content": [{"text": "ok"}]}}, "stopReason": "end_turn", "usage": usage}
+            return {
+                "output": {"message": {"content": [{"text": "ok"}]}},
+                "stopReason": "end_turn",
+                "usage": usage,
+            }
         return 200, {"content-encoding": "gzip"}, gzip.compress(json.dumps(chat("ok")).encode())
 
     provider.reply = reply
@@ -271,8 +296,18 @@ def test_what_tells_two_calls_apart():
 
 def test_what_is_a_model_address():
     addresses = ModelAddresses(["http://gpu:8000/v1", "http://127.0.0.1:11434"])
-    inside = ["http://GPU:8000/v1/x?y", "http://gpu:8000/v1", "http://localhost:11434/api/tags", "https://api.openai.com/x"]
-    outside = ["http://gpu:8000/v10", "http://gpu:8001/v1/x", "http://gpu:8000/orders", "https://api.openai.com.example/x"]
+    inside = [
+        "http://GPU:8000/v1/x?y",
+        "http://gpu:8000/v1",
+        "http://localhost:11434/api/tags",
+        "https://api.openai.com/x",
+    ]
+    outside = [
+        "http://gpu:8000/v10",
+        "http://gpu:8001/v1/x",
+        "http://gpu:8000/orders",
+        "https://api.openai.com.example/x",
+    ]
     assert [*map(addresses.has, inside + outside)] == [True] * 4 + [False] * 4
 
 

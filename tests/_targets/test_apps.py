@@ -61,7 +61,7 @@ def test_a_failed_call_is_retried_and_is_an_error_even_if_caught(bot, project, s
     def reply(body):
         tries.append(text := prompt_of(body))
         if text == "two":
-            return Raw({"error": {"message": "content policy"}}, 400)
+            return Raw({"error": {"message": "out of order"}}, 500, {"x-should-retry": "false"})
         return Raw({}, 503) if text == "one" and tries.count(text) == 1 else text
 
     server.reply = reply
@@ -70,7 +70,7 @@ def test_a_failed_call_is_retried_and_is_an_error_even_if_caught(bot, project, s
     )
     assert project.run("--app=bot:answer").ret == 1
     assert outcomes(project) == ["met", "error", "met"]
-    assert "content policy" in project.results()[1]["detail"]
+    assert "out of order" in project.results()[1]["detail"]
 
 
 def test_the_cap_holds_in_an_endless_loop(bot, project, server):
@@ -129,7 +129,7 @@ def test_other_traffic_is_left_alone(bot, project, server):
         """
         import httpx
         def answer(message):
-            return ask(httpx.post(os.environ["BOT_URL"] + "/messages", json={"query": message}).json()["found"])
+            return ask(httpx.post(os.environ["BOT_URL"].replace("/v1", "/messages"), json={"query": message}).json()["found"])
         """
     )
     for flags in ([], ["--replay"]):

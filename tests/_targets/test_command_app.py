@@ -26,7 +26,9 @@ def details(project):
 
 def test_its_calls_are_recorded_priced_to_their_case_and_capped(bot, project, server, monkeypatch):
     name_app(project, sys.executable, "-I", "program.py")  # without the hooks, as in another language
-    project.write("evals/faq.csv", "id,question,expected\n1,one,one\n2,two,two\n3,crash,x\n4,silent,x\n5,hang,x\n")
+    project.write(
+        "evals/faq.csv", "id,question,expected\n1,one,one\n2,two,two\n3,crash,x\n4,silent,x\n5,hang,x\n"
+    )
     project.write(
         "evals/test_cost.py",
         """
@@ -59,7 +61,10 @@ def test_its_calls_are_recorded_priced_to_their_case_and_capped(bot, project, se
     project.run("--app=program", "--max-cost=0.0015", "-k", "test_cost").assert_outcomes(errors=1)
     assert len(server.requests) == 1
     project.run("--app=program", "-k", "not faq/5").assert_outcomes(passed=3, errors=2)
-    assert [details(project)[case] for case in "34"] == ["program ended with the status 1", "program printed no reply"]
+    assert [details(project)[case] for case in "34"] == [
+        "program ended with the status 1",
+        "program printed no reply",
+    ]
     assert {one["authorization"] for one in server.headers} == {f"Bearer {KEY}"}
     assert "no index" in stored(project)
     assert KEY not in stored(project)
@@ -81,7 +86,10 @@ def test_a_call_goes_where_the_variable_pointed():
     assert sent("OPENAI_BASE_URL", "/files", OPENAI_BASE_URL="http://gpu/api/") == "http://gpu/api/files"
     for path in ("/v1/messages", "/messages"):
         assert sent("ANTHROPIC_BASE_URL", path) == "https://api.anthropic.com/v1/messages"
-    assert sent("ANTHROPIC_BASE_URL", "/messages", ANTHROPIC_BASE_URL="http://gpu/v1") == "http://gpu/v1/messages"
+    assert (
+        sent("ANTHROPIC_BASE_URL", "/messages", ANTHROPIC_BASE_URL="http://gpu/v1")
+        == "http://gpu/v1/messages"
+    )
     assert sent("GOOGLE_GEMINI_BASE_URL", "/v1beta/models").endswith(".googleapis.com/v1beta/models")
 
 
@@ -93,7 +101,9 @@ def test_a_replay_refuses_other_hosts_to_a_program_that_follows_the_proxy_variab
         assert ("allow_hosts" in details(project)["1"], elsewhere.connections) == (True, 0)
 
 
-@pytest.mark.skipif(not NODE_MODULES.is_dir() and not os.getenv("CI"), reason="run `npm install` in tests/node")
+@pytest.mark.skipif(
+    not NODE_MODULES.is_dir() and not os.getenv("CI"), reason="run `npm install` in tests/node"
+)
 def test_node_on_the_real_openai_package(bot, project, server, monkeypatch):
     from made_apps import events
 
