@@ -22,6 +22,7 @@ _UNUSED_PLUGINS = (
     "pytest_cov",
     "timeout",
     "anyio",
+    "respx",
     "huggingface_hub",
     "langsmith_plugin",
 )

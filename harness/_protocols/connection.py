@@ -139,7 +139,7 @@ def open_transport(provider: Provider, base: SplitResult) -> httpx.AsyncHTTPTran
 
 
 def http_request(method: str, url: httpx.URL, headers: Mapping[str, str], body: Any) -> httpx.Request:
-    """`body` is JSON, or an application's bytes, whose headers are then its own but for ours that it lacks."""
+    """`body` is JSON, or an application's bytes, which go with its own headers."""
     if isinstance(body, bytes):
         content, usual, encoding = body or None, {"accept-encoding": "identity"}, "latin-1"
     else:

@@ -21,6 +21,7 @@ from harness._protocols.protocols import VERTEX_PROJECT, Protocol, protocol_at
 from harness._protocols.reader import MAX_STREAM_MB, Reader
 from harness._protocols.wire import as_text, load
 
+UNREAD = " (other calls)"  # ends the name of the model in calls that no protocol reads
 # A provider's own client calls nothing but a model address, and these routes exist nowhere else.
 _CLIENTS = (
     r"^(Async)?(Azure)?(OpenAI|Anthropic)\w*/|google-genai-sdk/|^ollama-python/|^mistral-client|^cohere/"
@@ -124,7 +125,9 @@ def request_of(
     if call.method == "POST" and not (model or uploads):
         variant["case"] = case  # it may create a conversation or a thread, which cases must not share
     at_base = AppCall(public(url._replace(path=base)), call.headers, {"model": model or url.hostname})
-    return replace(read_call(at_base, catalogue, environ, sample), app_call=replace(call, variant=variant))
+    request = read_call(at_base, catalogue, environ, sample)
+    unread = replace(request.model, name=request.model.name + UNREAD)  # so its chat keeps its own budget
+    return replace(request, model=unread, app_call=replace(call, variant=variant))
 
 
 class ExchangeReader(Reader):

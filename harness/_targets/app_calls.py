@@ -261,7 +261,7 @@ class AppCalls:
             return {}
         problem = (
             f"{self.target} tried to reach {host}{' in a way that cannot be recorded' * of_models}, which a "
-            f'replay refuses; if that is safe, add allow_hosts = ["{host}"] to [tool.harness] in pyproject.toml'
+            f'replay refuses; if that is safe, add allow_hosts = ["{host}"] under [tool.harness]'
         )
         return {"refused": case.fail(NoReply(problem))}
 
@@ -284,7 +284,7 @@ class AppCalls:
             self._learn_address(call)
             case.results |= {one.call_id: one.content for one in request.messages if one.role == "tool"}
             if reply.status >= 400 and protocol_for(call):
-                self.notes["refused"] = (
+                self.notes[f"refused {request.model.name} {reply.status}"] = (
                     f"{request.model.name} refused a call of {self.target} (HTTP {reply.status}: "
                     f"{server_message(load(reply.raw) or reply.raw, ())}). The refusal is recorded and "
                     "handed to the application; --refresh asks again"
@@ -306,7 +306,7 @@ class AppCalls:
                 if self._addresses.has(url):
                     self._note_unseen(
                         case,
-                        f"called {base} before it was known as a model address; run it once more to record that",
+                        f"called {base} before it was known to serve models; run it once more",
                     )
 
     def _request(self, case: CaseCalls, call: AppCall) -> Request:
@@ -345,6 +345,12 @@ class AppCalls:
             self.notes["volatile"] = one_line(
                 f"{self.target} is paid for again, since its request differs in {difference}; {_VOLATILE}",
                 900,
+            )
+        if protocol_of(request).name == "opaque":
+            self.notes.setdefault(
+                "unread",
+                f"the cost is unknown and not capped, as {self.target} makes calls that are recorded but "
+                f"cannot be priced, such as {request.app_call and request.app_call.variant['route']}",
             )
         try:
             return (await self._fetch(conversation, request))[1]

@@ -42,7 +42,7 @@ class AppKeys:
         self._sent |= sent
         used = [name for name, value in environ.items() if value in sent and is_secret_variable(name)]
         found = {self._target: [*used, *sorted(sent & {*_AWS, _GOOGLE})]}
-        found[_WERE_SET] = [name for name in KEY_VARIABLES if name in environ and name not in used + [*_AWS]]
+        found[_WERE_SET] = [name for name in KEY_VARIABLES if name in environ and name not in (*used, *_AWS)]
         for owner, names in found.items():
             for name in (name for name in names if name not in self._names[owner]):
                 self._names[owner].append(name)
