@@ -170,6 +170,8 @@ async def _send(
                 if len(data) > MAX_REPLY_MB * 2**20:
                     cause = f"sent a reply larger than the limit of {MAX_REPLY_MB} MB"
                     raise fault("request", server, cause, "have it send less")
+                if data[-20:].rstrip().endswith(b"data: [DONE]"):  # the connection may stay open
+                    break
     except (httpx.HTTPError, OSError, UnicodeError) as error:
         raise connection.network_fault(server, error, deadline, secrets) from None
     return response.status_code, response.headers, bytes(data)

@@ -2,12 +2,16 @@
 
 import gzip
 import json
+import os
+import shutil
 import socket
 import sys
+from importlib.util import find_spec
 
 import pytest
 from any_server import AnyServer, chat
-from made_apps import KEY, stored
+from chat_server import completion
+from made_apps import KEY, outcomes, stored
 
 from harness._protocols.exchanges import ModelAddresses, app_call
 from harness._targets.app_hooks import watching
@@ -279,6 +283,50 @@ def test_a_call_made_before_its_address_was_known_is_not_passed_over_in_silence(
     run(project)
     run(project, "--replay").assert_outcomes(passed=1)
     assert [one.method for one in provider.seen] == ["GET", "POST", "GET"]
+
+
+def test_a_prompt_that_the_provider_may_compact_is_not_taken_for_cut(bot, project, server):
+    server.reply = completion("one two three", prompt_tokens=200, completion_tokens=3)
+    bot(
+        """
+        def answer(message):
+            edits = {"one": {"context_management": {"edits": [{"type": "compact_20260112"}]}}, "two": {"truncation": "auto"}}
+            return ask(message + " word" * 5000, **edits.get(message, {}))
+        """
+    )
+    project.run("--app=bot:answer")
+    assert outcomes(project) == ["met", "met", "error"]
+
+
+def test_a_default_llama_index_app_replays_in_another_folder(project, provider, monkeypatch, tmp_path):
+    if not os.getenv("CI") and not find_spec("llama_index"):
+        pytest.skip("needs LlamaIndex")
+
+    def reply(seen):
+        if not seen.path.endswith("/embeddings"):
+            return chat("ok")
+        texts = json.loads(seen.body)["input"]
+        return {"data": [{"index": at, "embedding": [1.0, len(text) % 2]} for at, text in enumerate(texts)]}
+
+    provider.reply = reply
+    project.write("data/hours.txt", "The shop opens at nine.")
+    write_app(
+        project,
+        """
+        from llama_index.core import SimpleDirectoryReader, VectorStoreIndex
+        engine = VectorStoreIndex.from_documents(SimpleDirectoryReader("data").load_data()).as_query_engine()
+        def by_index(): return str(engine.query("When does it open?"))
+        """,
+    )
+    monkeypatch.setenv("OPENAI_API_BASE", provider.url + "/v1")
+    with monkeypatch.context() as keys:
+        keys.setenv("OPENAI_API_KEY", KEY)
+        run(project).assert_outcomes(passed=1)
+    assert str(project.path).encode() in provider.seen[-1].body
+    project.path = shutil.copytree(project.path, tmp_path / "another checkout")
+    monkeypatch.chdir(project.path)
+    run(project, "--replay").assert_outcomes(passed=1)
+    assert len(provider.seen) == 3
 
 
 def test_what_tells_two_calls_apart():

@@ -49,6 +49,35 @@ def test_without_a_path_the_answer_is_text_or_the_whole_reply(load, server, sent
     assert ask(load(ENTRY), server.url) == ("Six", {})
 
 
+def stream(*events):
+    return Raw("".join(f"{one}\r\n\r\n" for one in events), headers={"Content-Type": "text/event-stream"})
+
+
+@pytest.mark.parametrize(
+    ("keys", "events", "rest"),
+    [
+        ("", [": hi", "data: In", "data:  4", "data: 2\ndata: days", "event: done\ndata: ok"], {}),
+        ("", ['data: "In 4"', 'data: "2\\ndays"', "data: [DONE]"], {}),
+        ("", ['data: {"text": "In 42"}', 'data: {"text": "\\ndays"}', 'data: {"ms": 4}'], {"ms": 4}),
+        ("", ["data: In 4", "data: 2", "data:\ndata: days", "data: In 42\ndata: days"], {}),
+        ("", ["data: In", "data: In 42", "data: In 42\ndata: days"], {}),
+        ("event: say", ["event: think\ndata: Hm", "event: say\ndata: In 42\ndata: days"], {}),
+        (
+            "text: choices.0.delta\n    context: sources",
+            [
+                'event: sources\ndata: ["a"]',
+                'data: {"choices": [{"delta": "In 42\\ndays"}]}',
+                'data: {"choices": []}',
+            ],
+            {"sources": ["a"], "context": ["a"]},
+        ),
+    ],
+)
+def test_server_sent_events_are_joined(load, server, keys, events, rest):
+    server.reply = stream(*events)
+    assert ask(load(f"{ENTRY}    {keys}"), server.url) == ("In 42\ndays", rest)
+
+
 def test_values_keep_their_types_and_are_never_expanded(load, server):
     server.reply = Raw("ok")
     app = load(
@@ -93,6 +122,10 @@ def test_variables_never_come_back_in_a_fault(load, server):
         (Raw({"answer": "Six"}), "request", "nothing at 'text'.*answer"),
         (Raw({"text": None}), "request", "nothing at"),
         (Raw("<p>Sign in</p>", headers={"Content-Type": "text/html"}), "request", "web page"),
+        (stream("data: In", "event: error\ndata: no index"), "transient", "broke off.*no index"),
+        (stream('data: {"text": "In"}', 'data: {"error": "no index"}'), "transient", "broke off.*no index"),
+        (stream('data: {"token": "In"}'), "request", "no event with text at 'text'.*token"),
+        (stream("event: think\ndata: Hm", "event: say\ndata: In"), "request", "think, say.*`event`"),
     ],
 )
 def test_faults(load, server, reply, kind, says):
