@@ -1,25 +1,32 @@
-"""The checks that a YAML criterion can name."""
+"""Reads the keys of a YAML criterion as the arguments of registered checks."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from harness._checks.check import Check
+from harness._checks.check import CHECKS, Check, Definition, Kind
+from harness._checks.final_number import expected_number
 from harness._checks.reply import Reply
-from harness._checks.structured import schema_checker
 from harness._core.errors import UsageError
 from harness._core.text import one_line
 from harness._core.tool import as_json
 from harness._core.yaml_file import YamlMapping
 from harness._tables.row import Row
 
-_TEXTS = ("equals", "contains", "answers", "mentions", "mentions_all", "avoids", "matches", "never_calls")
-_NUMBERS = ("number", "within", "min_words", "max_words")
-_DATA = ("json", "schema")  # `calls` stays as typed, so that 1042 matches both the number and the id
-CHECKS = (*_TEXTS, *_NUMBERS, *_DATA, "calls", "follows")
-Test = tuple[Callable[[Reply], Check], bool]  # a check, and whether it should hold
+_LISTS = ("texts", "sentences", "list", "patterns")
+_FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+class Bound(NamedTuple):
+    """A check with its arguments."""
+
+    definition: Definition
+    values: Sequence[Any]
+    options: Mapping[str, Any]
+
+    def __call__(self, reply: Reply) -> Check:
+        return self.definition.function(reply, *self.values, **self.options)
 
 
 class Checks:
@@ -27,55 +34,76 @@ class Checks:
 
     def __init__(self, table: YamlMapping) -> None:
         self.table = table
+        self.definitions = [one for key, one in CHECKS.items() if key in table]
+        self.kinds = {name: key.kind for one in self.definitions for name, key in one.keys.items()}
         self.values = {
-            key: table.value(key) if key in _DATA else table[key] for key in CHECKS if key in table
+            name: table.value(name) if kind in ("json", "schema") else table[name]
+            for name, kind in self.kinds.items()
+            if name in table
         }
-        for key in _TEXTS:
-            _check_texts(table, key)
-        if "within" in table and "number" not in table:
-            raise table.error("within", "`within` is the tolerance of `number`; add that")
+        for one in CHECKS.values():
+            for name in one.keys.keys() & table.keys() - self.values.keys():
+                raise table.error(name, f"`{name}` is an option of `{one.key}`; add that")
+        for name in self.values:
+            _refuse_unclear(table, name, self.kinds[name])
 
     def __str__(self) -> str:
-        words = (f"{key.replace('_', ' ')} {_shown(value)}" for key, value in self.values.items())
+        words = (f"{key.replace('_', ' ')} {', '.join(_texts(value))}" for key, value in self.values.items())
         return one_line("; ".join(words), 600)
 
-    @property
-    def reads_text(self) -> bool:
-        return bool(self.values.keys() - {"calls", "never_calls"})
-
-    def tests(self, row: Row | None = None, question: str = "") -> list[Test]:
-        """Raises UsageError for a value that cannot be used."""
-        values, found = {}, []
-        for key, value in self.values.items():
-            with self._naming(key, row):
-                values[key] = value if row is None else _filled(key, value, row)
-        for key, value in values.items():
-            with self._naming(key, row):
-                found += self._tests(key, value, values, question)
+    def bound(self, row: Row | None = None) -> list[Bound]:
+        """An empty cell drops its own check or option. Raises UsageError for a value that cannot be used."""
+        found = []
+        for definition in self.definitions:
+            if (template := self._template(definition.key, row)) is None:
+                continue
+            options = {}
+            for name in definition.keys.keys() & self.values.keys() - {definition.key}:
+                if (option := self._template(name, row)) is not None:
+                    options[name] = self._value(name, option, row)
+            value = self._value(definition.key, template, row)
+            values = value if definition.spreads else [value]
+            if definition.validate:
+                with self._naming(definition.key, row):
+                    definition.validate(*values, **options)
+            found.append(Bound(definition, values, options))
         return found
 
-    def applies_to(self, row: Row) -> bool:
-        """Of a list of texts, such as an answer and a second one that few rows have, one is enough."""
-        return all(any(is_filled(row, columns) for columns in each) for each in self._columns)
-
-    @cached_property
-    def _columns(self) -> list[list[set[str]]]:
+    def filled(self, row: Row) -> list[bool]:
+        """For each check that takes a column, whether this row gives it something to check."""
         from harness._authoring.templates import columns_of
 
-        return [
-            [*map(columns_of, _flat(value) if key in _TEXTS else [value])]
-            for key, value in self.values.items()
-        ]
+        keys = (one.key for one in self.definitions if columns_of(self.values[one.key]))
+        return [self._template(key, row) is not None for key in keys]
 
     def doubt(self, rows: Sequence[Row]) -> str | None:
-        """A cell such as `refund; discount` is one phrase, which a reply would nearly always avoid."""
+        """A cell such as `refund, discount` is one phrase, which a reply would nearly always avoid."""
         from harness._authoring.templates import column_alone
 
-        for key in ("avoids", "never_calls", "mentions_all"):
-            for row in rows if (column := column_alone(self.values.get(key))) else ():
-                if isinstance(cell := row.value(str(column)), str) and re.search(r"[,;|\n]", cell):
+        for key, value in self.values.items():
+            for row in rows if self.kinds[key] == "list" and (column := column_alone(value)) else ():
+                if isinstance(cell := row.value(str(column)), str) and "," in cell:
                     return f'{row.place}: {key} reads {one_line(cell, 60)!r} as one phrase; write ["a", "b"]'
         return None
+
+    def _template(self, key: str, row: Row | None) -> Any:
+        typed = self.values[key]
+        if row is None:
+            return typed
+        from harness._authoring.templates import column_alone, without_empty
+
+        if key == "calls" and "only" in self.values and (column := column_alone(typed)):
+            return None if row.value(column) is None else typed  # [] expects no call at all
+        with self._naming(key, row):
+            return without_empty(typed, row)
+
+    def _value(self, key: str, template: Any, row: Row | None) -> Any:
+        kind = self.kinds[key]
+        with self._naming(key, row):
+            value = template if row is None else _filled(kind, template, row)
+            if kind == "schema" and isinstance(value, str):
+                return self.table.path.parent / value
+            return _read(key, kind, value)
 
     @contextmanager
     def _naming(self, key: str, row: Row | None) -> Iterator[None]:
@@ -86,47 +114,6 @@ class Checks:
                 raise
             raise (row.error(f"{key}: {error}") if row else self.table.error(key, str(error))) from None
 
-    def _tests(self, key: str, value: Any, values: Mapping[str, Any], question: str) -> list[Test]:
-        texts = [one if isinstance(one, str) else as_json(one) for one in _flat(value)]
-        if key in _TEXTS and not all(text.strip() for text in texts or [""]):
-            raise UsageError("an empty text would give the same verdict on every reply; remove it")
-        match key:
-            case "equals" | "contains" | "mentions" | "avoids":
-                method = getattr(Reply, "mentions" if key == "avoids" else key)
-                return [(lambda reply: method(reply, *texts), key != "avoids")]
-            case "answers":
-                return [(lambda reply: reply.answers(*texts, question=question), True)]
-            case "mentions_all":
-                return [(_with(Reply.mentions, text), True) for text in texts]
-            case "matches":
-                return [(_with(Reply.matches, _pattern(text)), True) for text in texts]
-            case "number":
-                Reply("").is_near(value, values.get("within", 0))
-                return [(_with(Reply.is_near, value, values.get("within", 0)), True)]
-            case "min_words" | "max_words":
-                if not re.fullmatch(r"[0-9_]+(\.0+)?", str(value)):
-                    raise UsageError(f"{key!r} is {value!r}; write a whole number, as in 200")
-                limit = {"at_least" if key == "min_words" else "at_most": int(float(value))}
-                return [(lambda reply: reply.has_words(**limit), True)]
-            case "json":
-                wanted = {"yes": True, "no": False}.get(value, value) if isinstance(value, str) else value
-                if not isinstance(wanted, bool | Mapping | list):
-                    raise UsageError("`json` must be true, or the values to find, as in {status: shipped}")
-                return [
-                    (_with(Reply.has_json, None if isinstance(wanted, bool) else wanted), wanted is not False)
-                ]
-            case "schema":
-                schema = self.table.path.parent / value if isinstance(value, str) else value
-                schema_checker(schema)
-                return [(_with(Reply.fits, schema), True)]
-            case "calls":
-                return [(_called(name, arguments), True) for name, arguments in _calls(value)]
-            case "never_calls":
-                return [(lambda reply: _any_call(reply, texts), False)]
-            case "follows":
-                return [(one.check, True) for one in _instructions(value)]
-        return []
-
 
 def texts(table: YamlMapping, key: str) -> list[str]:
     """One text or a list of them."""
@@ -136,9 +123,15 @@ def texts(table: YamlMapping, key: str) -> list[str]:
     return list(values)
 
 
-def _check_texts(table: YamlMapping, key: str) -> None:
-    phrases = texts(table, key)
-    if key in ("matches", "equals") or not phrases:
+def flag(key: str, value: Any) -> bool:
+    if (found := _FLAGS.get(str(value).casefold())) is None:
+        raise UsageError(f"{key!r} is {value!r}; write true or false")
+    return found
+
+
+def _refuse_unclear(table: YamlMapping, key: str, kind: Kind) -> None:
+    phrases = texts(table, key) if kind in _LISTS else []
+    if kind not in ("texts", "list"):
         return
     if table.lines[key] in table.unquoted and isinstance(table[key], str) and ", " in table[key]:
         raise table.error(key, f"{key!r} may be one phrase or several; write [first, second], or quote it")
@@ -148,77 +141,51 @@ def _check_texts(table: YamlMapping, key: str) -> None:
         )
 
 
-def _filled(key: str, value: Any, row: Row) -> Any:
-    from harness._authoring.templates import column_alone, columns_of, fill, render
+def _filled(kind: Kind, template: Any, row: Row) -> Any:
+    from harness._authoring.templates import column_alone, fill, render
 
-    if key not in _TEXTS:
-        return row.number(column) if key in _NUMBERS and (column := column_alone(value)) else fill(value, row)
-    given = [one for one in _flat(value) if is_filled(row, columns_of(one))]
-    if key == "matches":
-        return [render(pattern, row, as_pattern=True) for pattern in given]
-    return [render(one, row) if isinstance(cell := fill(one, row), Mapping) else cell for one in given]
+    if kind in ("number", "quantity", "whole") and (column := column_alone(template)):
+        return row.number(column)
+    if kind == "patterns":
+        return [render(pattern, row, as_pattern=True) for pattern in _flat(template)]
+    if kind not in _LISTS:
+        return fill(template, row)
+    cells = []
+    for one in _flat(template):
+        cell = fill(one, row)
+        if kind == "list" and column_alone(one) and isinstance(cell, str) and re.search(r"[;|\n]", cell):
+            raise UsageError(f'{one_line(cell, 60)!r} may be one text or several; write ["a", "b"]')
+        if kind != "sentences" and any(isinstance(each, Mapping) for each in _flat(cell)):
+            raise UsageError("the cell holds an object, not text; name its field, as in {{ answers.text }}")
+        cells.append(render(one, row) if isinstance(cell, Mapping) else cell)
+    return cells
 
 
-def is_filled(row: Row, columns: Collection[str]) -> bool:
-    return all(row.value(column) not in (None, []) for column in columns)
+def _read(key: str, kind: Kind, value: Any) -> Any:
+    match kind:
+        case "text" if isinstance(value, list | Mapping):
+            raise UsageError(f"{key!r} is {one_line(as_json(value), 60)}; give one text")
+        case "text" | "texts" | "sentences" | "list" | "patterns":
+            found = _texts(value)
+            if not all(text.strip() for text in found or [""]):
+                raise UsageError("an empty text would give the same verdict on every reply; remove it")
+            return found[0] if kind == "text" else found
+        case "whole":
+            if not re.fullmatch(r"[0-9]+(_[0-9]+)*(\.0+)?", str(value)):
+                raise UsageError(f"{key!r} is {str(value)!r}; write a whole number, as in 200")
+            return int(float(value))
+        case "number":
+            if isinstance(value, str) and not re.fullmatch(r"-?\$?\d*\.?\d+([eE]-?\d+)?", value):
+                raise UsageError(f"{key!r} is {value!r}; write a number with no unit, as in 0.5")
+            return float(value.replace("$", "") if isinstance(value, str) else expected_number(value))
+        case "flag":
+            return flag(key, value)
+    return value
 
 
 def _flat(value: Any) -> list[Any]:
     return [inner for one in value for inner in _flat(one)] if isinstance(value, list) else [value]
 
 
-def _shown(value: Any) -> str:
-    return ", ".join(one if isinstance(one, str) else as_json(one) for one in _flat(value))
-
-
-def _with(check: Callable[..., Check], *values: Any) -> Callable[[Reply], Check]:
-    return lambda reply: check(reply, *values)
-
-
-def _pattern(text: str) -> str:
-    try:
-        re.compile(text)
-    except re.error as error:
-        raise UsageError(f"not a regular expression ({error}); escape it with \\") from None
-    return text
-
-
-def _calls(value: Any) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    """A name, a mapping of name to arguments or to a list of those, or a list of any of these."""
-    for one in _flat(value):
-        for name, calls in one.items() if isinstance(one, Mapping) else [(one, None)]:
-            for arguments in _flat(calls or {}):
-                if not isinstance(name, str) or not isinstance(arguments, Mapping):
-                    raise UsageError("write `calls` as {tool: {argument: value}}, or as a list of tools")
-                yield name, arguments
-
-
-def _called(name: str, arguments: Mapping[str, Any]) -> Callable[[Reply], Check]:
-    return lambda reply: reply.called(name, **arguments)
-
-
-def _any_call(reply: Reply, names: list[str]) -> Check:
-    """An attempt counts, even with arguments that do not fit."""
-    call = next((call for call in reply.calls if call.name in names), None)
-    return (
-        Check(True, f"called {call.name}({as_json(call.arguments)})")
-        if call
-        else Check(False, "no such call")
-    )
-
-
-def _instructions(typed: Any) -> list[Any]:
-    from harness._kits.ifeval import Instruction
-
-    kinds = typed if isinstance(typed, Mapping) else dict.fromkeys(map(str, _flat(typed)))
-    if not all(isinstance(arguments or {}, Mapping) for arguments in kinds.values()):
-        raise UsageError("write each instruction's arguments as {name: value}")
-    return [
-        Instruction(kind, **{name: _argument(name, value) for name, value in (arguments or {}).items()})
-        for kind, arguments in kinds.items()
-    ]
-
-
-def _argument(name: str, value: Any) -> Any:
-    counts = name.startswith(("num_", "nth_")) or name.endswith("frequency")
-    return int(value) if counts and isinstance(value, str) and value.isdecimal() else value
+def _texts(value: Any) -> list[str]:
+    return [one if isinstance(one, str) else as_json(one) for one in _flat(value)]

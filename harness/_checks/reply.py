@@ -1,21 +1,21 @@
-"""The reply as a criterion sees it."""
+"""The reply as a criterion sees it, with the checks on its text."""
 
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any
 
-from harness._checks.check import Check
+from harness._checks.check import CHECKS, Check, check
 from harness._checks.final_number import expected_number, final_number
 from harness._checks.structured import has_values, parse_json, schema_checker, was_called
 from harness._core.errors import UsageError
 from harness._core.parts import Call
-from harness._core.text import one_line, plural
+from harness._core.text import one_line, plural, suggest
 from harness._core.types import Completion
 from harness._text import prose
 from harness._text.numbers import last_number
@@ -26,12 +26,50 @@ Texts = Number | Sequence[Number]
 _AS_TYPED = str.maketrans("’‘“”‐‑\xa0\u2009\u202f", "''\"\"--   ")
 
 
+def _near(number: Number, within: Number = 0) -> tuple[Decimal, Decimal]:
+    wanted, margin = expected_number(number), expected_number(within)
+    if margin < 0 or "%" in str(within):
+        raise UsageError(f"within is {within}; give the largest allowed difference, as in 0.01")
+    return wanted, margin
+
+
+def _compiled(*patterns: str) -> list[re.Pattern[str]]:
+    try:
+        return [re.compile(pattern) for pattern in patterns]
+    except re.error as error:
+        raise UsageError(f"not a regular expression ({error}); escape it with \\") from None
+
+
+def _json_wanted(typed: Any) -> Any:
+    wanted = {"yes": True, "no": False}.get(typed, typed) if isinstance(typed, str) else typed
+    if not isinstance(wanted, bool | Mapping | list):
+        raise UsageError("`json` must be true, or the values to find, as in {status: shipped}")
+    return wanted
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Reply(Completion):
-    """A model's answer, its usage, and checks on its text."""
+    """A model's answer and its usage. Every registered check is a method."""
 
     calls: tuple[Call, ...] = field(default=(), hash=False)  # every tool call of the turn
     data: Mapping[str, Any] = field(default_factory=dict, hash=False)  # what an application gave besides text
+    question: str = ""  # the user's message that it answers
+    previous: "Reply | None" = field(default=None, compare=False)  # the reply to the turn before
+    # By key, the checks that measured something or gave partial credit. The test's result keeps those.
+    findings: dict[str, Check] = field(default_factory=dict, compare=False)
+
+    @property
+    def turns(self) -> list["Reply"]:
+        """The conversation's replies so far, this one last."""
+        found = [self]
+        while earlier := found[-1].previous:
+            found.append(earlier)
+        return found[::-1]
+
+    @property
+    def conversation(self) -> "Reply":
+        """This reply, with the tool calls of all the turns so far."""
+        return replace(self, calls=tuple(call for one in self.turns for call in one.calls))
 
     @cached_property
     def plain(self) -> str:
@@ -63,39 +101,41 @@ class Reply(Completion):
         """The last number in the text, so that "$29.00" equals 29. None when there is none."""
         return last_number(self.text)
 
+    @check(kind="sentences")
     def equals(self, *texts: Texts) -> Check:
-        """The reply is one of the texts, apart from case, outer space, Markdown and a final full stop."""
-        wanted, own = _texts("equals", texts), (_bare(self.text), _bare(self.text, numbered=False))
-        if same := [text for text in wanted if _bare(text) in own]:
+        """Is one of these texts, apart from case, outer space, Markdown and a final full stop."""
+        wanted, own = as_texts("equals", texts), (bare(self.text), bare(self.text, numbered=False))
+        if same := [text for text in wanted if bare(text) in own]:
             return Check(True, f"equals {_any_of(same[:1])}")
         return Check(False, f'is "{one_line(self.text, 100)}", expected {_any_of(wanted)}')
 
+    @check
     def contains(self, *texts: Texts) -> Check:
-        """Any of the texts appears, even inside a word, whatever the case."""
-        wanted, own = _texts("contains", texts), _caseless(self.text)
+        """Has one of these texts, even inside a word, whatever the case."""
+        wanted, own = as_texts("contains", texts), _caseless(self.text)
         if found := [text for text in wanted if _caseless(text) in own]:
             return Check(True, f"contains {_any_of(found[:1])}")
         return Check(False, f'no {_any_of(wanted)} in "{one_line(self.text, 100)}"')
 
+    @check(options={})
     def answers(self, *answers: Texts, question: str = "") -> Check:
-        """The reply gives one of these short answers, in any wording that the rules know.
+        """Gives one of these short answers, in any wording that the rules know.
 
         A denial, or a list of guesses, does not count. Nor do words that only repeat the question.
         """
         from harness._checks.answers import find_answer
 
-        wanted = _texts("answers", answers)
-        found = find_answer(self.sentences, wanted, question)
+        wanted = as_texts("answers", answers)
+        found = find_answer(self.sentences, wanted, question or self.question)
         if found is None:
             return Check(False, f'does not give {_any_of(wanted)}: "{one_line(self.plain, 100)}"')
         said = f'{_any_of([found.answer])}: "{one_line(found.sentence, 140)}"'
         return Check(not found.flaw, f"{found.flaw or 'gives'} {said}")
 
+    @check(key="number", kind="quantity", options={"within": "The tolerance of `number`"}, validate=_near)
     def is_near(self, number: Number, within: Number = 0) -> Check:
-        """The final answer, which is the boxed number, the marked one or else the last, is this number."""
-        wanted, margin = expected_number(number), expected_number(within)
-        if margin < 0 or "%" in str(within):
-            raise UsageError(f"within is {within}; give the largest allowed difference, as in 0.01")
+        """Gives this number as its final answer."""
+        wanted, margin = _near(number, within)
         aim = f"expected {one_line(str(number), 40)}" + (f" within {within}" if margin else "")
         found = final_number(self.text)
         if found is None or found.value is None:
@@ -115,13 +155,19 @@ class Reply(Completion):
 
     def has_json(self, values: Any = None) -> Check:
         """The reply is JSON, with at least these values. An expected "42" also matches 42."""
-        try:
-            return has_values(self.json(), values)
-        except AssertionError as error:
-            return Check(False, str(error))
+        return self._json(values, as_given=True)
 
+    @check(key="json", options={}, validate=_json_wanted)
+    def _json(self, values: Any, as_given: bool = False) -> Check:
+        """Is JSON; given a mapping, has at least these values. `false` asks for a reply that is not JSON."""
+        if as_given or not isinstance(values := _json_wanted(values), bool):
+            return has_values(self.text, values)
+        found = has_values(self.text, None)
+        return Check(found.met == values, found.evidence)
+
+    @check(key="schema", kind="schema", validate=schema_checker)
     def fits(self, schema: Any) -> Check:
-        """The reply is JSON that fits a JSON Schema, given as a mapping or a path, or a pydantic model."""
+        """Is JSON that fits this JSON Schema: a mapping, a file or, in Python, a pydantic model."""
         misfit = schema_checker(schema)
         try:
             value = parse_json(self.text)
@@ -134,14 +180,28 @@ class Reply(Completion):
         """The model made a valid call to this tool, with at least these arguments."""
         return was_called(self.calls, name, arguments)
 
+    @check
     def mentions(self, *phrases: str) -> Check:
-        """Any of the phrases appears as whole words, whatever the case, accents or Markdown."""
+        """Has one of these phrases as whole words, whatever the case, accents or Markdown."""
         for phrase, pattern in _patterns(phrases):
             if re.search(pattern, self.folded):
                 place = next((s for s in self.sentences if re.search(pattern, prose.fold(s))), self.plain)
                 return Check(True, f'mentions "{phrase}": "{one_line(place, 160)}"')
         return self._lacks(phrases)
 
+    @check(kind="list")
+    def mentions_all(self, *phrases: str) -> Check:
+        """Has each of these phrases, as `mentions` finds them."""
+        found = [self.mentions(phrase) for phrase, _ in _patterns(phrases)]
+        return min(found, key=bool)
+
+    @check(kind="list")
+    def avoids(self, *phrases: str) -> Check:
+        """Has none of these phrases, as `mentions` finds them."""
+        found = self.mentions(*phrases)
+        return Check(not found, found.evidence)
+
+    @check
     def affirms(self, *phrases: str) -> Check:
         """Like `mentions`, but a question or a negated mention ("it is not Sydney") does not count."""
         patterns = _patterns(phrases)
@@ -164,14 +224,30 @@ class Reply(Completion):
             return Check(False, f'only denies or questions "{denial[0]}": "{one_line(denial[1], 160)}"')
         return self._lacks(phrases)
 
-    def matches(self, pattern: str) -> Check:
-        """The regular expression is found in the text as written."""
-        if found := re.search(pattern, self.text):
-            return Check(True, f'/{pattern}/ matches "{one_line(found[0], 120)}"')
-        return Check(False, f'no match for /{pattern}/ in "{one_line(self.text, 100)}"')
+    @check(kind="patterns", validate=_compiled)
+    def matches(self, *patterns: str) -> Check:
+        """Each of these regular expressions is found in the text as written."""
+        if not patterns:
+            raise UsageError('give a regular expression, as in matches("a+")')
+        said = []
+        for one in _compiled(*patterns):
+            if not (found := one.search(self.text)):
+                return Check(False, f'no match for /{one.pattern}/ in "{one_line(self.text, 100)}"')
+            said.append(f'/{one.pattern}/ matches "{one_line(found[0], 120)}"')
+        return Check(True, "; ".join(said))
+
+    @check
+    def min_words(self, count: int) -> Check:
+        """Has at least this many words."""
+        return self.has_words(at_least=count)
+
+    @check
+    def max_words(self, count: int) -> Check:
+        """Has at most this many words."""
+        return self.has_words(at_most=count)
 
     def has_words(self, *, at_least: int = 0, at_most: int | None = None) -> Check:
-        """Evidence reads "312 words, limit 200"."""
+        """The number of words is in this range."""
         count = len(self.words)
         if at_most is None:
             return Check(count >= at_least, f"{plural(count, 'word')}, minimum {at_least:,}")
@@ -180,6 +256,16 @@ class Reply(Completion):
 
     def _lacks(self, phrases: tuple[str, ...]) -> Check:
         return Check(False, f'no mention of {_any_of(phrases)} in "{one_line(self.plain, 100)}"')
+
+    def __getattr__(self, name: str) -> Callable[..., Check]:
+        """The checks that other modules and packages add."""
+        if name.startswith("_"):
+            raise AttributeError(name)
+        added = {one.function.__name__: one.function for one in CHECKS.values()}
+        if name not in added:
+            known = (one for one in (*dir(self), *added) if not one.startswith("_"))
+            raise AttributeError(f"a reply has no {name!r}; {suggest(name, known)}")
+        return partial(added[name], self)
 
     def __contains__(self, part: str) -> bool:
         """Exactly as for a string; `mentions` is the forgiving form."""
@@ -196,7 +282,7 @@ def _any_of(texts: Sequence[str]) -> str:
     return one_line(" or ".join(f'"{text}"' for text in texts), 110)
 
 
-def _texts(check: str, given: tuple[Texts, ...]) -> list[str]:
+def as_texts(check: str, given: tuple[Texts, ...]) -> list[str]:
     """Lists are flattened and numbers written out. A blank text is dropped, since every reply has it."""
     flat = [each for one in given for each in (one if isinstance(one, list | tuple) else [one])]
     if all(isinstance(each, Number) for each in flat):
@@ -212,11 +298,11 @@ def _caseless(text: str) -> str:
     return unicodedata.normalize("NFC", text.casefold().replace("\r\n", "\n")).translate(_AS_TYPED)
 
 
-def _bare(text: str, *, numbered: bool = True) -> str:
+def bare(text: str, *, numbered: bool = True) -> str:
     # "> 5" is no quotation, and "1. Paris" is not "2. Paris". A mark before them keeps them from `plain`.
     kept = re.sub(r"(?m)^[ \t]*+(?=>=? ?\d" + r"|\*{0,2}\d{1,2}[.)] " * numbered + ")", "\0 ", text)
-    bare = prose.plain(kept).replace("\0 ", "").strip().removesuffix(".").removesuffix("。").rstrip()
-    return _caseless(bare or text.strip())  # a text that is nothing but marks, such as "***", keeps them
+    plain = prose.plain(kept).replace("\0 ", "").strip().removesuffix(".").removesuffix("。").rstrip()
+    return _caseless(plain or text.strip())  # a text that is nothing but marks, such as "***", keeps them
 
 
 def _patterns(phrases: tuple[str, ...]) -> list[tuple[str, str]]:

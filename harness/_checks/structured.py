@@ -65,21 +65,29 @@ def same_value(expected: Any, actual: Any) -> bool:
     return difference(expected, actual) is None
 
 
-def difference(expected: Any, actual: Any, path: str = "") -> str | None:
-    """The first way in which `actual` is not the expected value, in words."""
+def difference(expected: Any, actual: Any, path: str = "", *, loose: bool = False) -> str | None:
+    """The first way in which `actual` is not the expected value, in words.
+
+    `{"any_of": [...]}` gives alternatives. A key that is left out counts as null.
+    """
     if isinstance(expected, str) and not isinstance(actual, str):
         expected = _cell_value(expected)
-    if isinstance(expected, Mapping) and isinstance(actual, Mapping):
+    inner = partial(difference, loose=loose)
+    if isinstance(expected, Mapping) and [*expected] == ["any_of"] and isinstance(expected["any_of"], list):
+        given = [actual, None] if actual == "" else [actual]  # models write "" for what they leave out
+        if any(inner(one, value) is None for one in expected["any_of"] for value in given):
+            return None
+    elif isinstance(expected, Mapping) and isinstance(actual, Mapping):
         for key, value in expected.items():
             name, place = key if key in actual else str(key), f"{path}.{key}" if path else str(key)
-            if found := difference(value, actual[name], place) if name in actual else f"{place} is missing":
-                return found
+            if found := inner(value, actual.get(name), place):
+                return found if name in actual else f"{place} is missing"
         return None
-    if isinstance(expected, list | tuple) and isinstance(actual, list | tuple):
+    elif isinstance(expected, list | tuple) and isinstance(actual, list | tuple):
         if len(expected) == len(actual):
             pairs = enumerate(zip(expected, actual, strict=True))
-            return next(filter(None, (difference(*pair, f"{path}[{at}]") for at, pair in pairs)), None)
-    elif _comparable(expected) == _comparable(actual):
+            return next(filter(None, (inner(*pair, f"{path}[{at}]") for at, pair in pairs)), None)
+    elif _comparable(expected, loose) == _comparable(actual, loose):
         return None
     return f"{path or 'the value'} is {_shown(actual)}, expected {_shown(expected)}"
 
@@ -94,8 +102,10 @@ def _cell_value(text: str) -> Any:
         return text
 
 
-def _comparable(value: Any) -> tuple[bool, Any]:
-    if isinstance(value, float) and math.isfinite(value):
+def _comparable(value: Any, loose: bool) -> tuple[bool, Any]:
+    if loose and isinstance(value, str):
+        value = re.sub(r"[\s,./\-_*^]", "", value).casefold().replace("'", '"')
+    elif isinstance(value, float) and math.isfinite(value):
         value = Decimal(str(value))
     elif isinstance(value, date):  # a spreadsheet's cell; JSON has only text for it
         value = value.isoformat()
@@ -108,11 +118,18 @@ def _shown(value: Any, limit: int = 80) -> str:
     return one_line(json.dumps(value, ensure_ascii=False, default=str, skipkeys=True), limit)
 
 
-def has_values(value: Any, expected: Any) -> Check:
+def has_values(text: str, expected: Any) -> Check:
+    """With a mapping, it measures which of the fields are right."""
+    keys = [*expected] if isinstance(expected, Mapping) and [*expected] != ["any_of"] else []
+    try:
+        value = parse_json(text)
+    except ValueError as error:
+        return Check(False, str(error), measured=dict.fromkeys(map(str, keys), False) or None)
     if expected is None:
         return Check(True, f"is JSON: {_shown(value, 160)}")
     found = difference(expected, value)
-    return Check(found is None, found or f"the JSON has {_shown(expected, 160)}")
+    right = {str(key): not found or same_value({key: expected[key]}, value) for key in keys}
+    return Check(found is None, found or f"the JSON has {_shown(expected, 160)}", measured=right or None)
 
 
 def schema_checker(schema: Any) -> Callable[[Any], str | None]:
@@ -192,8 +209,12 @@ def was_called(calls: Sequence[Call], name: str, arguments: Mapping[str, Any]) -
 
     nearest = min(named, key=distance)
     problem = nearest.problem or difference(arguments, nearest.arguments)
-    evidence = f"called {name}({_shown(dict(nearest.arguments), 100)})"
+    evidence = f"called {shown_call(name, nearest.arguments)}"
     if not problem:
         return Check(True, evidence)
     among = f" (the nearest of {plural(len(named), 'call')})" if len(named) > 1 else ""
     return Check(False, f"{evidence}, but {one_line(problem, 160)}{among}")
+
+
+def shown_call(name: str, arguments: Mapping[str, Any]) -> str:
+    return f"{name}({_shown(dict(arguments), 100)})"

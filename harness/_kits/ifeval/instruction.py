@@ -1,9 +1,9 @@
 """One verifiable instruction, checked strictly or loosely."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from harness._checks.check import Check
+from harness._checks.check import Check, check
 from harness._core.errors import UsageError
 from harness._core.text import one_line, suggest
 from harness._core.types import Completion
@@ -36,8 +36,8 @@ class Instruction:
         strict = verify(text, **self.arguments)
         if loose and not strict:
             for change, form in _loose_forms(text):
-                if form != text and form.strip() and (check := verify(form, **self.arguments)):
-                    return Check(True, f"without its {change}: {check.evidence}")
+                if form != text and form.strip() and (found := verify(form, **self.arguments)):
+                    return Check(True, f"without its {change}: {found.evidence}")
         return strict
 
     def __str__(self) -> str:
@@ -47,6 +47,29 @@ class Instruction:
     def __repr__(self) -> str:
         arguments = "".join(f", {name}={value!r}" for name, value in self.arguments.items())
         return f"Instruction({self.name!r}{arguments})"
+
+
+def _instructions(typed: Any) -> list[Instruction]:
+    if isinstance(typed, list):
+        return [one for each in typed for one in _instructions(each)]
+    kinds = typed if isinstance(typed, Mapping) else {str(typed): None}
+    if not kinds or not all(isinstance(arguments or {}, Mapping) for arguments in kinds.values()):
+        raise UsageError("write each instruction's arguments as {name: value}")
+    return [
+        Instruction(kind, **{name: _argument(name, value) for name, value in (arguments or {}).items()})
+        for kind, arguments in kinds.items()
+    ]
+
+
+def _argument(name: str, value: Any) -> Any:
+    counts = name.startswith(("num_", "nth_")) or name.endswith("frequency")
+    return int(value) if counts and isinstance(value, str) and value.isdecimal() else value
+
+
+@check(kind="as_typed", validate=_instructions)
+def follows(reply: Completion, instructions: Any) -> Check:
+    """Follows these IFEval instructions, as in `{number_words: {relation: at least, num_words: 3}}`."""
+    return min((one.check(reply) for one in _instructions(instructions)), key=bool)
 
 
 def _show(name: str, value: int | str | list[str]) -> str:
