@@ -1,13 +1,14 @@
 """Writes docs/reference.md from the settings, the schema and the docstrings. Run it after changing one."""
 
 import inspect
-import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import starmap
 from pathlib import Path
 from typing import Any, get_args
 
 from harness import Reply
+from harness._authoring.yaml_schema import eval_schema
+from harness._checks.check import CHECKS
 from harness._config.project import Project
 from harness._config.settings import FLAGS, Settings
 from harness._core.flag import Flag, Group, spelled
@@ -42,14 +43,13 @@ def flag_row(name: str, flag: Flag[Any]) -> tuple[str, str]:
 
 
 def yaml_keys(part: str) -> Iterator[tuple[str, str]]:
-    schema = json.loads((ROOT / "harness/_authoring/eval.schema.json").read_bytes())
-    for name, key in schema["definitions"][part]["properties"].items():
+    for name, key in eval_schema()["definitions"][part]["properties"].items():
         yield f"`{name}`", key["description"]
 
 
-def documented(owner: type, names: Iterable[str]) -> Iterator[tuple[str, str]]:
-    for name in names:
-        if not name.startswith("_") and (text := inspect.getdoc(getattr(owner, name))):
+def documented(members: Mapping[str, object]) -> Iterator[tuple[str, str]]:
+    for name, member in members.items():
+        if not name.startswith("_") and (text := inspect.getdoc(member)):
             yield f"`{name}`", " ".join(text.partition("\n\n")[0].split())
 
 
@@ -62,7 +62,8 @@ def page() -> str:
         name: flag for one in suites.values() for name, flag in one.suite.flags.items()
     }
     flags = (table(f"## {title}", "Flag", starmap(flag_row, each.items())) for title, each in groups.items())
-    methods = [name for name, one in vars(Reply).items() if callable(one) or hasattr(one, "__get__")]
+    methods = {name: one for name, one in vars(Reply).items() if hasattr(one, "__get__")}
+    methods |= {one.function.__name__: one.function for one in CHECKS.values()}
     return "".join(
         [
             OPENING,
@@ -70,8 +71,8 @@ def page() -> str:
             table("## YAML evals", "Scenario key", yaml_keys("scenario")),
             table("### Criteria", "Key", yaml_keys("criterion")),
             table("### Tools", "Key", yaml_keys("tool")),
-            table("## Checks in Python", "On `reply`", documented(Reply, methods)),
-            table("## Fixtures", "Fixture", documented(Attempt, FIXTURES)),
+            table("## Checks in Python", "On `reply`", documented(methods)),
+            table("## Fixtures", "Fixture", documented({name: getattr(Attempt, name) for name in FIXTURES})),
         ]
     )
 

@@ -1,4 +1,3 @@
-import json
 import re
 import runpy
 from pathlib import Path
@@ -8,6 +7,8 @@ import pytest
 import yaml
 from chat_server import prompt_of
 from evals_for_tests import output
+
+from harness._authoring.yaml_schema import eval_schema
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -35,8 +36,7 @@ def test_every_example_runs_and_is_scored(project, server):
         Path(name).stem.removeprefix("test_") for name in evals
     }
     for name in (name for name in evals if name.endswith(".yaml")):
-        schema = json.loads((ROOT / "harness/_authoring/eval.schema.json").read_bytes())
-        jsonschema.validate(yaml.safe_load(FILES[name]), schema)
+        jsonschema.validate(yaml.safe_load(FILES[name]), eval_schema())
 
 
 def test_the_tutorial_gives_what_it_says(project):

@@ -17,10 +17,21 @@ from harness._session.plan import Rubric
 _FIELDS = attrgetter(*(field.name for field in fields(Completion)))
 
 
-def as_reply(answer: Answer) -> Reply:
-    return Reply(
-        *_FIELDS(answer.completion), calls=answer.calls, data=json.loads(answer.data) if answer.data else {}
-    )
+def as_replies(answers: Sequence[Answer], turns: Sequence[Message], findings: dict[str, Check]) -> list[Reply]:
+    """The replies of one conversation. With fewer answers than turns, they are those of the last turns."""
+    replies: list[Reply] = []
+    questions = ["" for _ in answers[len(turns) :]] + [turn.content for turn in turns[-len(answers) :]]
+    for answer, question in zip(answers, questions, strict=False):
+        reply = Reply(
+            *_FIELDS(answer.completion),
+            calls=answer.calls,
+            data=json.loads(answer.data) if answer.data else {},
+            question=question,
+            previous=replies[-1] if replies else None,
+            findings=findings,
+        )
+        replies.append(reply)
+    return replies
 
 
 class Client:

@@ -4,22 +4,28 @@ import json
 import re
 import zlib
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import pytest
+
 from harness._authoring.marks import ask, examples, judge
-from harness._authoring.yaml_checks import CHECKS, Checks, is_filled, texts
-from harness._authoring.yaml_scenarios import KEYS, NO_ROW, Asked, at_key, columns_in
+from harness._authoring.yaml_checks import Bound, Checks, flag, texts
+from harness._authoring.yaml_scenarios import NO_ROW, Asked, at_key, columns_in
+from harness._authoring.yaml_schema import JUDGE_KEYS, SCENARIO_KEYS, criterion_keys
+from harness._checks.check import CHECKS, Check
 from harness._checks.reply import Reply
 from harness._checks.verdict import Verdict
 from harness._core.errors import UsageError
 from harness._core.scenario import Options, Scenario
+from harness._core.text import one_line
 from harness._core.yaml_file import YamlMapping, load_yaml
 from harness._tables.row import Row
 
-_JUDGING = ("judge", "reference", "scale", "at_least", "versus")
-CRITERION_KEYS = ("description", "turn", "examples", *_JUDGING, *CHECKS)
+
+_NOT_CHECKED = ("description", "examples", "required")  # a change to these keeps the pairing with a baseline
 
 
 def load_evals(path: Path, marker: Callable[[str], Callable[[Any], Any]]) -> ModuleType:
@@ -29,7 +35,7 @@ def load_evals(path: Path, marker: Callable[[str], Callable[[Any], Any]]) -> Mod
         raise UsageError(
             f"{path}, line 1: expected `scenarios:`, or the `id:`, `turns:` and `criteria:` of one"
         )
-    top = document.fields(("suite", "scenarios", *KEYS))
+    top = document.fields(("suite", "scenarios", *SCENARIO_KEYS))
     suite = _identifier(top.text("suite", path.stem.removeprefix("test_"))).casefold()
     if "scenarios" in top:
         tables = top.fields(("suite", "scenarios"))["scenarios"]
@@ -41,13 +47,14 @@ def load_evals(path: Path, marker: Callable[[str], Callable[[Any], Any]]) -> Mod
     module = ModuleType(path.stem)
     module.__file__ = str(path)
     for typed in tables:
-        table = typed.fields(KEYS, required=("id", "criteria"))
+        table = typed.fields(SCENARIO_KEYS, required=("id", "criteria"))
         name = f"Test_{_identifier(table.text('id'))}"
         if hasattr(module, name):
             raise table.error("id", f"the id {table['id']!r} is used twice; rename one")
         asked = Asked(table)
         criteria = _criteria(asked)
-        group = type(name, (), {method: one.test() for method, one in criteria.items()})
+        retrieval = next((one for one in criteria.values() if "retrieves" in one.table), None)
+        group = type(name, (), {method: one.test(retrieval) for method, one in criteria.items()})
         source = _source(asked, list(criteria.values())) if asked.templated else asked.scenario()
         setattr(module, name, marker(suite)(ask(source, suite=suite)(group)))
     return module
@@ -63,7 +70,7 @@ def _source(asked: Asked, criteria: list["_Criterion"]) -> Callable[[Options], l
         for one in criteria:  # every row is checked before anything is spent
             applying = [row for row in rows if one.applies_to(row)]
             for row in applying if one.columns else ():
-                one.checks.tests(row)
+                one.checks.bound(row)
             if doubt := one.checks.doubt(applying):
                 options.note(doubt)
             if not applying:
@@ -90,7 +97,7 @@ def _criteria(asked: Asked) -> dict[str, "_Criterion"]:
         method = f"test_{_identifier(name)}"
         if method in criteria:
             raise typed.error(name, f"{name!r} is too like another criterion's name; rename it")
-        criteria[method] = _Criterion(typed.table(name).fields(CRITERION_KEYS), asked)
+        criteria[method] = _Criterion(typed.table(name).fields(criterion_keys()), asked)
     if not criteria:
         raise asked.table.error("criteria", "no criteria; add one, as in `short: {max_words: 100}`")
     return criteria
@@ -98,47 +105,82 @@ def _criteria(asked: Asked) -> dict[str, "_Criterion"]:
 
 class _Criterion:
     def __init__(self, table: YamlMapping, asked: Asked) -> None:
-        self.table, self.checks, self.turn = table, Checks(table), table.whole("turn")
+        self.table, self.checks, self._asked = table, Checks(table), asked
+        self.every_turn = str(table.get("turn")).casefold() == "all"
+        self.turn = None if self.every_turn else table.whole("turn")
         self._of_judge = columns_in(table, ("judge", "reference")) if asked.templated else set()
-        self.columns = columns_in(table, CHECKS) | self._of_judge if asked.templated else set()
-        self._fixed = None if self.columns else self.checks.tests(NO_ROW if asked.templated else None)
-        turns = len(asked.turns) or 1
-        if self.turn is not None and not 1 <= self.turn <= turns:
-            raise table.error("turn", f"`turn` is {self.turn}; count from 1 to {turns}")
+        self.columns = columns_in(table, self.checks.values) | self._of_judge if asked.templated else set()
+        self._fixed = None if self.columns else self.checks.bound(NO_ROW if asked.templated else None)
+        turns = None if asked.turns_vary else len(asked.turns) or 1
+        if self.turn is not None and not 1 <= self.turn <= (turns or self.turn):
+            raise table.error("turn", f"`turn` is {self.turn}; count from 1" + f" to {turns}" * bool(turns))
         if not self.checks.values and "judge" not in table:
             raise table.error(None, f"this criterion checks nothing; add one of judge, {', '.join(CHECKS)}")
-        if "judge" in table and (self.turn or turns) != turns:
+        if "judge" in table and "turn" in table and (self.turn or 1) != turns:
             raise table.error("turn", "the judge rules on the last reply; remove `turn`")
-        for key in (key for key in _JUDGING if key in table and "judge" not in table):
+        for key in (key for key in JUDGE_KEYS if key in table and "judge" not in table):
             raise table.error(key, f"`{key}` is for the judge; add `judge:` with what a good reply does")
         for name in texts(table, "never_calls") if asked.tools and not self.columns else ():
             if name.casefold() in map(str.casefold, asked.tools) and name not in asked.tools:
                 raise table.error("never_calls", f"no tool is named {name!r}; mind the letter case")
 
     def applies_to(self, row: Row) -> bool:
-        return not self.columns or (self.checks.applies_to(row) and is_filled(row, self._of_judge))
+        """One check with a filled cell is enough, since an empty cell drops only its own check."""
+        if self.turn and self._asked.turns_vary and self.turn > len(self._asked.turns_of(row)):
+            return False
+        filled = self.checks.filled(row) if self.columns else []
+        return any(filled) or (self._is_judged(row) if self._of_judge else not filled)
 
-    def test(self) -> Callable[..., None]:
+    def _is_judged(self, row: Row) -> bool:
+        from harness._authoring.templates import is_empty
+
+        return not any(is_empty(self.table.text(key), row) for key in ("judge", "reference"))
+
+    def found(self, replies: list[Reply], row: Row) -> list[tuple[Bound, Check]]:
+        """Every check runs, also after a miss, so that each one's metrics cover all the cases."""
+        if self.every_turn:
+            chosen = list(replies)
+        else:
+            chosen = [replace(replies[self.turn - 1], previous=None) if self.turn else replies[-1]]
+        found = []
+        for bound in self.checks.bound(row) if self._fixed is None else self._fixed:
+            definition, each = bound.definition, []
+            for reply in [chosen[-1].conversation] if self.every_turn and definition.joins_turns else chosen:
+                check = bound(reply)
+                if definition.reads_text and not reply.text.strip():
+                    check = Check(False, "empty reply")
+                each.append(check)
+                if not check:
+                    if reply is not chosen[-1] and not definition.joins_turns:
+                        each[-1] = replace(check, evidence=f"turn {len(each)}: {check.evidence}")
+                    break
+            found.append((bound, each[-1]))
+        return found
+
+    def test(self, retrieval: "_Criterion | None") -> Callable[..., None]:
         table = self.table
 
-        def by_rules(_: object, replies: list[Reply], scenario: Scenario) -> None:
-            reply = replies[self.turn - 1 if self.turn else -1]
-            question = scenario.turns[self.turn - 1 if self.turn else -1]
-            tests = (
-                self._fixed
-                if self._fixed is not None
-                else self.checks.tests(scenario.data, question if isinstance(question, str) else "")
-            )
-            if self.checks.reads_text and not reply.text.strip():
-                raise AssertionError("empty reply")
-            for check, wanted in tests:
-                if (found := check(reply)).met != wanted:
-                    raise AssertionError(found.evidence)
+        def by_rules(_: object, replies: list[Reply], scenario: Scenario, record: Any) -> None:
+            if missed := [one for one in self.found(replies, scenario.data) if not one[1]]:
+                record(credit=min(check.credit or 0 for _, check in missed))
+                bound, check = missed[0]
+                miss(check.evidence, replies, scenario, of_answer=bound.definition.reads_text)
 
-        def with_judge(_: object, replies: list[Reply], scenario: Scenario, verdict: Verdict) -> None:
-            by_rules(_, replies, scenario)
-            if not verdict.met:
-                raise AssertionError(verdict.reason)
+        def with_judge(
+            _: object, replies: list[Reply], scenario: Scenario, record: Any, verdict: Verdict | None
+        ) -> None:
+            try:
+                by_rules(_, replies, scenario, record)
+            finally:
+                if verdict is not None and not verdict.met:
+                    record(credit=0.0)
+            if verdict is not None and not verdict.met:
+                miss(verdict.reason, replies, scenario, of_answer=True)
+
+        def miss(evidence: str, replies: list[Reply], scenario: Scenario, *, of_answer: bool) -> None:
+            if of_answer and retrieval and retrieval is not self:
+                evidence = one_line(evidence, 240) + retrieval.documents_note(replies, scenario.data)
+            raise AssertionError(evidence)
 
         test: Callable[..., None] = by_rules
         if "judge" in table:
@@ -151,17 +193,31 @@ class _Criterion:
                     **more,
                 )(with_judge)
         test.__doc__ = table.text("description") or table.text("judge") or str(self.checks)
-        checked = {key: value for key, value in table.items() if key not in ("description", "examples")}
+        checked = {key: value for key, value in table.items() if key not in _NOT_CHECKED}
         vars(test)["llm_check"] = f"{zlib.crc32(json.dumps(checked, sort_keys=True).encode()):08x}"
-        if self.columns:
+        if self.columns or (self.turn and self._asked.turns_vary):
             vars(test)["llm_applies"] = lambda scenario: self.applies_to(scenario.data)
         listed = table.table("examples").fields(("met", "missed"))
         examples(met=texts(listed, "met"), missed=texts(listed, "missed"))(test)
-        return test
+        with at_key(table, "required"):
+            return pytest.mark.required(test) if flag("required", table.get("required", False)) else test
+
+    def documents_note(self, replies: list[Reply], row: Row) -> str:
+        """For a missed answer: whether the retrieval or the generation is to be mended."""
+        apart = [replace(one, findings={}) for one in list.copy(replies)]
+        try:
+            found = self.found(apart, row) if self.applies_to(row) else []
+        except UsageError:  # this criterion reports it
+            return ""
+        for bound, check in found:
+            if bound.definition.key == "retrieves":
+                return " (the needed documents were retrieved)" if check else " (a needed document was not retrieved)"
+        return ""
 
     def _text(self, key: str) -> str | Callable[[Scenario], str]:
         if not self.columns:
             return self.table.text(key)
         from harness._authoring.templates import render
 
-        return self.table.text(key) and (lambda scenario: render(self.table.text(key), scenario.data))
+        text = self.table.text(key)
+        return text and (lambda scenario: render(text, scenario.data) if self._is_judged(scenario.data) else "")

@@ -8,19 +8,19 @@ from typing import Any
 
 from harness._authoring.tables import scenario_of
 from harness._authoring.yaml_checks import texts
+from harness._authoring.yaml_schema import TOOL_KEYS
 from harness._checks.structured import schema_checker
 from harness._core.errors import UsageError
 from harness._core.files import read_text
 from harness._core.image import Image
 from harness._core.scenario import Scenario
+from harness._core.text import one_line
 from harness._core.tool import Tool
 from harness._core.yaml_file import YamlMapping
 from harness._tables.row import Row, Table
 from harness._tables.table import load_rows, rows_from
 
 _ASKING = ("system", "prompt", "prompts", "turns", "images", "tools")
-KEYS = ("id", "description", "cases", *_ASKING, "output_schema", "max_steps", "criteria")
-TOOL_KEYS = ("description", "parameters", "returns", "error", "cases")
 NO_ROW = Row(Table("", "", "", ""), {}, (), 0)
 
 
@@ -45,6 +45,25 @@ def columns_in(table: YamlMapping, keys: Collection[str]) -> set[str]:
     return found
 
 
+def _tools_of(cell: Any, row: Row) -> list[Tool]:
+    """By name, as in YAML, or a list as OpenAI's and Anthropic's requests have it."""
+    try:
+        if isinstance(cell, Mapping):
+            cell = [{"name": name, **(typed or {})} for name, typed in cell.items()]
+        tools = []
+        for one in cell or ():
+            typed = {**one.get("function", one)}
+            typed |= {"parameters": typed["input_schema"]} if "input_schema" in typed else {}
+            tools.append(Tool(typed["name"], **{key: typed[key] for key in TOOL_KEYS if typed.get(key) is not None}))
+            schema_checker(json.loads(tools[-1].offered.spec.parameters))
+    except UsageError as error:
+        raise row.error(f"tools: {error}") from None
+    except (TypeError, AttributeError, KeyError):
+        shape = '{"NAME": {"description": ..., "parameters": ...}}'
+        raise row.error(f"tools: cannot read {one_line(str(cell), 60)!r}; write JSON, as in {shape}") from None
+    return tools
+
+
 class Asked:
     def __init__(self, table: YamlMapping) -> None:
         self.table = table
@@ -61,7 +80,8 @@ class Asked:
             self._turn(key, "")
         self.system = self._turn("system", table["system"]) if "system" in table else ""
         self.images = texts(table, "images")
-        tools = table.table("tools")
+        self._tools_cell = self.templated and isinstance(table.get("tools"), str)
+        tools = YamlMapping(table.path, table.line) if self._tools_cell else table.table("tools")
         self.tools = {name: tools.table(name).fields(TOOL_KEYS) for name in tools}
         self.max_steps = table.whole("max_steps")
         if self.max_steps == 0:
@@ -96,12 +116,23 @@ class Asked:
         }
         more["images"] = [Image(table.path.parent / path) for path in self._filled(self.images, row) if path]
         more["tools"] = [self._tool(tool, row) for tool in self.tools]
+        if self._tools_cell and row is not None:
+            more["tools"] = _tools_of(self._filled(table["tools"], row), row)
         more |= {"max_steps": self.max_steps} if self.max_steps else {}
         if row is None:
             return Scenario(name, *self.turns, system=self.system, **more)
-        return scenario_of(row, name, self._turns_of(row), self.system, self.prompts, **more)
+        return scenario_of(row, name, self.turns_of(row), self.system, self.prompts, **more)
 
-    def _turns_of(self, row: Row) -> list[Any]:
+    @cached_property
+    def turns_vary(self) -> bool:
+        """Whether each row gives its own number of turns."""
+        if not self.templated:
+            return False
+        from harness._authoring.templates import column_alone
+
+        return bool(column_alone(self.table.get("turns")))
+
+    def turns_of(self, row: Row) -> list[Any]:
         """With `turns: "{{ chat }}"`, a cell that is a list gives the row's own number of turns."""
         from harness._authoring.templates import column_alone
 

@@ -62,11 +62,14 @@ def made_calls(
     return Check(True, _all(made))
 
 
-@check(reads_text=False)
+def _banned(*names: Texts) -> set[str]:
+    return {name for text in as_texts("never_calls", names) for name in _names(text)}
+
+
+@check(validate=_banned, reads_text=False)
 def never_calls(reply: Reply, *names: Texts) -> Check:
     """Calls none of these tools, in any turn so far. An attempt counts, even with unfit arguments."""
-    banned = {name for text in as_texts("never_calls", names) for name in _names(text)}
-    made = [call for one in reply.turns for call in one.calls]
+    banned, made = _banned(*names), reply.conversation.calls
     found = [call for call in made if call.name in banned]
     return Check(not found, _all(found[:1] or made))
 

@@ -155,15 +155,18 @@ class Reply(Completion):
 
     def has_json(self, values: Any = None) -> Check:
         """The reply is JSON, with at least these values. An expected "42" also matches 42."""
-        return self._json(values, as_given=True)
+        found = has_values(self.text, values)
+        if found.measured:
+            self.findings["json"] = found
+        return found
 
-    @check(key="json", options={}, validate=_json_wanted)
-    def _json(self, values: Any, as_given: bool = False) -> Check:
+    @check(key="json", validate=_json_wanted)
+    def _json(self, values: Any) -> Check:
         """Is JSON; given a mapping, has at least these values. `false` asks for a reply that is not JSON."""
-        if as_given or not isinstance(values := _json_wanted(values), bool):
-            return has_values(self.text, values)
-        found = has_values(self.text, None)
-        return Check(found.met == values, found.evidence)
+        if not isinstance(wanted := _json_wanted(values), bool):
+            return self.has_json(wanted)
+        found = self.has_json()
+        return Check(found.met == wanted, found.evidence)
 
     @check(key="schema", kind="schema", validate=schema_checker)
     def fits(self, schema: Any) -> Check:

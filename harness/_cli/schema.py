@@ -1,7 +1,9 @@
 """`harness schema`: prints the JSON Schema of a YAML eval, for an editor."""
 
 import argparse
-from importlib.resources import files
+import json
+
+from harness._authoring.yaml_schema import eval_schema
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -11,5 +13,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    print(files("harness._authoring").joinpath("eval.schema.json").read_text("utf-8"), end="")
+    print(json.dumps(eval_schema(), indent=1))
     return 0

@@ -9,9 +9,6 @@ import yaml
 from chat_server import prompt_of
 from openpyxl import Workbook
 
-from harness._authoring.yaml_evals import CRITERION_KEYS
-from harness._authoring.yaml_scenarios import KEYS, TOOL_KEYS
-
 FAQ = """
     id: faq
     cases: faq.csv
@@ -106,14 +103,8 @@ def test_the_export_has_question_reply_verdict_and_cost(faq, server):
     assert sum(float(row["cost_usd"]) for row in rows) == pytest.approx(0.003)
 
 
-def test_the_schema_has_every_key_and_refuses_others(project):
+def test_the_schema_takes_an_eval_and_refuses_unknown_keys(project):
     schema = json.loads(project.harness("schema").stdout.str())
-    known = {name: set(part.get("properties", ())) for name, part in schema["definitions"].items()}
-    assert [known[name] for name in ("scenario", "criterion", "tool")] == [
-        {"suite", *KEYS},
-        {*CRITERION_KEYS},
-        {*TOOL_KEYS},
-    ]
     jsonschema.validate({"scenarios": [yaml.safe_load(FAQ)]}, schema)
     with pytest.raises(jsonschema.ValidationError, match="'answer' was unexpected"):
         jsonschema.validate(yaml.safe_load(FAQ.replace("answers", "answer")), schema)
