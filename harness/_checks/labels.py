@@ -32,7 +32,7 @@ def label(reply: Reply, expected: Any, field: str = "") -> Check:
     except ValueError as error:
         return Check(False, str(error), measured={"expected": wanted, "predicted": ""})
     same = given.equals(wanted)
-    predicted = wanted if same else label_key(given.text)[:_LONGEST]
+    predicted = wanted if same else given.text.strip()[:_LONGEST]
     evidence = f"{field} {same.evidence}".strip()
     return Check(same.met, evidence, measured={"expected": wanted, "predicted": predicted})
 

@@ -2,19 +2,16 @@
 
 import json
 import math
-import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from decimal import Decimal
-from functools import lru_cache, partial
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 from harness._checks.check import Check
-from harness._core.errors import UsageError
 from harness._core.parts import Call
-from harness._core.text import clip, one_line, plural
+from harness._core.text import one_line, plural
 from harness._text.numbers import NUMBER, value_of
 
 _MOST_LEVELS = 100  # of nesting; past this, code that walks the value would run out of stack
@@ -130,71 +127,6 @@ def has_values(text: str, expected: Any) -> Check:
     found = difference(expected, value)
     right = {str(key): not found or same_value({key: expected[key]}, value) for key in keys}
     return Check(found is None, found or f"the JSON has {_shown(expected, 160)}", measured=right or None)
-
-
-def schema_checker(schema: Any) -> Callable[[Any], str | None]:
-    """A function that says how a value does not fit. UsageError if the schema cannot be used."""
-    if hasattr(schema, "model_validate_json"):
-        return partial(_model_misfit, schema)
-    if isinstance(schema, str | os.PathLike):
-        try:
-            return _checker(Path(schema).read_text("utf-8-sig"), f"the schema {schema}")
-        except (OSError, ValueError) as error:
-            reason = one_line(getattr(error, "strerror", None) or str(error), 100)
-            name = one_line(str(schema), 200)
-            raise UsageError(f"cannot read the schema {name} ({reason}); give a JSON file's path") from None
-    if isinstance(schema, Mapping):
-        return _checker(json.dumps(schema, default=_as_json), "the schema")
-    raise UsageError(f"{_shown(schema)} is no schema; give a mapping, a JSON file's path or a pydantic model")
-
-
-def _as_json(value: Any) -> Any:
-    return (
-        dict(value)
-        if isinstance(value, Mapping)
-        else float(value)
-        if isinstance(value, Decimal)
-        else str(value)
-    )
-
-
-@lru_cache(maxsize=64)
-def _checker(text: str, name: str) -> Callable[[Any], str | None]:
-    import jsonschema
-    import referencing.exceptions
-
-    schema = json.loads(text)
-    kind: Any = jsonschema.Draft202012Validator
-    if isinstance(schema, dict) and isinstance(schema.get("$schema"), str):
-        kind = jsonschema.validators.validator_for(schema, default=kind)
-    try:
-        kind.check_schema(schema)
-    except jsonschema.SchemaError as error:
-        problem = f"{error.json_path}: {one_line(error.message, 160)}"
-        raise UsageError(f"{name} is not a valid JSON Schema; correct {problem}") from None
-    # With a registry of our own, the library fetches no $ref.
-    validator = kind(schema, registry=referencing.Registry(), format_checker=kind.FORMAT_CHECKER)
-
-    def misfit(value: Any) -> str | None:
-        try:
-            error = jsonschema.exceptions.best_match(validator.iter_errors(value))
-        except referencing.exceptions.Unresolvable as error:
-            problem = f"{name} refers to {one_line(error.ref, 120)}, which is not in it and is never fetched"
-            raise UsageError(f"{problem}; put that part under $defs") from None
-        return None if error is None else f"{error.json_path}: {one_line(clip(error.message, 160))}"
-
-    return misfit
-
-
-def _model_misfit(model: Any, value: Any) -> str | None:
-    import pydantic
-
-    try:
-        model.model_validate_json(json.dumps(value))
-    except pydantic.ValidationError as error:
-        first = error.errors()[0]
-        return f"{'.'.join(map(str, ('$', *first['loc'])))}: {first['msg']}"
-    return None
 
 
 def was_called(calls: Sequence[Call], name: str, arguments: Mapping[str, Any]) -> Check:

@@ -13,6 +13,7 @@ _Z = 1.959963984540054  # two-sided 95%
 _Z_POWER = 0.8416212335729143  # 80% power
 _SMALLEST_P = 1e-12  # the precision of `_chance_of_at_least`
 _GRID = 2000  # most steps in one standard deviation of the sum; bounds the work of a test
+_POISSON_LOW = (0.0513, 0.3554, 0.8177)  # the means that give a count of 1, 2 or 3 or more 5% of the time
 _REACH = 9  # the sum passes this many standard deviations less than once in 10**17
 
 
@@ -42,6 +43,20 @@ def wilson(score: float, cases: float) -> tuple[float, float]:
     centre = (score + pull / 2) / (1 + pull)
     half = math.sqrt(pull * max(0.0, score * (1 - score)) + pull**2 / 4) / (1 + pull)
     return (max(0.0, min(centre - half, score)), min(1.0, max(centre + half, score)))
+
+
+def share_interval(share: float, cases: float) -> tuple[float, float]:
+    """Wilson's interval, widened where at most three cases are met or missed (Brown, Cai and DasGupta).
+
+    Wilson's own covers as little as 84% there, and a rare class is always there.
+    """
+    low, high = wilson(share, cases)
+    met, missed = (int(part * cases + TIE) for part in (share, 1 - share))
+    if 0 < met <= len(_POISSON_LOW):
+        low = min(low, _POISSON_LOW[met - 1] / cases)
+    if 0 < missed <= len(_POISSON_LOW):
+        high = max(high, 1 - _POISSON_LOW[missed - 1] / cases)
+    return low, high
 
 
 def effective_cases(sizes: Sequence[float]) -> float:

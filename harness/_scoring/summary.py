@@ -11,6 +11,8 @@ from harness._core.suite import Suite
 from harness._core.types import Json, Result, Run
 from harness._scoring import leaderboards
 from harness._scoring.agreement import agreements
+from harness._scoring.built_in_metrics import confusions, retrieval_misses
+from harness._scoring.metrics import metric_scores
 from harness._scoring.cases import Cases, Pair, by_case, label, mean, ordered
 from harness._scoring.credit_table import credit_table
 from harness._scoring.floor import floors
@@ -38,7 +40,11 @@ def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> S
     measured = {name: one.suite for name, one in (packages or find_suites()).items() if one.suite.measure}
     floor = dict(floors(run.floor))
     results = {pair: list(own) for pair, own in groupby(ordered(run.results), attrgetter("model", "prompt"))}
-    entries = {pair: _entry(pair, label(pair, results), results[pair], run, measured) for pair in results}
+    problems: list[str] = []
+    entries = {
+        pair: replace(_entry(pair, label(pair, results), own, run, measured), metrics=metric_scores(own, problems))
+        for pair, own in results.items()
+    }
     # Gathering by case takes 1 kB for each, and one entry with one sample has nothing to compare.
     cases = by_case(run) if len(entries) > 1 or any(one.sample for one in run.results) else {}
     suites = tuple(sorted({suite for entry in entries.values() for suite in entry.suites}))
@@ -63,7 +69,7 @@ def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> S
             if ran[pair] not in ((), group.suites):
                 own = [result for result in results[pair] if result.suite in group.suites]
                 entry = replace(entry, **_figures(entry.suites, own, run))
-            rows[pair] = replace(entry, suites={})
+            rows[pair] = replace(entry, suites={}, metrics={}, confusion={})
         boards.append(_leaderboard(leaderboards.title(group, suites, first=not boards), group, rows, ranking))
     scores = tuple(placed.values())
     second_opinions = [
@@ -91,7 +97,7 @@ def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> S
         second_opinions=len(second_opinions),
         disagreements=tuple(_disagreements(second_opinions)),
         undiscriminating=tuple(_undiscriminating(cases)),
-        warnings=(*_warnings(run), *dict.fromkeys(one for board in boards for one in board.warnings)),
+        warnings=(*_warnings(run), *dict.fromkeys(problems), *dict.fromkeys(one for board in boards for one in board.warnings)),
         notes=run.notes,
         floor={suite: one.score for suite, one in floor.items()},
         floor_details=floor,
@@ -126,7 +132,8 @@ def _entry(pair: Pair, name: str, results: list[Result], run: Run, measured: Map
     }
     figures = _figures(suites, results, run)
     return Entry(
-        **figures, model=pair[0], prompt=pair[1], label=name, suites=suites, standing=Standing("unknown")
+        **figures, model=pair[0], prompt=pair[1], label=name, suites=suites, standing=Standing("unknown"),
+        confusion=confusions(results), missed_answers=retrieval_misses(results),
     )
 
 

@@ -1,7 +1,7 @@
 """What a run adds up to. Scores and rates are fractions from 0 to 1; None means unknown, never zero."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 from harness._core.records import plain
@@ -83,6 +83,34 @@ class Standing:
     on_frontier: bool = False  # no other entry is both as good and as cheap
 
 
+@dataclass(frozen=True, slots=True)
+class MetricScore:
+    """A metric's value with its 95% interval. The built-in ones run from 0 to 1."""
+
+    value: float
+    low: float
+    high: float
+    cases: int
+    higher_is_better: bool = True
+    main: bool = False  # one of the few that the terminal shows
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """How often each expected label was answered with each label, over all samples."""
+
+    labels: tuple[str, ...]
+    counts: tuple[tuple[str, str | None, int], ...]  # expected, predicted (None: no label), count
+
+
+@dataclass(frozen=True)
+class RetrievalMisses:
+    """Missed answers in the cases that have `retrieves`, by the half that is to be mended."""
+
+    retrieval: int  # a needed document was not retrieved
+    generation: int  # all of them were
+
+
 @dataclass(frozen=True)
 class Entry(Score):
     """One model with one prompt: a row of the leaderboard."""
@@ -92,6 +120,9 @@ class Entry(Score):
     label: str  # the model, and the prompt unless it is the default or the only one
     suites: Mapping[str, SuiteScore]
     standing: Standing
+    metrics: Mapping[str, MetricScore] = field(default_factory=dict)
+    confusion: Mapping[str, Confusion] = field(default_factory=dict)  # by SUITE/CRITERION
+    missed_answers: RetrievalMisses | None = None
 
 
 @dataclass(frozen=True)
@@ -180,7 +211,7 @@ class Summary:
     credit_table: Json  # for the report, and not in summary.json
 
     def to_json(self) -> Json:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values = {one.name: getattr(self, one.name) for one in fields(self)}
         del values["credit_table"]
         counts = {name: len(values[name]) for name in ("unstable", "disagreements", "undiscriminating")}
         values |= {name: values[name][:LISTED] for name in counts}
