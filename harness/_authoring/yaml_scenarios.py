@@ -9,7 +9,7 @@ from typing import Any
 from harness._authoring.tables import scenario_of
 from harness._authoring.yaml_checks import texts
 from harness._authoring.yaml_schema import TOOL_KEYS
-from harness._checks.structured import schema_checker
+from harness._checks.json_schema import schema_checker
 from harness._core.errors import UsageError
 from harness._core.files import read_text
 from harness._core.image import Image

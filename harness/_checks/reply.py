@@ -12,7 +12,8 @@ from typing import Any
 
 from harness._checks.check import CHECKS, Check, check
 from harness._checks.final_number import expected_number, final_number
-from harness._checks.structured import has_values, parse_json, schema_checker, was_called
+from harness._checks.structured import has_values, parse_json, was_called
+from harness._checks.json_schema import schema_checker
 from harness._core.errors import UsageError
 from harness._core.parts import Call
 from harness._core.text import one_line, plural, suggest
@@ -168,10 +169,10 @@ class Reply(Completion):
         found = self.has_json()
         return Check(found.met == wanted, found.evidence)
 
-    @check(key="schema", kind="schema", validate=schema_checker)
+    @check(key="schema", kind="schema", validate=partial(schema_checker, every_format=True))
     def fits(self, schema: Any) -> Check:
         """Is JSON that fits this JSON Schema: a mapping, a file or, in Python, a pydantic model."""
-        misfit = schema_checker(schema)
+        misfit = schema_checker(schema, every_format=True)
         try:
             value = parse_json(self.text)
         except ValueError as error:
