@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from harness._authoring.client import Client as Client
     from harness._authoring.marks import ask as ask, examples as examples, judge as judge
     from harness._authoring.tables import from_table as from_table
-    from harness._checks.check import Check as Check
+    from harness._checks.check import Check as Check, check as check
     from harness._checks.choice import read_choice as read_choice
     from harness._checks.reply import Reply as Reply
     from harness._checks.verdict import Verdict as Verdict, read_verdict as read_verdict
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from harness._plugin.attempt import Trial as Trial
     from harness._protocols.protocols import Protocol as Protocol, register_protocol as register_protocol
     from harness._protocols.wire import PartialReply as PartialReply
+    from harness._scoring.metrics import metric as metric
     from harness._scoring.scores import tallies as tallies
     from harness._tables.row import Row as Row
     from harness._tables.table import load_rows as load_rows
@@ -45,7 +46,7 @@ _MODULES = {
     "_authoring.client": "Client",
     "_authoring.marks": "ask examples judge",
     "_authoring.tables": "from_table",
-    "_checks.check": "Check",
+    "_checks.check": "Check check",
     "_checks.choice": "read_choice",
     "_kits.ifeval": "Instruction load_instructions",
     "_checks.reply": "Reply",
@@ -66,6 +67,7 @@ _MODULES = {
     "_plugin.attempt": "Trial",
     "_protocols.protocols": "Protocol register_protocol",
     "_protocols.wire": "PartialReply",
+    "_scoring.metrics": "metric",
     "_scoring.scores": "tallies",
 }
 
