@@ -31,9 +31,12 @@ def _coverage(draw: Callable[[], list[Result]], truth: Mapping[str, float], runs
     """For each kind of metric, the coverage of the label that fares worst."""
     held: dict[str, list[bool]] = defaultdict(list)
     for _ in range(runs):
-        for name, one in metric_scores(draw(), []).items():
-            if (short := name.removeprefix("s/c/")) in truth:
-                held[short].append(one.low - 1e-9 <= truth[short] <= one.high + 1e-9)
+        found = {name.removeprefix("s/c/"): one for name, one in metric_scores(draw(), []).items()}
+        true = {name: truth[name] for name in found if name in truth}
+        if f1 := [value for name, value in true.items() if name.startswith("f1/")]:
+            true["macro_f1"] = statistics.fmean(f1)  # over the labels that this table expects
+        for name, value in true.items():
+            held[name].append(found[name].low - 1e-9 <= value <= found[name].high + 1e-9)
     worst: dict[str, float] = {}
     for name, each in held.items():
         kind = name.partition("/")[0]
@@ -59,7 +62,6 @@ def classifier(cases: int, shares: Sequence[float], recall: float, samples: int,
         precision = share * recall / (share * recall + (1 - share) * (1 - recall) / (labels - 1))
         f1 = statistics.harmonic_mean([precision, recall])
         truth |= {f"recall/c{at}": recall, f"precision/c{at}": precision, f"f1/c{at}": f1}
-    truth["macro_f1"] = statistics.fmean(truth[f"f1/c{at}"] for at in range(labels))
 
     def draw() -> list[Result]:
         return _answers(rng, rng.choices(range(labels), shares, k=cases), labels, recall, samples)

@@ -2,7 +2,7 @@
 
 import re
 
-from harness import Client, Question, read_choice
+from harness import Client, Question, read_choice, read_verdict
 
 # The key is left out, so that the judge cannot lean towards it.
 WHICH_OPTION = """\
@@ -58,11 +58,10 @@ def judged_choice(judge: Client, question: Question, text: str) -> list[str]:
 
 def reasons_rightly(judge: Client, question: Question, text: str) -> bool:
     said = judge.ask(RIGHT_REASONING.format(question=question, reply=quoted(text)))
-    verdicts = re.findall(r"(?i)verdict\W*(yes|no)\b(?!\W*or\b)", said.text)
-    verdicts = verdicts or re.findall(r"(?im)^\W*(yes|no)[*_]*(?:[.,:!]|\s*$)", said.text)
-    if not verdicts:
+    verdict = read_verdict(said.text, yes_or_no=True)
+    if verdict is None:
         judge.unreadable(said)
-    return bool(verdicts[-1].lower() == "yes")
+    return verdict.met
 
 
 def quoted(text: str) -> str:

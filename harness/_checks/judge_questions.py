@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 from harness._checks.scale import Scale
-from harness._core.text import clip
 from harness._core.types import Message
 
 _GRADE = """\
@@ -93,8 +92,7 @@ def _material(
             said = f"{names.get(message.call_id, 'The tool')} {outcome}: {text}"
             turns.append(_tagged("tool_result", said, tag))
         elif message.role != "system" and (text or not message.calls):
-            # What the user sent is clipped, since a haystack would be paid for twice. Replies stay whole.
-            turns.append(_tagged(message.role, clip(text, 6000) if message.role == "user" else text, tag))
+            turns.append(_tagged(message.role, text, tag))
         for call in message.calls:
             names[call.id] = call.name
             turns.append(_tagged("tool_call", f"{call.name}({call.arguments})", tag))

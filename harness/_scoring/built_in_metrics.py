@@ -67,7 +67,8 @@ class _MacroF1:
     """Each value is a label and a value of its F1."""
 
     def estimate(self, cases: ByCase) -> Estimate:
-        each = [_F1().estimate(own) for own in self._by_label(cases).values()]
+        labels = self._by_label(cases).values()
+        each = [_F1().estimate(own) for own in labels]
         value = math.fsum(one[0] for one in each) / len(each)
         # The labels' own margins add up as squares (Zou and Donner). One mistake counts against two
         # labels, which at most doubles the sum, and no margin is wider than if all moved together.
@@ -75,6 +76,8 @@ class _MacroF1:
             min(math.sqrt(2) * math.hypot(*margins), math.fsum(margins)) / len(each)
             for margins in ([f1 - low for f1, low, _ in each], [high - f1 for f1, _, high in each])
         )
+        # F1 on n cases is too low by up to 0.2 / n on average, and that does not cancel between labels.
+        above += math.fsum(0.2 / len(own) for own in labels) / len(each)
         return value, max(0.0, value - below), min(1.0, value + above)
 
     def p_value(self, before: ByCase, after: ByCase) -> float:

@@ -3,6 +3,8 @@ import random
 from itertools import permutations
 
 import pytest
+from chat_server import prompt_of
+from tool_models import speaking
 
 from harness import Call, Reply, UsageError
 
@@ -68,9 +70,6 @@ def test_never_calls_looks_at_earlier_turns():
 
 
 def test_one_yaml_file_agrees_with_bfcls_checker(project, server, shared_data):
-    from chat_server import prompt_of
-    from tool_models import calling
-
     rows = [json.loads(line) for line in (shared_data / "bfcl.jsonl").read_bytes().splitlines()]
     project.write("evals/rows.jsonl", "\n".join(json.dumps(row | {"id": f"r{at}"}) for at, row in enumerate(rows)))
     project.write(
@@ -86,7 +85,7 @@ def test_one_yaml_file_agrees_with_bfcls_checker(project, server, shared_data):
           loose: {calls: "{{ expected }}", only: true, loose: true}
         """,
     )
-    server.reply = lambda body: calling(*((one["name"], one["arguments"]) for one in rows[int(prompt_of(body)[1:])]["made"]))
+    server.reply = speaking(lambda body: [(one["name"], one["arguments"]) for one in rows[int(prompt_of(body)[1:])]["made"]])
     project.live(server, "--bulk")
     agreed = [
         one["criterion"] for one in project.results() if (one["outcome"] == "met") == rows[int(one["case"][6:])]["valid"]
