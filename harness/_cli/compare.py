@@ -10,8 +10,9 @@ from harness._config.settings import Settings, add_flags
 from harness._core.errors import UsageError
 from harness._core.text import dollars, one_line, plural, suggest
 from harness._scoring.cases import Comparison, by_suite, compare
+from harness._scoring.metrics import metric_changes, shared_results
 from harness._scoring.scores import tally
-from harness._scoring.statistics import ALPHA, cases_needed, holm
+from harness._scoring.statistics import ALPHA, TIE, cases_needed, holm
 from harness._scoring.wording import SHOWN, describe_change, p_value, score_of
 
 
@@ -83,6 +84,7 @@ def _describe(a: Side, b: Side, found: Comparison, p: float, tests: int, shown: 
     for suite, part in parts.items() if len(parts) > 1 else ():
         scores = f"{part.before:.1%} -> {part.after:.1%}"
         yield f"  {one_line(suite)}: {scores} on {plural(part.test.cases, 'case')}"
+    yield from _metrics(a, b, shown)
 
     worse = [describe_change(change, change.lost) for change in found.changes if change.lost]
     best_first = sorted(found.changes, key=lambda change: change.before - change.after)
@@ -104,6 +106,26 @@ def _describe(a: Side, b: Side, found: Comparison, p: float, tests: int, shown: 
         yield f"Verdict: cannot be told apart. About {count:,} cases in all would settle it."
     else:
         yield "Verdict: cannot be told apart. They score the same; more cases would narrow the interval."
+
+
+def _metrics(a: Side, b: Side, shown: int | None) -> Iterator[str]:
+    """The main metrics, and any other that moved, the clearest change first."""
+    changes = metric_changes(*shared_results(a.cases, b.cases))
+    if len(changes) < 2:  # one criterion's score is the score above
+        return
+    corrected = dict(zip(changes, holm([one.p for one in changes.values()]), strict=True))
+    moved = [name for name, one in changes.items() if abs(one.after - one.before) > TIE and not one.main]
+    moved.sort(key=lambda name: changes[name].p)
+    if names := [*(name for name, one in changes.items() if one.main), *moved[:shown]]:
+        yield f"Metrics, A -> B, with p corrected for all {len(changes):,}:"
+    for name in names:
+        one = changes[name]
+        way = "better" if (one.after > one.before) == one.higher_is_better else "worse"
+        verdict = f": B is {way}" if corrected[name] <= ALPHA else ""
+        figures = f"{one.before:.3f} -> {one.after:.3f} on {plural(one.cases, 'case')}"
+        yield f"  {one_line(name)}: {figures}, {p_value(corrected[name])}{verdict}"
+    if shown and len(moved) > shown:
+        yield f"  and {len(moved) - shown:,} more; --all-cases lists them"
 
 
 def _cost(found: Comparison) -> str:

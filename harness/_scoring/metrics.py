@@ -12,6 +12,7 @@ from harness._core.errors import UsageError
 from harness._core.registry import Registry
 from harness._core.text import one_line
 from harness._core.types import Result
+from harness._scoring.cases import Cases
 from harness._scoring.statistics import TIE, effective_cases, share_interval, sign_flip
 from harness._scoring.types import MetricScore, Unit
 
@@ -152,6 +153,16 @@ def metric_scores(results: Sequence[Result], problems: list[str]) -> dict[str, M
         except Exception as error:  # the replies are paid for, so the run's other results must still be written
             problems.append(_failed(key, error))
     return dict(sorted(scores.items()))
+
+
+def shared_results(before: Cases, after: Cases) -> tuple[list[Result], list[Result]]:
+    """The results of each side on the criteria that both scored."""
+    sides: tuple[list[Result], list[Result]] = [], []
+    for unit, new in after.items():
+        if (old := before.get(unit)) and (names := old.shared_criteria(new)):
+            for side, case in zip(sides, (old, new), strict=True):
+                side += (one for one in case.results if one.criterion in names)
+    return sides
 
 
 def metric_changes(before: Sequence[Result], after: Sequence[Result]) -> dict[str, MetricChange]:

@@ -102,6 +102,8 @@ def test_a_schema_is_a_mapping_a_file_or_a_model(tmp_path):
         ("nosuch.json", "cannot read the schema nosuch.json"),
         (__file__, "cannot read the schema"),
         (5, "is no schema"),
+        ({"items": {"pattern": "("}}, "correct the pattern"),
+        ({"$defs": {"a": {"format": "datetime"}}}, "cannot be checked; remove it, or did you mean date-time"),
     ],
 )
 def test_a_bad_schema_is_refused_whatever_the_reply(schema, message):
@@ -149,3 +151,28 @@ def test_the_slow_libraries_are_imported_only_for_a_schema():
 )
 def test_a_fence_may_share_its_line(text):
     assert Reply(text).json() == {"a": 1}
+
+
+@pytest.mark.parametrize(
+    ("schema", "good", "bad"),
+    [
+        ({"format": "date-time"}, '"2031-03-04T09:00:00Z"', '"after lunch"'),
+        ({"format": "uri"}, '"https://example.com/a"', '"no address"'),
+        ({"format": "duration"}, '"P3D"', '"3 days"'),
+        ({"$schema": "http://json-schema.org/draft-07/schema#", "format": "uuid"}, "1", '"1"'),
+        ({"multipleOf": 0.01}, "19.99", "19.995"),
+        ({"multipleOf": 0.01}, "1e300", "1e400"),
+        ({"$schema": "http://json-schema.org/draft-07/schema#", "items": {"$ref": "#"}, "multipleOf": 0.1}, "[0.3]", "[0.35]"),
+        ({"pattern": r"^\p{L}+$"}, '"Zoë"', '"Z3"'),
+        ({"properties": {"a": True, "b": False}}, '{"a": 1}', '{"b": 1}'),
+        ({"properties": {"format": {"const": {"format": "x"}}}}, '{"format": {"format": "x"}}', '{"format": 1}'),
+    ],
+)  # fmt: skip
+def test_formats_decimals_and_patterns_are_checked(schema, good, bad):
+    assert Reply(good).fits(schema)
+    assert not Reply(bad).fits(schema)
+
+
+def test_true_and_false_are_schemas():
+    assert Reply("1").fits(True)
+    assert not Reply("1").fits(False)
