@@ -1,0 +1,3 @@
+from harness import Suite
+
+SUITE = Suite("brief", "answers in few letters")
