@@ -44,7 +44,9 @@ def _coverage(draw: Callable[[], list[Result]], truth: Mapping[str, float], runs
     return worst
 
 
-def _answers(rng: random.Random, expected: Sequence[int], labels: int, recall: float, samples: int) -> list[Result]:
+def _answers(
+    rng: random.Random, expected: Sequence[int], labels: int, recall: float, samples: int
+) -> list[Result]:
     """A mistake is any other label. A case's later samples mostly repeat its first."""
     results = []
     for case, right in enumerate(expected):
@@ -56,7 +58,9 @@ def _answers(rng: random.Random, expected: Sequence[int], labels: int, recall: f
     return results
 
 
-def classifier(cases: int, shares: Sequence[float], recall: float, samples: int, runs: int) -> dict[str, float]:
+def classifier(
+    cases: int, shares: Sequence[float], recall: float, samples: int, runs: int
+) -> dict[str, float]:
     rng, labels, truth = random.Random(0), len(shares), {}
     for at, share in enumerate(shares):
         precision = share * recall / (share * recall + (1 - share) * (1 - recall) / (labels - 1))
@@ -110,7 +114,9 @@ def main(runs: int) -> None:
         for cases, samples in ((30, 1), (30, 3), (200, 1)):
             for recall in (0.6, 0.85, 0.97):
                 covered = classifier(cases, shares, recall, samples, runs)
-                print(f"labels: {mix}; {cases} cases x {samples}; recall {recall}: {shown(covered)}", flush=True)
+                print(
+                    f"labels: {mix}; {cases} cases x {samples}; recall {recall}: {shown(covered)}", flush=True
+                )
         print(f"labels: {mix}; false alarms on 100 cases: {false_alarms(100, shares, 0.8, runs):.1%}")
     for cases in (10, 50):
         for skill in (1.0, 3.0):

@@ -5,6 +5,7 @@ import shutil
 import tomllib
 
 from chat_server import Raw
+
 from conftest import ROOT
 
 PACKAGE = ROOT / "tests/data/extension"

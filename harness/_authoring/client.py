@@ -6,6 +6,7 @@ from dataclasses import fields
 from operator import attrgetter
 from typing import Any, NoReturn
 
+from harness._checks.check import Check
 from harness._checks.reply import Reply
 from harness._checks.scale import Scale
 from harness._checks.verdict import Verdict
@@ -17,21 +18,15 @@ from harness._session.plan import Rubric
 _FIELDS = attrgetter(*(field.name for field in fields(Completion)))
 
 
-def as_replies(answers: Sequence[Answer], turns: Sequence[Message], findings: dict[str, Check]) -> list[Reply]:
-    """The replies of one conversation. With fewer answers than turns, they are those of the last turns."""
-    replies: list[Reply] = []
-    questions = ["" for _ in answers[len(turns) :]] + [turn.content for turn in turns[-len(answers) :]]
-    for answer, question in zip(answers, questions, strict=False):
-        reply = Reply(
-            *_FIELDS(answer.completion),
-            calls=answer.calls,
-            data=json.loads(answer.data) if answer.data else {},
-            question=question,
-            previous=replies[-1] if replies else None,
-            findings=findings,
-        )
-        replies.append(reply)
-    return replies
+def as_reply(answer: Answer, question: str, previous: Reply | None, findings: dict[str, Check]) -> Reply:
+    return Reply(
+        *_FIELDS(answer.completion),
+        calls=answer.calls,
+        data=json.loads(answer.data) if answer.data else {},
+        question=question,
+        previous=previous,
+        findings=findings,
+    )
 
 
 class Client:
@@ -42,15 +37,18 @@ class Client:
         model: str,
         send: Callable[[Sequence[Message], str], Answer],
         grade: Callable[[str, Rubric], Verdict],
+        findings: dict[str, Check],
     ) -> None:
         self.model = model
         self._send = send
         self._grade = grade
+        self._findings = findings
         self._history: list[Message] = []
+        self._last: Reply | None = None
 
     def ask(self, text: str) -> Reply:
         """Start a new conversation."""
-        self._history = []
+        self._history, self._last = [], None
         return self.follow_up(text)
 
     def follow_up(self, text: str) -> Reply:
@@ -61,7 +59,8 @@ class Client:
             *answer.steps,
             Message("assistant", answer.completion.text or "…"),
         ]
-        return as_reply(answer)
+        self._last = as_reply(answer, text, self._last, self._findings)
+        return self._last
 
     def judge(
         self, text: str, rubric: str, *, reference: str = "", scale: Any = None, at_least: Any = None

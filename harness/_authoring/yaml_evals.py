@@ -24,7 +24,6 @@ from harness._core.text import one_line
 from harness._core.yaml_file import YamlMapping, load_yaml
 from harness._tables.row import Row
 
-
 _NOT_CHECKED = ("description", "examples", "required")  # a change to these keeps the pairing with a baseline
 
 
@@ -211,7 +210,11 @@ class _Criterion:
             return ""
         for bound, check in found:
             if bound.definition.key == "retrieves":
-                return " (the needed documents were retrieved)" if check else " (a needed document was not retrieved)"
+                return (
+                    " (the needed documents were retrieved)"
+                    if check
+                    else " (a needed document was not retrieved)"
+                )
         return ""
 
     def _text(self, key: str) -> str | Callable[[Scenario], str]:
@@ -220,4 +223,6 @@ class _Criterion:
         from harness._authoring.templates import render
 
         text = self.table.text(key)
-        return text and (lambda scenario: render(text, scenario.data) if self._is_judged(scenario.data) else "")
+        return text and (
+            lambda scenario: render(text, scenario.data) if self._is_judged(scenario.data) else ""
+        )

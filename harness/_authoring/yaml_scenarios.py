@@ -54,13 +54,17 @@ def _tools_of(cell: Any, row: Row) -> list[Tool]:
         for one in cell or ():
             typed = {**one.get("function", one)}
             typed |= {"parameters": typed["input_schema"]} if "input_schema" in typed else {}
-            tools.append(Tool(typed["name"], **{key: typed[key] for key in TOOL_KEYS if typed.get(key) is not None}))
+            tools.append(
+                Tool(typed["name"], **{key: typed[key] for key in TOOL_KEYS if typed.get(key) is not None})
+            )
             schema_checker(json.loads(tools[-1].offered.spec.parameters))
     except UsageError as error:
         raise row.error(f"tools: {error}") from None
     except (TypeError, AttributeError, KeyError):
         shape = '{"NAME": {"description": ..., "parameters": ...}}'
-        raise row.error(f"tools: cannot read {one_line(str(cell), 60)!r}; write JSON, as in {shape}") from None
+        raise row.error(
+            f"tools: cannot read {one_line(str(cell), 60)!r}; write JSON, as in {shape}"
+        ) from None
     return tools
 
 

@@ -48,7 +48,10 @@ _OF_KIND: Mapping[Kind, Json] = {
 SCENARIO_KEYS: Keys = {
     "id": ("Names the case in results and baselines", _TEXT),
     "description": ("Shown in the report", _TEXT),
-    "cases": ("A table beside this file, or a list of rows", _typed("string", "array", items=_typed("object"))),
+    "cases": (
+        "A table beside this file, or a list of rows",
+        _typed("string", "array", items=_typed("object")),
+    ),
     "system": ("The system message", _MESSAGE),
     "prompt": ("The user's message", _one_or_list(_MESSAGE)),
     "prompts": ("Templates to compare, by name", _typed("object", additionalProperties=_MESSAGE)),
@@ -81,7 +84,10 @@ JUDGE_KEYS: Keys = {
 }
 _OWN_KEYS: Keys = {
     "description": ("What this criterion is for", _TEXT),
-    "turn": ("Which reply to check, from 1, or `all` (default: the last)", {"anyOf": [_COUNT, {"const": "all"}]}),
+    "turn": (
+        "Which reply to check, from 1, or `all` (default: the last)",
+        {"anyOf": [_COUNT, {"const": "all"}]},
+    ),
     "required": ("A miss fails the run, whatever the baseline says", _typed("boolean")),
     "examples": ("Replies that test the criterion itself", _only(met=_TEXTS, missed=_TEXTS)),
     **JUDGE_KEYS,

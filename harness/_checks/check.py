@@ -1,6 +1,7 @@
 """A yes or no that carries its evidence, and the registry of the functions that give one."""
 
 import inspect
+import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -124,7 +125,9 @@ def _register(
     keys = {key: Key(kind or ("texts" if spreads else _kind(value)), summary)}
     helps = {one.name: f"An option of `{key}`" for one in others} if options is None else options
     for one in (one for one in others if one.name in helps):
-        keys[one.name] = Key(kind if kind and one.annotation == value.annotation else _kind(one), helps[one.name])
+        keys[one.name] = Key(
+            kind if kind and one.annotation == value.annotation else _kind(one), helps[one.name]
+        )
 
     @wraps(function)
     def measuring(reply: Any, /, *values: Any, **named: Any) -> Check:
@@ -132,6 +135,9 @@ def _register(
         if not isinstance(found, Check):
             raise UsageError(f"the check {key} returned {one_line(repr(found), 40)}; return a Check")
         if found.measured is not None or found.credit is not None:
+            if not 0 <= (found.credit or 0) <= 1:
+                raise UsageError(f"the check {key} gave the credit {found.credit}; give one from 0 to 1")
+            json.dumps(found.measured, allow_nan=False)  # fails in this test, not at the end of the run
             reply.findings[key] = found
         return found
 

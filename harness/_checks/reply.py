@@ -12,8 +12,8 @@ from typing import Any
 
 from harness._checks.check import CHECKS, Check, check
 from harness._checks.final_number import expected_number, final_number
-from harness._checks.structured import has_values, parse_json, was_called
 from harness._checks.json_schema import schema_checker
+from harness._checks.structured import has_values, parse_json, was_called
 from harness._core.errors import UsageError
 from harness._core.parts import Call
 from harness._core.text import one_line, plural, suggest

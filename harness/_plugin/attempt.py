@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import pytest
 
 from harness._authoring.client import Client, as_reply
+from harness._checks.check import CHECKS, Check
 from harness._checks.reply import Reply
 from harness._checks.verdict import Verdict
 from harness._core.conversation import Answer, Conversation, ToolsNeeded
@@ -81,19 +82,31 @@ class Attempt:
         self._verdict: Verdict | None = None
         self._fields: Json = {}  # of the result
         self._recorded: Json = {}
+        self._findings: dict[str, Check] = {}
         self._latest_read = -1
 
     def reply(self) -> Reply:
         """The model's reply to the scenario's last turn."""
         answers = self.answers()
         self.read(place := min(len(self.task.scenario.turns), len(answers)) - 1)
-        return as_reply(answers[place])
+        return self._replies(self.task.scenario, answers[: place + 1])[-1]
 
     def replies(self) -> list[Reply]:
         """The model's reply to each turn."""
         if len(answers := self.answers()) != (needed := self.task.scenario.all_turns):
             raise NoReply(f"{needed} replies are needed, not {len(answers)}; list one for each turn")
-        return _Replies(list(map(as_reply, answers)), self)
+        replies: list[Reply] = []
+        for scenario in (self.task.scenario, *self.task.scenario.controls):
+            replies += self._replies(scenario, answers[len(replies) :][: len(scenario.turns)])
+        return _Replies(replies, self)
+
+    def _replies(self, scenario: Scenario, answers: Sequence[Answer]) -> list[Reply]:
+        """Fewer answers than turns are those of the last turns, as --responses may give them."""
+        replies: list[Reply] = []
+        for answer, turn in zip(answers, self.task.scripts[scenario].turns[-len(answers) :], strict=True):
+            previous = replies[-1] if replies and not scenario.separate else None
+            replies.append(as_reply(answer, turn.content, previous, self._findings))
+        return replies
 
     def verdict(self) -> Verdict | None:
         """The judge's verdict on the rubric of `@judge`."""
@@ -124,7 +137,7 @@ class Attempt:
 
     def client(self) -> Client:
         """Asks the model under test, for tests that decide their next message as they go."""
-        return Client(self.task.model, self._send, self._grade)
+        return Client(self.task.model, self._send, self._grade, self._findings)
 
     def judge_client(self) -> Client | None:
         """Asks the `--judge` model. None when there is no judge."""
@@ -133,7 +146,7 @@ class Attempt:
             raise NoJudge(NO_JUDGE)
         if not task.combination.judge or task.example or task.is_floor:
             return None
-        return Client(task.combination.judge, self._send_to_judge, self._grade)
+        return Client(task.combination.judge, self._send_to_judge, self._grade, {})
 
     def read(self, place: int) -> None:
         self._latest_read = max(self._latest_read, place)
@@ -170,10 +183,13 @@ class Attempt:
     def check(self, error: BaseException | None) -> None:
         """Raise what the criterion's end amounts to. `error` is what it raised."""
         empty = bool(self._answers) and self._answers[self._latest_read].is_empty
+        # A YAML criterion that measures only retrieval, time or cost does not depend on the text.
+        if empty and self.task.criterion.check and self._findings:
+            empty = any(CHECKS[key].reads_text for key in self._findings)
         if error and not isinstance(error, MISSES) and not (empty and isinstance(error, Exception)):
             raise error
         if empty and self._fields.get("graded_by") != "person":
-            self._fields.pop("credit", None)
+            self._fields["credit"] = 0.0
             error = AssertionError("empty reply")
         if example := self.task.example:
             if example.met == (error is not None):
@@ -188,7 +204,9 @@ class Attempt:
         if outcome in ("missed", "error"):
             self.failure = outcome, cause, detail
         fields = self._cleaned(self._fields)
-        credit, said = fields.pop("credit", float(outcome == "met")), fields.pop("detail", "")
+        earned = min((one.credit or 0.0 for one in self._findings.values() if not one), default=0.0)
+        credit, said = fields.pop("credit", 1.0 if outcome == "met" else earned), fields.pop("detail", "")
+        measured = {key: one.measured for key, one in self._findings.items() if one.measured is not None}
         if outcome == "missed":
             detail += "".join(
                 f" ({note})"
@@ -216,6 +234,7 @@ class Attempt:
             required="required" in task.criterion.markers,
             traceback=clean(error.traceback) if isinstance(error, AppCrashed) else "",
             difference=clean(error.difference) if isinstance(error, NotRecorded) else "",
+            values=_shared_json(_as_json(self._cleaned(measured) if outcome in ("met", "missed") else {})),
             tags=_shared_json(_as_json(self._cleaned(task.scenario.tags))),
             recorded=_shared_json(_as_json(self._cleaned(self._recorded))),
             **fields,
@@ -223,7 +242,10 @@ class Attempt:
 
     def _cleaned(self, values: Mapping[str, Any]) -> Json:
         clean = self.task.scripts.clean
-        return {key: clean(one) if isinstance(one, str) else one for key, one in values.items()}
+        return {
+            key: clean(one) if isinstance(one, str) else self._cleaned(one) if isinstance(one, dict) else one
+            for key, one in values.items()
+        }
 
     def _mistakes(self) -> Iterator[str]:
         if self._truncated:
@@ -266,6 +288,10 @@ class Attempt:
                 self.link.give_tool_results(
                     conversation, needed.step, [(clean(text), failed) for text, failed in results]
                 )
+            except NotApplicable as error:
+                if conversation.asked_for:  # a skip would let a reply pass that no judge saw
+                    raise NoReply(f"the judge cannot be asked: {error}; choose another --judge") from None
+                raise
             except pytest.fail.Exception as error:  # pytest-timeout's, which would pass for a miss
                 raise NoReply(f"stopped while waiting for a reply: {error}") from None
 

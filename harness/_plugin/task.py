@@ -8,7 +8,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from harness._authoring.marks import Example, Judged, Source
-from harness._checks.structured import schema_checker
+from harness._checks.json_schema import schema_checker
 from harness._config.prompts import Prompt
 from harness._core.conversation import Conversation
 from harness._core.errors import UsageError
@@ -187,6 +187,8 @@ class Task:
             self.scripts.clean(str(one(self.scenario) if callable(one) else one))
             for one in (judged.rubric, judged.reference)
         )
+        if not text:  # its cell is empty, and the criterion has other checks for this row
+            return None
         versus = self.versus.conversations()[0] if self.versus else None
         question = self.scripts.clean(self.scenario.question)
         return Rubric(judge, text, self.script.system, reference, judged.scale, versus, question)

@@ -301,6 +301,7 @@ def _accept(cases: dict[Unit, CaseScore], unit: Unit, new: CaseScore) -> str:
         missed_samples={name: old.missed_samples[name] for name in kept & old.missed_samples.keys()}
         | dict(new.missed_samples),
         checks={**old.checks, **new.checks},
+        values={name: old.values[name] for name in kept & old.values.keys()} | dict(new.values),
         said=new.said if not kept or old.said == new.said else (),
         replies=sorted({*new.replies, *(old.replies if kept else ())}),
     )
@@ -327,6 +328,8 @@ def _line(case_id: str, case: CaseScore) -> str:
         entry["version"] = case.version
     if odd := {name: case.missed_samples[name] for name in sorted(case.credits.keys() & case.missed_samples)}:
         entry["missed_samples"] = odd
+    if values := {name: case.values[name] for name in sorted(case.credits.keys() & case.values)}:
+        entry["values"] = values
     if any(case.said):
         entry["said"] = case.said
     if case.replies:
@@ -420,6 +423,8 @@ def _cases(text: str) -> Iterator[tuple[str, CaseScore]]:
         case.checks, case.version = dict(entry.get("checks", {})), entry.get("version", 1)
         if "missed_samples" in entry:
             case.missed_samples = dict(entry["missed_samples"])
+        if "values" in entry:
+            case.values = {name: [*map(dict, each)] for name, each in entry["values"].items()}
         case.said = [[entry["reply"]]] if "reply" in entry else entry.get("said", ())  # format 2 has `reply`
         case.replies = entry.get("replies", "").split()
         yield str(entry["case"]), case

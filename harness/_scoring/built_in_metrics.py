@@ -31,7 +31,9 @@ def predictions(results: Iterable[Result]) -> list[tuple[Unit, str, str | None]]
     names = {label_key(name): name for name in sorted(spellings, key=lambda name: (spellings[name], name))}
 
     def named(text: str) -> str | None:
-        return names.get(label_key(text)) or (names.get(bare(text, numbered=False)) if text[:1].isdigit() else None)
+        return names.get(label_key(text)) or (
+            names.get(bare(text, numbered=False)) if text[:1].isdigit() else None
+        )
 
     return [(unit, names[label_key(one["expected"])], named(one["predicted"])) for unit, one in found]
 
@@ -153,7 +155,9 @@ def confusions(results: Sequence[Result]) -> dict[str, Confusion]:
     found = {}
     for name, own in groups.items():
         counts = Counter((expected, predicted) for _, expected, predicted in predictions(own))
-        cells = sorted(((*pair, count) for pair, count in counts.items()), key=lambda one: (one[0], one[1] or ""))
+        cells = sorted(
+            ((*pair, count) for pair, count in counts.items()), key=lambda one: (one[0], one[1] or "")
+        )
         found[name] = Confusion(tuple(sorted({expected for expected, _ in counts})), tuple(cells))
     return found
 
@@ -165,7 +169,9 @@ def retrieval_of_misses(results: Sequence[Result]) -> dict[tuple[Unit, int], boo
         if measured := one.values.get("retrieves"):
             whole = len(measured["ranks"]) == measured["wanted"]
             found[one.unit, one.sample] = whole and found.get((one.unit, one.sample), True)
-    missed = (one for one in results if found and one.outcome == "missed" and _NOT_ANSWERS.isdisjoint(one.values))
+    missed = (
+        one for one in results if found and one.outcome == "missed" and _NOT_ANSWERS.isdisjoint(one.values)
+    )
     return {key: found[key] for one in missed if (key := (one.unit, one.sample)) in found}
 
 

@@ -7,7 +7,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from harness._core.types import Case, Result, Run
+from harness._core.types import Case, Json, Result, Run
 from harness._core.usage import known_sum, replies_of
 from harness._scoring.sequential import anytime_paired
 from harness._scoring.statistics import TIE, Paired, paired
@@ -35,6 +35,7 @@ class CaseScore:
     # In a baseline. For each sample, each reply: the name of its recording, or an application's answer.
     said: Sequence[Sequence[str]] = ()
     replies: Collection[str] = ()  # in a baseline: a digest of every reply that the verdicts rest on
+    values: Mapping[str, list[Json]] = field(default_factory=lambda: _EMPTY)  # each sample's `Result.values`
 
     def losses(self, name: str) -> list[tuple[float, bool]]:
         """For each scored sample of a criterion: the credit that it lacks, and whether it is a miss."""
@@ -133,6 +134,7 @@ _UNIT = attrgetter("unit")
 def _case_score(results: list[Result], run: Run, case: Case | None) -> CaseScore:
     credits: dict[str, list[float]] = {}
     misses: dict[str, str] = {}
+    values: dict[str, list[Any]] = {}
     cut: dict[int, bool] = {}
     keys: set[str] = set()
     for result in results:
@@ -140,10 +142,12 @@ def _case_score(results: list[Result], run: Run, case: Case | None) -> CaseScore
             credits.setdefault(result.criterion, []).append(credit)
             if result.outcome == "missed":
                 misses.setdefault(result.criterion, result.detail)
+            values.setdefault(result.criterion, []).append(result.values)
             cut[result.sample] = result.truncated or cut.get(result.sample, False)
             keys.update(result.replies)
     stopped_early = bool(run.settled and results[0].suite not in run.settled.run_whole)
     found = CaseScore(credits, misses, results=results, stopped_early=stopped_early)
+    found.values = {name: each for name, each in values.items() if any(each)} or _EMPTY
     if case:
         found.digest, found.checks, found.version = case.digest, case.checks, case.version
     for name in misses:

@@ -12,7 +12,7 @@ from harness._core.errors import UsageError
 from harness._core.registry import Registry
 from harness._core.text import one_line
 from harness._core.types import Result
-from harness._scoring.cases import Cases
+from harness._scoring.cases import Cases, CaseScore
 from harness._scoring.statistics import TIE, effective_cases, share_interval, sign_flip
 from harness._scoring.types import MetricScore, Unit
 
@@ -149,20 +149,35 @@ def metric_scores(results: Sequence[Result], problems: list[str]) -> dict[str, M
         try:
             for name, cases in _by_name(one, results).items():
                 counted = sum(map(bool, cases.values()))
-                scores[name] = MetricScore(*one.aggregate.estimate(cases), counted, one.higher_is_better, one.main)
-        except Exception as error:  # the replies are paid for, so the run's other results must still be written
+                scores[name] = MetricScore(
+                    *one.aggregate.estimate(cases), counted, one.higher_is_better, one.main
+                )
+        except (
+            Exception
+        ) as error:  # the replies are paid for, so the run's other results must still be written
             problems.append(_failed(key, error))
     return dict(sorted(scores.items()))
 
 
 def shared_results(before: Cases, after: Cases) -> tuple[list[Result], list[Result]]:
-    """The results of each side on the criteria that both scored."""
+    """The results of each side on the criteria that both scored. Either side may be a baseline."""
     sides: tuple[list[Result], list[Result]] = [], []
     for unit, new in after.items():
         if (old := before.get(unit)) and (names := old.shared_criteria(new)):
             for side, case in zip(sides, (old, new), strict=True):
-                side += (one for one in case.results if one.criterion in names)
+                side += (one for one in case.results or _kept_results(unit, case) if one.criterion in names)
     return sides
+
+
+def _kept_results(unit: Unit, case: CaseScore) -> Iterator[Result]:
+    suite, lang, case_id = unit
+    for name in case.credits:
+        measured = dict(enumerate(case.values.get(name, ())))
+        for sample, (loss, missed) in enumerate(case.losses(name)):
+            where = ("", "", suite, case_id, name, sample)
+            yield Result(
+                *where, "missed" if missed else "met", "", 1 - loss, lang, values=measured.get(sample, {})
+            )
 
 
 def metric_changes(before: Sequence[Result], after: Sequence[Result]) -> dict[str, MetricChange]:

@@ -12,10 +12,10 @@ from harness._core.types import Json, Result, Run
 from harness._scoring import leaderboards
 from harness._scoring.agreement import agreements
 from harness._scoring.built_in_metrics import confusions, retrieval_misses
-from harness._scoring.metrics import metric_scores
 from harness._scoring.cases import Cases, Pair, by_case, label, mean, ordered
 from harness._scoring.credit_table import credit_table
 from harness._scoring.floor import floors
+from harness._scoring.metrics import metric_scores
 from harness._scoring.ranking import Ranking, alone, rank
 from harness._scoring.scores import judge_cost, score, tallies
 from harness._scoring.statistics import TIE
@@ -42,7 +42,9 @@ def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> S
     results = {pair: list(own) for pair, own in groupby(ordered(run.results), attrgetter("model", "prompt"))}
     problems: list[str] = []
     entries = {
-        pair: replace(_entry(pair, label(pair, results), own, run, measured), metrics=metric_scores(own, problems))
+        pair: replace(
+            _entry(pair, label(pair, results), own, run, measured), metrics=metric_scores(own, problems)
+        )
         for pair, own in results.items()
     }
     # Gathering by case takes 1 kB for each, and one entry with one sample has nothing to compare.
@@ -97,7 +99,11 @@ def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> S
         second_opinions=len(second_opinions),
         disagreements=tuple(_disagreements(second_opinions)),
         undiscriminating=tuple(_undiscriminating(cases)),
-        warnings=(*_warnings(run), *dict.fromkeys(problems), *dict.fromkeys(one for board in boards for one in board.warnings)),
+        warnings=(
+            *_warnings(run),
+            *dict.fromkeys(problems),
+            *dict.fromkeys(one for board in boards for one in board.warnings),
+        ),
         notes=run.notes,
         floor={suite: one.score for suite, one in floor.items()},
         floor_details=floor,
@@ -132,8 +138,14 @@ def _entry(pair: Pair, name: str, results: list[Result], run: Run, measured: Map
     }
     figures = _figures(suites, results, run)
     return Entry(
-        **figures, model=pair[0], prompt=pair[1], label=name, suites=suites, standing=Standing("unknown"),
-        confusion=confusions(results), missed_answers=retrieval_misses(results),
+        **figures,
+        model=pair[0],
+        prompt=pair[1],
+        label=name,
+        suites=suites,
+        standing=Standing("unknown"),
+        confusion=confusions(results),
+        missed_answers=retrieval_misses(results),
     )
 
 

@@ -9,7 +9,8 @@ from typing import Any
 
 from harness._broker.access import missing_access
 from harness._broker.broker import Broker
-from harness._checks.structured import same_value, schema_checker
+from harness._checks.json_schema import schema_checker
+from harness._checks.structured import same_value
 from harness._core.conversation import Answer, Conversation, ToolsNeeded
 from harness._core.errors import NotApplicable, UsageError
 from harness._core.parts import Call, ToolCall

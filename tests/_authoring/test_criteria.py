@@ -71,7 +71,9 @@ def test_a_classifiers_metrics_in_bulk_in_shards_and_compared(project, server):
         flags = ("--repeat=2", "--bulk", f"--shard={part}/2", f"--report-dir=part{part}")
         project.live(server, *flags, models="good,lazy")
     project.harness("merge", "part1", "part2", "--report-dir=joined")
-    assert [one["metrics"] for one in project.summary("joined")["scores"]] == [one["metrics"] for one in whole]
+    assert [one["metrics"] for one in project.summary("joined")["scores"]] == [
+        one["metrics"] for one in whole
+    ]
 
 
 def test_retrieval_is_told_apart_from_generation(project):
@@ -89,7 +91,12 @@ def test_retrieval_is_told_apart_from_generation(project):
     )
     project.run("--app=bot:answer")
     found, metrics = outcomes(project), values(project)
-    assert [found[case, "sources"]["credit"] for case in ("fine", "unfound", "silent", "half")] == [1, 0.5, 1, 0.5]
+    assert [found[case, "sources"]["credit"] for case in ("fine", "unfound", "silent", "half")] == [
+        1,
+        0.5,
+        1,
+        0.5,
+    ]
     assert found["misread", "right"]["detail"].endswith("(the needed documents were retrieved)")
     assert found["unfound", "right"]["detail"].endswith("(a needed document was not retrieved)")
     assert project.summary()["scores"][0]["missed_answers"] == {"retrieval": 1, "generation": 1}
@@ -130,7 +137,9 @@ def test_criteria_over_a_whole_conversation(project, server):
             "max_seconds: 0",
         ],
     }
-    lines = [f"  {outcome}{at}: {{{one}}}" for outcome, each in criteria.items() for at, one in enumerate(each)]
+    lines = [
+        f"  {outcome}{at}: {{{one}}}" for outcome, each in criteria.items() for at, one in enumerate(each)
+    ]
     opening = ["id: chat", "turns: [refund, notify]", "tools: {refund: {}, notify: {}}", "criteria:"]
     project.write("evals/chat.yaml", "\n".join([*opening, *lines]))
     project.run("--model=m", "--strict-markers")
@@ -174,7 +183,9 @@ def test_an_unknown_cost_is_an_error_and_an_empty_cell_drops_only_its_own_check(
     ],
 )
 def test_a_mistake_is_one_line_before_anything_is_spent(project, server, criterion, said):
-    project.write("evals/e.yaml", f"id: e\ncases: [{{x: 'a; b'}}]\nprompt: Hi\ncriteria:\n  c: {{{criterion}}}")
+    project.write(
+        "evals/e.yaml", f"id: e\ncases: [{{x: 'a; b'}}]\nprompt: Hi\ncriteria:\n  c: {{{criterion}}}"
+    )
     result = project.live(server)
     (line,) = filter(None, result.errlines)
     assert (result.ret, server.requests) == (4, [])

@@ -30,7 +30,10 @@ def test_the_ways_to_list_calls(listed):
     assert reply(FIND, PAY).made_calls(listed, in_order=True, only=True)
     assert reply(PAY, FIND).made_calls(listed)
     assert "pay came too early" in str(reply(PAY, FIND).made_calls(listed, in_order=True))
-    assert str(reply(FIND, PAY, PAY).made_calls(listed, only=True)) == 'called pay({"sum": 5}), which is not listed'
+    assert (
+        str(reply(FIND, PAY, PAY).made_calls(listed, only=True))
+        == 'called pay({"sum": 5}), which is not listed'
+    )
     assert str(reply(FIND).made_calls(listed)) == "never called pay; called find"
 
 
@@ -59,7 +62,10 @@ def test_matching_finds_an_assignment_whenever_there_is_one():
             for places in permutations(range(len(made)), len(allowed))
             if all(made[at] in one for at, one in zip(places, allowed, strict=True))
         ]
-        given, listed = reply(*(("f", {"x": x}) for x in made)), [{"f": {"x": {"any_of": one}}} for one in allowed]
+        given, listed = (
+            reply(*(("f", {"x": x}) for x in made)),
+            [{"f": {"x": {"any_of": one}}} for one in allowed],
+        )
         assert given.made_calls(listed).met == bool(ways)
         assert given.made_calls(listed, in_order=True).met == any([*one] == sorted(one) for one in ways)
 
@@ -71,7 +77,9 @@ def test_never_calls_looks_at_earlier_turns():
 
 def test_one_yaml_file_agrees_with_bfcls_checker(project, server, shared_data):
     rows = [json.loads(line) for line in (shared_data / "bfcl.jsonl").read_bytes().splitlines()]
-    project.write("evals/rows.jsonl", "\n".join(json.dumps(row | {"id": f"r{at}"}) for at, row in enumerate(rows)))
+    project.write(
+        "evals/rows.jsonl", "\n".join(json.dumps(row | {"id": f"r{at}"}) for at, row in enumerate(rows))
+    )
     project.write(
         "evals/bfcl.yaml",
         """
@@ -85,9 +93,13 @@ def test_one_yaml_file_agrees_with_bfcls_checker(project, server, shared_data):
           loose: {calls: "{{ expected }}", only: true, loose: true}
         """,
     )
-    server.reply = speaking(lambda body: [(one["name"], one["arguments"]) for one in rows[int(prompt_of(body)[1:])]["made"]])
+    server.reply = speaking(
+        lambda body: [(one["name"], one["arguments"]) for one in rows[int(prompt_of(body)[1:])]["made"]]
+    )
     project.live(server, "--bulk")
     agreed = [
-        one["criterion"] for one in project.results() if (one["outcome"] == "met") == rows[int(one["case"][6:])]["valid"]
+        one["criterion"]
+        for one in project.results()
+        if (one["outcome"] == "met") == rows[int(one["case"][6:])]["valid"]
     ]
     assert (len(rows), agreed.count("exact"), agreed.count("loose")) == (250, 246, 249)

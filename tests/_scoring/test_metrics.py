@@ -21,7 +21,12 @@ def scores(results):
 
 
 def test_a_classifier_by_hand():
-    pairs = [("Fraud", "billing"), ("Fraud", "I cannot say"), ("billing", "**Billing.**"), ("billing", "billing")]
+    pairs = [
+        ("Fraud", "billing"),
+        ("Fraud", "I cannot say"),
+        ("billing", "**Billing.**"),
+        ("billing", "billing"),
+    ]
     results = [labelled(at, *pair) for at, pair in enumerate(pairs)]
     found = scores(results)
     assert {name: one.value for name, one in found.items()} == pytest.approx(
@@ -56,11 +61,17 @@ def test_label_metrics_equal_scikit_learns(seed):
 def test_retrieval_metrics_equal_trec_evals(k):
     trec = pytest.importorskip("pytrec_eval")
     rng, documents = random.Random(k), [f"d{at}" for at in range(15)]
-    cases = {str(at): (rng.sample(documents, rng.randint(1, 5)), rng.sample(documents, 8)) for at in range(50)}
+    cases = {
+        str(at): (rng.sample(documents, rng.randint(1, 5)), rng.sample(documents, 8)) for at in range(50)
+    }
     found = scores([retrieved(case, *pair, k) for case, pair in cases.items()])
     names = {"recall": f"recall_{k}", "mrr": "recip_rank", "ndcg": f"ndcg_cut_{k}"}
-    judge = trec.RelevanceEvaluator({case: dict.fromkeys(one[0], 1) for case, one in cases.items()}, {*names.values()})
-    theirs = judge.evaluate({case: {id: 99.0 - at for at, id in enumerate(one[1][:k])} for case, one in cases.items()})
+    judge = trec.RelevanceEvaluator(
+        {case: dict.fromkeys(one[0], 1) for case, one in cases.items()}, {*names.values()}
+    )
+    theirs = judge.evaluate(
+        {case: {id: 99.0 - at for at, id in enumerate(one[1][:k])} for case, one in cases.items()}
+    )
     for ours, name in names.items():
         assert found[ours].value == pytest.approx(statistics.fmean(one[name] for one in theirs.values()))
 
