@@ -61,7 +61,8 @@ def _answers(
 def classifier(
     cases: int, shares: Sequence[float], recall: float, samples: int, runs: int
 ) -> dict[str, float]:
-    rng, labels, truth = random.Random(0), len(shares), {}
+    rng, labels = random.Random(0), len(shares)
+    truth: dict[str, float] = {}
     for at, share in enumerate(shares):
         precision = share * recall / (share * recall + (1 - share) * (1 - recall) / (labels - 1))
         f1 = statistics.harmonic_mean([precision, recall])

@@ -51,6 +51,7 @@ def pytest_configure(config: pytest.Config) -> None:
         settings = Settings(flags, load_project(root))
         wanted = _aim_at_evals(config, settings)
     markers = {name: f"set by harness.{name}" for name in (ASK, EXAMPLES, JUDGE)}
+    markers["required"] = "a criterion whose miss fails the run, whatever the baseline says"
     markers |= {name: one.suite.description for one in settings.suites.values() for name in one.markers}
     for name, meaning in (
         markers | {name: one.suite.description for name, one in settings.suites.items()}

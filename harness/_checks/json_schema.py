@@ -20,7 +20,7 @@ _FORMATS_OF_TOOLS = ("date", "email", "idn-email", "idn-hostname", "ipv4", "ipv6
 
 
 def schema_checker(schema: Any, *, every_format: bool = False) -> Misfit:
-    """UsageError if the schema cannot be used or, with `every_format`, has a format that cannot be checked."""
+    """UsageError if the schema cannot be used. With `every_format`, also for a format with no checker."""
     if hasattr(schema, "model_validate_json"):
         return partial(_model_misfit, schema)
     if isinstance(schema, str | os.PathLike):
@@ -87,13 +87,14 @@ def _checker(text: str, name: str, every_format: bool) -> Misfit:
 def _refuse_bad_patterns(part: Mapping[str, Any], name: str) -> None:
     import regex
 
-    try:
-        regex.compile(part.get("pattern", ""))
-        for pattern in part.get("patternProperties", ()):
-            re.compile(pattern)  # the library matches the names of properties itself
-    except (regex.error, re.error) as error:
-        problem = f"the pattern {one_line(str(error.pattern), 60)!r} ({error.msg})"
-        raise UsageError(f"{name} is not a valid JSON Schema; correct {problem}") from None
+    # The library matches the names of properties itself, with `re`.
+    for module, patterns in ((regex, [part.get("pattern", "")]), (re, part.get("patternProperties", ()))):
+        for pattern in patterns:
+            try:
+                module.compile(pattern)
+            except module.error as error:
+                problem = f"the pattern {one_line(pattern, 60)!r} ({error})"
+                raise UsageError(f"{name} is not a valid JSON Schema; correct {problem}") from None
 
 
 @cache

@@ -186,7 +186,8 @@ class Attempt:
         # A YAML criterion that measures only retrieval, time or cost does not depend on the text.
         if empty and self.task.criterion.check and self._findings:
             empty = any(CHECKS[key].reads_text for key in self._findings)
-        if error and not isinstance(error, MISSES) and not (empty and isinstance(error, Exception)):
+        crashed_on_it = empty and isinstance(error, Exception) and not isinstance(error, UsageError)
+        if error and not isinstance(error, MISSES) and not crashed_on_it:
             raise error
         if empty and self._fields.get("graded_by") != "person":
             self._fields["credit"] = 0.0

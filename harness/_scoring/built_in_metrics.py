@@ -25,7 +25,7 @@ def _measured(key: str, results: Iterable[Result]) -> Iterator[tuple[Unit, Any]]
 
 
 def predictions(results: Iterable[Result]) -> list[tuple[Unit, str, str | None]]:
-    """Each case's expected and predicted label, as the table spells them. None is a reply that is no label."""
+    """Each case's expected and predicted label, as the table spells them. Any other reply is None."""
     found = list(_measured("label", results))
     spellings = Counter(one["expected"] for _, one in found)
     names = {label_key(name): name for name in sorted(spellings, key=lambda name: (spellings[name], name))}

@@ -45,7 +45,7 @@ class Share:
         return two_sided(self.gains(before, after).values())
 
     def gains(self, before: ByCase, after: ByCase) -> dict[Unit, float]:
-        """Each case's part in the change. Swapping its two sides only flips its sign, so the test is exact."""
+        """Each case's part in the change. Swapping its two sides flips its sign, so the test is exact."""
         part, whole = _sums([one for side in (before, after) for values in side.values() for one in values])
         gains: dict[Unit, float] = defaultdict(float)
         for sign, side in ((-1, before), (1, after)):

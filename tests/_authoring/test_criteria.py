@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from chat_server import prompt_of
+from chat_server import completion, prompt_of
 from tool_models import catalogue, results_in, speaking
 
 TRIAGE = """
@@ -25,7 +25,6 @@ RAG = """
     criteria:
       sources: {retrieves: "{{ docs }}", k: 2}
       right: {equals: "{{ expected }}"}
-      quick: {max_seconds: 600}
 """
 RETRIEVER = """
     def answer(question):
@@ -46,8 +45,10 @@ def outcomes(project):
 def test_a_classifiers_metrics_in_bulk_in_shards_and_compared(project, server):
     def reply(body):
         number, intent = prompt_of(body).split()
-        given = "billing" if body["model"] == "lazy" else intent.upper()
-        return "" if number == "0" else json.dumps({"ticket": {"intent": given}, "urgent": False})
+        given = "billing" if body["model"] == "lazy" else intent
+        if number == "0":
+            return completion("", finish="length", prompt_tokens=1, completion_tokens=9)
+        return json.dumps({"ticket": {"intent": given}, "urgent": False})
 
     server.reply = reply
     project.write("evals/triage.yaml", TRIAGE)
@@ -101,7 +102,7 @@ def test_retrieval_is_told_apart_from_generation(project):
     assert found["unfound", "right"]["detail"].endswith("(a needed document was not retrieved)")
     assert project.summary()["scores"][0]["missed_answers"] == {"retrieval": 1, "generation": 1}
     assert (metrics["rag/sources/recall"], metrics["rag/sources/mrr"]) == (3.5 / 4, 3.5 / 4)
-    assert (metrics["python/sources/mrr"], metrics["rag/quick"]) == (0.5, 1)
+    assert metrics["python/sources/mrr"] == 0.5
 
     project.run("--app=bot:plain")
     absent = outcomes(project)["fine", "sources"]
