@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 FILE = r"`(?P<name>\S+\.\w+)`:\n\n```\w+\n(?P<text>.*?)```"  # a block that follows its file's name
 TUTORIAL = ROOT / "docs" / "tutorial.md"
+OF_AN_APP = "evals/help.yaml"
 FILES = {
     name: text
     for page in PAGES
@@ -27,7 +28,7 @@ def test_every_example_runs_and_is_scored(project, server):
         project.write(name, text)
     project.write("notes/monday.md", "Ada moved the launch to May.")
     server.reply = lambda body: "SCORE: 5" if "SCORE" in prompt_of(body) else "Canberra.\nVERDICT: met"
-    evals = [name for name in FILES if name.endswith((".py", ".yaml"))]
+    evals = [name for name in FILES if re.fullmatch(r"evals/.*\.(py|yaml)", name) and name != OF_AN_APP]
     result = project.live(server, *evals, "--judge=judge", "--vault=notes", "--no-anonymize")
     outcomes = [one["outcome"] for one in project.results()]
     assert set(outcomes) == {"met", "missed"}
@@ -37,6 +38,10 @@ def test_every_example_runs_and_is_scored(project, server):
     }
     for name in (name for name in evals if name.endswith(".yaml")):
         jsonschema.validate(yaml.safe_load(FILES[name]), eval_schema())
+    assert "brief/short/sentences" in project.summary()["scores"][0]["metrics"]
+
+    project.run(OF_AN_APP, "--app=search:answer").assert_outcomes(passed=2, failed=2)
+    assert project.summary()["scores"][0]["missed_answers"] == {"retrieval": 1, "generation": 0}
 
 
 def test_the_tutorial_gives_what_it_says(project):
