@@ -1,11 +1,13 @@
 """Records a few replies from a real Ollama over each protocol, stops it, and replays them.
 
+Its own protocol is used by an application, which needs the `ollama` package.
 Ollama and SmolLM2-135M are kept in a cache folder; everything else is temporary.
 """
 
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -23,6 +25,9 @@ WAYS = {
     "openai-stream": ["--model=chat", "--stream"],
     "anthropic": ["--model=messages"],
     "anthropic-stream": ["--model=messages", "--stream"],
+    "ollama-chat": ["--app=bot:chat"],
+    "ollama-chat-stream": ["--app=bot:chat_stream"],
+    "ollama-generate": ["--app=bot:generate"],
 }
 REQUESTS = 3
 
@@ -42,6 +47,25 @@ models:
     temperature: 0
     max_tokens: 16
     prices: {{input: 1, output: 1}}
+"""
+
+BOT = f"""\
+import ollama
+
+ASKED = dict(model="{MODEL}", options=dict(temperature=0, num_predict=16))
+
+
+def chat(message, history):
+    return ollama.chat(messages=[*history, dict(role="user", content=message)], **ASKED).message.content
+
+
+def chat_stream(message, history):
+    pieces = ollama.chat(messages=[*history, dict(role="user", content=message)], stream=True, **ASKED)
+    return "".join(piece.message.content for piece in pieces)
+
+
+def generate(message):
+    return "".join(piece.response for piece in ollama.generate(prompt=message, stream=True, **ASKED))
 """
 
 EVALS = """\
@@ -68,7 +92,7 @@ def require(holds: object, problem: str) -> None:
 
 
 def make_project(folder: Path) -> None:
-    files = {"pyproject.toml": "[tool.harness]\n", "fixtures/models.yaml": CATALOGUE}
+    files = {"pyproject.toml": "[tool.harness]\n", "fixtures/models.yaml": CATALOGUE, "bot.py": BOT}
     for name, text in (files | {"evals/test_live.py": EVALS}).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, encoding="utf-8")
@@ -96,7 +120,7 @@ def run_pytest(project: Path, way: str, port: int, *flags: str) -> tuple[list[An
 
 
 def run_all(project: Path, port: int, *flags: str) -> dict[str, tuple[list[Any], dict[str, Any]]]:
-    with ThreadPoolExecutor(len(WAYS)) as pool:
+    with ThreadPoolExecutor(4) as pool:
         return dict(
             zip(WAYS, pool.map(lambda way: run_pytest(project, way, port, *flags), WAYS), strict=True)
         )
@@ -124,7 +148,7 @@ def main() -> None:
                 created.returncode == 0, f"ollama create: {created.stderr.decode(errors='replace')[-500:]}"
             )
             live = run_all(project, port)
-        asked = sum(b"POST" in line and b'"/v1/' in line for line in log.read_bytes().splitlines())
+        asked = len(re.findall(rb'POST +"/(v1/|api/chat|api/generate)', log.read_bytes()))
         require(asked == REQUESTS * len(WAYS), f"Ollama got {asked} requests, not {REQUESTS * len(WAYS)}")
 
         replays = run_all(project, port, "--replay")

@@ -10,7 +10,7 @@ from chat_server import ChatServer
 from made_apps import make_bot
 from warm_process import run_module
 
-collect_ignore = ["data"]
+collect_ignore = ["data", "clients"]
 
 ROOT = Path(__file__).parents[1]
 SETTINGS = '[tool.pytest.ini_options]\ntestpaths = ["evals"]\n\n[tool.harness]\n'
@@ -26,6 +26,11 @@ _UNUSED_PLUGINS = (
     "huggingface_hub",
     "langsmith_plugin",
 )
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if [Path(one).resolve() for one in config.args] == [ROOT / "tests"]:
+        terminalreporter.line("Not run: `pytest tests/clients`, which needs the `clients` extra.")
 
 
 @pytest.fixture(autouse=True)

@@ -26,6 +26,7 @@ jobs:
           python-version: ${{ matrix.python }}
           cache: pip
           cache-dependency-path: pyproject.toml
-      - run: pip install -e ".[dev]"
+      - run: pip install -e ".[dev,clients]"
       - run: ruff check . && ruff format --check . && mypy
       - run: pytest tests -n auto
+      - run: pytest tests/clients -n auto

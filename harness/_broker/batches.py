@@ -19,7 +19,7 @@ from harness._core.text import dollars, one_line, plural
 from harness._core.types import Completion, Model, Request
 from harness._protocols.batch_api import BatchApi, NotFound, batch_api
 from harness._protocols.prices import priced, prices_for
-from harness._protocols.protocols import protocol_of
+from harness._protocols.protocols import Protocol, protocol_of
 
 T = TypeVar("T")
 _QUIET_S = 0.05  # a wave is whole once no request has joined it for this long
@@ -99,7 +99,7 @@ class Batches:
 
     def _admit(self) -> tuple[list[list[_Due]], list[_Due]]:
         """Those that fit under the cap, by model and protocol, and those that must wait for a later wave."""
-        groups: dict[tuple[str, str], list[_Due]] = defaultdict(list)
+        groups: dict[tuple[str, Protocol], list[_Due]] = defaultdict(list)
         admitted: Counter[str] = Counter()
         held, over_cap = [], 0
         for due in self._due:

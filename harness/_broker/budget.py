@@ -40,7 +40,7 @@ class Budget:
             wanted = [*self._replies_due.items(), (model, replies)]
             likely = sum(self._most_expensive.get(name, guess or 0) * count for name, count in wanted)
             known = guess is not None or model in self._most_expensive or not self._replies_due[model]
-            if known and likely <= max(self.cap - self.spent - self._assumed, 0) + _ROUNDING:
+            if known and likely <= max(self.left, 0) + _ROUNDING:
                 break
             await self._settled.wait()
         if conversation not in self._started:
@@ -52,21 +52,38 @@ class Budget:
             self._replies_due[started[0]] -= started[1]
             self._wake()
 
-    async def reserve(self, model: str, worst: float | None) -> float:
-        """Wait until the call fits. `worst` is its highest cost by known prices."""
-        while self._must_wait_for_a_bill(model, worst) or (amount := self.try_reserve(model, worst)) is None:
-            await self._settled.wait()
-        return amount
+    @property
+    def left(self) -> float:
+        return self.cap - self.spent - self._assumed
 
-    def try_reserve(self, model: str, worst: float | None) -> float | None:
+    def highest_cost(self, model: str) -> float:
+        return self._most_expensive.get(model, 0)
+
+    async def reserve(
+        self, model: str, worst: float | None, *, least: float | None = None, why: str = ""
+    ) -> float:
+        """Wait until the call fits. `worst` is its highest cost by known prices.
+
+        A call that can be held to a smaller sum gets what is left under the cap, down to `least`.
+        """
+        while True:
+            wanted = worst if worst is None or least is None else max(min(worst, self.left), least)
+            if (
+                not self._must_wait_for_a_bill(model, worst)
+                and (amount := self.try_reserve(model, wanted, why)) is not None
+            ):
+                return amount
+            await self._settled.wait()
+
+    def try_reserve(self, model: str, worst: float | None, why: str = "") -> float | None:
         """None while the calls in flight leave no room for it."""
-        amount = self._amount(model, worst)
-        left = self.cap - self.spent - self._assumed
+        amount, left = self._amount(model, worst), self.left
         free = worst == 0 and not amount
         if not free and (left <= 0 or amount > left + _ROUNDING):
             self.reached = True
+            why = why and f" (it may cost {dollars(amount)}, since {why})"
             raise OverBudget(
-                f"budget reached: the next reply could pass --max-cost {dollars(self.cap)}; "
+                f"budget reached: the next reply could pass --max-cost {dollars(self.cap)}{why}; "
                 "what was paid for is recorded, so run again, with a higher --max-cost if need be"
             )
         return self.hold(model, amount) if free or self._reserved + amount <= left + _ROUNDING else None

@@ -6,21 +6,25 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
 
 from harness._broker.access import api_key
 from harness._broker.budget import Budget
 from harness._broker.limiter import Limiter
 from harness._broker.truncation import TruncationDetector
-from harness._broker.worst_cost import worst_cost_of
+from harness._broker.worst_cost import WorstCost, is_about, reached, with_limit
 from harness._config.settings import DEFAULT_MAX_COST, Settings
 from harness._core.errors import Fault, NoReply
 from harness._core.types import Completion, Model, Provider, Request
 from harness._protocols.connection import Connection
-from harness._protocols.prices import priced
+from harness._protocols.prices import priced, prices_for
 
 Send = Callable[[Request], Awaitable[Completion]]  # one attempt; a failure is a Fault
 LONGEST_WAIT = 120.0
 _FIRST_DELAY = {"transient": 0.25, "unreachable": 0.05, "rate_limit": 1.0}
+_USUAL_LIMIT, _SMALLEST_LIMIT = 16_384, 1024  # tokens, for a call to which we add a limit
+_RECENT = 2000  # replies that are searched for the one that a call continues
 _GIVE_UP_AFTER = 10  # requests in a row that used up their retries while the model answered nothing
 
 
@@ -38,8 +42,8 @@ def _group(request: Request) -> str:
 
 
 class Caller:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, replies: dict[str, Completion]) -> None:
+        self.settings, self._replies = settings, replies
         self.budget = Budget(DEFAULT_MAX_COST if settings.max_cost is None else settings.max_cost)
         self.in_flight = 0
         self.halted: str | None = None  # may be set from any thread; `wake` then ends the waits
@@ -52,6 +56,8 @@ class Caller:
         self._failing_since: dict[str, float] = {}
         self._open: Counter[str] = Counter()
         self._truncated: dict[str, TruncationDetector] = defaultdict(TruncationDetector)
+        self._served: dict[str, str] = {}  # the model that answers under a name such as an Azure deployment's
+        self._refuses_limit: set[str] = set()
 
     def limiter(self, provider: Provider) -> Limiter:
         if provider not in self._limiters:
@@ -121,22 +127,59 @@ class Caller:
         return completion
 
     async def _pay_for(self, request: Request, send: Send) -> Completion:
-        model, worst = request.model, worst_cost_of(request)
-        reserved = await self.budget.reserve(model.name, worst)
-        cost, answered = None, False
+        """A call with no token limit may cost a large part of the cap, so that few could run at once.
+
+        It gets a limit that fits a share of the cap instead. A reply that reaches that limit is not the
+        application's own, so it is dropped and asked for again with all that the cap allows.
+        """
+        model = request.model
+        if model.name in self._served and prices_for(model) is None:
+            model = replace(model, id=self._served[model.name])
+        worst = WorstCost(replace(request, model=model), islice(reversed(self._replies.values()), _RECENT))
+        most = worst.cost()
+        if most and worst.takes_limit:
+            share = self.budget.left / self.limiter(model.provider).most
+            wanted = min(
+                most, max(share, worst.cost(_USUAL_LIMIT) or 0, 2 * self.budget.highest_cost(model.name))
+            )
+            least, why = worst.cost(_SMALLEST_LIMIT), worst.reason
+            while model.name not in self._refuses_limit:
+                reserved = await self.budget.reserve(model.name, wanted, least=least, why=why)
+                if (limit := worst.limit_within(reserved)) is None:
+                    return await self._spend(request, send, reserved, worst)
+                try:
+                    reply = await self._spend(with_limit(request, limit), send, reserved, worst)
+                except Fault as fault:
+                    if fault.kind in _FIRST_DELAY or not is_about(limit, str(fault)):
+                        raise
+                    reply = Completion("", raw=str(fault), status=400)
+                if reply.status >= 400 and is_about(limit, reply.raw):
+                    self._refuses_limit.add(model.name)
+                elif not reached(limit, reply):
+                    return reply
+                wanted, least = most, worst.cost(2 * limit)
+                why = f"it sets no token limit, and its reply passed {limit:,} tokens"
+        return await self._spend(
+            request, send, await self.budget.reserve(model.name, most, why=worst.reason), worst
+        )
+
+    async def _spend(self, request: Request, send: Send, reserved: float, worst: WorstCost) -> Completion:
+        model, cost, answered = request.model, None, False
         try:
             self._check_open(request)
-            completion = priced(await send(request), model)
-            cost, answered = completion.cost_usd, True
-            return completion
+            reply = priced(await send(request), model)
+            cost, answered = reply.cost_usd, True
+            self._served[model.name] = reply.served_model or self._served.get(model.name, model.id)
+            if cost is None and worst.is_priced:  # the reply gave no counts to price
+                most = worst.cost(len(reply.raw) + _SMALLEST_LIMIT) if worst.is_unlimited else None
+                self.budget.assume(min(reserved, most or reserved))
+            return reply
         except Fault as fault:
             cost = priced(fault.usage, model).cost_usd if fault.usage else None
             if fault.cut_short:  # the provider may bill all of it, whatever it had reported so far
                 self.budget.assume(max(reserved - (cost or 0), 0))
             raise
         finally:
-            if answered and cost is None and worst is not None:  # the reply gave no counts to price
-                self.budget.assume(reserved)
             self.budget.settle(model.name, reserved, cost, answered=answered)
 
     async def _send(self, request: Request) -> Completion:

@@ -30,7 +30,7 @@ class Fetcher:
             prices_for(model)
         for name in ("genai_prices", "PIL.Image") if for_apps else ():
             import_module(name)
-        self.caller = Caller(cache.settings)
+        self.caller = Caller(cache.settings, cache.replies)
         self.batches = Batches(cache, self.caller, self._keep, say)
         self.fetched = 0
         self._requests: dict[str, asyncio.Task[None]] = {}

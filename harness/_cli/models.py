@@ -26,7 +26,10 @@ def run(args: argparse.Namespace) -> int:
     names = args.names or catalogue.aliases
     models = [catalogue.resolve(name, base_url=None, environ=project.environ) for name in names]
     # Padded by hand: a table fitted to the terminal would cut the ids, which people copy.
-    rows = [_HEAD, *(tuple(map(one_line, _row(model, project.environ))) for model in models)]
+    rows = [
+        _HEAD,
+        *(tuple(map(one_line, _row(model, project.environ, catalogue.retired))) for model in models),
+    ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = ((str.rjust if i in _NUMBERS else str.ljust)(cell, widths[i]) for i, cell in enumerate(row))
@@ -36,9 +39,11 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _row(model: Model, environ: Mapping[str, str]) -> tuple[str, ...]:
+def _row(model: Model, environ: Mapping[str, str], retired: frozenset[str]) -> tuple[str, ...]:
     provider, prices = model.provider, prices_for(model)
-    if provider.base_url is None:
+    if model.name.casefold() in retired:
+        needs = "recordings (retired)"
+    elif provider.base_url is None:
         needs = f"{provider.url_variable} (not set)"
     elif provider.key_required:
         needs = (

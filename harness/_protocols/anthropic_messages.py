@@ -210,6 +210,8 @@ def _thinking(model: Model) -> Json:
     if (version := claude_version(model)) and version < (4, 6):
         budget = max(int(model.max_tokens * _BUDGET_SHARES.get(effort, 0.8)), _SMALLEST_BUDGET)
         return {"thinking": {"type": "enabled", "budget_tokens": budget}}
+    if version == (4, 6) and effort == "xhigh":  # it came with 4.7
+        effort = "high"
     return {"thinking": {"type": "adaptive"}, "output_config": {"effort": effort}}
 
 

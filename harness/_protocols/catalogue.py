@@ -32,7 +32,7 @@ REASONING_MAX_TOKENS = 16384  # the cap covers the reasoning as well as the answ
 
 _KEYS = (
     *("id", "provider", "window", "prices", "temperature", "max_tokens", "reasoning_effort"),
-    *("extra_body", "base_url", "key_variable", "protocol", "tools", "vision", "alias_max_tokens"),
+    *("extra_body", "base_url", "key_variable", "protocol", "tools", "vision", "alias_max_tokens", "retired"),
 )
 _RATES = ("input", "output", "cached", "cache_write")
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
@@ -55,6 +55,7 @@ class Catalogue:
     # The next two keep a recording's key when an entry is added for an id that users have typed out.
     alias_caps: Mapping[str, int] = field(default_factory=dict)  # `max_tokens`, only under the alias
     id_entries: tuple[Model, ...] = ()  # those that lend their settings to an id: the last file's
+    retired: frozenset[str] = frozenset()  # aliases that stay only for their recordings
 
     @property
     def aliases(self) -> list[str]:
@@ -164,6 +165,7 @@ def load_catalogue(*paths: Path) -> Catalogue:
             {**whole.apps, **later.apps},
             {**caps, **later.alias_caps},
             later.id_entries or whole.id_entries,
+            whole.retired.difference(later.models) | later.retired,
         )
     return whole
 
@@ -181,6 +183,7 @@ def _load_file(path: Path) -> Catalogue:
     document = document.fields(("format", "models", "apps"))
     models: dict[str, Model] = {}
     caps: dict[str, int] = {}
+    retired = set()
     for alias, entry in _entries(document.table("models")):
         for key in entry:
             if re.fullmatch(r"(?i)(api[ _-]?)?key", key):
@@ -191,8 +194,10 @@ def _load_file(path: Path) -> Catalogue:
         models[alias.casefold()] = _model(alias, entry)
         if cap := entry.whole("alias_max_tokens"):
             caps[alias.casefold()] = cap
+        if _yes_or_no(entry, "retired"):
+            retired.add(alias.casefold())
     apps = {name.casefold(): read_app(name, entry) for name, entry in _entries(document.table("apps"))}
-    return Catalogue(models, apps, caps, tuple(models.values()))
+    return Catalogue(models, apps, caps, tuple(models.values()), frozenset(retired))
 
 
 def _entries(section: YamlMapping) -> Iterator[tuple[str, YamlMapping]]:
@@ -236,12 +241,12 @@ def _model(alias: str, entry: YamlMapping) -> Model:
         temperature=entry.number("temperature"),
         reasoning_effort=effort,
         extra_body=_extra_body(entry),
-        tools=_ability(entry, "tools"),
-        vision=_ability(entry, "vision"),
+        tools=_yes_or_no(entry, "tools"),
+        vision=_yes_or_no(entry, "vision"),
     )
 
 
-def _ability(entry: YamlMapping, key: str) -> bool | None:
+def _yes_or_no(entry: YamlMapping, key: str) -> bool | None:
     word = entry.text(key).casefold()
     if word not in ("", "true", "yes", "on", "false", "no", "off"):
         raise entry.error(key, f"{key!r} is {word!r}; write true or false")

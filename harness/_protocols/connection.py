@@ -173,8 +173,10 @@ def basic_header(url: SplitResult) -> dict[str, str]:
 
 
 def load_transport() -> None:
-    """httpx imports this only when it makes its first transport."""
-    import_module("httpcore")
+    """Does now what would be unsafe on the broker's thread, while pytest changes the environment."""
+    import_module("httpcore")  # httpx imports it only when it makes its first transport
+    _proxies.cache_clear()
+    _proxies()
 
 
 def _checked_key(provider: Provider, key: str | None) -> str | None:
@@ -223,13 +225,15 @@ def _tls(needed: bool) -> ssl.SSLContext:
     return httpx.create_ssl_context() if needed else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
+@cache
+def _proxies() -> dict[str, str]:
+    return urllib.request.getproxies()
+
+
 def _proxy(base: SplitResult) -> str | None:
-    try:
-        if is_loopback(base.hostname) or urllib.request.proxy_bypass(base.netloc.rpartition("@")[2]):
-            return None
-        proxies = urllib.request.getproxies()
-    except KeyError:  # pytest removed PYTEST_CURRENT_TEST while this thread was reading the environment
-        return _proxy(base)
+    proxies, host = _proxies(), base.netloc.rpartition("@")[2]
+    if is_loopback(base.hostname) or urllib.request.proxy_bypass_environment(host, proxies):  # type: ignore[attr-defined]
+        return None
     proxy = proxies.get(base.scheme) or proxies.get("all")
     return proxy if not proxy or "://" in proxy else f"http://{proxy}"
 

@@ -6,6 +6,19 @@ from harness._core.types import Model, Provider
 
 Version = tuple[int, int]
 
+# The most tokens in one reply, from LiteLLM's list (MIT) of December 2026. The first match counts.
+_LONGEST_REPLY = {
+    r"gpt-5-pro": 272_000,
+    r"gpt-4o|gpt-audio|gpt-[\d.]+-chat": 16_384,
+    r"gpt-4\.1": 32_768,
+    r"gpt-4(?![.\d])|gpt-3\.?5|command-r": 8_192,
+    r"gpt-[56]|\bo[134]\b": 128_000,
+    r"claude-[a-z]+-4[.-]5|nova-2": 64_000,
+    r"claude": 128_000,
+    r"gemini-[123]": 65_536,
+    r"nova-(micro|lite|pro|premier)|command-a-03": 10_000,
+}
+
 
 def is_openai(provider: Provider) -> bool:
     return provider.name == "openai" or provider.endpoint.startswith("https://api.openai.com/")
@@ -38,9 +51,14 @@ def needs_responses_for_tools(model: Model) -> bool:
     return is_openai(model.provider) and (gpt_version(model) or (0, 0)) >= (5, 4) and reasons(model)
 
 
+def longest_reply(model: Model) -> int | None:
+    return next((most for name, most in _LONGEST_REPLY.items() if re.search(name, model.id.casefold())), None)
+
+
 def always_thinks(model: Model) -> bool:
-    """Opus and Sonnet from 5.5 refuse to have thinking disabled, and to be forced to call a tool."""
-    return (claude_version(model) or (0, 0)) >= (5, 5) and bool(re.search("(?i)opus|sonnet", model.id))
+    """Fable and Mythos, and Opus and Sonnet from 5.5, refuse to have thinking disabled or a tool forced."""
+    newer = (claude_version(model) or (0, 0)) >= (5, 5) and re.search("(?i)opus|sonnet", model.id)
+    return bool(newer or re.search("(?i)claude-(fable|mythos)", model.id))
 
 
 def takes_schemas_only_in_chat(model: Model) -> bool:

@@ -83,13 +83,9 @@ class Gemini(Protocol):
 @register_protocol
 class GeminiEmbeddings(Protocol):
     name, path = "gemini-embeddings", "/embedContent"
-    route = _MODEL + r"(embedContent|batchEmbedContents|predict)"
+    route = _MODEL.replace("<model>", "<model>[^/:]*embed") + "(embedContent|batchEmbedContents|predict)"
     input_fields = ("content", "requests", "instances")
     generates = False
-
-    def model_of(self, url: str, body: Body) -> str:
-        name = super().model_of(url, body)
-        return name if "embed" in name or not url.endswith("predict") else ""  # Imagen predicts too
 
     def as_chat(self, body: Body) -> Body:
         contents = [one.get("content") for one in objects(body.get("requests") or body.get("instances"))]

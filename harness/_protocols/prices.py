@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from harness._core.types import Completion, Json, Model, Prices
 from harness._core.usage import known_sum
+from harness._protocols import wire
 from harness._protocols.presets import CUSTOM, PRESETS, is_loopback, server_of
 from harness._protocols.protocols import Protocol
 from harness._protocols.wire import PartialReply, Units
@@ -85,8 +86,8 @@ def price_of(model: Model, units: Units, tier: Mapping[str, str], *, batch: bool
     if not (model.prices and is_plain) and (listing := _listing(model, anywhere=True)):
         with suppress(ValueError, ZeroDivisionError):  # counts that contradict each other, or a free model
             full = _list_cost(listing, units, {**tier, "processing": "batch"} if batch else tier)
-            batch = batch and full == _list_cost(listing, units, tier)
             cost = full * cost / _list_cost(listing, plain, {}) if model.prices else full
+            batch = batch and not _has_batch_rates(*listing)
     return cost * BATCH_SHARE if batch else cost
 
 
@@ -137,7 +138,7 @@ def extract_usage(body: Json, provider: str) -> Units:
     from genai_prices.data_snapshot import get_snapshot
 
     try:
-        return dict(vars(get_snapshot().find_provider(None, provider, None).extract_usage(body)[1]))
+        return wire.units(**vars(get_snapshot().find_provider(None, provider, None).extract_usage(body)[1]))
     except (ValueError, TypeError, AttributeError):
         return {}
 
@@ -149,6 +150,12 @@ def _list_cost(listing: tuple[Any, Any], units: Units, tier: Mapping[str, str]) 
             units, provider, genai_request_timestamp=datetime.now(UTC), price_context=tier
         ).total_price
     )
+
+
+def _has_batch_rates(provider: Any, listed: Any) -> bool:
+    """Those of a maker's model do not hold where another provider serves it."""
+    variants = listed.price_variants or ()
+    return any("processing" in one.when for one in variants) and any(one is listed for one in provider.models)
 
 
 def _listing(model: Model, *, anywhere: bool = False) -> tuple[Any, Any] | None:

@@ -107,7 +107,8 @@ class Reader:
             calls, echo, finish = [mistake], {}, "stop"
         else:
             self._check_whole(error, finish)
-        text, tagged = split_reasoning(self._clean(partial.text))
+        said = self._clean(partial.text)  # an application gets it whole, with any tags around reasoning
+        text, tagged = (said, "") if self._request.app_call else split_reasoning(said)
         # What an empty reply means is for an application to decide.
         usable = partial.present if self._request.app_call else text.strip() or calls
         if not usable and finish in (None, "stop"):

@@ -1,6 +1,7 @@
 """Fits a user's JSON Schema to what a provider can enforce."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
@@ -52,6 +53,8 @@ def for_anthropic(text: str) -> Json | None:
     for node, _ in _walk(schema):
         if "oneOf" in node and "anyOf" not in node:
             node["anyOf"] = node.pop("oneOf")
+        if isinstance(node.get("type"), list) and "enum" in node:  # it refuses the two together
+            del node["type"]
         if not _is_closable(node) or {"allOf", "prefixItems"} & set(node):
             return None
         rules = {key: node.pop(key) for key in list(node) if not _known_to_anthropic(key, node[key])}
@@ -132,6 +135,7 @@ def _strict_for_openai(node: Json) -> bool:
         and set(node) <= _OPENAI
         and not _optional(node)
         and node.get("format", "date") in _FORMATS
+        and not re.search(r"\(\?<?[=!]", as_text(node.get("pattern")))  # it refuses a lookaround
         and ("type" in node or "anyOf" in node)
     )
 

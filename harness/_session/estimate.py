@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from harness._broker.worst_cost import BATCH_SHARE, worst_cost
+from harness._broker.worst_cost import worst_cost
 from harness._core.conversation import Answer, Conversation, ToolsNeeded
 from harness._core.errors import NoReply, NotApplicable
 from harness._core.tokens import likely_input_of, most_input_of
 from harness._core.types import Completion, Model, Request
-from harness._protocols.prices import cost_of, prices_for
+from harness._protocols.prices import BATCH_SHARE, cost_of, prices_for
 from harness._session import judging
 from harness._session.loop import converse, run_now
 from harness._session.plan import Plan

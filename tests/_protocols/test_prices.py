@@ -9,9 +9,12 @@ from unittest.mock import Mock
 import pytest
 
 from harness._config.project import bundle
+from harness._core.parts import AppCall
 from harness._core.types import Completion, Prices
+from harness._protocols.app_calls import read_call
 from harness._protocols.catalogue import load_catalogue
 from harness._protocols.prices import FREE, cost_of, priced, prices_for
+from harness._protocols.reader import completion_of
 
 CATALOGUE = load_catalogue(bundle() / "fixtures" / "models.yaml")
 
@@ -118,3 +121,49 @@ def test_start_up_imports_nothing_slow():
         "print(p.prices_for(m).input, {'genai_prices', 'httpx'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "1.0 set()"
+
+
+def billed(url, name, reply, batch=False):
+    request = read_call(AppCall(url, {}, {"model": name, "messages": [], "input": ""}), CATALOGUE, {}, 0)
+    return completion_of(request, {"model": name} | reply, batch=batch).cost_usd
+
+
+def chat(**usage):
+    counts = {"prompt_tokens": 100_000, "completion_tokens": 10_000}
+    return {"choices": [{"message": {"content": "a"}}], "usage": counts | usage}
+
+
+def message(**usage):
+    return {"content": [], "usage": {"input_tokens": 100_000, "output_tokens": 10_000} | usage}
+
+
+OPENAI, ANTHROPIC = "https://api.openai.com/v1/chat/completions", "https://api.anthropic.com/v1/messages"
+HOUR = {"cache_creation_input_tokens": 50_000, "cache_creation": {"ephemeral_1h_input_tokens": 50_000}}
+SEARCHED = {"output": [{"type": "web_search_call"}], "usage": message()["usage"]}
+
+
+@pytest.mark.parametrize(
+    ("url", "name", "reply", "cost"),
+    [
+        ("https://mine.openai.azure.com/openai/deployments/d/chat/completions", "gpt-4o", chat(), 0.35),
+        ("https://api.groq.com/openai/v1/chat/completions", "llama-3.3-70b-versatile", chat(), 0.0669),
+        ("https://aiplatform.googleapis.com/v1/projects/p/locations/l/endpoints/openapi/chat/completions", "google/gemini-2.0-flash", chat(), 0.014),
+        (OPENAI, "gpt-5.4", chat() | {"service_tier": "default"}, 0.4),
+        (OPENAI, "gpt-5.4", chat() | {"service_tier": "priority"}, 0.8),
+        (OPENAI, "gpt-audio", chat(completion_tokens_details={"audio_tokens": 10_000}), 0.25 + 0.64),
+        ("https://api.openai.com/v1/responses", "gpt-5.4", SEARCHED, 0.41),
+        (ANTHROPIC, "claude-sonnet-4-6", message(server_tool_use={"web_search_requests": 10}), 0.55),
+        (ANTHROPIC, "claude-sonnet-4-6", message(**HOUR), 0.75),
+        (ANTHROPIC, "claude-opus-4-8", message(speed="fast"), 1.5),
+        ("http://127.0.0.1:9/v1/messages", "claude-fable-5-2", message(**HOUR), 1.2 + 0.8),
+    ],
+)  # fmt: skip
+def test_hosts_fees_and_tiers_are_priced_as_the_list_has_them(url, name, reply, cost):
+    assert billed(url, name, reply) == pytest.approx(cost)
+
+
+def test_a_batch_has_the_lists_own_rates():
+    url = "https://generativelanguage.googleapis.com/v1beta/openai/chat/completions"
+    reply = chat(prompt_tokens_details={"cached_tokens": 100_000}, completion_tokens=0)
+    assert billed(url, "gemini-2.5-flash", reply, batch=True) == pytest.approx(0.002)  # and not half of 0.003
+    assert billed(OPENAI, "gpt-5.4", chat(), batch=True) == pytest.approx(0.2)

@@ -37,6 +37,8 @@ TREE = {"$defs": {"T": obj(children={"type": "array", "items": {"$ref": "#/$defs
     [
         (obj(inner=CITY, minimum=TEXT), {"inner": {"city": "Oslo"}, "minimum": ""}, "strict", "strict"),
         (obj(age={"type": "integer", "minimum": 0}), {"age": 3}, "strict", "strict"),
+        (obj(code=TEXT | {"pattern": "^(?!x)"}), {"code": "a"}, "loose", "strict"),
+        (obj(mood={"type": ["string", "null"], "enum": ["ok", None]}), {"mood": None}, "strict", "strict"),
         (obj([], note=TEXT), {}, "loose", "strict"),
         (obj(a={"oneOf": [TEXT | {"maxLength": 3}, CITY]}), {"a": "x"}, "loose", "strict"),
         (obj(a={"$ref": "#/$defs/C"}) | {"$defs": {"C": CITY}}, {"a": {"city": ""}}, "strict", "strict"),
@@ -66,7 +68,9 @@ def test_any_schema_is_sent_in_a_form_that_the_provider_takes(schema, value, ope
         assert sent.get("strict", True) == (how == "strict")
         closed = written.count('"additionalProperties": false')
         assert closed == (written.count('"type": "object"') if how == "strict" else 0)
-        assert body is not messages or not re.search(r'"(oneOf|maxLength|minItems)":|"minimum": 0', written)
+        assert body is not messages or not re.search(
+            r'"(oneOf|maxLength|minItems)":|"minimum": 0|], "enum"', written
+        )
 
 
 @pytest.mark.parametrize("protocol", ["openai-responses", "anthropic-messages"])

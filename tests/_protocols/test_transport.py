@@ -8,7 +8,6 @@ import socket
 import time
 from contextlib import suppress
 from email.utils import formatdate
-from unittest.mock import Mock
 from urllib.parse import urlsplit
 
 import pytest
@@ -270,19 +269,13 @@ def test_llama_server_needs_its_address():
     assert "LLAMA_SERVER_URL" in str(fault)
 
 
-def test_a_variable_that_vanishes_while_proxies_are_read_is_no_fault(monkeypatch):
-    found = Mock(side_effect=[KeyError("PYTEST_CURRENT_TEST"), {"http": "proxy.invalid:1"}])
-    monkeypatch.setattr("urllib.request.getproxies", found)
-    monkeypatch.setattr("urllib.request.proxy_bypass", lambda host: False)
-    assert connection._proxy(urlsplit("http://far.invalid/v1")) == "http://proxy.invalid:1"
-
-
 def test_proxy_variables_hold_except_for_loopback(monkeypatch):
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         proxy = f"127.0.0.1:{held.getsockname()[1]}"
         monkeypatch.setenv("http_proxy", proxy)
         monkeypatch.setenv("no_proxy", "near.invalid")
+        monkeypatch.setattr(connection, "_proxies", connection._proxies.__wrapped__)
         assert Exchange(OK).result.text == "Hi"
         assert connection._proxy(urlsplit("http://far.invalid/v1")) == f"http://{proxy}"
         assert connection._proxy(urlsplit("http://near.invalid:8000/v1")) is None

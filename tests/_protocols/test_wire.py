@@ -320,6 +320,9 @@ def test_each_provider_gets_its_own_words():
         ("claude-opus-5", "none", {"type": "disabled"}, None),
         ("claude-opus-5-5", "none", None, "low"),
         ("claude-sonnet-5-6", "none", None, "low"),
+        ("claude-fable-5-2", "none", None, "low"),
+        ("claude-sonnet-4-6", "xhigh", {"type": "adaptive"}, "high"),
+        ("claude-opus-4-7", "xhigh", {"type": "adaptive"}, "xhigh"),
         ("claude-haiku-5-5", "max", {"type": "adaptive"}, "max"),
     ],
 )
