@@ -28,7 +28,10 @@ _BAD_KEY = (
 )
 _TOO_LONG = r"context[_ ](length|size|window|limit)|too long|too many tokens|prompt length|input token count"
 _MODERATED = r"moderat|flagged|guardrail|content[_ ](filter|policy|management)|usage policy|exists risk"
-_NO_MODEL = r"model_not_found|(valid|unknown|no such)[_ ]model|model\b.{0,120}(not (found|exist)|decommiss)"
+_NO_MODEL = (
+    r"model_not_found|(valid|unknown|no such)[_ ]model|model identifier is invalid"
+    r"|models?\b.{0,120}(not (found|exist)|decommiss)"
+)
 # The id of something that the provider stores, such as an earlier response or a file.
 _STORED = (
     r"with id\b|\b(rs|msg|fc|resp|conv|file|vs|cntr|container|pmpt)[_-](?!not)\w|\bfiles/\w|cachedcontent"

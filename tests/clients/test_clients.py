@@ -34,7 +34,7 @@ from harness import Scenario, ask
 @ask([Scenario(way, way) for way in WAYS.split()])
 def test_answers(reply, scenario):
     assert reply.text == {"embed": "[0.25, 0.5]", "rerank": "1"}.get(scenario.id, "Paris")
-    calls = [(call.name, call.arguments, call.result) for call in reply.tool_calls]
+    calls = [(call.name, call.arguments, call.result) for call in reply.calls]
     assert calls == [("weather", {"city": "Oslo"}, "sunny")] * scenario.id.startswith("tool")
 """
 
