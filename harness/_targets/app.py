@@ -1,12 +1,15 @@
 """What the applications share, whatever runs them: they get text, the earlier turns and the case."""
 
 import json
+import os
 from collections.abc import Collection
+from functools import cached_property
 
 from harness._broker.broker import Broker
 from harness._core.conversation import Conversation
 from harness._core.errors import NoReply, NotApplicable
 from harness._core.types import Json, Message, Model
+from harness._targets.app_calls import AppCalls
 from harness._targets.target import Target
 
 
@@ -24,6 +27,40 @@ class App(Target):
     @property
     def flags(self) -> list[str]:
         return [f"--app={self.app}", *([f"--app-model={self.app_model.name}"] if self.app_model else [])]
+
+    @property
+    def spent_unseen(self) -> bool:
+        return "calls" in vars(self) and self.calls.spent_unseen
+
+    @cached_property
+    def calls(self) -> AppCalls:
+        broker = self.broker
+        calls = AppCalls(
+            self.app,
+            live=self.live,
+            model=self.app_model,
+            settings=broker.settings,
+            catalogue=broker.catalogue,
+            cache=broker.cache,
+            fetch=broker.fetcher.fetch,
+        )
+        calls.notes = self.notes
+        return calls
+
+    def environ(self) -> dict[str, str]:
+        """For a process of its own. With a fixed hash seed, a prompt built from a set does not change."""
+        project = self.broker.settings.project.environ
+        return {
+            "PYTHONHASHSEED": "0",
+            **os.environ,
+            **project,
+            "HARNESS_EVAL": "1",
+            **self.calls.dummy_keys(),
+        }
+
+    async def close(self) -> None:
+        if "calls" in vars(self):
+            await self.calls.close()
 
     def values(
         self, conversation: Conversation, messages: tuple[Message, ...], takes: Collection[str]

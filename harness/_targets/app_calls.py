@@ -19,8 +19,9 @@ from harness._core.conversation import Answer, Conversation
 from harness._core.errors import NoReply, NotRecorded
 from harness._core.parts import AppCall, Call
 from harness._core.secrets import NO_KEY, SECRETS, secrets_of
-from harness._core.text import one_line
+from harness._core.text import encodable, one_line
 from harness._core.types import Completion, Json, Message, Model, Request
+from harness._core.usage import known_sum
 from harness._protocols.app_calls import is_embedding, redirect
 from harness._protocols.catalogue import Catalogue
 from harness._protocols.exchanges import ModelAddresses, app_call, protocol_for, request_of, response_to
@@ -36,7 +37,10 @@ from harness._targets.target import Fetch
 
 _MOST_CALLS = 1000  # of one case; where a model has no price, nothing else ends an endless loop
 _AFTER_FAILURE_S = 2  # the case is an error by then, so the application's own retries are not waited for
-_VOLATILE = "if that changes on every run, add a pattern for it to `scrub` in [tool.harness]"
+_VOLATILE = (
+    "if that changes on every run, add a pattern for it to `scrub` in [tool.harness]; if the application "
+    "keeps state between cases, record and replay with --concurrency 1"
+)
 
 
 class CaseCalls:
@@ -46,6 +50,7 @@ class CaseCalls:
         self.conversation, self.refusal = conversation, refusal
         self.occurrences: Counter[str] = Counter()
         self.results: dict[str, str] = {}  # by tool call: what the application sent back
+        self.guarded = not refusal  # whether a replay refuses other hosts too
         self.unseen = False  # whether a call to a model went out past the broker
         self._in_flight, self._idle = 0, asyncio.Event()
         self._idle.set()
@@ -120,7 +125,8 @@ class CaseCalls:
 class Line:
     """One process's way to the broker. Its calls, and its children's, count for `case`."""
 
-    def __init__(self, port: int) -> None:
+    def __init__(self, port: int, calls: "AppCalls") -> None:
+        self.calls = calls  # a test's process changes this, as it may run several applications
         self.token = secrets.token_hex(16)  # other users of this machine can reach the port too
         self.address = f"{port}/{self.token}"  # for `app_hooks.watching`
         self.case: CaseCalls | None = None  # with none, everything is left alone
@@ -167,7 +173,7 @@ class AppCalls:
         self._server = self._server or asyncio.create_task(
             asyncio.start_server(self._serve, "127.0.0.1", 0, limit=2**20, backlog=1024)
         )
-        line = Line((await self._server).sockets[0].getsockname()[1])
+        line = Line((await self._server).sockets[0].getsockname()[1], self)
         self._lines[line.token] = line
         return line
 
@@ -180,22 +186,25 @@ class AppCalls:
         for writer in self._writers:
             writer.close()
 
-    def answer(self, case: CaseCalls, messages: tuple[Message, ...], said: Mapping[str, str]) -> Answer:
-        """The application's `text` and `data` for one turn, with the calls that it made for them."""
+    def answer(self, case: CaseCalls, messages: tuple[Message, ...], said: Mapping[str, Any]) -> Answer:
+        """The application's `text`, `data` and `seconds` for one turn, with the calls that it made."""
         SECRETS.learn_variables(os.environ)  # a fixture may have set one
-        replies = case.replies
+        replies, said = case.replies, dict(said)
+        own_s = max(said.pop("seconds") - case.waited_s, 0)  # each call adds its recorded time
+        text, data = encodable(said["text"]), encodable(said["data"])
         key = "answer-" + digest(ascii((case.conversation, messages, said, sorted(replies))))[:25]
-        whole = answer = Completion(said["text"], raw=said["data"], source="app")
+        whole = answer = Completion(text, raw=data, latency_s=own_s, source="app")
         if replies and not case.unseen:  # the calls carry the usage, so the answer adds none
             answer = replace(answer, input_tokens=0, cached_tokens=0, output_tokens=0, cost_usd=0)
             whole = summed(list(replies.values()), answer)
+            whole = replace(whole, latency_s=known_sum(one.latency_s for one in (answer, *replies.values())))
         elif not case.unseen:
             self.notes["unseen"] = (
                 f"no model call was seen in some cases of {case.conversation.model}, so their cost is "
                 "unknown. It may have answered from a cache, or called a model in a way that is not recorded"
             )
         self.cache.note(key, messages, answer)
-        return Answer(key, whole, tuple(replies), calls=tuple(case.tool_calls()), data=said["data"])
+        return Answer(key, whole, tuple(replies), calls=tuple(case.tool_calls()), data=data)
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """The other end of `app_hooks._ask`, and a `command` application's provider."""
@@ -206,7 +215,9 @@ class AppCalls:
                 line = self._lines.get(asked["token"])
                 content = await reader.readexactly(asked["size"])
                 answer, body = (
-                    await self._decide(line, line.case, asked, content) if line and line.case else ({}, b"")
+                    await line.calls._decide(line, line.case, asked, content)
+                    if line and line.case
+                    else ({}, b"")
                 )
                 writer.write(json.dumps(answer | {"size": len(body)}).encode() + b"\n" + body)
             await serve_http(start, reader, writer, self._pass_on)
@@ -253,7 +264,12 @@ class AppCalls:
         host, of_models = names[0], any(map(is_provider_host, names))
         if case.refusal:
             return {"refused": case.fail(NoReply(case.refusal))} if of_models else {}
-        if self.live or is_local(host) or set(names) & set(self.settings.allow_hosts):
+        if (
+            self.live
+            or is_local(host)
+            or not (case.guarded or of_models)
+            or set(names) & set(self.settings.allow_hosts)
+        ):
             if of_models:
                 self._note_unseen(
                     case, f"reaches {max(names, key=is_provider_host)} in a way that cannot be recorded"

@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 import json
 import re
+import time
 import traceback
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Mapping
 from importlib import import_module
@@ -54,7 +55,11 @@ class AppFunction:
         return [*self._optional]
 
     def answer(self, asked: Mapping[str, Any], run: RunCoroutine) -> dict[str, Any]:
-        """Its `text` and `data`, or under `unusable` what it returned in their place."""
+        """Its `text`, `data` and `seconds`, or under `unusable` what it returned in their place."""
+        started = time.perf_counter()
+        return self._answer(asked, run) | {"seconds": time.perf_counter() - started}
+
+    def _answer(self, asked: Mapping[str, Any], run: RunCoroutine) -> dict[str, Any]:
         values = {**asked, "case": CaseColumns(asked["case"])}
         taken = {
             name: values[name]
@@ -97,7 +102,14 @@ def load(name: str) -> AppFunction:
     return AppFunction(found, path)
 
 
-def crash(error: BaseException, root: str) -> dict[str, str]:
+def remedy(app: str, problem: str) -> str:
+    how = (
+        "write MODULE:FUNCTION, as in bot.main:answer for" if ":" in app else "have it return a function like"
+    )
+    return f"--app {app}: {problem}; {how} `def answer(message)`"
+
+
+def crash(error: BaseException, root: str) -> dict[str, Any]:
     """Where in the project at `root` it was raised, and its traceback from the project's first frame on."""
     told = traceback.TracebackException.from_exception(error)
     ours = str(Path(__file__).parents[1])

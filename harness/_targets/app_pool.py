@@ -3,13 +3,17 @@
 import asyncio
 import json
 import os
+import re
 import signal
 import sys
 import tempfile
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
+
+import psutil
 
 from harness._core.conversation import Conversation
 from harness._core.errors import AppCrashed, NoReply, UsageError
@@ -17,10 +21,13 @@ from harness._core.secrets import hide, hide_in_message
 from harness._core.text import encodable
 from harness._core.types import Json
 from harness._targets.app_calls import AppCalls, CaseCalls, Line
+from harness._targets.app_function import remedy
 from harness._targets.app_hooks import ADDRESS_VARIABLE
 
 Ask = Callable[[Json, CaseCalls], Awaitable[Json]]
 _SHORTEST_START_S = 60  # importing a framework can take longer than a short --deadline
+# Errors that come of sharing a database, a file or a port.
+_SHARING = r"(?i)\block|busy|in use|already|exists|unique|conflict|concurren|another process|temporarily"
 
 
 class AppPool:
@@ -47,6 +54,9 @@ class AppPool:
         self._broken: Exception | None = None
         self._starts: set[asyncio.Task[None]] = set()
         self._waiting = 0
+        self._has_answered = False
+        self._memory = 0  # the most that one process was seen to take, with its children
+        self._next_look = 0.0
 
     async def check(self) -> None:
         """Start the first process, so that a wrong name is refused before anything is spent."""
@@ -69,9 +79,12 @@ class AppPool:
 
     async def _ask(self, worker: "_Worker", asked: Json, case: CaseCalls) -> Json:
         said = await worker.run(asked, case, self.deadline)
+        self._has_answered = True
         if "text" not in said:
-            raise self._error(said, worker)
-        return {name: encodable(value) for name, value in said.items()}
+            said["printed"] = worker.printed()
+        if "crash" in said and len(self._all) > 1 and re.search(_SHARING, said["crash"]):
+            said["crash"] += "; several of its processes ran at once, so try --concurrency 1"
+        return said
 
     async def close(self) -> None:
         self._broken = self._broken or NoReply("the run was stopped")
@@ -89,7 +102,7 @@ class AppPool:
                 try:
                     await asyncio.wait_for(self._changed.wait(), 0.05 if self._all else 0)
                 except TimeoutError:
-                    if len(self._starts) < self._waiting and not halted():
+                    if len(self._starts) < self._waiting and not halted() and self._has_room():
                         self._starts.add(task := asyncio.create_task(self._start()))
                         task.add_done_callback(self._starts.discard)
                     await asyncio.sleep(0 if self._all else 0.05)
@@ -98,6 +111,26 @@ class AppPool:
             return self._idle.pop()
         finally:
             self._waiting -= 1
+
+    def _has_room(self) -> bool:
+        """Whether one more process fits, judging by those that have worked on a case."""
+        if not self._all:
+            return not self._starts
+        # An application may load a model on its first case, and has done so by its first call.
+        if not (self._has_answered or any(one.is_calling for one in self._all)):
+            return False
+        if time.monotonic() >= self._next_look:
+            self._memory = max(self._memory, *(one.memory() for one in self._all))
+            self._next_look = time.monotonic() + 0.5
+        processes = sum(one.has_started for one in self._all) + len(self._starts)
+        taken, machine = processes * self._memory, psutil.virtual_memory()
+        if taken + self._memory <= min(machine.total / 4, (machine.available + taken) / 2):
+            return True
+        self._calls.notes["memory"] = (
+            f"{self.target} takes {self._memory / 2**20:,.0f} MB in each process, so it ran in no more "
+            f"than {max(processes, 1)} at once"
+        )
+        return False
 
     def _release(self, worker: "_Worker") -> None:
         self._idle.append(worker)
@@ -111,12 +144,12 @@ class AppPool:
             self._all.add(worker := _Worker(line))
             try:
                 await worker.start(self.target, self.root, self.environ)
-                said = await worker.run(
-                    None, CaseCalls(self._at_start), max(self.deadline, _SHORTEST_START_S)
-                )
+                case = CaseCalls(self._at_start)
+                said = await worker.run(None, case, max(self.deadline, _SHORTEST_START_S))
+                await case.finish()
                 if "takes" not in said:
-                    raise self._error(said, worker)
-                self.takes = said["takes"]
+                    raise failure_of(self.target, said | {"printed": worker.printed()})
+                self.takes, worker.has_started = said["takes"], True
             except (NoReply, UsageError) as error:
                 self._all.discard(worker)
                 await worker.end()
@@ -126,22 +159,21 @@ class AppPool:
                 return self._changed.set()
         return self._release(worker)
 
-    def _error(self, said: Json, worker: "_Worker") -> Exception:
-        if "missing" in said:
-            return UsageError(
-                f"--app {self.target}: {said['missing']}; "
-                "write MODULE:FUNCTION, as in bot.main:answer for `def answer(message)`"
-            )
-        if "unusable" in said:
-            return NoReply(f"{self.target} returned {said['unusable']}; return text, or a dict with `text`")
-        cause = f"{self.target} {said.get('ended') or 'raised' + said['crash']}"
-        details = said.get("traceback", "") + (f"\nIt printed:\n{text}" if (text := worker.printed()) else "")
-        # A traceback also quotes keys that stand in the code, and addresses with passwords.
-        cause, details = (
-            "\n".join(hide_in_message(line, ()) for line in encodable(hide(text)).splitlines())
-            for text in (cause, details)
-        )
-        return AppCrashed(cause, details) if details else NoReply(cause)
+
+def failure_of(app: str, said: Json) -> Exception:
+    """`said` is from `app_function`, with what the process `printed` or how it `ended`, if that is known."""
+    if "missing" in said:
+        return UsageError(remedy(app, said["missing"]))
+    if "unusable" in said:
+        return NoReply(f"{app} returned {said['unusable']}; return text, or a dict with `text`")
+    cause = f"{app} {said.get('ended') or 'raised' + said['crash']}"
+    details = said.get("traceback", "") + (f"\nIt printed:\n{text}" if (text := said.get("printed")) else "")
+    # A traceback also quotes keys that stand in the code, and addresses with passwords.
+    cause, details = (
+        "\n".join(hide_in_message(line, ()) for line in encodable(hide(text)).splitlines())
+        for text in (cause, details)
+    )
+    return AppCrashed(cause, details) if details else NoReply(cause)
 
 
 def kill_with_children(process: asyncio.subprocess.Process) -> None:
@@ -154,10 +186,29 @@ def kill_with_children(process: asyncio.subprocess.Process) -> None:
 
 class _Worker:
     def __init__(self, line: Line) -> None:
-        self.ended, self._line = False, line
+        self.has_started = self.ended = False
+        self._line = line
         self._process: asyncio.subprocess.Process | None = None
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 (closed in `end`)
         self._printed_from, self._last_printed = 0, ""
+
+    @property
+    def is_calling(self) -> bool:
+        """Whether its case has waited for a model."""
+        return bool(
+            self.has_started
+            and self._line.case
+            and self._line.case.conversation.turns
+            and self._line.case.waited_s
+        )
+
+    def memory(self) -> int:
+        total = 0
+        with suppress(psutil.Error):
+            parent = psutil.Process(self._process.pid) if self._process else None
+            for process in (parent, *parent.children(recursive=True)) if parent else ():
+                total += process.memory_info().rss
+        return total
 
     async def start(self, target: str, root: Path, environ: Mapping[str, str]) -> None:
         pipe = asyncio.subprocess.PIPE
@@ -176,7 +227,7 @@ class _Worker:
             self._process.kill()
 
     async def run(self, asked: Json | None, case: CaseCalls, deadline: float) -> Json:
-        """The application's result. A failed call raises, even if the application caught it."""
+        """What the application gave, or how it failed."""
         if self.ended:
             raise NoReply("the run was stopped")
         self._printed_from, self._line.case = os.fstat(self._output.fileno()).st_size, case
@@ -185,18 +236,27 @@ class _Worker:
         said = await self._listen(case, deadline)
         if "ended" in said:
             await self.end()
-        await case.finish()
         return said
 
     async def _listen(self, case: CaseCalls, deadline: float) -> Json:
         assert self._process
         assert self._process.stdout
         reading = asyncio.ensure_future(self._process.stdout.readline())
-        if not await case.in_time(reading, deadline):
+        watching = asyncio.create_task(self._end_orphans())
+        in_time = await case.in_time(reading, deadline)
+        watching.cancel()
+        if not in_time:
             return {"ended": "was ended, having given no answer in time; mend it, or raise --deadline"}
         if not (line := reading.result()):
             return {"ended": f"ended its process, with the status {await self._process.wait()}"}
         return dict(json.loads(line))
+
+    async def _end_orphans(self) -> None:
+        """A process that it forked holds its pipe open, so its own end would look like a hang."""
+        assert self._process
+        while self._process.returncode is None:
+            await asyncio.sleep(0.1)
+        kill_with_children(self._process)
 
     def _send(self, message: Json) -> None:
         if self._process and self._process.stdin and not self._process.stdin.is_closing():

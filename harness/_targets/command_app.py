@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 from functools import cached_property
@@ -54,7 +55,9 @@ class CommandApp(App):
             case.next_turn()
             try:
                 values = self.values(conversation, messages, ("history", "case", "system"))
-                return self.calls.answer(case, messages, self._read(await self._run(values, line, case)))
+                started = time.perf_counter()
+                said = self._read(await self._run(values, line, case))
+                return self.calls.answer(case, messages, {**said, "seconds": time.perf_counter() - started})
             except NoReply as error:
                 raise error.after([*case.replies]) from None
 

@@ -1,72 +1,72 @@
-"""A Python function as a target. It runs in worker processes, and its model calls go through the broker."""
+"""A Python function as a target. Its model calls go through the broker, wherever it runs."""
 
-import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cached_property
 
 from harness._core.conversation import Answer, Conversation
-from harness._core.errors import NoReply
-from harness._core.types import Message
+from harness._core.errors import NoReply, UsageError
+from harness._core.types import Json, Message
 from harness._targets.app import App
-from harness._targets.app_calls import AppCalls, CaseCalls
-from harness._targets.app_pool import AppPool
+from harness._targets.app_calls import CaseCalls
+from harness._targets.app_pool import AppPool, failure_of
 from harness._targets.target import Fetch, Respond
 
 
 class FunctionApp(App):
-    _calls: AppCalls | None = None  # these two exist once it has started
-    _pool: AppPool | None = None
-
-    @property
-    def spent_unseen(self) -> bool:
-        return bool(self._calls and self._calls.spent_unseen)
+    """It runs in worker processes, unless the test runs it: see `in_tests`."""
 
     async def start(self) -> None:
-        if not self._pool:
-            await self._started()[1].check()
+        if "_pool" not in vars(self):
+            await self._pool.check()
 
     @asynccontextmanager
     async def open(self, conversation: Conversation, fetch: Fetch) -> AsyncIterator[Respond]:
-        (calls, pool), case = self._started(), CaseCalls(conversation)
+        pool, case = self._pool, CaseCalls(conversation)
 
         async def respond(messages: tuple[Message, ...]) -> Answer:
             case.next_turn()
-            try:
-                said = await ask(self.values(conversation, messages, pool.takes), case)
-            except NoReply as error:
-                raise error.after([*case.replies]) from None
-            return calls.answer(case, messages, said)
+            said = await ask(self.values(conversation, messages, pool.takes), case)
+            return await self.answer(case, messages, said)
 
         async with pool.process(lambda: self.broker.halted) as ask:
             yield respond
 
-    async def close(self) -> None:
-        if self._pool and self._calls:
-            await self._pool.close()
-            await self._calls.close()
+    async def answer(self, case: CaseCalls, messages: tuple[Message, ...], said: Json) -> Answer:
+        """`said` is what the function gave, or how it failed. A failed call comes before either."""
+        try:
+            await case.finish()
+            if "text" not in said:
+                raise failure_of(self.app, said)
+        except NoReply as error:
+            raise error.after([*case.replies]) from None
+        return self.calls.answer(case, messages, said)
 
-    def _started(self) -> tuple[AppCalls, AppPool]:
-        if not (self._calls and self._pool):
-            broker, settings = self.broker, self.broker.settings
-            self._calls = AppCalls(
-                self.app,
-                live=self.live,
-                model=self.app_model,
-                settings=settings,
-                catalogue=broker.catalogue,
-                cache=broker.cache,
-                fetch=broker.fetcher.fetch,
-            )
-            self._calls.notes = self.notes
-            # With a fixed hash seed, a prompt that is built from a set is the same on every run.
-            environ = {"PYTHONHASHSEED": "0", **os.environ, **settings.project.environ, "HARNESS_EVAL": "1"}
-            self._pool = AppPool(
-                self.app,
-                settings.project.root,
-                environ | self._calls.dummy_keys(),
-                settings.concurrency or 16,
-                settings.deadline,
-                self._calls,
-                Conversation(self.name, (), (), case="its start"),
-            )
-        return self._calls, self._pool
+    async def close(self) -> None:
+        if "_pool" in vars(self):
+            await self._pool.close()
+        await super().close()
+
+    @cached_property
+    def _pool(self) -> AppPool:
+        settings = self.broker.settings
+        return AppPool(
+            self.app,
+            settings.project.root,
+            self.environ(),
+            settings.concurrency or 16,
+            settings.deadline,
+            self.calls,
+            Conversation(self.name, (), (), case="its start"),
+        )
+
+
+class FixtureApp(FunctionApp):
+    """A fixture gives the function, so only a test can run it."""
+
+    @cached_property
+    def _pool(self) -> AppPool:
+        raise UsageError(
+            f"only its own tests can run the fixture {self.app}, not `versus` or the optimizer; "
+            "write MODULE:FUNCTION, as in bot.main:answer"
+        )
