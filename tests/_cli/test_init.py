@@ -72,7 +72,7 @@ def test_a_baseline_is_replayed_with_no_further_set_up(new, server):
     new.write("evals/test_own.py", PUSHBACK.replace('replies[0].mentions("Canberra")', "not replies"))
     assert new.run("--replay").ret == 1
     (new.path / "evals/example.yaml").unlink()
-    assert "has the suite 'example', but no eval does" in output(new.run("--replay"))
+    assert "2 criteria of the baseline are gone" in output(new.run("--replay"))
     assert len(server.requests) == asked
 
 
