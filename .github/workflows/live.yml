@@ -43,7 +43,7 @@ jobs:
         if: ${{ always() && hashFiles('reports/summary.md') != '' }}
         run: cat reports/summary.md >> "$GITHUB_STEP_SUMMARY"
       - name: Keep the report and the replies that were paid for
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         if: ${{ always() }}
         with:
           name: live

@@ -28,15 +28,15 @@ jobs:
           cache-dependency-path: pyproject.toml
       - run: pip install -e .
       - name: Bring back earlier runs for the report's selector
-        uses: actions/cache@v4
+        uses: actions/cache@v5
         with:
           path: reports/runs
           key: runs-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: runs-
-      # Exit status 1 means new misses, which the report is there to show.
+      # Exit status 1 means a failed verdict, which the report is there to show.
       - run: pytest --replay || [ $? -eq 1 ]
       - run: mkdir site && cp reports/report.html site/index.html
-      - uses: actions/upload-pages-artifact@v4
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: site
 
@@ -51,4 +51,4 @@ jobs:
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
       - id: deployment
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

@@ -1,5 +1,5 @@
 # Scores the committed recordings. It needs no secret, so it is safe on pull requests from forks,
-# and it fails on any miss that the baseline does not have.
+# and it fails on any result that is worse than in the baseline.
 name: Replay
 
 on:
@@ -32,7 +32,7 @@ jobs:
       - name: Write the job summary
         if: ${{ !cancelled() && hashFiles('reports/summary.md') != '' }}
         run: cat reports/summary.md >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: report

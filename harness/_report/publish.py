@@ -48,7 +48,9 @@ def publish(
             run = add_to(stored, run)
         save_run(run, report_dir)
         summary = summarize(run, suites)
-        verdict = replace(decide(run, baselines), text_of=cache(partial(_text_before, recordings)))
+        verdict = replace(
+            decide(run, baselines, summary.scores), text_of=cache(partial(_text_before, recordings))
+        )
         compared = verdict.comparison_json() if verdict.groups or verdict.gated else None
         data = summary.to_json() | {
             "verdict": verdict.to_json(),

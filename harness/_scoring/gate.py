@@ -10,10 +10,11 @@ from harness._core.text import one_line, plural
 from harness._core.types import Json
 from harness._scoring.account import Account
 from harness._scoring.baseline import Baselines
-from harness._scoring.cases import Cases, CaseScore, Change, Comparison, Pair, by_suite, compare, label, mean
+from harness._scoring.built_in_metrics import predictions
+from harness._scoring.cases import Cases, Change, Comparison, Pair, by_suite, compare, label, mean
 from harness._scoring.scores import tally
 from harness._scoring.statistics import ALPHA, TIE, Paired, cases_needed, holm
-from harness._scoring.types import LISTED, Unit
+from harness._scoring.types import LISTED
 from harness._scoring.wording import case_name, describe_change, p_value, some, with_range
 
 Status = Literal["regressed", "inconclusive", "level", "improved", "no baseline"]
@@ -170,18 +171,18 @@ def _group(pair: Pair, name: str, suite: str | None, before: Cases, after: Cases
 
 def _parts(suite: str, before: Cases, after: Cases, whole: Comparison) -> Iterator[Part]:
     changed = Counter(name for change in whole.changes for name in (*change.lost, *change.gained))
-    members: dict[tuple[str, str], dict[Unit, CaseScore]] = {}
-    for unit, case in after.items() if changed else ():
-        for result in case.results:
-            if changed[criterion := result.criterion] >= _FEWEST_IN_A_PART:
-                members.setdefault((criterion, ""), {})[unit] = case
-                if expected := result.values.get("label", {}).get("expected"):
-                    members.setdefault((criterion, f"/recall/{expected}"), {})[unit] = case
-    for (criterion, recall), cases in members.items():
-        found = compare(before, cases, only=criterion)
-        # A part that holds all that changed is the suite's own test again.
-        if found and found.test.changed >= _FEWEST_IN_A_PART and not _same_changes(found, whole):
-            yield Part(f"{suite}/{criterion}{recall}", criterion, found)
+    for criterion in sorted(name for name, count in changed.items() if count >= _FEWEST_IN_A_PART):
+        members = {
+            f"{suite}/{criterion}": {unit: one for unit, one in after.items() if criterion in one.credits}
+        }
+        results = (one for case in after.values() for one in case.results if one.criterion == criterion)
+        for unit, expected, _ in predictions(results):
+            members.setdefault(f"{suite}/{criterion}/recall/{expected}", {})[unit] = after[unit]
+        for name, cases in members.items():
+            found = compare(before, cases, only=criterion)
+            # A part that holds all that changed is the suite's own test again.
+            if found and found.test.changed >= _FEWEST_IN_A_PART and not _same_changes(found, whole):
+                yield Part(name, criterion, found)
 
 
 def _same_changes(part: Comparison, whole: Comparison) -> bool:

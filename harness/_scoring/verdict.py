@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from harness._core.errors import UsageError
-from harness._core.text import dollars, one_line, plural
+from harness._core.text import dollars, one_line, plural, suggest
 from harness._core.types import Absent, Json, Limits, Result, Run
 from harness._scoring.account import Account, Assessor, Finding, accounts, is_short
 from harness._scoring.baseline import Baselines
+from harness._scoring.built_in_metrics import predictions
 from harness._scoring.cases import Cases, Comparison, Pair, by_case, credit_of, label, mean
 from harness._scoring.gate import Group, TextOf, groups_of
 from harness._scoring.statistics import TIE
-from harness._scoring.types import LISTED
+from harness._scoring.types import LISTED, Entry
 from harness._scoring.wording import SHOWN, case_name, p_value, some
 
 # In the order in which they are told.
@@ -40,6 +41,7 @@ FailureKind = Literal[
     "other",  # such as an ordinary test that failed
 ]
 _ACCEPT = "mend it, or accept it with"
+_MEND_OR_LOWER = "mend the misses, which -v lists, or lower the limit"
 
 
 @dataclass(frozen=True)
@@ -125,7 +127,7 @@ class RunVerdict:
 
     def lines(self) -> list[str]:
         """For a terminal, with the verdict last. Without --gate, the causes say all that is needed."""
-        causes = [f"Failed: {one}" for one in self.causes] if len(self.causes) > 1 else []
+        causes = [f"Cause {number}: {one}" for number, one in enumerate(self.causes[1:], 2)]
         return [*(self.comparison_lines() if self.gated else ()), *causes, self.headline]
 
     def to_json(self) -> Json:
@@ -144,7 +146,8 @@ class RunVerdict:
         }
 
 
-def decide(run: Run, baselines: Baselines) -> RunVerdict:
+def decide(run: Run, baselines: Baselines, scores: Sequence[Entry] = ()) -> RunVerdict:
+    """`scores` are those of the run's summary, for its metrics."""
     gated, assessor = bool(run.limits and run.limits.typed), Assessor(run, baselines)
     try:
         models = {one.model for one in run.results} | {one.model for one in run.absent}
@@ -157,7 +160,7 @@ def decide(run: Run, baselines: Baselines) -> RunVerdict:
     groups = groups_of(entries, found, baselines) if compares else ()
     whole = sum((one for suites in found.values() for one in suites.values()), Account())
     causes = _Causes(run, assessor, entries, groups)
-    failures = (*causes.of_criteria(whole), *causes.of_scores(), *causes.of_run())
+    failures = (*causes.of_criteria(whole), *causes.of_scores(), *causes.of_metrics(scores), *causes.of_run())
     return RunVerdict(
         tuple(sorted(failures, key=lambda one: get_args(FailureKind).index(one.kind))),
         groups,
@@ -257,15 +260,38 @@ class _Causes:
             yield from self._not_compared(group)
             if limits.min_score is not None and group.score * 100 < limits.min_score - TIE:
                 told = f"the score of {group.score * 100:.4g}% is under --min-score {limits.min_score:g}"
-                remedy = "mend the misses, which -v lists, or lower the limit"
                 cases = self._short_of_full_credit((group.model, group.prompt), group.suite)
-                yield Failure("min_score", f"{group.label}: {told}", remedy, cases=cases)
+                yield Failure("min_score", f"{group.label}: {told}", _MEND_OR_LOWER, cases=cases)
             if group.comparison:
                 yield from self._over_limits(group, group.comparison, limits)
         if run.limits and run.limits.typed and run.settled and run.settled.decision == "worse":
             fallen = [one for group in self.groups if group.suite for one in _fallen(group)]
             told = f"{run.settled.compared[0]} is worse than its baseline"
             yield self._acceptable("significant_drop", told, fallen)
+
+    def of_metrics(self, scores: Sequence[Entry]) -> Iterator[Failure]:
+        """A shard may lack a whole class, so these limits wait for `harness merge`."""
+        run = self.run
+        for name, least in run.limits.min_metric.items() if run.limits and not run.shard else ():
+            if not (found := [(entry, entry.metrics[name]) for entry in scores if name in entry.metrics]):
+                known = sorted({one for entry in scores for one in entry.metrics})
+                yield Failure("min_metric", f"this run has no metric {name}", suggest(name, known))
+            for entry, metric in found:
+                if not metric.higher_is_better:
+                    told = f"{name} is better when lower, so it can have no minimum"
+                    yield Failure("min_metric", told, "give its limit in a criterion")
+                    break
+                if metric.value * 100 < least - TIE:
+                    told = f"{entry.label}: {name} is {metric.value * 100:.4g}%, under --min-metric {least:g}"
+                    yield Failure("min_metric", told, _MEND_OR_LOWER, cases=self._lowering(entry, name))
+
+    def _lowering(self, entry: Entry, metric: str) -> list[Result]:
+        """The results that cost a metric most directly: its criterion's, and of those its class's."""
+        suite = max((name for name in entry.suites if metric.startswith(f"{name}/")), key=len)
+        short = self._short_of_full_credit((entry.model, entry.prompt), suite)
+        short = [one for one in short if f"{metric}/".startswith(f"{suite}/{one.criterion}/")] or short
+        recalled = {unit for unit, name, _ in predictions(short) if metric.endswith(f"/recall/{name}")}
+        return [one for one in short if one.unit in recalled] or short
 
     def _short_of_full_credit(self, pair: Pair, suite: str) -> list[Result]:
         cases = (case for unit, case in self.entries[pair].items() if unit[0] == suite)
@@ -369,16 +395,15 @@ def _fallen(group: Group) -> list[Result]:
 
 
 def describe_fall(result: Result, assessor: Assessor) -> str:
-    """The evidence of a result that fell, after what the baseline had where that was more than one pass."""
+    """The evidence of a result that fell, after what the baseline had where a plain miss does not tell."""
     before = assessor.before(result).losses(result.criterion)
-    credit, met = 1 - mean([lost for lost, _ in before]), sum(not missed for _, missed in before)
-    if len(before) > 1:
-        told = f"the baseline met {met} of {len(before)} samples, with a credit of {credit:.3g}"
-    elif result.outcome == "missed" and met:
-        return result.detail
-    else:
-        told = f"its credit fell from {credit:.3g} to {credit_of(result):.3g}"
-    return "; ".join(filter(None, (told, result.detail)))
+    was, now = 1 - mean([lost for lost, _ in before]), credit_of(result) or 0
+    met, told = sum(not missed for _, missed in before), ""
+    if result.outcome == "missed" and met:
+        told = f"the baseline met {met} of {len(before)} samples" * (len(before) > 1)
+    elif now < was:
+        told = f"its credit fell from {was:.3g} to {now:.3g}"
+    return "; ".join(filter(None, (told, result.detail))) or "another of its samples fell"
 
 
 def _not_run(entries: Mapping[Pair, Cases], baselines: Baselines, *, gated: bool) -> Iterator[str]:

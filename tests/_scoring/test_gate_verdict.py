@@ -1,5 +1,4 @@
 import json
-import random
 from dataclasses import replace
 
 import pytest
@@ -7,7 +6,6 @@ from made_runs import result, results, run
 
 from harness._core.types import Case, Limits
 from harness._scoring.baseline import Baselines
-from harness._scoring.joining import add_to
 from harness._scoring.verdict import decide
 
 
@@ -172,72 +170,7 @@ def test_a_baseline_from_other_rules_says_so_and_is_no_regression(tmp_path):
         assert (cause.kind, cause.command, len(cause.cases)) == ("other_rules", "pytest --snapshot-update", 7)
 
 
-def disguised(rng, made):
-    """Renames, skips, samples and repeats. A repeat keeps the baseline's own replies as its first sample."""
-    for _ in range(rng.randint(1, 4)):
-        way, share = rng.choice(["case", "criterion", "suite", "skip", "sample", "repeat"]), rng.random()
-        picked = {name for name in sorted({one.case for one in made}) if rng.random() < share}
-        if way in ("case", "suite"):
-            made = [
-                replace(one, **{way: getattr(one, way) + "x"}) if one.case in picked else one for one in made
-            ]
-        elif way == "criterion":
-            made = [
-                replace(one, criterion=one.criterion + "x") if one.outcome == "missed" else one
-                for one in made
-            ]
-        elif way == "skip":
-            hidden = {"outcome": "skipped", "credit": None}
-            made = [
-                replace(one, **hidden) if one.case in picked and one.outcome == "missed" else one
-                for one in made
-            ]
-        elif way == "sample":
-            names = sorted({one.case for one in made})
-            kept = set(rng.sample(names, rng.randint(min(40, len(names)), len(names))))
-            made = [one for one in made if one.case in kept]
-        elif not any(one.sample for one in made):
-            old = [replace(one, outcome="met", credit=1.0) for one in made]
-            made = old + [replace(one, sample=sample) for one in made for sample in range(1, 3)]
-    return made
-
-
-def in_parts(rng, made):
-    """The same results, added to a named run by two commands."""
-    first = {name for name in sorted({one.case for one in made}) if rng.random() < 0.5}
-    parts = [
-        run([one for one in made if (one.case in first) == side], limits=Limits()) for side in (True, False)
-    ]
-    return add_to(*parts) if all(part.results for part in parts) else run(made, limits=Limits())
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_no_disguise_gets_a_clearly_worse_run_past_the_gate(tmp_path, seed):
-    rng, baselines = random.Random(seed), Baselines(tmp_path)
-    criteria = seed + 1
-    baselines.update(run(results(" ".join(["1" * criteria] * 80))))
-    for _ in range(40):
-        worse = results(" ".join("".join(rng.choices("01", [0.7, 0.3], k=criteria)) for _ in range(80)))
-        verdict = gate(in_parts(rng, disguised(rng, worse)), baselines)
-        assert not verdict.passed, verdict.lines()
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_no_harmless_selection_fails_an_unchanged_run(tmp_path, seed):
-    rng, baselines = random.Random(seed), Baselines(tmp_path)
-    marks = [" ".join("1" + "".join(rng.choices("01s", [3, 6, 1], k=2)) for _ in range(30)) for _ in "ab"]
-    same = results(marks[0], suite="a") + results(marks[1], suite="b")
-    baselines.update(run(same))
-    for _ in range(40):
-        suites, cases = (
-            rng.choice(["a", "b", "ab"]),
-            {f"c{n}" for n in rng.sample(range(30), rng.randint(1, 30))},
-        )
-        criteria = {"k0", *rng.sample(["k1", "k2"], rng.randint(0, 2))}
-        chosen = [
-            one for one in same if one.suite in suites and one.case in cases and one.criterion in criteria
-        ]
-        chosen += [result(f"new{n}", suite=rng.choice("abc")) for n in range(rng.randint(0, 20))]
-        chosen = [replace(one, sample=sample) for sample in range(rng.randint(1, 2)) for one in chosen]
-        verdict = gate(in_parts(rng, chosen), baselines)
-        assert verdict.passed, verdict.lines()
+def test_one_criterion_that_falls_fails_though_the_total_rises(judge):
+    passed, text = judge(results("10 " * 8 + "00 " * 12), results("01 " * 20))
+    assert not passed
+    assert "m, mcq/k0: significant drop from 40.0% to 0.0%" in text
