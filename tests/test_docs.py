@@ -36,7 +36,9 @@ def test_every_example_runs_and_is_scored(project, server):
     assert {one["suite"] for one in project.results()} == {
         Path(name).stem.removeprefix("test_") for name in evals
     }
-    for name in (name for name in evals if name.endswith(".yaml")):
+    for name in (
+        name for name in evals if name.endswith(".yaml") and name != "evals/brief.yaml"
+    ):  # its check is a conftest's
         jsonschema.validate(yaml.safe_load(FILES[name]), eval_schema())
     assert "brief/short/sentences" in project.summary()["scores"][0]["metrics"]
 

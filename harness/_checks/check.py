@@ -141,7 +141,8 @@ def _register(
             reply.findings[key] = found
         return found
 
-    CHECKS.add(key, Definition(key, measuring, keys, spreads, validate, reads_text, joins_turns))
+    definition = Definition(key, measuring, keys, spreads, validate, reads_text, joins_turns)
+    CHECKS.add(key, definition, function.__code__)
     return cast(_Function, measuring)
 
 

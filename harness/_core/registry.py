@@ -24,12 +24,14 @@ class Registry(Mapping[str, T]):
         self._kind = kind
         self._built_in = built_in
         self._items: dict[str, T] = {}
+        self._sources: dict[str, object] = {}
         self._loaded = False
 
-    def add(self, name: str, item: T) -> T:
-        if name in self._items:
+    def add(self, name: str, item: T, source: object = None) -> T:
+        """The same `source` may add its item again, as when pytest runs twice in one process."""
+        if name in self._items and (source is None or source != self._sources[name]):
             raise UsageError(f"two {self._kind} are named {name!r}; rename one")
-        self._items[name] = item
+        self._items[name], self._sources[name] = item, source
         return item
 
     def _all(self) -> dict[str, T]:

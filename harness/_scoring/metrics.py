@@ -126,7 +126,7 @@ def metric(
             yield function.__name__, result.unit, value if aggregate else (value, 1)
 
     how = Resampled(aggregate) if aggregate else Share()
-    METRICS.add(function.__name__, Metric(values, how, higher_is_better, main=True))
+    METRICS.add(function.__name__, Metric(values, how, higher_is_better, main=True), function.__code__)
     return function
 
 
