@@ -5,21 +5,23 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from harness._core.errors import UsageError
 from harness._core.image import beside_caller
-from harness._core.scenario import Options, Scenario, Turn
+from harness._core.messages import is_chat, is_message
+from harness._core.scenario import Options, Scenario, Turn, User
 from harness._tables.row import Row
 from harness._tables.table import load_rows
 
 
 def from_table(
     path: str | os.PathLike[str],
-    *turns: str,
+    *turns: Any,
     id: str = "",
     system: str = "",
     prompts: Mapping[str, str] | None = None,
     **more: Any,
 ) -> Callable[[Options], list[Scenario]]:
-    """A source for `@ask`. The turns are templates, and `scenario.data` is the row.
+    """A source for `@ask`. The turns, `history` and the goal of `user` are templates, and `scenario.data` is the row.
 
     `more` goes to each `Scenario`. A case is named ID/ROW, where ID is by default the file's name.
     """
@@ -28,7 +30,8 @@ def from_table(
     def scenarios(options: Options) -> list[Scenario]:
         from harness._authoring.templates import columns_of
 
-        rows = load_rows(source, columns_of([turns, system, prompts]))
+        goal = getattr(more.get("user"), "goal", "")
+        rows = load_rows(source, columns_of([turns, system, prompts, more.get("history"), goal]))
         return [scenario_of(row, id or Path(path).stem, turns, system, prompts or {}, **more) for row in rows]
 
     return scenarios
@@ -40,6 +43,8 @@ def scenario_of(
     from harness._authoring.templates import columns_of, render, text_of
 
     def filled(turn: Any, *, needed: bool = True) -> Turn:
+        if is_chat(chat := messages_in(turn, row)) or is_message(chat):
+            return chat  # type: ignore[no-any-return]
         texts = {
             lang: render(text, row)
             for lang, text in (turn if isinstance(turn, Mapping) else {"": turn}).items()
@@ -53,10 +58,42 @@ def scenario_of(
     if cells := {name: text_of(row[name]) for name in sorted(columns_of(prompts))}:
         lines = [f"{name}: {text}" for name, text in cells.items()] if len(cells) > 1 else cells.values()
         of_row["question"] = "\n".join(lines)
-    return Scenario(
-        f"{name}/{row.id}" if row else name,
-        *map(filled, turns),
-        system=filled(system, needed=False) if system else "",
-        prompts={label: filled(template) for label, template in prompts.items()},
-        **of_row | more,
+    variants = {label: filled(template) for label, template in prompts.items()}
+    own = [*map(filled, turns)]
+    instructions = filled(system, needed=False) if system else ""
+    history = messages_in(more.get("history"), row) or ()
+    goal = render(user.goal, row) if isinstance(user := more.get("user"), User) else ""
+    try:
+        if not all(
+            isinstance(one, str) or not (is_chat(one) or is_message(one))
+            for one in (instructions, *variants.values())
+        ):
+            raise UsageError(
+                "`system` and `prompts` take text, not messages; give those as `history` or `prompt`"
+            )
+        more |= {"history": history, "user": User(goal, user.max_turns) if isinstance(user, User) else user}
+        return Scenario(
+            f"{name}/{row.id}" if row else name, *own, system=instructions, prompts=variants, **of_row | more
+        )
+    except UsageError as error:
+        raise (
+            row.error(str(error).removeprefix(f"scenario {f'{name}/{row.id}'!r}: ")) if row else error
+        ) from None
+
+
+def messages_in(template: Any, row: Row) -> Any:
+    """Fills a template that may stand for messages. Within a message, a cell stays as it was typed."""
+    from harness._authoring.templates import fill, render
+
+    if isinstance(template, list | tuple):
+        return [
+            render(one, row) if isinstance(one, str) and not is_chat(template) else messages_in(one, row)
+            for one in template
+        ]
+    if is_message(template):
+        return {
+            key: render(one, row) if isinstance(one, str) else fill(one, row) for key, one in template.items()
+        }
+    return (
+        fill(template, row) if isinstance(template, str) and template.lstrip().startswith("{{") else template
     )

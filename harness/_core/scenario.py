@@ -11,12 +11,28 @@ from typing import Any
 
 from harness._core.errors import UsageError
 from harness._core.image import Image, beside_caller
+from harness._core.messages import read_history, split_turns
 from harness._core.tool import Tool
 
 Content = str | Image | Sequence[str | Image]
-Turn = Content | Mapping[str, Content] | Callable[[], Content]
+Chat = Sequence[Mapping[str, Any]]  # messages with `role` and `content`
+Turn = Content | Mapping[str, Content] | Chat | Callable[[], Content]
 
 _NONE: Mapping[str, Any] = {}  # shared, since a large data set has many scenarios
+
+
+@dataclass(frozen=True, slots=True)
+class User:
+    """A user whom a model plays, until the goal is settled or the target has given `max_turns` replies."""
+
+    goal: str
+    max_turns: int = 6
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.goal, str) or not self.goal.strip():
+            raise UsageError("the user has no goal; say what they want, as in 'Get a refund for order A1'")
+        if type(self.max_turns) is not int or self.max_turns < 1:
+            raise UsageError(f"`max_turns` is {self.max_turns!r}; give a whole number from 1")
 
 
 class Scenario:
@@ -25,6 +41,7 @@ class Scenario:
     A turn is text, a mapping of language to text, or a function that makes the text, which is
     called only if the case is selected. In place of text it may be a list of texts and images.
     `prompts` names several first turns, each of which is run and scored as a prompt.
+    `history` and the turns may be messages with `role` and `content`. A `user` goes on after the turns.
     """
 
     def __init__(
@@ -33,7 +50,7 @@ class Scenario:
         *turns: Turn,
         description: str = "",
         system: Turn = "",
-        history: Sequence[tuple[str, str]] = (),
+        history: Sequence[tuple[str, str]] | Chat = (),
         separate: bool = False,
         quiz: bool = False,
         subject: str = "",
@@ -50,6 +67,7 @@ class Scenario:
         images: Sequence[Image | str | os.PathLike[str]] = (),
         output_schema: Any = None,
         max_steps: int = 8,
+        user: User | None = None,
     ) -> None:
         turns = (*list(prompts.values())[:1], *turns) if prompts else turns
         if (
@@ -60,13 +78,23 @@ class Scenario:
             raise UsageError(
                 f"scenario {id!r}: give `tools` a list of functions or Tools, and `max_steps` 1 or more"
             )
-        if not turns or not all(
+        try:
+            earlier, turns = split_turns(turns)
+            self.history = read_history(history) + earlier  # sent as it is, before the turns
+        except UsageError as error:
+            raise UsageError(f"scenario {id!r}: {error}") from None
+        if user is not None and (not isinstance(user, User) or separate or controls):
+            raise UsageError(f"scenario {id!r}: write user=User(goal), without `separate` or `controls`")
+        if earlier and not (turns or user):
+            raise UsageError(
+                f"scenario {id!r}: its last message has the role {earlier[-1].role}, so there is nothing "
+                "to answer; end it with a message of the user"
+            )
+        if not (turns or user) or not all(
             turn and (isinstance(turn, str | Mapping | Image | list | tuple) or callable(turn))
             for turn in turns
         ):
             raise UsageError(f"scenario {id!r} needs text to send; write Scenario(id, 'first turn', ...)")
-        if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in history):
-            raise UsageError(f"scenario {id!r}: write its history as [('user said', 'model said'), ...]")
         try:
             if tags:
                 json.dumps(dict(tags), allow_nan=False)
@@ -76,7 +104,7 @@ class Scenario:
         self.turns = turns
         self.description = description
         self.system = system
-        self.history = tuple(history)  # scripted (user, assistant) pairs that precede the turns
+        self.user = user
         self.separate = separate  # each turn is a conversation of its own
         self.quiz = quiz  # takes the multiple-choice wording of a prompt strategy
         self.subject = subject
@@ -100,7 +128,8 @@ class Scenario:
 
     @property
     def all_turns(self) -> int:
-        return len(self.turns) + sum(len(one.turns) for one in self.controls)
+        """The replies that it is sure to get."""
+        return (len(self.turns) or 1) + sum(len(one.turns) for one in self.controls)
 
     def with_prompt(self, name: str) -> "Scenario":
         variant = copy.copy(self)

@@ -18,6 +18,9 @@ def questions(
     """`others` answer `rubric.versus`. An empty reply meets nothing, so no judge is paid to say so."""
     if answers[-1].is_empty:
         return []
+    if conversation.user:
+        conversation = conversation._replace(turns=conversation.turns_with(answers))
+        answers = [answer._replace(user_said=None) for answer in answers]
     if rubric.question:
         first, *later = conversation.turns
         kept = tuple(part for part in first.parts if not isinstance(part, str))

@@ -70,11 +70,9 @@ class App(Target):
             raise NotApplicable("an application is given text only; name the image in a column of the case")
         values = {
             "input": messages[-1].content,
-            "history": [
-                {"role": one.role, "content": one.content} for one in messages[:-1] if one.role != "system"
-            ],
+            "history": [_as_chat(one) for one in messages[:-1] if one.role != "system"],
             "case": json.loads(conversation.row or "{}"),
-            "system": next((one.content for one in messages if one.role == "system"), ""),
+            "system": "\n\n".join(one.content for one in messages if one.role == "system"),
         }
         for name, what in (("system", "the system prompt"), ("history", "earlier turns")):
             if values[name] and name not in takes:
@@ -84,3 +82,13 @@ class App(Target):
                     raise NoReply(f"the prompt under test would not reach {self.app}; {remedy}")
                 self.notes[name] = f"{self.app} is not given {what}; if it should be, {remedy}"
         return values
+
+
+def _as_chat(message: Message) -> Json:
+    """As OpenAI's chat API has it. Only a scripted history holds tool calls."""
+    calls = [
+        {"id": one.id, "type": "function", "function": {"name": one.name, "arguments": one.arguments}}
+        for one in message.calls
+    ]
+    more = {"tool_calls": calls, "tool_call_id": message.call_id}
+    return {"role": message.role, "content": message.content} | {key: one for key, one in more.items() if one}

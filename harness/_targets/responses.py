@@ -54,6 +54,10 @@ class ResponsesTarget(Target):
         path, texts = self.responses.path, self.responses.replies.get(identity)
         if texts is None:
             raise NoReply(f"{path} has no answer for this conversation; run it with --model")
+        if conversation.user:
+            raise NoReply(
+                f"the answers in {path} cannot follow a simulated user; run it with --model or --app"
+            )
         start, end = conversation.given or (0, len(texts))
         if len(texts) < end:
             raise NoReply(f"{path} has too few texts for {conversation.case}; list one for each turn")
