@@ -44,9 +44,13 @@ def test_a_layer_imports_only_from_those_above_it():
 
 def test_no_modules_import_each_other():
     """Late imports count too, and so do those for type checking and those by name."""
-    paths = {".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path for _, path in modules()}
+    paths = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+        for _, path in modules()
+    }
     graph = {
-        module: {name if name in paths else name.rpartition(".")[0] for name in imports(path)} & paths.keys() - {module}
+        module: {name if name in paths else name.rpartition(".")[0] for name in imports(path)}
+        & paths.keys() - {module}
         for module, path in paths.items()
     }
     assert "harness._broker.fetcher" in graph["harness._broker.broker"]

@@ -71,7 +71,7 @@ class ReplyCache:
         """Learn which long beginnings are sent more than once, and so are worth a provider's cache."""
         for conversation in conversations:
             if prefix := _prefix(conversation):
-                self._prefixes[prefix] += 1 if conversation.separate else len(conversation.turns)
+                self._prefixes[prefix] += 1 if conversation.separate else conversation.most_turns
 
     def shares_prefix(self, conversation: Conversation) -> bool:
         return bool(self._prefixes) and self._prefixes[_prefix(conversation)] > 1
@@ -113,7 +113,7 @@ def shown(messages: tuple[Message, ...]) -> tuple[Message, ...]:
 
 def _prefix(conversation: Conversation) -> int:
     """Names the part of a request that a provider may cache; 0 when it is too short."""
-    start = conversation.turns[0].content.rpartition("\n\n")[0]
+    start = conversation.turns[0].content.rpartition("\n\n")[0] if conversation.turns else ""
     if len(start) + sum(len(message.content) for message in conversation.opening) < _WORTH_CACHING:
         return 0
     return hash((conversation.model, conversation.opening, start))

@@ -92,6 +92,7 @@ class Settings:
     lang: Flag[str] = Flag(
         "CODE", "en, fr, or ko for the prompt strategies", _language, default="en", **_TOML)
     judge: Flag[str | None] = Flag("MODEL", "the model for judged criteria and unreadable answers", **_TOML)
+    user: Flag[str | None] = Flag("MODEL", "the model that plays a simulated user (default: the judge)", **_TOML)
     responses: Flag[Path | None] = Flag("FILE", "score answers made elsewhere", path)
     grades: Flag[Path | None] = Flag("FILE", "your own grades of the replies", path)
     limit: Flag[int | None] = Flag(
@@ -239,7 +240,7 @@ class Settings:
     def to_store(self) -> Json:
         """The flags that ask the same again, on another machine too. Paths are relative to the project."""
         stored = {name: self.flags[name] for name in self.named("What is asked") if name in self.flags}
-        for name in ("limit", "seed", "repeat", "judge"):  # which .env or pyproject.toml may have set
+        for name in ("limit", "seed", "repeat", "judge", "user"):  # which .env or pyproject.toml may have set
             if self.get(name) != FLAGS[name].default:
                 stored[name] = self.get(name)
         stored = {name: value for name, value in stored.items() if name != "model"} | {"lang": self.lang}
@@ -290,7 +291,7 @@ def _rebased(flags: Json, source: Path, target: Path) -> Json:
     def rebase(name: str, value: Any) -> Any:
         if isinstance(value, list):
             return [rebase(name, each) for each in value]
-        if name in ("model", "app", "app_model", "judge", "lang") or not isinstance(value, str):
+        if name in ("model", "app", "app_model", "judge", "user", "lang") or not isinstance(value, str):
             return value
         found = source / os.path.expanduser(value)  # noqa: PTH111 (Path's raises on an unknown user)
         return Path(os.path.relpath(found, target)).as_posix() if os.path.exists(found) else value  # noqa: PTH110

@@ -153,6 +153,7 @@ class Result:
     truncated: bool = False
     replies: tuple[str, ...] = ()  # keys of `Run.replies`, in the order of the turns
     judge_replies: tuple[str, ...] = ()
+    user_replies: tuple[str, ...] = ()  # of a simulated user
     cause: Cause = ""  # of an error or a skip. Decisions read this, and never `detail`
     required: bool = False  # a miss fails the run, whatever the baseline says
     xfail: bool = False  # an xfail mark expects this miss, which excuses it unless the baseline did better

@@ -68,7 +68,9 @@ class RunContext:
             used[result.model].update(result.replies)
         cache, budget = broker.cache, broker.budget
         keys = (
-            {key for result in results for key in result.judge_replies}.union(*used.values())
+            {key for result in results for key in (*result.judge_replies, *result.user_replies)}.union(
+                *used.values()
+            )
             if only_used
             else cache.replies
         )
@@ -76,7 +78,9 @@ class RunContext:
         flags = settings.to_store() | ({"versus": run_plan.versus} if run_plan.versus else {})
         if default_run := not (settings.model or settings.app or settings.responses):
             flags = {
-                name: flags[name] for name in ("judge", "repeat") if name in flags and name in settings.flags
+                name: flags[name]
+                for name in ("judge", "user", "repeat")
+                if name in flags and name in settings.flags
             }
         typed = settings.arguments(
             (*settings.named("What is asked"), "recordings", "baselines", "record"), shown=True

@@ -1,9 +1,8 @@
 """Reads a test function, its marks and its fixtures, as a criterion."""
 
 import inspect
-import sysconfig
 from collections.abc import Collection, Sequence
-from functools import cache
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -108,10 +107,6 @@ def _judged(node: pytest.Item, description: str, fixtures: Collection[str]) -> J
 
 def _is_plugins(fixture: Any) -> bool:
     """An installed plugin's automatic fixture is for ordinary tests. pytest's own stand for setup methods."""
-    file = inspect.getfile(inspect.unwrap(fixture))
-    return file.startswith(_installed()) and not fixture.__module__.startswith("_pytest.python")
-
-
-@cache
-def _installed() -> str:
-    return sysconfig.get_path("purelib")
+    folders = Path(inspect.getfile(inspect.unwrap(fixture))).parts
+    installed = "site-packages" in folders or "dist-packages" in folders
+    return installed and not fixture.__module__.startswith("_pytest.python")

@@ -79,9 +79,10 @@ def keep_shard(items: list[pytest.Item], shard: tuple[int, int]) -> list[pytest.
     part, parts = shard
 
     def opening(task: Task) -> str:
-        first = task.script.turns[0].content if task.criterion.needs_reply else task.unit[2]
         asked = task.conversations()[0]
-        images = [part.digest for part in asked.turns[0].parts if not isinstance(part, str)]
+        turn = asked.turns[0] if asked.turns else Message("user", asked.user.goal if asked.user else "")
+        first = turn.content if task.criterion.needs_reply else task.unit[2]
+        images = [part.digest for part in turn.parts if not isinstance(part, str)]
         beyond_text = [*images, *(tool.spec for tool in asked.tools)]
         return ascii((task.model, [one.content for one in asked.opening], first, *beyond_text))
 
@@ -180,6 +181,8 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
             unknowns.add(
                 "A turn with tools counts as one request: likely it takes two, and at worst max_steps"
             )
+        if task.scenario.user:
+            unknowns.add("A conversation with a simulated user counts as max_turns; it may end sooner")
         if task.combination.judge and "judge_client" in criterion.fixtures:
             unknowns.add(
                 f"{criterion.suite} may ask the judge as it grades, and those requests are not counted"
@@ -237,7 +240,8 @@ def _case(task: Task, so_far: Case | None, description: str) -> Case:
     whole = script.turns if len(messages) == len(script.turns) else tuple(messages)
     return Case(
         *task.unit,
-        task.scripts.clean(task.scenario.description),
+        task.scripts.clean(task.scenario.description)
+        or (f"The user's goal: {script.user.goal}" if script.user else ""),
         shown(whole),
         criteria,
         task.scenario.digest,

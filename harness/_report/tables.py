@@ -49,7 +49,7 @@ def tables(summary: Summary, *, brief: bool) -> Iterator[Table]:
     if summary.scores and not brief:
         if len(summary.suites) > 1:
             yield _by_suites(summary)
-        costs = ("cost_usd", "cost_per_case_usd", "judge_cost_usd")
+        costs = ("cost_usd", "cost_per_case_usd", "judge_cost_usd", "user_cost_usd")
         money = [dollar_column(getattr(entry, name) for entry in summary.scores) for name in costs]
         yield _table("Tokens, cost and speed", [(entry, _usage(entry, money)) for entry in summary.scores])
     for suite in summary.suites if not brief or len(summary.suites) == 1 else ():
@@ -137,7 +137,7 @@ def _by_suite(entry: Entry, suites: Sequence[str]) -> dict[str, str]:
 
 
 def _usage(score: Score, money: Sequence[Callable[[float | None], str]]) -> dict[str, str]:
-    whole, per_case, judge = money
+    whole, per_case, judge, user = money
     cells = {
         "tokens in": _count(score.input_tokens),
         "tokens out": _count(score.output_tokens),
@@ -145,6 +145,7 @@ def _usage(score: Score, money: Sequence[Callable[[float | None], str]]) -> dict
         "cost": whole(score.cost_usd),
         "cost/case": "-" if score.cost_per_case_usd is None else per_case(score.cost_per_case_usd),
         "judge cost": "-" if score.judge_cost_usd == 0 else judge(score.judge_cost_usd),
+        "user cost": "-" if score.user_cost_usd == 0 else user(score.user_cost_usd),
     }
     times = {"latency": score.latency_s, "first token": score.first_token_s}
     return cells | {name: "-" if seconds is None else f"{seconds:.2f}s" for name, seconds in times.items()}

@@ -125,7 +125,7 @@ def join(runs: Sequence[Run]) -> Run:
                 case, criteria={**known.criteria, **case.criteria}, checks={**known.checks, **case.checks}
             )
     kept = ordered(result for samples in criteria.values() for result in samples.values())
-    used = {key for result in kept for key in (*result.replies, *result.judge_replies)}
+    used = {key for result in kept for key in (*result.replies, *result.judge_replies, *result.user_replies)}
     shard = runs[0].shard if len({run.shard for run in runs}) == 1 else None
     present = Counter(key[:4] for key in criteria)
     planned = dict.fromkeys(part for run in runs for part in run.planned)

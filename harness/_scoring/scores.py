@@ -76,6 +76,7 @@ def score(results: Sequence[Result], replies: Mapping[str, Completion], *, anyti
         cost_usd=usage.cost_usd,
         cost_per_case_usd=share(usage.cost_usd, answered),
         judge_cost_usd=judge_cost(results, replies),
+        user_cost_usd=_cost({key for result in results for key in result.user_replies}, replies),
         latency_s=_median([reply.latency_s for reply in used]),
         first_token_s=_median([reply.first_token_s for reply in used]),
         efficiency=None if counted.score is None else share(counted.score * 10_000, usage.tokens),
@@ -90,7 +91,10 @@ def score(results: Sequence[Result], replies: Mapping[str, Completion], *, anyti
 
 
 def judge_cost(results: Iterable[Result], replies: Mapping[str, Completion]) -> float | None:
-    keys = {key for result in results for key in result.judge_replies}
+    return _cost({key for result in results for key in result.judge_replies}, replies)
+
+
+def _cost(keys: Iterable[str], replies: Mapping[str, Completion]) -> float | None:
     return known_sum(reply.cost_usd for reply in replies_of(keys, replies))
 
 

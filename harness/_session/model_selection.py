@@ -97,7 +97,7 @@ class ModelSelection:
         )
 
     def add_supporting_model(self, name: str, settings: Settings, *, live: bool) -> None:
-        """A judge or proposer. It follows --base-url unless it is written as PROVIDER:ID."""
+        """A judge, simulated user or proposer. It follows --base-url unless it is written as PROVIDER:ID."""
         if ":" in name.partition("/")[0]:
             with suppress(UsageError):
                 self._add(name, None, live=live)
@@ -156,7 +156,14 @@ class ModelSelection:
     def _combination(self, settings: Settings, names: Sequence[str], *, live: bool = False) -> Combination:
         options = self._options_of(settings)
         found = Combination(
-            tuple(names), (), options, settings.limit, settings.seed, settings.repeat, settings.judge or None
+            tuple(names),
+            (),
+            options,
+            settings.limit,
+            settings.seed,
+            settings.repeat,
+            settings.judge or None,
+            settings.user or settings.judge or None,
         )
         if settings.responses:
             found = self._answered(found, settings.responses, limited="limit" in settings.flags)
@@ -166,9 +173,10 @@ class ModelSelection:
                 models=tuple(self._entries(settings, names, live=live)),
                 prompts=self._prompts(settings),
             )
-        if found.judge:
-            # A judge that only pyproject.toml or a baseline names must not make a bare `pytest` spend.
-            self.add_supporting_model(found.judge, settings, live=live or "judge" in self.settings.flags)
+        for role in ("judge", "user"):
+            # A model that only pyproject.toml or a baseline names must not make a bare `pytest` spend.
+            if name := settings.get(role):
+                self.add_supporting_model(name, settings, live=live or role in self.settings.flags)
         return found
 
     def _answered(self, found: Combination, path: Path, *, limited: bool) -> Combination:
@@ -237,7 +245,7 @@ class ModelSelection:
     def _only_default_run(self) -> list[Combination]:
         settings = self.settings
         for name in ("refresh", "base_url"):
-            if settings.get(name) and not (settings.judge or settings.record):
+            if settings.get(name) and not (settings.judge or settings.user or settings.record):
                 raise UsageError(f"{spelled(name)} needs a model to ask; add --model NAME")
         asked = self._prompts(settings) if settings.prompt else None
         combinations = self._default_run(asked)

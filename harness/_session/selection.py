@@ -21,6 +21,7 @@ class Combination:
     seed: int = 0
     repeat: int = 1
     judge: str | None = None
+    user: str | None = None  # the model that plays a simulated user
     # With --responses: for each case, the (model, prompt, sample) that answered it.
     answered: Mapping[str, Sequence[tuple[str, str, int]]] | None = None
     markers: tuple[str, ...] = ()  # empty for every eval

@@ -168,7 +168,11 @@ class Session:
         except NotRecorded:
             if not (answers := self._before_refresh(conversation)):
                 raise
-        costly = len(answers) > 1 or answers[0].earlier or len(conversation.turns[0].content) > _LONG_TURN
+        costly = (
+            len(answers) > 1
+            or answers[0].earlier
+            or any(len(one.content) > _LONG_TURN for one in conversation.turns)
+        )
         if costly or len(self._answered) < _ALWAYS_KEPT:
             self._answered[conversation] = answers
         return answers
