@@ -21,9 +21,10 @@ def from_table(
     prompts: Mapping[str, str] | None = None,
     **more: Any,
 ) -> Callable[[Options], list[Scenario]]:
-    """A source for `@ask`. The turns, `history` and the goal of `user` are templates, and `scenario.data` is the row.
+    """A source for `@ask`. The turns are templates, and `scenario.data` is the row.
 
-    `more` goes to each `Scenario`. A case is named ID/ROW, where ID is by default the file's name.
+    `more` goes to each `Scenario`; of it, `history` and the goal of `user` are templates too.
+    A case is named ID/ROW, where ID is by default the file's name.
     """
     source = str(path) if str(path).startswith("hf:") else beside_caller(path)
 

@@ -110,12 +110,12 @@ class _Criterion:
         self._of_judge = columns_in(table, ("judge", "reference")) if asked.templated else set()
         self.columns = columns_in(table, self.checks.values) | self._of_judge if asked.templated else set()
         self._fixed = None if self.columns else self.checks.bound(NO_ROW if asked.templated else None)
-        turns = None if asked.turns_vary else len(asked.turns) or 1
+        turns = None if asked.turns_vary else asked.turn_count()
         if self.turn is not None and not 1 <= self.turn <= (turns or self.turn):
             raise table.error("turn", f"`turn` is {self.turn}; count from 1" + f" to {turns}" * bool(turns))
         if not self.checks.values and "judge" not in table:
             raise table.error(None, f"this criterion checks nothing; add one of judge, {', '.join(CHECKS)}")
-        if "judge" in table and "turn" in table and (self.turn or 1) != turns:
+        if "judge" in table and "turn" in table and (self.turn if asked.user else (self.turn or 1) != turns):
             raise table.error("turn", "the judge rules on the last reply; remove `turn`")
         for key in (key for key in JUDGE_KEYS if key in table and "judge" not in table):
             raise table.error(key, f"`{key}` is for the judge; add `judge:` with what a good reply does")
@@ -125,7 +125,7 @@ class _Criterion:
 
     def applies_to(self, row: Row) -> bool:
         """One check with a filled cell is enough, since an empty cell drops only its own check."""
-        if self.turn and self._asked.turns_vary and self.turn > len(self._asked.turns_of(row)):
+        if self.turn and self._asked.turns_vary and self.turn > self._asked.turn_count(row):
             return False
         filled = self.checks.filled(row) if self.columns else []
         return any(filled) or (self._is_judged(row) if self._of_judge else not filled)

@@ -6,21 +6,22 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
-from harness._authoring.tables import scenario_of
+from harness._authoring.tables import messages_in, scenario_of
 from harness._authoring.yaml_checks import texts
-from harness._authoring.yaml_schema import TOOL_KEYS
+from harness._authoring.yaml_schema import TOOL_KEYS, USER_KEYS
 from harness._checks.json_schema import schema_checker
 from harness._core.errors import UsageError
 from harness._core.files import read_text
 from harness._core.image import Image
-from harness._core.scenario import Scenario
+from harness._core.messages import is_chat, is_message, split_turns
+from harness._core.scenario import Scenario, User
 from harness._core.text import one_line
 from harness._core.tool import Tool
 from harness._core.yaml_file import YamlMapping
 from harness._tables.row import Row, Table
 from harness._tables.table import load_rows, rows_from
 
-_ASKING = ("system", "prompt", "prompts", "turns", "images", "tools")
+_ASKING = ("system", "prompt", "prompts", "turns", "images", "tools", "history", "user")
 NO_ROW = Row(Table("", "", "", ""), {}, (), 0)
 
 
@@ -72,15 +73,25 @@ class Asked:
     def __init__(self, table: YamlMapping) -> None:
         self.table = table
         self.templated = "cases" in table or "prompts" in table
-        if sum(key in table for key in ("prompt", "prompts", "turns")) != 1:
+        asking = sum(key in table for key in ("prompt", "prompts", "turns"))
+        if asking > 1 or not (asking or "user" in table):
             raise table.error(
-                None, "give either `prompt:` with one message, `turns:` with a list of them, or `prompts:`"
+                None,
+                "give either `prompt:` with one message, `turns:` with a list of them, `prompts:`, or a `user:`",
             )
         key = "turns" if "turns" in table else "prompt"
         typed = table.get(key, [])
-        self.turns = [self._turn(key, turn) for turn in (typed if isinstance(typed, list) else [typed])]
+        whole = not isinstance(typed, list) or (key == "prompt" and is_chat(typed))
+        self.turns = [self._turn(key, turn) for turn in ([typed] if whole else typed)]
+        self.user = None
+        if "user" in table:
+            user = table.table("user").fields(USER_KEYS, ("goal",))
+            with at_key(table, "user"):
+                self.user = User(
+                    user.text("goal"), **{name: user.value(name) for name in user.keys() - {"goal"}}
+                )
         self.prompts = {name: self._turn("prompts", turn) for name, turn in table.table("prompts").items()}
-        if not (self.turns or self.prompts):
+        if asking and not (self.turns or self.prompts):
             self._turn(key, "")
         self.system = self._turn("system", table["system"]) if "system" in table else ""
         self.images = texts(table, "images")
@@ -117,6 +128,8 @@ class Asked:
         more: dict[str, Any] = {
             "description": table.text("description"),
             "output_schema": self._output_schema,
+            "history": table.get("history") or (),
+            "user": self.user,
         }
         more["images"] = [Image(table.path.parent / path) for path in self._filled(self.images, row) if path]
         more["tools"] = [self._tool(tool, row) for tool in self.tools]
@@ -124,8 +137,9 @@ class Asked:
             more["tools"] = _tools_of(self._filled(table["tools"], row), row)
         more |= {"max_steps": self.max_steps} if self.max_steps else {}
         if row is None:
-            return Scenario(name, *self.turns, system=self.system, **more)
-        return scenario_of(row, name, self.turns_of(row), self.system, self.prompts, **more)
+            with at_key(table, "id"):
+                return Scenario(name, *self.turns, system=self.system, **more)
+        return scenario_of(row, name, self._turns_of(row), self.system, self.prompts, **more)
 
     @cached_property
     def turns_vary(self) -> bool:
@@ -136,7 +150,13 @@ class Asked:
 
         return bool(column_alone(self.table.get("turns")))
 
-    def turns_of(self, row: Row) -> list[Any]:
+    def turn_count(self, row: Row | None = None) -> int:
+        """The replies that are sure to be given. Messages that only precede a turn get none."""
+        turns = self.turns if row is None else [messages_in(one, row) for one in self._turns_of(row)]
+        with at_key(self.table, "turns" if "turns" in self.table else "id"):
+            return len(split_turns(turns)[1]) or 1
+
+    def _turns_of(self, row: Row) -> list[Any]:
         """With `turns: "{{ chat }}"`, a cell that is a list gives the row's own number of turns."""
         from harness._authoring.templates import column_alone
 
@@ -183,7 +203,8 @@ class Asked:
         )
 
     def _turn(self, key: str, turn: Any) -> Any:
-        if isinstance(turn, str) and turn.strip():
+        is_messages = key in ("prompt", "turns") and (is_chat(turn) or is_message(turn))
+        if is_messages or (isinstance(turn, str) and turn.strip()):
             return turn
         if (
             isinstance(turn, YamlMapping)
@@ -192,5 +213,6 @@ class Asked:
         ):
             return {lang.casefold(): turn.text(lang) for lang in turn}
         raise self.table.error(
-            key, f"each message of {key!r} must be text, or `en:` and `fr:` texts; quote text with ': '"
+            key,
+            f"each message of {key!r} must be text, `{{role, content}}`, or `en:` and `fr:` texts; quote text with ': '",
         )

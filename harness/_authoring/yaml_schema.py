@@ -28,6 +28,8 @@ def _named(part: str) -> Json:
 _TEXT = _typed("string", "number", "boolean")
 _TEXTS = _one_or_list(_TEXT)
 _MESSAGE = {"anyOf": [_TEXT, _only(en=_TEXT, fr=_TEXT, ko=_TEXT)]}
+_WITH_ROLE = _typed("object", required=["role"])
+_MESSAGES = _one_or_list({"anyOf": [_MESSAGE, _WITH_ROLE]})
 _COUNT = _typed("integer", minimum=1)
 # Any of these may be a template, which is a string.
 _OF_KIND: Mapping[Kind, Json] = {
@@ -45,6 +47,7 @@ _OF_KIND: Mapping[Kind, Json] = {
     "as_typed": _typed("object", "array", "string"),
 }
 
+USER_KEYS = {"goal": _TEXT, "max_turns": _COUNT}
 SCENARIO_KEYS: Keys = {
     "id": ("Names the case in results and baselines", _TEXT),
     "description": ("Shown in the report", _TEXT),
@@ -53,9 +56,17 @@ SCENARIO_KEYS: Keys = {
         _typed("string", "array", items=_typed("object")),
     ),
     "system": ("The system message", _MESSAGE),
-    "prompt": ("The user's message", _one_or_list(_MESSAGE)),
+    "prompt": ("The user's message, or a chat that ends with it", _MESSAGES),
     "prompts": ("Templates to compare, by name", _typed("object", additionalProperties=_MESSAGE)),
-    "turns": ("The user's messages, in order", _one_or_list(_MESSAGE)),
+    "turns": ("The user's messages, in order", _MESSAGES),
+    "history": (
+        "Earlier messages, each with `role` and `content`",
+        _typed("array", "string", items=_WITH_ROLE),
+    ),
+    "user": (
+        "Has a model play the user: `goal`, and `max_turns` (default 6)",
+        _only(**USER_KEYS) | {"required": ["goal"]},
+    ),
     "images": ("Files beside this one, sent with the first turn", _TEXTS),
     "tools": ("Scripted tools by name, or a column that holds them", {"anyOf": [_named("tool"), _TEXT]}),
     "output_schema": ("Asks for output that fits this JSON Schema, inline or in a file", _OF_KIND["schema"]),
@@ -111,7 +122,8 @@ def eval_schema() -> Json:
 
     suite = ("The suite and its marker (default: the file's name)", _TEXT)
     scenario = {"$ref": "#/definitions/scenario"}
-    asking = [{"required": [key]} for key in ("prompt", "prompts", "turns")]
+    asking: list[Json] = [{"required": [key]} for key in ("prompt", "prompts", "turns")]
+    asking.append({"required": ["user"], "not": {"anyOf": [*asking]}})
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "An eval of pytest-llm-bench",

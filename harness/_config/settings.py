@@ -92,7 +92,7 @@ class Settings:
     lang: Flag[str] = Flag(
         "CODE", "en, fr, or ko for the prompt strategies", _language, default="en", **_TOML)
     judge: Flag[str | None] = Flag("MODEL", "the model for judged criteria and unreadable answers", **_TOML)
-    user: Flag[str | None] = Flag("MODEL", "the model that plays a simulated user (default: the judge)", **_TOML)
+    user: Flag[str | None] = Flag("MODEL", "the model that plays the user (default: the judge)", **_TOML)
     responses: Flag[Path | None] = Flag("FILE", "score answers made elsewhere", path)
     grades: Flag[Path | None] = Flag("FILE", "your own grades of the replies", path)
     limit: Flag[int | None] = Flag(

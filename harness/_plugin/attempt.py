@@ -78,6 +78,7 @@ class Attempt:
         self._answers: list[Answer] = []
         self._keys: list[str] = []
         self._judge_keys: list[str] = []
+        self._user_keys: list[str] = []
         self._truncated = False
         self._verdict: Verdict | None = None
         self._fields: Json = {}  # of the result
@@ -87,23 +88,30 @@ class Attempt:
 
     def reply(self) -> Reply:
         """The model's reply to the scenario's last turn."""
-        answers = self.answers()
-        self.read(place := min(len(self.task.scenario.turns), len(answers)) - 1)
-        return self._replies(self.task.scenario, answers[: place + 1])[-1]
+        answers = self._own(self.answers())
+        self.read(len(answers) - 1)
+        return self._replies(self.task.scenario, answers)[-1]
 
     def replies(self) -> list[Reply]:
         """The model's reply to each turn."""
-        if len(answers := self.answers()) != (needed := self.task.scenario.all_turns):
+        answers, needed = self.answers(), self.task.scenario.all_turns
+        if len(answers) != needed and not self.task.scenario.user:
             raise NoReply(f"{needed} replies are needed, not {len(answers)}; list one for each turn")
         replies: list[Reply] = []
         for scenario in (self.task.scenario, *self.task.scenario.controls):
-            replies += self._replies(scenario, answers[len(replies) :][: len(scenario.turns)])
+            replies += self._replies(scenario, self._own(answers[len(replies) :], scenario))
         return _Replies(replies, self)
+
+    def _own(self, answers: list[Answer], scenario: Scenario | None = None) -> list[Answer]:
+        """Without those that follow for a control."""
+        scenario = scenario or self.task.scenario
+        return answers if scenario.user else answers[: len(scenario.turns)]
 
     def _replies(self, scenario: Scenario, answers: Sequence[Answer]) -> list[Reply]:
         """Fewer answers than turns are those of the last turns, as --responses may give them."""
         replies: list[Reply] = []
-        for answer, turn in zip(answers, self.task.scripts[scenario].turns[-len(answers) :], strict=True):
+        turns = [*self.task.scripts[scenario].turns, *(one.user_said for one in answers if one.user_said)]
+        for answer, turn in zip(answers, turns[-len(answers) :], strict=True):
             previous = replies[-1] if replies and not scenario.separate else None
             replies.append(as_reply(answer, turn.content, previous, self._findings))
         return replies
@@ -163,15 +171,16 @@ class Attempt:
         if task.example:
             texts = task.example.texts * (task.scenario.all_turns if len(task.example.texts) == 1 else 1)
             own = self._answers = [Answer("", Completion(text)) for text in texts]
+            if user := task.script.user:  # the goal stands for what the user would have said
+                scripted, said = len(task.scenario.turns), Message("user", user.goal)
+                own[scripted:] = [one._replace(user_said=said) for one in own[scripted:]]
         else:
             conversation, *controls = task.conversations()
             own = self._ask(conversation)
             pairs = zip(controls, task.scenario.controls, strict=True)
             self._answers = [*own, *(answer for pair in pairs for answer in self._ask(*pair))]
         if rubric := task.rubric:
-            found = self._verdict = self._judge(
-                rubric, task.conversations()[0], own[: len(task.scenario.turns)]
-            )
+            found = self._verdict = self._judge(rubric, task.conversations()[0], self._own(own))
             if task.criterion.second_opinion:
                 self._fields |= {"judge_met": found.met, "judge_reason": found.reason}
             else:
@@ -231,6 +240,7 @@ class Attempt:
             truncated=self._truncated,
             replies=tuple(self._keys),
             judge_replies=tuple(self._judge_keys),
+            user_replies=tuple(self._user_keys),
             cause=cause,
             required="required" in task.criterion.markers,
             traceback=clean(error.traceback) if isinstance(error, AppCrashed) else "",
@@ -275,6 +285,7 @@ class Attempt:
             raise
         for answer in answers:
             self._keys += answer.keys
+            self._user_keys += answer.user_keys
             self._truncated |= answer.completion.truncated
         return answers
 
@@ -303,7 +314,7 @@ class Attempt:
         opening = (*asked.opening, *(one._replace(content=clean(one.content)) for one in history))
         given = (len(self._keys), len(self._keys) + 1)
         (answer,) = self._ask(
-            asked._replace(opening=opening, turns=(Message("user", clean(text)),), given=given)
+            asked._replace(opening=opening, turns=(Message("user", clean(text)),), given=given, user=None)
         )
         return answer
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -13,7 +13,7 @@ from harness._config.prompts import Prompt
 from harness._core.conversation import Conversation
 from harness._core.errors import UsageError
 from harness._core.image import Image
-from harness._core.scenario import Options, Scenario, Turn, parts_of
+from harness._core.scenario import Options, Scenario, Turn, User, parts_of
 from harness._core.text import encodable
 from harness._core.tool import OfferedTool, as_json, offered, schema_text
 from harness._core.types import FLOOR, Message
@@ -34,6 +34,7 @@ class Script:
     turns: tuple[Message, ...]
     tools: tuple[OfferedTool, ...]
     output_schema: str
+    user: User | None
 
 
 class Scripts:
@@ -57,21 +58,25 @@ class Scripts:
         return self._made.get(scenario) or self._made.setdefault(scenario, self._make(scenario))
 
     def _make(self, scenario: Scenario) -> Script:
-        history = tuple(
-            Message(role, self.clean(text))
-            for pair in scenario.history
-            for role, text in zip(("user", "assistant"), pair, strict=True)
+        history = [one._replace(content=self.clean(one.content)) for one in scenario.history]
+        turns = tuple(
+            self._message(turn, () if at else scenario.images) for at, turn in enumerate(scenario.turns)
         )
-        first, *rest = scenario.turns
-        turns = (self._message(first, scenario.images), *map(self._message, rest))
         system = self._message(scenario.system) if scenario.system else Message("system", "")
+        while history and history[0].role == "system":  # so that the judge and an application get it too
+            system = system._replace(
+                content="\n\n".join(filter(None, (system.content, history.pop(0).content)))
+            )
+        user = scenario.user and replace(scenario.user, goal=self.clean(scenario.user.goal))
         try:
+            if scenario.images and not turns:
+                raise UsageError("images are sent with the first turn; add one")
             if system.parts:
                 raise UsageError("a system prompt cannot hold an image; put it in a turn")
             tools, schema = _checked_tools(scenario), _checked_schema(scenario.output_schema)
         except UsageError as error:
             raise UsageError(f"scenario {scenario.id!r}: {error}") from None
-        return Script(self.clean(scenario.id), system.content, history, turns, tools, schema)
+        return Script(self.clean(scenario.id), system.content, tuple(history), turns, tools, schema, user)
 
     def _message(self, turn: Turn, images: Sequence[Image] = ()) -> Message:
         parts = [
@@ -226,6 +231,9 @@ class Task:
                     max_steps=scenario.max_steps,
                     row=row,
                     tests_system=bool(under_test),
+                    user=script.user,
+                    user_model=(script.user and (self.model if self.is_floor else self.combination.user))
+                    or "",
                 )
             )
             start = end

@@ -26,7 +26,18 @@ from harness._scoring.types import Unit
 
 FORMAT = 3
 _HEADER = "About"  # sorts before the other names, which start with "["
-_HOW_ASKED = ("app", "app_model", "base_url", "prompt", "temperature", "judge", "repeat", "grades", "versus")
+_HOW_ASKED = (
+    "app",
+    "app_model",
+    "base_url",
+    "prompt",
+    "temperature",
+    "judge",
+    "user",
+    "repeat",
+    "grades",
+    "versus",
+)
 _LIMIT_MB = 512
 _LONGEST_ANSWER = 20_000  # characters of an application's answer that are kept
 _REPLACED = "replaced, since the question or the rules changed"

@@ -44,9 +44,10 @@ class Score(Tally):
     output_tokens: int | None  # includes reasoning
     reasoning_tokens: int | None
     reasoning_share: float | None  # of the output tokens
-    cost_usd: float | None  # without the judge
+    cost_usd: float | None  # without the judge and the simulated user
     cost_per_case_usd: float | None  # for one sample
     judge_cost_usd: float | None  # 0 when no judge was asked
+    user_cost_usd: float | None  # of the simulated user
     latency_s: float | None  # the median reply
     first_token_s: float | None  # the median reply
     efficiency: float | None  # score x 10,000 / total tokens

@@ -161,7 +161,7 @@ def _check_fit(conversation: Conversation, model: Model) -> None:
     )
     needed = likely_input([*conversation.opening, *turns], model)
     needed += sum(likely_tokens(tool.spec.description + tool.spec.parameters) for tool in conversation.tools)
-    needed += min(conversation.likely_output, model.max_tokens) * len(turns)
+    needed += min(conversation.likely_output, model.max_tokens) * (len(turns) or 1)
     if needed > model.window:
         raise NotApplicable(
             f"needs about {needed:,} tokens; the context window of {model.name} is {model.window:,}"

@@ -28,7 +28,7 @@ RESPONDERS: dict[str, Callable[[str], str]] = {
 
 
 def open_responder(conversation: Conversation, fetch: Fetch) -> AbstractAsyncContextManager[Respond]:
-    """As `Target.open`. It needs no broker, so it runs where the test does."""
+    """As `Target.open`. It needs no broker, so it runs where the test does. It also plays the user."""
 
     async def respond(messages: tuple[Message, ...]) -> Answer:
         return Answer("", Completion(RESPONDERS[conversation.model](messages[-1].content)))
