@@ -77,7 +77,7 @@ class Asked:
         if asking > 1 or not (asking or "user" in table):
             raise table.error(
                 None,
-                "give either `prompt:` with one message, `turns:` with a list of them, `prompts:`, or a `user:`",
+                "give either `prompt:` with one message, `turns:` with a list, `prompts:` or `user:`",
             )
         key = "turns" if "turns" in table else "prompt"
         typed = table.get(key, [])
@@ -214,5 +214,6 @@ class Asked:
             return {lang.casefold(): turn.text(lang) for lang in turn}
         raise self.table.error(
             key,
-            f"each message of {key!r} must be text, `{{role, content}}`, or `en:` and `fr:` texts; quote text with ': '",
+            f"each message of {key!r} must be text, `{{role, content}}`, or `en:` and `fr:` texts; "
+            "quote text with ': '",
         )

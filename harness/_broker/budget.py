@@ -8,6 +8,7 @@ from harness._core.errors import OverBudget
 from harness._core.text import dollars
 
 _ROUNDING = 1e-9
+_FAR = 10  # the cap is far while it would hold even if the bills were this many times the worst case
 
 
 class Budget:
@@ -55,6 +56,10 @@ class Budget:
     @property
     def left(self) -> float:
         return self.cap - self.spent - self._assumed
+
+    def is_far_from(self, worst: float | None) -> bool:
+        """Whether a call with a known price may go out before any bill has confirmed that price."""
+        return bool(worst and (self._reserved + worst) * _FAR <= self.left)
 
     def highest_cost(self, model: str) -> float:
         return self._most_expensive.get(model, 0)
@@ -119,7 +124,7 @@ class Budget:
 
     def _must_wait_for_a_bill(self, model: str, worst: float | None) -> bool:
         """Send one request first, to learn the real cost before going concurrent."""
-        if model in self._most_expensive:
+        if model in self._most_expensive or self.is_far_from(worst):
             return False
         nothing_known = worst is None and not self._most_expensive
         return bool(self._in_flight.total() if nothing_known else self._in_flight[model])

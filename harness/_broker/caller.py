@@ -16,6 +16,7 @@ from harness._broker.truncation import TruncationDetector
 from harness._broker.worst_cost import WorstCost, is_about, reached, with_limit
 from harness._config.settings import DEFAULT_MAX_COST, Settings
 from harness._core.errors import Fault, NoReply
+from harness._core.spill import SpillDict
 from harness._core.types import Completion, Model, Provider, Request
 from harness._protocols.connection import Connection
 from harness._protocols.prices import priced, prices_for
@@ -42,7 +43,7 @@ def _group(request: Request) -> str:
 
 
 class Caller:
-    def __init__(self, settings: Settings, replies: dict[str, Completion]) -> None:
+    def __init__(self, settings: Settings, replies: SpillDict[Completion]) -> None:
         self.settings, self._replies = settings, replies
         self.budget = Budget(DEFAULT_MAX_COST if settings.max_cost is None else settings.max_cost)
         self.in_flight = 0
@@ -135,8 +136,10 @@ class Caller:
         model = request.model
         if model.name in self._served and prices_for(model) is None:
             model = replace(model, id=self._served[model.name])
-        worst = WorstCost(replace(request, model=model), islice(reversed(self._replies.values()), _RECENT))
+        worst = WorstCost(replace(request, model=model), islice(self._replies.latest_values(), _RECENT))
         most = worst.cost()
+        if self.budget.is_far_from(most):
+            self.limiter(model.provider).open()
         if most and worst.takes_limit:
             share = self.budget.left / self.limiter(model.provider).most
             wanted = min(

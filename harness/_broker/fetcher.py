@@ -80,7 +80,7 @@ class Fetcher:
             return key, reply
         if not live:
             raise self.cache.not_recorded(conversation, request)
-        replies = len(conversation.turns) * (3 if conversation.tools or request.app_call else 1)
+        replies = conversation.most_turns * (3 if conversation.tools or request.app_call else 1)
         if replies > 1 and not self.cache.journal.holding(key, request.model):
             guess = (worst_cost_of(request, batch=True) or 0) if self.cache.settings.batch else None
             await self.caller.budget.start(conversation, request.model.name, replies, guess)

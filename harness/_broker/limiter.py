@@ -10,7 +10,7 @@ _ROUNDS_TO_GROW = 3
 class Limiter:
     def __init__(self, most: int) -> None:
         self.most = most
-        self._limit = 1  # until the first reply, so that a bad key costs one call
+        self._limit = 1  # until it is opened, so that a bad key costs one call
         self._opened = False
         self._in_flight = 0
         self._successes = 0
@@ -32,11 +32,15 @@ class Limiter:
         """Seconds until the provider wants to hear from us again."""
         return max(self._paused_until - time.monotonic(), 0)
 
-    def succeeded(self) -> None:
-        self._successes += 1
+    def open(self) -> None:
         if not self._opened:
             self._limit, self._opened = self.most, True
-        elif self._successes >= self._limit * _ROUNDS_TO_GROW:
+            self._admit()
+
+    def succeeded(self) -> None:
+        self._successes += 1
+        self.open()
+        if self._successes >= self._limit * _ROUNDS_TO_GROW:
             self._limit, self._successes = min(self._limit + 1, self.most), 0
 
     def throttled(self, retry_after: float | None) -> None:

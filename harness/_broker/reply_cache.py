@@ -12,6 +12,7 @@ from harness._broker.recordings import Recordings
 from harness._config.settings import Settings
 from harness._core.conversation import Conversation
 from harness._core.errors import NotRecorded
+from harness._core.spill import SpillDict
 from harness._core.text import clip
 from harness._core.types import Completion, Message, Model, Request
 from harness._protocols.prices import priced
@@ -32,8 +33,8 @@ class ReplyCache:
         self.recordings = Recordings.of(settings)
         self.locks = Locks(settings.recordings)
         self.journal = Journal(settings, live, test_args, self.recordings)
-        self.replies: dict[str, Completion] = {}
-        self.sent: dict[str, tuple[Message, ...]] = {}  # what each reply answers, as reports show it
+        self.replies = SpillDict[Completion]()
+        self.sent = SpillDict[tuple[Message, ...]]()  # what each reply answers, as reports show it
         self.unrecorded = 0
         self._prefixes: Counter[int] = Counter()
 

@@ -60,7 +60,7 @@ class SpillList(Collection[T]):
         return self._size
 
     def __contains__(self, value: object) -> bool:
-        return value in iter(self)
+        return any(one == value for one in self)
 
     def _read(self, stored: list[T] | int) -> list[T]:
         return self._file.read(stored) if isinstance(stored, int) and self._file else stored  # type: ignore[return-value]
@@ -78,6 +78,9 @@ class SpillDict(Mapping[str, T]):
             return self[key]
         stored = value if len(self._stored) < IN_MEMORY else self._file.write(value)
         return value if self._stored.setdefault(key, stored) is stored else self[key]
+
+    def latest_values(self) -> Iterator[T]:
+        return map(self.__getitem__, reversed(self._stored))
 
     def __getitem__(self, key: str) -> T:
         stored = self._stored[key]

@@ -1,7 +1,7 @@
 """What a plan would take, without sending anything."""
 
 from collections import defaultdict
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from statistics import fmean
 
@@ -9,12 +9,13 @@ from harness._broker.worst_cost import worst_cost
 from harness._core.conversation import Answer, Conversation, ToolsNeeded
 from harness._core.errors import NoReply, NotApplicable
 from harness._core.tokens import likely_input_of, most_input_of
-from harness._core.types import Completion, Model, Request
+from harness._core.types import Completion, Message, Model, Request
 from harness._protocols.prices import BATCH_SHARE, cost_of, prices_for
 from harness._session import judging
 from harness._session.loop import converse, run_now
 from harness._session.plan import Plan
 from harness._targets.roster import Roster
+from harness._targets.target import Fetch, Respond
 
 _LIKELY_REASONING = 1000  # tokens a reply, for a model that is asked to reason and has no recordings yet
 
@@ -73,14 +74,25 @@ class _DryRun:
 
     def count(self, conversation: Conversation, unwritten: int = 0) -> tuple[list[Answer], int]:
         """The answers, and the most tokens that those still to be written could take."""
-        if self.roster.target_of(conversation).must_run:
+        # Whether a simulated user's replies to an application are recorded shows only as it runs.
+        bounded = conversation.user and self.roster.settings.estimate
+        if self.roster.target_of(conversation).must_run and not bounded:
             return [], 0
-        requests, self._unwritten = self.requests[conversation.model], unwritten
+        self._unwritten = unwritten
         try:
-            return run_now(converse(conversation, self.roster.open, self._fetch)), self._unwritten
+            return run_now(converse(conversation, self._open, self._fetch)), self._unwritten
         except NotApplicable:
-            requests.skipped += 1
+            self.requests[conversation.model].skipped += 1
             return [], 0
+
+    def _open(self, conversation: Conversation, fetch: Fetch) -> AbstractAsyncContextManager[Respond]:
+        if not (target := self.roster.target_of(conversation)).must_run:
+            return target.open(conversation, fetch)
+
+        async def respond(messages: tuple[Message, ...]) -> Answer:
+            return Answer("", _filler(str(hash(conversation)), conversation))
+
+        return nullcontext(respond)
 
     async def _fetch(self, conversation: Conversation, request: Request) -> tuple[str, Completion]:
         requests, model = self.requests[conversation.model], request.model
@@ -97,7 +109,12 @@ class _DryRun:
             most += 0 if conversation.separate else self._unwritten
             requests.new[key] = (likely_input_of(request), most, conversation.likely_output, steps)
         self._unwritten += model.max_tokens
-        return "", Completion(key.ljust(4 * conversation.likely_output, "x"))
+        return "", _filler(key, conversation)
+
+
+def _filler(start: str, conversation: Conversation) -> Completion:
+    """`start` keeps the requests that follow it apart from those of other conversations."""
+    return Completion(start.ljust(4 * conversation.likely_output, "x"))
 
 
 def _price(requests: _Requests, share: float) -> Estimate:
