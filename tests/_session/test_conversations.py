@@ -5,8 +5,8 @@ import json
 import pytest
 from chat_server import Raw, completion
 
-from harness import Scenario, User
 from harness._core.errors import UsageError
+from harness._core.scenario import Scenario, User
 
 SYSTEM, HELLO = {"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hello"}
 OFFER, ORDER = {"role": "assistant", "content": "Yes?"}, {"role": "user", "content": "007"}
@@ -65,6 +65,7 @@ def test_messages_keep_their_roles(project, server):
         - {id: plain, prompt: [{role: user, content: A}, {role: user, content: B}], criteria: *any}
         """,
     )
+    server.reply = completion("ANSWER: B")
     project.live(server).assert_outcomes(passed=8)
     assert sorted(map(said, server.requests), key=str) == sorted(
         [
@@ -78,14 +79,14 @@ def test_messages_keep_their_roles(project, server):
         ],
         key=str,
     )
-    assert any(body["messages"][1].get("tool_calls") == [CALL] for body in server.requests)
+    assert any(body["messages"][-3:][0].get("tool_calls") == [CALL] for body in server.requests)
 
 
 @pytest.mark.parametrize(
     ("make", "problem"),
     [
         (lambda: Scenario("s", [HELLO, OFFER]), "last message has the role assistant"),
-        (lambda: Scenario("s", [{"role": "usr", "content": "Hi"}]), "did you mean 'user'"),
+        (lambda: Scenario("s", [{"role": "usr", "content": "Hi"}]), "did you mean user"),
         (lambda: Scenario("s", [HELLO, {"role": "user"}]), "cannot read the message"),
         (lambda: Scenario("s", "Hi", history="Hello"), "cannot read the message"),
         (lambda: Scenario("s", [{"role": "user", "content": [{"type": "image_url"}]}]), "cannot read"),
@@ -105,19 +106,19 @@ def test_a_simulated_user_is_bounded_recorded_and_priced_apart(project, server):
     project.live(server, *flags, "--estimate").stdout.re_match_lines([r"m +0 +12 ", r"u +0 +12 "])
     project.live(server, *flags).assert_outcomes(passed=6)
     asked = {model: [one for one in server.requests if one["model"] == model] for model in "muj"}
-    assert [len(asked[model]) for model in "muj"] == [6, 9, 3]
+    assert [len(asked[model]) for model in "muj"] == [4, 9, 3]  # the three open alike, which is paid for once
     assert not any(word in json.dumps(asked["u"]) for word in ("SECRET", "HIDDEN"))
     assert "How can I help?" in json.dumps(asked["u"][0])
     assert "Get a refund" not in json.dumps(asked["m"])
     assert all("I want a refund" in json.dumps(one) for one in asked["j"])
     (score,) = project.summary()["scores"]
     assert [score[f"{who}cost_usd"] for who in ("", "user_", "judge_")] == pytest.approx(
-        [0.006, 0.009, 0.003]
+        [0.004, 0.009, 0.003]
     )
 
     project.live(server, *flags, "--snapshot-update")
     project.run("--replay", "-n2").assert_outcomes(passed=6)
-    assert len(server.requests) == 18
+    assert len(server.requests) == 16
 
     server.reply = lambda body: (
         "Again" if body["model"] == "j" else "No"
