@@ -19,6 +19,7 @@ from harness._config.suites import find_suites
 from harness._core.errors import UsageError
 from harness._core.files import read_text
 from harness._core.lock import locked
+from harness._core.secrets import hide
 from harness._core.text import clip, encodable, json_line, one_line, plural
 from harness._core.types import Json, Result, Run
 from harness._scoring.cases import Cases, CaseScore, by_case
@@ -110,7 +111,7 @@ class Baseline(dict[str, dict[Unit, CaseScore]]):
 
 def reply_reference(key: str, text: str) -> str:
     """A refresh records another reply under the same key, so the text's digest tells which is meant."""
-    return f"{key.partition('-')[0]}:{_digest(text)}"
+    return f"{key.partition('-')[0]}:{_digest(hide(text))}"
 
 
 def reply_digests(result: Result, run: Run) -> tuple[list[str], list[str], list[str]]:
@@ -118,7 +119,7 @@ def reply_digests(result: Result, run: Run) -> tuple[list[str], list[str], list[
     drawn: list[str] = []
     answers: list[str] = []
     judged: list[str] = []
-    for keys, digests in ((result.replies, drawn), (result.judge_replies, judged)):
+    for keys, digests in ((result.replies + result.user_replies, drawn), (result.judge_replies, judged)):
         for key, reply in ((key, run.replies[key]) for key in keys if key in run.replies):
             if reply.source != "app":
                 calls = [(one.name, one.arguments) for one in reply.tool_calls]
@@ -225,7 +226,9 @@ def _note_replies(case: CaseScore, run: Run) -> None:
 
 def _references(keys: Iterable[str], run: Run) -> list[str]:
     replies = {key: run.replies[key] for key in keys if key in run.replies}
-    answers = [f"text:{clip(one.text, _LONGEST_ANSWER)}" for one in replies.values() if one.source == "app"]
+    answers = [
+        f"text:{clip(hide(one.text), _LONGEST_ANSWER)}" for one in replies.values() if one.source == "app"
+    ]
     return answers or [
         reply_reference(key, one.text) for key, one in replies.items() if one.source == "model"
     ]
