@@ -25,13 +25,14 @@ class WorstCost:
     """Of one request. `recent` are the run's replies, newest first, since the request may continue one."""
 
     def __init__(self, request: Request, recent: Iterable[Completion] = (), *, batch: bool = False) -> None:
-        self._request, self._batch = request, batch
+        self._batch = batch
         model, call, protocol = request.model, request.app_call, protocol_of(request)
         body = call.body if call else model.extra_body
         self._asked = asked = AppRequest(protocol.as_chat(body))
         self._words = f"{model.id} {dump(dict(body))}"
         self._server_tools = asked.server_tools or model.id.endswith(":online")
-        self.is_priced = not isinstance(protocol, Opaque) and prices_for(model) is not None
+        self._model = replace(model, prices=prices_for(model))  # looked up once, since the list is slow
+        self.is_priced = self._model.prices is not None and not isinstance(protocol, Opaque)
         limit = protocol.token_limit(body) if call else model.max_tokens
         self.most_output = limit or 0  # for each choice, where an application asks for several
         self.is_unlimited = bool(call and not limit and protocol.generates and self.is_priced)
@@ -74,9 +75,9 @@ class WorstCost:
             ways.append({"cache_write_tokens": tokens_in, "cache_write_1h_tokens": tokens_in})
         if re.search('(?i)"(input_)?audio["/]', self._words):
             ways.append({"input_audio_tokens": tokens_in, "output_audio_tokens": tokens_out})
-        if "image" in self._request.model.id:
+        if "image" in self._model.id:
             ways.append({"output_image_tokens": tokens_out})
-        model, tier = self._request.model, self._asked.tier
+        model, tier = self._model, self._asked.tier
         return max(price_of(model, plain | way, tier, batch=self._batch) or 0 for way in ways)
 
     def limit_within(self, usd: float) -> int | None:

@@ -57,6 +57,7 @@ class Gemini(Protocol):
         partial.model = as_text(body.get("modelVersion")) or partial.model
         partial.error = body if body.get("error") else partial.error
         if "promptTokenCount" in (counts := as_object(body.get("usageMetadata"))):
+            partial.present = True
             partial.usage["usageMetadata"] = counts  # a later one may leave out what an earlier one guessed
         tier = as_text(counts.get("serviceTier") or counts.get("trafficType")).removeprefix("ON_DEMAND")
         partial.note_tier({"service_tier": tier.lstrip("_")})

@@ -28,7 +28,7 @@ _COUNTS = {
     "output_reasoning_tokens": "reasoning_tokens",
 }
 # What may follow a listed name in a model's id: a date or a revision.
-_REVISION = r"([-@](latest|preview|20\d{6}|(20\d\d-)?\d\d-(20)?\d\d|00\d|v\d)|:\d+k?)*"
+_REVISION = r"([-@](latest|default|preview|customtools|20\d{6}|(20\d\d-)?\d\d-(20)?\d\d|00\d|v\d)|:\d+k?)*"
 # Mistral's replies repeat the alias, which the price list still takes for Large 2.
 _SERVED_BY = {"mistral-large-latest": "mistral-large-2512"}
 
