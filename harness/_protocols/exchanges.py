@@ -17,7 +17,7 @@ from harness._protocols.app_calls import read_call, write_reply
 from harness._protocols.catalogue import Catalogue
 from harness._protocols.faults import fault
 from harness._protocols.presets import address_of, is_provider_host, public
-from harness._protocols.protocols import VERTEX_PROJECT, Protocol, protocol_at
+from harness._protocols.protocols import VERTEX_PROJECT, Protocol, SendingProtocol, protocol_at
 from harness._protocols.reader import MAX_STREAM_MB, Reader
 from harness._protocols.wire import as_text, load
 
@@ -150,9 +150,12 @@ class ExchangeReader(Reader):
         try:
             reply = Completion("") if self._opaque and self._ok else super().result()
         except Fault as failure:
-            if not (self._request.model.from_app and self._is_answer(failure)):
+            if self._is_unknown_shape():
+                reply = Completion("")
+            elif self._request.model.from_app and self._is_answer(failure):
+                reply = Completion("", input_tokens=0, output_tokens=0, cost_usd=0, cost_origin="priced")
+            else:
                 raise
-            reply = Completion("", input_tokens=0, output_tokens=0, cost_usd=0, cost_origin="priced")
         headers = {"content-type": "application/octet-stream"} | {
             name: value for name, value in self._headers.items() if not re.fullmatch(_NOT_KEPT, name)
         }
@@ -163,6 +166,12 @@ class ExchangeReader(Reader):
                 is_open = self._streamed and not text.endswith(("\n\n", "\r\n\r\n", "\r\r"))
                 return replace(reply, raw=text.rstrip() + "\n\n" if is_open and not self._opaque else text)
         return replace(reply, raw=base64.b64encode(self._content).decode(), raw_base64=True)
+
+    def _is_unknown_shape(self) -> bool:
+        """Whole JSON that the protocol finds nothing in. It was paid for, and the application may read it."""
+        if isinstance(self._protocol, SendingProtocol) or self._partial.present or self._partial.error:
+            return False
+        return self._ok and not self._in_pieces and bool(load(bytes(self._content)))
 
     def _is_answer(self, failure: Fault) -> bool:
         if self._opaque and (300 <= self._status < 400 or self._status in (404, 405, 410)):

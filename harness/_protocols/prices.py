@@ -34,7 +34,7 @@ _SERVED_BY = {"mistral-large-latest": "mistral-large-2512"}
 
 
 def prices_for(model: Model) -> Prices | None:
-    """The model's own prices, else the list prices of a hosted preset. None is unknown, not free."""
+    """The model's own prices, else the list's for its address. None is unknown, not free."""
     if model.prices:
         return model.prices
     endpoint = server_of(model.provider)
@@ -102,9 +102,8 @@ def priced(
     }
     # A name can be an alias at the provider, which then bills the model that answered.
     served = replace(model, id=reply.served_model or model.id)
-    if prices_for(served) is None or model.id.endswith(
-        (":free", "cloud")
-    ):  # the served name lacks these tags
+    is_tagged = model.id.endswith((":free", "cloud"))  # the served name lacks these
+    if is_tagged or prices_for(served) is None:
         served = model
     cost = price_of(served, units, tier or {}, batch=reply.batch)
     return reply if cost is None else replace(reply, cost_usd=cost, cost_origin="priced")

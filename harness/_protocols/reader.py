@@ -9,7 +9,7 @@ from typing import Any
 from harness._core.errors import Fault
 from harness._core.parts import ToolCall
 from harness._core.text import encodable, one_line
-from harness._core.types import Completion, Request
+from harness._core.types import Completion, Json, Request
 from harness._protocols.faults import AGAIN, fault, from_error, refused_call
 from harness._protocols.prices import priced_reply
 from harness._protocols.protocols import protocol_of
@@ -131,7 +131,10 @@ class Reader:
         return failure
 
     def _usage(self) -> Completion:
-        return priced_reply(self._protocol, self._partial, self._request.model, batch=self._batch)
+        try:
+            return priced_reply(self._protocol, self._partial, self._request.model, batch=self._batch)
+        except KeyError:  # another package's protocol, given a reply with no counts
+            return Completion("", batch=self._batch)
 
     def _finish(self) -> str | None:
         word = re.split("[: ]", self._partial.finish.casefold())[0]  # Gemini: "content_filter: OTHER"
@@ -187,6 +190,12 @@ class Reader:
             text = encodable(text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass"))
         return text
 
+    def _read_event(self, event: Json) -> None:
+        try:
+            self._protocol.read(self._partial, event)
+        except (LookupError, TypeError):  # another package's protocol, given a shape that it did not expect
+            self._partial.error = self._partial.error or (event if event.get("error") else None)
+
     def _read_body(self, data: bytes) -> Any:
         """Returns the error in it, if any: its JSON, or else its text."""
         if self._ok and data.lstrip().startswith((b"data:", b"event:", b":")):  # under another content type
@@ -197,7 +206,7 @@ class Reader:
         events = list(self._protocol.events(data))
         readable = [event for event in events if isinstance(event, dict)]
         for event in readable:
-            self._protocol.read(self._partial, event)
+            self._read_event(event)
         if not self._ok:
             return body if isinstance(body := load(data), dict | list) else data.decode(errors="replace")
         if events and not readable:
@@ -223,7 +232,7 @@ class Reader:
         # An event may span several lines, and some servers put no blank line between events.
         self._event.append(data)
         if isinstance(event := load(b"\n".join(self._event)), dict):
-            self._protocol.read(self._partial, {"error": event} if name == b"error" else event)
+            self._read_event({"error": event} if name == b"error" else event)
             self._event.clear()
         elif len(self._event) > 200:
             self._garbled = True

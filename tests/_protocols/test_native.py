@@ -1,4 +1,4 @@
-"""Gemini, Bedrock, Ollama and Cohere in their own protocols, and a protocol from another package."""
+"""Gemini, Bedrock, Ollama and Cohere in their own protocols."""
 
 import base64
 import json
@@ -14,6 +14,7 @@ from harness._broker.worst_cost import WorstCost, with_limit
 from harness._core.errors import Fault, NoReply
 from harness._core.parts import AppCall
 from harness._protocols.app_calls import read_call, redirect
+from harness._protocols.exchanges import ExchangeReader
 from harness._protocols.protocols import protocol_at, protocol_of
 from harness._protocols.reader import Reader
 
@@ -139,6 +140,17 @@ def test_an_error_inside_a_stream_is_a_fault():
     ):
         with pytest.raises(Fault, match="Slow down"):
             read(asking(url, body), *response)
+
+
+def test_a_reply_in_an_unknown_shape_is_kept_and_its_cost_is_unknown(monkeypatch):
+    url, body, *_ = CHATS[-1]
+    headers, content = made.whole({"reply": "Paris"})
+    for _ in range(2):
+        reader = ExchangeReader(request := asking(url, body), 200, headers, ())
+        reader.feed(content)
+        assert (reader.result().raw, reader.result().cost_usd) == (content.decode(), None)
+        monkeypatch.setattr(protocol_of(request), "read", lambda partial, body: body["said"])
+        monkeypatch.setattr(protocol_of(request), "usage", lambda partial: partial.usage["in"])
 
 
 def test_real_exchanges_are_read(shared_data):
