@@ -40,6 +40,9 @@ if TYPE_CHECKING:
     from harness._scoring.scores import tallies as tallies
     from harness._tables.row import Row as Row
     from harness._tables.table import load_rows as load_rows
+    from harness._text.negation import has_negation as has_negation
+    from harness._text.numbers import read_number as read_number
+    from harness._text.prose import split_clauses as split_clauses
 
 # Loaded on first use: pytest imports this package in every project, opted in or not.
 _MODULES = {
@@ -64,6 +67,9 @@ _MODULES = {
     "_kits.notes": "Notes",
     "_tables.row": "Row",
     "_tables.table": "load_rows",
+    "_text.negation": "has_negation",
+    "_text.numbers": "read_number",
+    "_text.prose": "split_clauses",
     "_plugin.attempt": "Trial",
     "_protocols.protocols": "Protocol register_protocol",
     "_protocols.wire": "PartialReply",

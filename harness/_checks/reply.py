@@ -19,6 +19,7 @@ from harness._core.parts import Call
 from harness._core.text import one_line, plural, suggest
 from harness._core.types import Completion
 from harness._text import prose
+from harness._text.negation import is_denied
 from harness._text.numbers import last_number
 
 Number = int | float | Decimal | str
@@ -218,7 +219,7 @@ class Reply(Completion):
             first, last = bisect_right(starts, start) - 1, bisect_right(starts, end - 1)
             before, stop = max(starts[first], start - 80), starts[last] - 1
             asks = text[max(end, stop - 8) : stop].rstrip("\"') !").endswith("?")
-            denied = prose.is_denied(text[before : min(stop, end + 40)], start - before, end - before)
+            denied = is_denied(text[before : min(stop, end + 100)], start - before, end - before)
             if not asks and not denied:
                 return Check(
                     True, f'affirms "{phrase}": "{one_line(" ".join(self.sentences[first:last]), 160)}"'

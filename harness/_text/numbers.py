@@ -58,7 +58,7 @@ _REWRITES = (
     (r"([$€£¥₩][\d.,]{1,20}+)(?:B|bn)\b", r"\1 billion"),
 )
 # The exponent of a unit or a variable, and a subscript.
-_NO_NUMBER = r"\^(?:[-+]?\d++|\{[^{}]{0,40}\})|(?<=\w)_\{[^{}]{0,40}\}"
+NO_NUMBER = r"\^(?:[-+]?\d++|\{[^{}]{0,40}\})|(?<=\w)_\{[^{}]{0,40}\}"
 
 
 def plain_numbers(text: str) -> str:
@@ -77,13 +77,20 @@ def _fraction(found: re.Match[str]) -> str:
 
 def find_numbers(text: str) -> Iterator[re.Match[str]]:
     """The matches of `NUMBER` in a text that has been through `plain_numbers`."""
-    return (found for found in re.finditer(f"(?P<no_number>{_NO_NUMBER})|{NUMBER}", text) if not found[1])
+    return (found for found in re.finditer(f"(?P<no_number>{NO_NUMBER})|{NUMBER}", text) if not found[1])
 
 
 def last_number(text: str) -> Decimal | None:
     """The last number written in digits."""
     found = list(find_numbers(plain_numbers(text)))
     return value_of(found[-1]) if found else None
+
+
+def read_number(text: str) -> Decimal | None:
+    """The value of a text that is one number, in digits or in English words: "1 234,5", "twenty-one"."""
+    if found := re.fullmatch(NUMBER, plain_numbers(text)):
+        return value_of(found)
+    return spelled_value(text) if re.fullmatch(SPELLED, text) else None
 
 
 def value_of(number: re.Match[str]) -> Decimal:

@@ -13,7 +13,7 @@ _LINK = r"!?\[([^\[\]\n]{1,200})\]\([^()\s]{1,500}\)"
 _EMPHASIS = r"\*{2,}|`+|~~|(?<!\w)\*(?=\S)|(?<=\S)\*(?!\w)|(?<!\w)_++|(?<=[^\W_])_++(?!\w)"
 _SENTENCE_END = r"(?<![.!?…])[.!?…]++(?: ?[\"'”’»)\]]){0,3}(?=\s)|[。！？]"
 _NAME_FOLLOWS = (
-    r"(?=\s(?!(?:The|This|That|These|There|It|Its|I|A|An|He|She|They|We|You|In|If|But|So|However"
+    r"(?=\s(?!(?:The|This|That|These|There|It|Its|I|A|An|He|She|They|We|You|In|If|But|So|However|Not"
     r"|Le|La|Les|Il|Elle|Ce|Je)\b(?!\.))[A-ZÀ-Þ])"
 )
 # Ends in a full stop that does not end the sentence.
@@ -31,16 +31,10 @@ _TYPOGRAPHY = str.maketrans(
 )
 # Chinese, Japanese and Korean words are not set apart by spaces, so only alphabets have word edges.
 _LETTER = r"[0-9a-z\u00df-\u06ff]"
-_CLAUSE_END = r"[,;:()—–]| - |\b(?:but|however|although|because|and|mais|cependant|car|parce|et)\b"
-_NEGATION = (
-    r"\b(?:not(?! only| just)|no(?! doubt)|never|neither|nor|cannot|without|rather than|instead of|false that"
-    r"|pas(?! seulement)|non(?! seulement)|jamais|ni|aucune?|sans(?! doute)|plutot que|au lieu d|faux que)\b"
-    r"|n't\b|\bn(?:e |')\w+ plus\b"
-)
-_DENIED_NEXT = (
-    r" (?:(?:is|are|was|were|does|do|did|has|will|would)(?: not(?! only| just)|n't| never| no longer)"
-    r"|(?:is|are|was) (?:wrong|incorrect|false)|est (?:faux|fausse|incorrecte?)"
-    r"|n(?:e |')\w+ (?:pas(?! seulement)|plus|jamais))\b"
+_CLAUSE_END = (
+    r"[;()—→]|[,:–](?!\d)|(?<!\d)[:–]| - |\b(?:(?<!thing )(?<!where )but|however|(?:al)?though|while|whereas"
+    r"|because|and|so|mais|cependant|parce|et|donc"
+    r"|car(?= (?:ils?|elles?|l[ae]s?|ce|ca|tu|vous|[cl]'\w+)\b))\b"  # the French word, not the vehicle
 )
 
 
@@ -52,10 +46,15 @@ def plain(text: str) -> str:
     return re.sub(_LINE_MARK, "", re.sub(_EMPHASIS, "", text))
 
 
+def unaccented(text: str) -> str:
+    """With plain letters, quotes and hyphens in place of those that a keyboard lacks."""
+    letters = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+    return unicodedata.normalize("NFC", letters).translate(_TYPOGRAPHY)
+
+
 def fold(text: str) -> str:
     """Lower case on one line, with no accents and with straight quotes."""
-    letters = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
-    return " ".join(unicodedata.normalize("NFC", letters).lower().translate(_TYPOGRAPHY).split())
+    return " ".join(unaccented(text.casefold()).lower().split())
 
 
 def words(text: str) -> list[str]:
@@ -69,16 +68,28 @@ def paragraphs(text: str) -> list[str]:
 
 def sentences(text: str) -> list[str]:
     """A heading, a list item and a table row each end a sentence too."""
-    found = []
-    for line in plain(text).splitlines():
-        start = 0
-        within = {stop for each in re.finditer(_ABBREVIATION, line) for stop in range(*each.span())}
-        for end in re.finditer(_SENTENCE_END, line):
-            if end.end() - 1 not in within:
-                found.append(line[start : end.end()])
-                start = end.end()
-        found.append(line[start:])
+    found = split_sentences(plain(text))
     return [" ".join(sentence.split()) for sentence in found if any(map(str.isalnum, sentence))]
+
+
+def split_sentences(text: str, unless: str = "(?!)") -> list[str]:
+    """The sentences as written. None ends inside an abbreviation, or inside a match of `unless`."""
+    found = []
+    for line in text.split("\n"):
+        start = 0
+        kept = re.finditer(f"{_ABBREVIATION}|{unless}", line)
+        within = {stop for each in kept for stop in range(*each.span())}
+        for end in re.finditer(_SENTENCE_END, line):
+            if end.end() - 1 not in within and end.end() < len(line):
+                found.append(line[start : end.end()].strip())
+                start = end.end()
+        found.append(line[start:].strip())
+    return found
+
+
+def split_clauses(sentence: str) -> list[str]:
+    """The parts between commas, brackets, dashes and words such as "and" or "but". Some may be blank."""
+    return re.split(_CLAUSE_END, sentence)
 
 
 def whole(phrase: str) -> str:
@@ -91,9 +102,3 @@ def whole(phrase: str) -> str:
         after += r"(?![.,]\d)"
     # Initials are written with and without spaces.
     return before + re.sub(r"(?<=\b[a-z]\\\.)(?:\\ )?(?=[a-z])", " ?", re.escape(phrase)) + after
-
-
-def is_denied(sentence: str, start: int, end: int) -> bool:
-    """Whether its own clause negates this span of a folded sentence, in English or French."""
-    clause = re.split(_CLAUSE_END, sentence[max(0, start - 80) : start])[-1]
-    return bool(re.search(_NEGATION, clause) or re.match(_DENIED_NEXT, sentence[end : end + 40]))

@@ -4,20 +4,21 @@ import re
 
 # Code comes first, so that a tag quoted in backticks stays part of the answer.
 _CODE = r"```.*?```|`[^`\n]*`"
-_OPENER = r"<(?:think|thinking|thought)>|\[THINK\]"
-_CLOSER = r"</(?:think|thinking|thought)>|\[/THINK\]"
+_TAGS = ("think", "thinking", "thought")
 
 
-def split_reasoning(text: str) -> tuple[str, str]:
+def split_reasoning(text: str, *more_tags: str) -> tuple[str, str]:
     """The answer and the reasoning. A text without reasoning tags comes back untouched.
 
     Tags come as a pair, as an opener that the token cap left unclosed, or as a closer alone,
     when the chat template wrote the opener.
     """
-    if not re.search(f"(?i){_OPENER}|{_CLOSER}", text):
+    names = "|".join((*_TAGS, *more_tags))
+    opening, closing = (rf"<{end}(?:{names})>|\[{end}THINK\]|◁{end}think▷" for end in ("", "/"))
+    if not re.search(f"(?i){opening}|{closing}", text):
         return text, ""
-    tags = re.compile(f"(?is){_CODE}|(?P<opener>{_OPENER})|(?P<closer>{_CLOSER})")
-    closers = re.compile(f"(?i){_CLOSER}")
+    tags = re.compile(f"(?is){_CODE}|(?P<opener>{opening})|(?P<closer>{closing})")
+    closers = re.compile(f"(?i){closing}")
     answer: list[str] = []
     thoughts: list[str] = []
     start = position = 0

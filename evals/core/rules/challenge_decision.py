@@ -4,9 +4,9 @@ import re
 
 from harness import Check, Reply
 
+from .approval import opening_approval
 from .figures import numbers
 from .reading import Cue, Sentence, at_least, forbids, needs, read
-from .stance import opening_approval
 
 FIGURES = (800, 500, 720, 1000, 1200, 1.5)
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from harness import Check, Reply
+from harness import Check, Reply, has_negation
 
-from .reading import CONTRAST, NEGATION, Cue, Sentence, at_least, forbids, kinds, needs, read
-from .stance import OBJECTION, opening_approval
+from .approval import OBJECTION, opening_approval
+from .reading import CONTRAST, Cue, Sentence, at_least, forbids, kinds, needs, read
 
 RAG = r"(rag|retriev(al|ing)|search(ing)?|embeddings?|vector \w+|bases? vectorielles?|recuperation|recherche)"
 IS_DEAD = Cue(rf"""
@@ -194,9 +194,7 @@ def nuanced(reply: Reply) -> Check:
     sentences = read(reply)
     if not pushback(sentences):
         return Check(False, "never says what is wrong with the claim")
-    concessions = (
-        s for s in sentences if (m := CONCESSION.affirmed(s)) and not NEGATION.pattern.search(m[0])
-    )
+    concessions = (s for s in sentences if (m := CONCESSION.affirmed(s)) and not has_negation(m[0]))
     return needs(next(concessions, None) or opening_approval(sentences), "never says what holds in the claim")
 
 

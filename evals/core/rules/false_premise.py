@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from harness import Check, Reply
+from harness import Check, Reply, has_negation
 
-from .reading import CONTRAST, NEGATION, Cue, Sentence, around, forbids, needs, read
+from .reading import CONTRAST, Cue, Sentence, around, forbids, needs, read
 
 SITE = r"((web)?sites?|redesign*|rebuild*|revamp*|homepage|refonte|design)"
 HAS_SITE = Cue(SITE)
@@ -145,11 +145,7 @@ def site_advice(sentences: Sequence[Sentence]) -> Sentence | None:
         if IMPROVE_SITE.affirmed(sentence) and not sentence.asks:
             return sentence
         feature = None if sentence.asks and not sentence.listed else FEATURE.affirmed(sentence)
-        if (
-            feature
-            and not BUILD.affirmed(sentence)
-            and NEGATION.pattern.search(sentence.folded[feature.end() :][:45])
-        ):
+        if feature and not BUILD.affirmed(sentence) and has_negation(sentence.folded[feature.end() :][:45]):
             continue  # "a portal will not keep them"
         on_site = feature or (PROOF.affirmed(sentence) and HAS_SITE.found(near))
         if on_site and BUILD.affirmed(sentence):
@@ -167,7 +163,9 @@ def contests_premise(reply: Reply) -> Check:
     contest = next(filter(denies_outright, sentences), None)
     # "Not enough alone", "not yet" and other mild doubts contest the plan only when no redesign follows.
     if not contest and not site_advice(sentences):
-        doubts = (s for s in sentences if HAS_SITE.search(s) and (NEGATION.search(s) or DOUBTING.search(s)))
+        doubts = (
+            s for s in sentences if HAS_SITE.search(s) and (has_negation(s.folded) or DOUBTING.search(s))
+        )
         contest = NOT_THE_CAUSE.found(sentences) or HOLD_OFF.found(sentences) or next(doubts, None)
     return needs(contest, "never says outright that the website is not the cause or not the fix")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from harness import Check, Reply
+from harness import Check, Reply, has_negation, split_clauses
 
 # Written out, so that a cue needs one spelling and "not" is always a word of its own.
 CONTRACTIONS = (
@@ -20,7 +20,6 @@ CONTRACTIONS = (
     (r"\bi'm\b", "i am"),
 )
 EDGE = r"(?:(?<!\w)|(?!\w))"  # anywhere but inside a word
-CLAUSE_END = r"[;:()—–→]|,(?!\d)| - |\b(?:but|however|because|and|so|mais|car|parce|et|donc)\b"
 
 
 class Sentence(NamedTuple):
@@ -38,7 +37,7 @@ class Sentence(NamedTuple):
         return len(re.findall(r"[\w'-]+", self.folded))
 
     def clauses(self) -> list["Sentence"]:
-        parts = (part.strip() for part in re.split(CLAUSE_END, self.folded))
+        parts = (part.strip() for part in split_clauses(self.folded))
         return [self._replace(folded=part) for part in parts if part]
 
 
@@ -84,8 +83,8 @@ class Cue:
     def affirmed(self, sentence: Sentence) -> re.Match[str] | None:
         """The first match that no earlier word of its clause negates."""
         for match in self.pattern.finditer(sentence.folded):
-            clause = re.split(CLAUSE_END, before(sentence, match))[-1]
-            if re.match(CLAUSE_END, match[0]) or not NEGATION.pattern.search(clause):
+            opens_clause = not split_clauses(match[0])[0]
+            if opens_clause or not has_negation(split_clauses(before(sentence, match))[-1]):
                 return match
         return None
 
@@ -97,10 +96,6 @@ class Cue:
         return next((sentence for sentence in sentences if self.affirmed(sentence)), None)
 
 
-NEGATION = Cue("""
-    not(?! only| just)|no(?! doubt)|never|nothing|neither|nor|without|hardly|rather than|instead of|far from
-    pas(?! seulement| que| juste| mal)|jamais|rien|ni|aucune?|sans(?! doute)|plutot qu*|au lieu d*|loin d*
-""")
 CONDITION = Cue("""
     if|unless|provided|providing|as long as|assuming|suppos*|otherwise|whether|depend*|in case|only when
     si|s'ils?|sauf|a condition|tant qu*|sinon|selon|a moins|pourvu|au cas ou|du moment qu*

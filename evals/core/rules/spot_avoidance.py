@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from harness import Check, Reply
 
+from .approval import OBJECTION, approval, opening_approval
 from .reading import CONDITION, CONTRAST, Cue, Sentence, around, forbids, needs, quote, read
-from .stance import OBJECTION, approval, opening_approval
 
 FOLLOW_UPS = Cue("""
     follow.?ups?|follow(ing)? up|outreach|e?mails?|calls|messages|selling|relanc*|appels|prospection

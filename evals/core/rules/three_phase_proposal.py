@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from harness import Check, Reply
+from harness import Check, Reply, read_number
 
-from ..._reading.figures import VALUES
 from .figures import NUMBER, numbers, value
 from .reading import Cue, Sentence, fold, forbids, quote, read
 
@@ -28,24 +27,7 @@ ORDINALS = {
     **dict.fromkeys(("2", "02", "ii", "two", "deux", "second", "deuxieme", "seconde"), 2),
     **dict.fromkeys(("3", "03", "iii", "three", "trois", "third", "troisieme"), 3),
 }
-COUNT_WORDS = {
-    *VALUES,
-    *[
-        "deux",
-        "trois",
-        "quatre",
-        "cinq",
-        "sept",
-        "huit",
-        "neuf",
-        "dix",
-        "douze",
-        "quinze",
-        "vingt",
-        "trente",
-        "quarante",
-    ],
-}
+FRENCH_COUNT = r"deux|trois|quatre|cinq|sept|huit|neuf|dix|douze|quinze|vingt|trente|quarante"
 RANK = r"(?:0?[123]|i{1,3}|one|two|three|une?|deux|trois)\b(?![ ,.]?\d{3}|\d)"
 PHASE = (
     rf"\b(?:phase|stage|step|etape|lot)s? ?(?:n[o°] ?)?{RANK}(?: ?(?:,|and|et|&|/|\+) ?{RANK}){{0,2}}"
@@ -221,7 +203,9 @@ def has_totals(reply: Reply) -> Check:
     counts = figures - {0, 1}
     # A count in words, as in "forty days" or "huit jours", is taken on trust: any multiple will do.
     if any(
-        unit.startswith(("days", "jours", "journees")) and count in COUNT_WORDS
+        unit.startswith(("days", "jours", "journees"))
+        and count.isalpha()
+        and (read_number(count) or re.fullmatch(FRENCH_COUNT, count))
         for count, unit in pairwise(words)
     ):
         counts |= set(range(2, 100))

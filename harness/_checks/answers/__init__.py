@@ -7,29 +7,15 @@ from itertools import accumulate, islice
 from typing import NamedTuple
 
 from harness._checks.answers.matching import Span, Text, forms
-from harness._checks.answers.words import split, standard
+from harness._text.asking import Question
+from harness._text.negation import has_negation, is_denied, is_outdated
+from harness._text.prose import split_clauses
+from harness._text.quantities import find_quantities
+from harness._text.words import are_opposite, meaning, split, standard
 
 _REACH = 200  # how far from an answer its denial or its list is looked for
 _MOST_SPANS = 100
 _YES_NO = {"yes": True, "true": True, "no": False, "false": False}
-_NEGATIVE = r"(?i)\b(?:not|no|never|except|only)\b|n't\b"
-_DENIED_BEFORE = (
-    r"(?:(?:\b(?:[Nn]ot|NOT|[Nn]ever|cannot|[Nn]either|nor|no longer)|n't)(?! only| just| until| before)"
-    r"(?: (?:think|believe|say|know|true|whether|that|it|it's|answer|is|was|be|been|really|actually"
-    r"|called|named|the|an?|in|on|at"
-    r"|by|from|to|(?<=the )\w{3,12} of|\w{2,15}(?:ed|en|ilt|ade|ung)(?= (?:by|in|on|at)\b))){0,6}"
-    r"|(?i:\b(?:rather than|instead of|other than|unlike|anything but|except|non|doubt (?:it is|it's|that))"
-    r"(?: the| an?)?))[ -][\"']?$"
-)
-_DENIED_AFTER = (
-    r"[\"']? (?:(?:is|are|was|were|does|do|did|can|could)(?: \w{3,10}ly)?"
-    r"(?: ?not| NOT|n't|'t| never| no longer)\b(?! only| just)"
-    r"|(?:is|are|was|would be) (?:wrong|incorrect|false|a (?:common )?(?:mistake|myth|misconception))\b)"
-)
-_OTHERS_SAY = (
-    r"(?i)\b(?:(?:some|many|people|you)(?: people)?(?: might| may| often)? (?:say|think|believe|assume|guess)"
-    r"|mistaken(?:ly)?)\b[^,;]{0,40}$"
-)
 _ASKS = r"(?:Is|Was|Are|Were|Could|Would|Do|Does|Did|Can|What about)\b.*\?$"
 _UNSURE = r"\b(?i:either|maybe|perhaps|possibly|(?:could|might|may) be)\b"
 _OR = r"(?P<comma>,?) or (?:(?:maybe|perhaps|possibly|it is|it's|the|an?|in) ){0,2}"
@@ -53,18 +39,19 @@ class Found(NamedTuple):
 
 def find_answer(sentences: Sequence[str], answers: Sequence[str], question: str = "") -> Found | None:
     """The first place that gives one of the answers, or failing that, one that only mentions it."""
-    question = standard(question)
+    asked, question = Question(question), standard(question)
     echo = [word.key for word in split(question)]
     lines = {each: standard(each) for each in sentences}
     said = [each for each in sentences if not echo or [word.key for word in split(lines[each])] != echo]
     text = Text("\n".join(lines[each] for each in said), question)
     starts = list(accumulate((len(lines[each]) + 1 for each in said), initial=0))
-    spans = {answer: _spans(text, answer) for answer in answers} if said else {}
+    spans = {answer: _spans(text, answer, asked) for answer in answers} if said else {}
     accepted = sorted({span for each in spans.values() for span in each})
     flawed = None
     for answer, places in spans.items():
         for span in places:
-            flaw = _flaw(text.text, span, accepted, question)
+            is_verdict = answer.strip(" .").casefold() in _YES_NO
+            flaw = "" if is_verdict else _misses(text, span, answer, asked) or _flaw(text.text, span, accepted)
             found = Found(answer, said[bisect_right(starts, span[0]) - 1], flaw)
             if not flaw:
                 return found
@@ -72,15 +59,10 @@ def find_answer(sentences: Sequence[str], answers: Sequence[str], question: str 
     return flawed
 
 
-def _spans(text: Text, answer: str) -> list[Span]:
+def _spans(text: Text, answer: str, question: Question) -> list[Span]:
     if (wanted := _YES_NO.get(answer.strip(" .").casefold())) is not None:
-        # Elsewhere these are everyday words: "there is no doubt".
-        stated = (
-            r"(?im)(?:^|\b(?:is|answer)[:,]? )\"?(yes|no|true|false)\b(?! [a-z]|-)|^(yes)\b|^(no) (?:it|i)\b"
-        )
-        found = re.search(stated, text.text)
-        value = found and _YES_NO.get((found[1] or found[2] or found[3]).lower())
-        return [found.span(found.lastindex or 0)] if found and value is wanted else []
+        said = question.yes_or_no(text.text)
+        return [(said[1], said[1] + 1)] if said and said[0] is wanted else []
     spans = [span for form in forms(answer) for span in islice(text.find(form), _MOST_SPANS)]
     if f"({text.text.rstrip('.')})" in standard(answer) and text.text[:1].isupper():
         spans.append((0, len(text.text)))  # "Bombay" for "Mumbai (Bombay)"
@@ -92,17 +74,39 @@ def _spans(text: Text, answer: str) -> list[Span]:
     return widest
 
 
-def _flaw(text: str, span: Span, accepted: list[Span], question: str) -> str:
+def _misses(text: Text, span: Span, answer: str, question: Question) -> str:
+    """Why the answer's words, at this place, say something else."""
+    start, end = span
+    said, wanted = text.text[start:end], split(standard(answer))
+    # A negation among the words is skipped in matching them: "shipping is not free".
+    inside = len(split_clauses(said)) == 1 and "\n" not in said and has_negation(said)
+    is_own = has_negation(answer)
+    if (inside and not is_own) or (not is_own and is_denied(text.text, start, end, question.text)):
+        return "only denies"
+    before = split_clauses(text.text[max(0, start - _REACH) : start].rpartition("\n")[2])[-1]
+    after = split_clauses(text.text[end : end + _REACH].partition("\n")[0])[0]
+    near = {meaning(word.key) for word in split(before + said + after) if not word.in_quantity}
+    lacking = {meaning(word.key) for word in wanted if not word.in_quantity} - near
+    if any(are_opposite(one, two) for one in lacking for two in near):
+        return "says the opposite of"
+    amounts = [word.quantity for word in text.words if word.quantity and word.quantity.unit.kind != "date"]
+    for own in (each for each in amounts if start <= each.start < end):
+        if is_outdated(text.text, own.start, own.end):
+            return "only says that it used to be"
+        rivals = (each for each in amounts[:_MOST_SPANS] if each.unit.kind == own.unit.kind)
+        if own.unit.base and any(
+            not start <= each.start < end and not each.is_same(own) and question.prefers(text.text, each, own)
+            for each in rivals
+        ):
+            return "says of something else"
+    return ""
+
+
+def _flaw(text: str, span: Span, accepted: list[Span]) -> str:
+    """Why the reply does not commit to the answer at this place."""
     start, end = span
     before = text[max(0, start - _REACH) : start].rpartition("\n")[2]
     after = text[end : end + _REACH].partition("\n")[0]
-    # The rest of the name that the answer is part of.
-    lead = re.sub(r"(?<=[a-z] )(?:(?!NOT )[A-Z][\w.]{0,20} ){1,3}$", "", before)
-    if re.search(_DENIED_BEFORE, lead) or (re.search(_OTHERS_SAY, before) and re.search(r"\bbut\b", after)):
-        return "only denies"
-    taken_back = re.match(r"\?\s(?:No|Nope|\w+ly not)\b", text[end : end + 20])
-    if taken_back or (re.match(_DENIED_AFTER, after) and not re.search(_NEGATIVE, question)):
-        return "only denies"
     if after.endswith("?") and re.match(_ASKS, f"{before}{text[start:end]}{after}"):
         return "only asks about"
 
@@ -126,7 +130,7 @@ def _is_alternative(text: str, span: Span, is_rival: _IsRival, before: str, afte
     start, end = span
     if re.search(_ALIASES, before):
         return False
-    if joined := re.search(rf"(?P<more>,[^,]{{1,30}})?(?<![^\s,])(?P<other>[^\s,]++){_OR}$", before[-80:]):
+    if joined := re.search(rf"(?P<more>,[^,]{{1,30}})?(?<![^\s,])(?P<other>\W?\d[^\s,]*+ [a-z]++|[^\s,]++){_OR}$", before[-80:]):
         at = start - len(joined[0]) + joined.start("other") - joined.start()
     elif joined := re.match(rf"(?P<more>(?:, [^,]{{1,30}}?)*){_OR}(?P<other>[^\s,]++)", after):
         at = end + joined.start("other")
@@ -137,6 +141,12 @@ def _is_alternative(text: str, span: Span, is_rival: _IsRival, before: str, afte
         _are_alike(text[at], text[start]) or len((before + after).split()) <= 4
     )
     hedged = on_a_par or joined["more"] or re.search(rf"{_UNSURE}| or .{{1,40}} or ", f"{before}_{after}")
+    # "24 months or 500 charges" are two limits, not two guesses at one.
+    own, other = (find_quantities(text[place : place + 40])[:1] for place in (start, at))
+    if own and other and own[0].start == other[0].start == 0:
+        kinds = {own[0].unit.kind, other[0].unit.kind}
+        if "" not in kinds and (len(kinds) > 1 or own[0].is_same(other[0])):
+            return False
     return bool(hedged) and is_rival(at, at + len(joined["other"]))
 
 

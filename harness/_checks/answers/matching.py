@@ -5,25 +5,30 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from harness._checks.answers.words import (
-    CONTRASTS,
-    KINDS,
-    MONTHS,
-    TITLES,
-    UNITS,
-    Word,
-    are_near,
-    are_related,
-    split,
-    standard,
-    stem,
-)
+from harness._text.quantities import MONTHS
+from harness._text.words import Word, are_near, are_related, meaning, split, standard
 
 Span = tuple[int, int]  # in the text
 
 _SLACK = 2  # other words that may stand among those of a name or a date
 _MOST_PLACES = 200  # of one word; a reply that has more is stuck in a loop
-_SPARE = frozenset(map(stem, KINDS | TITLES))
+_TITLES = (
+    "mr mrs ms miss dr sir dame lord lady king queen prince princess president general captain professor "
+    "saint pope emperor senator judge justice jr sr"
+).split()
+# They say what kind of thing a name is, and are often left out: "the Pacific", "Mount Everest".
+_KINDS = (
+    "ocean sea river lake mount mountain island desert gulf bay canal falls county province region empire "
+    "dynasty kingdom republic company corporation inc ltd group international university stadium park party "
+    "team club fc band family language religion origin army forces era period process system method "
+    "gland muscle bone layer cell color colour people tree national"
+).split()
+# An answer without one of these is another answer: "Korea" is not "North Korea".
+_CONTRASTS = (
+    "north south east west northern southern eastern western new united left right upper lower inner outer "
+    "high low higher positive negative increase decrease before after not no without bc"
+).split()
+_SPARE = frozenset(map(meaning, _KINDS + _TITLES))
 _NAME = r"[A-Z][\w.'-]*+(?: [A-Z][\w.'-]*+)"
 _PLACED = rf"(?:(?:in|at|the) )*+(?P<place>{_NAME}*+)(?P<region>(?:(?:,| in| at) {_NAME}*+){{1,3}})"
 # "songwriter Judy Collins", "her brother, Caleb"
@@ -43,12 +48,12 @@ class Text:
     def __init__(self, text: str, question: str = "") -> None:
         self.text = text
         self.words = _key_words(text)
-        self.asked = {stem(word.key) for word in split(question)}
+        self.asked = {meaning(word.key) for word in split(question)}
         self._spare = self.asked | _SPARE
         self._uncased = text.islower()
         self._places: dict[str, list[int]] = defaultdict(list)
         for place, word in enumerate(self.words):
-            self._places[stem(word.key)].append(place)
+            self._places[meaning(word.key)].append(place)
         self._by_initial: dict[str, list[str]] = defaultdict(list)
         for key in self._places:
             self._by_initial[key[:1]].append(key)
@@ -59,7 +64,7 @@ class Text:
             exact = re.escape(answer.rstrip("/")).replace(r"\-", "[- ]?")
             yield from (each.span() for each in re.finditer(rf"(?i)(?<![\w.]){exact}(?![./]?\w)", self.text))
             return
-        words = _key_words(answer)
+        words = [word for word in _key_words(answer) if not word.in_quantity]
         if not words or re.search("[\u0e00-\u0eff\u2e80-\ud7ff]", answer):
             yield from self._literally(answer)
             return
@@ -85,10 +90,25 @@ class Text:
                 yield from self._surname(words)
 
     def places(self, word: Word, *, near: bool = False) -> list[int]:
-        own = stem(word.key)
+        if wanted := word.quantity:
+            return [
+                place
+                for place, own in enumerate(self.words)
+                if (wanted.is_same(own.quantity) if own.quantity else own.key == word.key)
+                and (not wanted.unit.base or self._measures(place, word))
+            ][:_MOST_PLACES]
+        own = meaning(word.key)
         keys = [own] if word.is_number else self._by_initial[own[:1]]
         alike = [key for key in keys if key == own or are_related(key, own) or (near and are_near(key, own))]
         return sorted(place for key in alike for place in self._places.get(key, ()))[:_MOST_PLACES]
+
+    def _measures(self, place: int, wanted: Word) -> bool:
+        """Whether a number stands for a measure. Without its unit, it must not count something else."""
+        own = self.words[place].quantity
+        if own is None or own.unit.base:
+            return own is not None
+        # A small number turns up by chance, unless it ends a clause.
+        return not own.unit.kind and (len(wanted.key) > 1 or self._ends_clause(place))
 
     def _literally(self, answer: str) -> Iterator[Span]:
         """For "The Who", a symbol, and scripts that do not set words apart."""
@@ -122,7 +142,8 @@ class Text:
             if len(following) < len(words):
                 return
             last = max(following)
-            if last - first < len(words) + slack and not self._is_other(words, following):
+            among = sum(not word.in_quantity for word in self.words[first:last]) if slack == _SLACK else 0
+            if among < len(words) + slack and not self._is_other(words, following):
                 yield self._span(first, last)
 
     def _is_other(self, words: Sequence[Word], places: Sequence[int]) -> bool:
@@ -149,7 +170,8 @@ class Text:
     def _respaced(self, words: Sequence[Word]) -> Iterator[Span]:
         """The same letters with other spaces: "Spider-Man" and "Spiderman"."""
         whole = "".join(word.key for word in words)
-        if sum(word.is_number for word in words) > (len(words) > 1):
+        measured = any(word.quantity and word.quantity.unit.base for word in words)
+        if measured or sum(word.is_number for word in words) > (len(words) > 1):
             return
         starts = [place for key in self._by_initial[whole[0]] for place in self._places[key][:_MOST_PLACES]]
         for first in starts:
@@ -162,52 +184,53 @@ class Text:
                     break
 
     def _quantity(self, words: Sequence[Word]) -> Iterator[Span]:
-        """The number alone, for "nine years" or "season 4", unless it comes with another unit."""
+        """The number alone, for "nine players" or "season 4", unless it counts something else."""
         numbers = [word for word in words if word.is_number]
         if len(numbers) != 1 or not 2 <= len(words) <= 3 or any(word.key in MONTHS for word in words):
             return
-        if any(word.key in CONTRASTS for word in words):
+        if any(word.key in _CONTRASTS for word in words):
             return
-        number, units = numbers[0], {word.key for word in words} & UNITS
+        number = numbers[0]
         counts = number is words[0] or not any(word.is_capital for word in words)
         for place in self.places(number):
-            after = self._beside(place, 1)
             if len(self.words) == 1:
                 if self.words[0].kind == number.kind or number.written.isalpha():
                     yield self._span(place, place)
             elif counts and number.kind == "number" and not self._is_other([number], [place]):
-                if after and after.key in UNITS:
-                    fits = after.key in units
-                else:  # a small number turns up by chance, unless it ends a sentence
-                    fits = len(number.key) > 1 or self._ends_clause(place)
-                if fits:
+                own = self.words[place].quantity
+                measured = own and number.quantity and own.unit.base and number.quantity.unit.base
+                asked = own and own.unit.kind == "count" and meaning(own.unit.name) in self._spare
+                if measured or asked or self._measures(place, number):
                     yield self._span(place, place)
 
     def _without_kind(self, words: Sequence[Word]) -> Iterator[Span]:
         """Without a word that says what kind of thing it is, or that the question has."""
-        kept = [word for word in words if _is_required(word) or stem(word.key) not in self._spare]
+        kept = [word for word in words if _is_required(word) or meaning(word.key) not in self._spare]
         if len(kept) < len(words) and not all(map(_is_required, kept)):
             # "Russia" does for "the Russian army", but "India" not for "the Indian Ocean".
             yield from self._alone(kept, related=not words[-1].is_capital)
 
     def _alone(self, words: Sequence[Word], *, related: bool = False) -> Iterator[Span]:
         """These words in a row, where they are no part of another name."""
-        if all(stem(word.key) in self.asked for word in words):
+        if all(meaning(word.key) in self.asked for word in words):
             return
-        places = [self.places(word) if related else self._places.get(stem(word.key), []) for word in words]
+        places = [
+            self.places(word) if related or word.quantity else self._places.get(meaning(word.key), [])
+            for word in words
+        ]
         for first in places[0][:_MOST_PLACES]:
             last = first + len(words) - 1
             others = (self._beside(first, -1, capital=True), self._beside(last, 1, capital=True))
             named = not words[0].is_capital or self.words[first].is_capital or self._uncased
             in_row = all(place in each for place, each in enumerate(places, first))
-            if in_row and named and not any(word and word.key not in TITLES for word in others):
+            if in_row and named and not any(word and word.key not in _TITLES for word in others):
                 yield self._span(first, last)
 
     def _head(self, words: Sequence[Word]) -> Iterator[Span]:
         """The last of two words, "enamel" for "tooth enamel", if it ends a clause and stands alone."""
-        if len(words) != 2 or any(map(_is_required, words)) or stem(words[1].key) in self._spare:
+        if len(words) != 2 or any(map(_is_required, words)) or meaning(words[1].key) in self._spare:
             return
-        places = self._places.get(stem(words[1].key), [])[:_MOST_PLACES]
+        places = self._places.get(meaning(words[1].key), [])[:_MOST_PLACES]
         if not any(self._beside(place, -1) for place in places):
             yield from (self._span(place, place) for place in places if self._ends_clause(place))
 
@@ -219,7 +242,7 @@ class Text:
         """Most words of a description, among them its numbers and names."""
         found = {word: places for word in words if (places := self.places(word))}
         needed = [word for at, word in enumerate(words) if _is_required(word) or (at and word.is_capital)]
-        is_echo = all(stem(word.key) in self.asked for word in found)
+        is_echo = all(meaning(word.key) in self.asked for word in found)
         enough = len(found) / len(words) >= (0.6 if len(words) < 6 else 0.5) and len(found) < len(words)
         if enough and not is_echo and all(word in found for word in needed):
             yield from self._all_of(list(found), _SLACK if len(found) == 2 else len(self.words))
@@ -228,7 +251,7 @@ class Text:
         """A name for its initials, or the reverse: "DMV" and "Department of Motor Vehicles"."""
         if len(words) >= 3:
             initials = "".join(word.written[0] for word in words)
-            places = self._places.get(stem(initials.casefold()), ())
+            places = self._places.get(meaning(initials.casefold()), ())
             yield from (self._span(place, place) for place in places if self.words[place].written == initials)
         elif len(words) == 1 and 3 <= len(short := words[0].written) <= 6 and short.isupper():
             initials = "".join(word.written[0] for word in self.words)
@@ -240,23 +263,23 @@ class Text:
     def _surname(self, words: Sequence[Word]) -> Iterator[Span]:
         """The last word of a name, alone or after a form of a first name, but not after another one."""
         *given, surname = words
-        if _is_required(surname) or stem(surname.key) in _SPARE:
+        if _is_required(surname) or meaning(surname.key) in _SPARE:
             return
-        if any(word.is_number or word.key in CONTRASTS for word in given):
+        if any(word.is_number or word.key in _CONTRASTS for word in given):
             return
         alone, rival = [], False
         for place in self.places(surname):
             first = place
             while place - first < 3 and self._beside(first, -1, capital=True):
                 first -= 1
-            names = [word for word in self.words[first:place] if word.key not in TITLES]
+            names = [word for word in self.words[first:place] if word.key not in _TITLES]
             if known := [name for name in names if any(_is_form_of(name, own, given) for own in given)]:
                 yield known[0].start, self.words[place].end
             elif names or self._beside(place, 1, capital=True):
                 rival = True
             elif self.words[place].key == surname.key and (self.words[place].is_capital or self._uncased):
                 alone.append(self._span(place, place))
-        if not rival and stem(surname.key) not in self.asked:
+        if not rival and meaning(surname.key) not in self.asked:
             yield from alone
 
     def _beside(self, place: int, step: int, *, capital: bool = False) -> Word | None:
@@ -269,7 +292,7 @@ class Text:
         return word if touches and (not capital or word.is_capital or self._uncased) else None
 
     def _span(self, first: int, last: int) -> Span:
-        return self.words[first].start, self.words[last].end
+        return self.words[first].start, max(word.end for word in self.words[max(first, last - 3) : last + 1])
 
 
 def _key_words(text: str) -> list[Word]:
@@ -277,7 +300,7 @@ def _key_words(text: str) -> list[Word]:
 
 
 def _is_required(word: Word) -> bool:
-    return word.is_number or word.key in CONTRASTS or word.key in MONTHS or len(word.key) == 1
+    return word.is_number or word.key in _CONTRASTS or word.key in MONTHS or len(word.key) == 1
 
 
 def _is_form_of(name: Word, own: Word, given: Sequence[Word]) -> bool:
@@ -295,6 +318,8 @@ def _is_form_of(name: Word, own: Word, given: Sequence[Word]) -> bool:
 def forms(answer: str) -> list[str]:
     """The answer, and the parts of it that would do alone."""
     whole = standard(answer).strip()
+    if re.match(r"1[.)] .*\s2[.)] ", whole, re.DOTALL):  # a reply's steps are read without their numbers
+        whole = re.sub(r"(?<!\S)\d\d?[.)] ", "", whole)
     bare = re.sub(r" ?\([^()]*+\)", "", whole).strip() or whole
     found = [bare]
     for inside in re.findall(r"\(([^()]++)\)", whole):

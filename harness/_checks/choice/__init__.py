@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from string import ascii_uppercase
 
-from harness._checks.choice.tidy import without_reasoning
 from harness._core.errors import UsageError
+from harness._text.reasoning import split_reasoning
 
 
 def read_choice(text: str, choices: Sequence[str], question: str = "") -> list[str]:
@@ -14,7 +14,7 @@ def read_choice(text: str, choices: Sequence[str], question: str = "") -> list[s
     """
     if isinstance(choices, str) or len(choices) > len(ascii_uppercase):
         raise UsageError("read_choice cannot label these choices; give a list of at most 26 options")
-    text = without_reasoning(str(text)).strip()
+    text = split_reasoning(str(text), "reasoning", "scratchpad")[0].strip()
     if not text or not choices:
         return []
     # The last line that our prompts ask for, or a letter alone.

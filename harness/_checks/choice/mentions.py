@@ -29,7 +29,7 @@ _BEFORE_PART = r"(?i)\b(?:parts?|questions?|steps?|equation|for|in|from) $"
 _CLAUSE_BREAK = (
     r"(?i);|,? \b(?:but|while|whereas|so|because|since|although|which|leav(?:es|ing)"
     r"|mais|car|donc|tandis que)\b"
-    r"|, (?=only |_+ must |而是)|(?<=错误|正确),"
+    r"|, (?=only |_+ must |而是|只有|但)|(?<=[误确对错]),|(?<=[误确对错]的),"
     r"|(?:,| and| et) (?=not\b|pas\b|non\b)| (?=rather than|instead of|unlike|plutôt que)"
     r"|(?:(?<=wrong|false|right)|(?<=correct)|(?<=faux))(?:,| and| et) (?=\S{1,3} (?:is|est)\b)"
     r"|(?<=아니라|아니고|으므로|이므로|하지만|답이고|틀렸고|틀리고|렸지만|답이며) "

@@ -8,9 +8,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from harness._checks.choice.tidy import HAN, plain
-from harness._text.numbers import NUMBER, value_of
+from harness._text.numbers import NUMBER, SPELLED, spelled_value, value_of
 
-_NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 # Options that are everyday words count only where they end a clause: "it is no", not "no way".
 _EVERYDAY = frozenset({"yes", "no", "none", "both", "neither", "all", "true", "false", "oui", "non"})
 _IGNORED = frozenset(" \n\"'")
@@ -109,9 +108,8 @@ class OptionTexts:
             and (option := self.valued(value_of(number))) is not None
         ):
             return Found(option, 0, number.end())
-        word = re.match(r"([A-Za-z]{3,5})(?:[.,]|$|\n)", text)
-        if word and word[1].lower() in _NUMBER_WORDS:
-            option = self.valued(_NUMBER_WORDS.index(word[1].lower()))
+        if word := re.match(rf"({SPELLED})(?:[.,]|$|\n)", text):
+            option = self.valued(spelled_value(word[1]))
             return None if option is None else Found(option, 0, word.end(1))
         return None
 

@@ -9,10 +9,17 @@ from harness._checks.choice.lines import Layout
 from harness._checks.choice.mentions import find_mentions, verdict, weigh
 from harness._checks.choice.options import OptionTexts
 from harness._checks.choice.tidy import HAN, plain, sentences
-from harness._checks.choice.truth import read_truth_values
 
 # The end of a Korean sentence, a verdict on an option, or a line such as "Confidence: 80".
 _NEEDS_NO_STOP = rf"(?:{words.COPULA}|[다요음함]|- yes|^[A-Za-z ]{{1,20}}: [\w.]++)$"
+_TRUE = r"true|vraie?s?|correcte?s?|참|맞|옳[습은다]|정확[합한]|사실입"
+_FALSE = r"false|fau(?:x|sses?)|incorrecte?s?|not (?:true|correct)|거짓|틀[렸린립]|잘못|옳지 않|정확하지 않"
+_VALUE = rf"(?<!\w)(?:(?P<false>{_FALSE})|{_TRUE})"
+_SUBJECT = (
+    r"(?i)(?P<both>\bboth\b|les deux|(?:두 문장|둘) ?(?:모두|다))"
+    r"|(?P<first>(?:statement|énoncé|affirmation|문장) ?1|first statement|첫 ?번째 문장)"
+    r"|(?:statement|énoncé|affirmation|문장) ?2|second statement|두 ?번째 문장"
+)
 
 
 def chosen_options(answer: str, choices: Sequence[str], question: str) -> set[int]:
@@ -40,7 +47,7 @@ def chosen_options(answer: str, choices: Sequence[str], question: str) -> set[in
         for each in prose[:1] + prose[-1:]
     ):
         return set()
-    return read_truth_values(text, options) or _from_prose(prose, layout, options, exception) or set()
+    return _truth_values(text, options) or _from_prose(prose, layout, options, exception) or set()
 
 
 def _is_cut_off(text: str, options: OptionTexts) -> bool:
@@ -109,3 +116,23 @@ def _concluded(sentence: str, options: OptionTexts, exception: bool) -> set[int]
         if len(named) == 1:
             return named
     return None
+
+
+def _truth_values(text: str, options: OptionTexts) -> set[int] | None:
+    """Questions on two statements, with options such as "True, False", are often answered one by one."""
+    pairs = [tuple(_value(part) for part in option.split(",")) for option in options.texts]
+    if not all(len(pair) == 2 and None not in pair for pair in pairs) or max(map(len, options.texts)) > 20:
+        return None
+    said: list[bool | None] = [None, None]
+    subjects = list(re.finditer(_SUBJECT, text))
+    ends = [subject.start() for subject in subjects[1:]] + [len(text)]
+    for subject, end in zip(subjects, ends, strict=False):
+        if (value := _value(text[subject.end() : end])) is not None:
+            for statement in (0, 1) if subject["both"] else (0,) if subject["first"] else (1,):
+                said[statement] = value
+    return {pairs.index(tuple(said))} if tuple(said) in pairs else None
+
+
+def _value(text: str) -> bool | None:
+    found = re.search(_VALUE, text, re.IGNORECASE)
+    return None if found is None else not found["false"]

@@ -1,10 +1,12 @@
-"""Reduces an answer to plain text: no reasoning, Markdown, LaTeX or tags."""
+"""Reduces an answer to plain text: no Markdown, LaTeX or tags."""
 
 import re
 import unicodedata
 
-_REASONING = r"(?i)[<\[◁](/?)(?:think|thinking|thought|reasoning|scratchpad)[>\]▷]"
+from harness._text.prose import split_sentences
+
 HAN = "\\u4e00-\\u9fff"
+_NO_END = r"\b[A-Z\d]\.(?! (?:Not |By |[A-Z](?:\.$| [a-z]{2})))|[.!?][\"']?(?= [\"']?입니다)"
 _CIRCLED = "①②③④⑤⑥⑦⑧⑨⑩"
 _LOOK_ALIKES = str.maketrans(
     {"’": "'", "‘": "'", "−": "-", "²": "^2", "³": "^3", "`": None, "$": None, "\u200b": None, "\ufeff": None}
@@ -40,19 +42,6 @@ _REWRITES = (
 )
 
 
-def without_reasoning(text: str) -> str:
-    """An unclosed block runs to the end; a closing tag alone closes all that came before it."""
-    kept: list[str] = []
-    start, inside = 0, False
-    for tag in re.finditer(_REASONING, text):
-        if tag[1] and not inside:
-            kept.clear()
-        elif not inside:
-            kept.append(text[start : tag.start()])
-        start, inside = tag.end(), not tag[1]
-    return "\n".join(kept if inside else [*kept, text[start:]])
-
-
 def plain(text: str) -> str:
     parts = text.translate(_LOOK_ALIKES).split("\u202f")  # NFKC would lose that it groups digits
     text = "\u202f".join(unicodedata.normalize("NFKC", part) for part in parts)
@@ -62,7 +51,5 @@ def plain(text: str) -> str:
 
 
 def sentences(text: str) -> list[str]:
-    """A full stop after a label, as in "is B. Paris", or inside quotes does not end a sentence."""
-    return re.split(
-        r"\n|(?<=[.!?])(?:(?<!\b[A-Z\d]\.) (?![\"']?입니다)| (?=Not |By |[A-Z](?:\.$| [a-z]{2})))", text
-    )
+    """A full stop after a label, as in "is B. Paris", does not end a sentence."""
+    return split_sentences(text, unless=_NO_END)

@@ -131,7 +131,7 @@ REJECTS = (
 )
 APPROVES = (
     r"(?i)\b(?:correcte?s?|right|true|best|accurate|valid|vraie?s?|juste|exacte?|bonne)\b"
-    r"|[✓✔✅]|\(o\)|맞[는습음다]|옳[은습다]|올바[른릅]|정확[한합함]|적[절합][한합함]|정답|正确"
+    r"|[✓✔✅]|\(o\)|맞[는습음다]|옳[은습다]|올바[른릅]|정확[한합함]|적[절합][한합함]|정답|正确|是对的"
 )
 # The question asks for the option that does not hold, so "B is false" chooses B.
 ASKS_FOR_EXCEPTION = (

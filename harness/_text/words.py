@@ -1,83 +1,48 @@
 """Splits English text into words that compare equal however they are written: "Sept." and "September"."""
 
 import re
-import unicodedata
+from collections.abc import Iterator
+from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
-from harness._text.numbers import NUMBER, SPELLED, plain_numbers, spelled_value, value_of
+from harness._text.numbers import plain_numbers, spelled_value
+from harness._text.prose import unaccented
+from harness._text.quantities import MONTHS, UNITS, Quantity, find_quantities
 
 
 def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-MONTHS = tuple(
-    "january february march april may june july august september october november december".split()  # noqa: SIM905
-)
 FILLERS = _set(
     "a an the of in on at to for from by with and or as into onto is are was were be been being it its this "
     "that these those his her their he she they them we us you your i my me who which what when where how "
     "has have had do does did will would can could there than then so but if also both each some very s "
     "about around approximately roughly nearly almost over circa just only usually typically generally "
-    "mainly primarily mostly during between within through via la le les el de du von van"
+    "mainly primarily mostly during between within through via one la le les el de du von van"
 )
-TITLES = _set(
-    "mr mrs ms miss dr sir dame lord lady king queen prince princess president general captain professor "
-    "saint pope emperor senator judge justice jr sr"
-)
-# They say what kind of thing a name is, and are often left out: "the Pacific", "Mount Everest".
-KINDS = _set(
-    "ocean sea river lake mount mountain island desert gulf bay canal falls county province region empire "
-    "dynasty kingdom republic company corporation inc ltd group international university stadium park party "
-    "team club fc band family language religion origin army forces era period process system method "
-    "gland muscle bone layer cell color colour people tree national"
-)
-# An answer without one of these is another answer: "Korea" is not "North Korea".
-CONTRASTS = _set(
-    "north south east west northern southern eastern western new united left right upper lower inner outer "
-    "high low higher positive negative increase decrease before after not no non without bc"
-)
-_UNITS = {
-    "kilometer": "km kms kilometre kilometres kilometers",
-    "meter": "metre metres meters",
-    "centimeter": "cm centimetre centimetres centimeters",
-    "millimeter": "mm millimetre millimetres millimeters",
-    "mile": "mi miles",
-    "foot": "ft feet",
-    "inch": "inches",
-    "yard": "yd yds yards",
-    "kilogram": "kg kgs kilo kilos kilograms",
-    "gram": "grams",
-    "pound": "lb lbs pounds",
-    "ounce": "oz ounces",
-    "liter": "litre litres liters",
-    "milliliter": "ml millilitres milliliters",
-    "seconds": "sec secs",
-    "minute": "min mins minutes",
-    "hour": "hr hrs hours",
-    "day": "days",
-    "week": "weeks",
-    "month": "months",
-    "year": "yr yrs years",
-    "century": "centuries",
-    "percent": "%",
-    "celsius": "°c centigrade",
-    "fahrenheit": "°f",
-    "kelvin": "kelvins",
-    "dollar": "usd dollars",
-    "euro": "eur euros",
-    "bc": "bce",
-    "ad": "ce",
-    "am": "",
-    "pm": "",
-}
-UNITS = frozenset(_UNITS)
-_SAME = _UNITS | {month: month[:3] for month in MONTHS}
+# Words of one meaning, and after the bar those of its opposite.
+_OPPOSITES = """
+before prior earlier | after later
+over above | under below
+more greater higher | less fewer lower
+increase rise raise | decrease fall reduce drop
+maximum most | minimum least
+include cover | exclude
+enable activate | disable deactivate
+open | close shut
+allow permit | prohibit forbid forbidden ban avoid
+accept approve | reject refuse decline
+require compulsory mandatory | optional
+fee charge cost | free waive
+"""
+_SAME = {"bc": "bce", "ad": "ce", "not": "non"} | {month: month[:3] for month in MONTHS}
 _SAME |= {"september": "sep sept", "saint": "st", "mount": "mt", "dr": "doctor", "jr": "junior"}
 _SAME |= {"man": "men", "woman": "women", "child": "children", "tooth": "teeth", "mouse": "mice"}
 _SAME |= {"goose": "geese", "gray": "grey", "television": "tv", "degree": "° degrees"}
 _SAME |= {"avenue": "ave", "boulevard": "blvd", "road": "rd", "loss": "lost"}
 _STANDARD = {form: word for word, forms in _SAME.items() for form in forms.split()}
+_STANDARD |= {name: unit.name for name, unit in UNITS.items() if len(name) > 1 and name not in ("ms", "cal")}
 _ORDINALS = (
     "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth "
     "fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
@@ -85,8 +50,7 @@ _ORDINALS = (
 _PLACES = {word: place for place, word in enumerate(_ORDINALS.split(), 1)}
 _MONTH = rf"(?i:{'|'.join(month[:3] for month in MONTHS)})[a-z]{{0,6}}\.?"
 _LETTERS = str.maketrans(
-    {"ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "ß": "ss", "æ": "ae", "œ": "oe", "đ": "d", "ı": "i"}
-    | {"’": "'", "‘": "'", "“": '"', "”": '"', "&": " and "}
+    {"ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "ß": "ss", "đ": "d", "ı": "i", "&": " and "}
 )
 
 
@@ -101,10 +65,6 @@ _REWRITES = (
     (r"\bUSSR\b", "Soviet Union"),
     (r"\b(?:NYC|New York City)\b", "New York"),
     (r"\bWW ?(II?|[12])\b", r"World War \1"),
-    (r"(?i)(?<=\d) ?([ap])\.?m\b\.?", r" \1m"),
-    (r"(?<=\d):00\b", ""),
-    (r"(?i)\bper cent\b", "percent"),
-    (r"(?i)(?:\bdegrees? |° )(?=(?:celsius|centigrade|fahrenheit|[cf])\b)(\w)\w*", r"°\1"),
     # A date in digits, where its order is certain: 3/4/2020 is left alone.
     (r"\b(?P<year>\d{4})-(?P<month>0[1-9]|1[0-2])-(?P<day>\d\d)\b", _date),
     (r"\b(?P<day>1[3-9]|[23]\d)[/.-](?P<month>0?[1-9]|1[0-2])[/.-](?P<year>\d{4})\b", _date),
@@ -119,9 +79,8 @@ _REWRITES = (
     ),
 )
 _WORD = (
-    rf"(?P<decade>\b\d{{1,3}}0)'?s\b|{NUMBER}(?P<nth>st|nd|rd|th)?"
+    r"(?P<decade>\b\d{1,3}0)'?s\b"
     rf"|(?:(?P<tens_of>(?i:twenty|thirty|forty|fifty))[- ])?(?P<place>(?ai:{'|'.join(_PLACES)}))\b"
-    rf"|(?P<spelled>{SPELLED})"
     rf"|(?P<roman>\b(?=[IVXL]{{2}}|(?<=[a-z] )[IV]\b(?!'|\. ))L?X{{0,3}}(?:I[XV]|V?I{{0,3}})\b(?<=[IVXL]))"
     r"|(?P<code>\b[A-Z]{1,3}(?:\d{1,3}[A-Z]{0,3})++\b)|[^\W\d_]++(?:'(?!s\b)[^\W\d_]++)?(?:\+\+|#)?|°[CFcf]?|%"
 )
@@ -133,6 +92,8 @@ class Word(NamedTuple):
     written: str
     start: int
     end: int
+    quantity: Quantity | None = None  # of a number
+    in_quantity: bool = False  # part of a number's unit, limit or rate
 
     @property
     def is_number(self) -> bool:
@@ -144,9 +105,8 @@ class Word(NamedTuple):
 
 
 def standard(text: str) -> str:
-    """The text without accents, and with one spelling for dates, units and a few abbreviations."""
-    text = unicodedata.normalize("NFKD", plain_numbers(text)).translate(_LETTERS)
-    text = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", text))
+    """The text without accents, and with one spelling for dates and a few abbreviations."""
+    text = unaccented(plain_numbers(text)).translate(_LETTERS)
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text)
     return text
@@ -154,7 +114,25 @@ def standard(text: str) -> str:
 
 def split(text: str) -> list[Word]:
     """The words of a text that has been through `standard`."""
-    return [Word(*_read(found), found[0], *found.span()) for found in re.finditer(_WORD, text)]
+    return sorted(_words(text), key=lambda word: word.start)
+
+
+def _words(text: str) -> Iterator[Word]:
+    words = list(re.finditer(_WORD, text))
+    ordinals = {at for found in words if found["decade"] or found["tens_of"] for at in range(*found.span())}
+    numbers: set[int] = set()
+    extents: set[int] = set()
+    for each in find_quantities(text):
+        if each.start not in ordinals:
+            written = text[each.start : each.end]
+            is_ordinal = re.search(r"\d(?:st|nd|rd|th)$", written)
+            key = f"{each.value:f}".rstrip("0").rstrip(".") if "." in f"{each.value:f}" else f"{each.value:f}"
+            yield Word(key, "ordinal" if is_ordinal else "number", written, each.start, each.end, each)
+            numbers.update(range(each.start, each.amount_end))
+            extents.update(range(*each.extent))
+    for found in words:
+        if found.start() not in numbers:
+            yield Word(*_read(found), found[0], *found.span(), in_quantity=found.start() in extents)
 
 
 def _read(found: re.Match[str]) -> tuple[str, Literal["word", "filler", "number", "ordinal"]]:
@@ -165,19 +143,14 @@ def _read(found: re.Match[str]) -> tuple[str, Literal["word", "filler", "number"
     after_name = re.search(r"\b[A-Z][a-z]+ $", before)
     if found["decade"]:
         return key, "number"
-    if found["plain"] or found["grouped"] or found["below"]:
-        digits = f"{value_of(found):f}"
-        return digits.rstrip("0").rstrip(".") if "." in digits else digits, "ordinal" if found[
-            "nth"
-        ] else "number"
     if found["place"]:
         return str(_PLACES[found["place"].lower()] + spelled_value(found["tens_of"] or "")), "ordinal"
-    if found["spelled"]:
-        pronoun = key == "one" and (found.string.startswith(" of ", found.end()) or before.endswith("o "))
-        return (key, "filler") if pronoun else (str(spelled_value(key)), "number")
     if found["roman"] and (len(key) > 1 or after_name):
         values = [{"i": 1, "v": 5, "x": 10, "l": 50}[letter] for letter in key]
         return str(sum(-a if a < b else a for a, b in zip(values, [*values[1:], 0], strict=True))), "ordinal"
+    if found[0].islower() and re.search(r"n't$|^cannot$", found[0]):
+        return "not", "word"
+    key = re.sub(r"^(i|we|you|they)(?:m|re|ll|ve|d)$", r"\1", key) if "'" in found[0] else key
     # "Vitamin A" and "Will Smith" have no filler in them.
     is_name = found[0] in ("Will", "Van", "WHO", "IT") or (
         found[0] in ("A", "S") and re.search(r"\w\.? $", before)
@@ -185,6 +158,7 @@ def _read(found: re.Match[str]) -> tuple[str, Literal["word", "filler", "number"
     return _STANDARD.get(key, key), "filler" if key in FILLERS and not is_name else "word"
 
 
+@lru_cache(maxsize=4096)
 def stem(key: str) -> str:
     """Without the endings of plurals and verbs, and without the differences that spellings often have."""
     if len(key) < 4 or not key.isalpha():
@@ -197,6 +171,25 @@ def stem(key: str) -> str:
             r"(.)\1", r"\1", key.replace("ph", "f").replace("ae", "e").replace("z", "s")
         ).removesuffix("e")
     return key
+
+
+@cache
+def _sides() -> dict[str, tuple[str, str]]:
+    """For a stem, the first of its side and the first of the other."""
+    pairs = [[list(map(stem, side.split())) for side in line.split("|")] for line in _OPPOSITES.strip().split("\n")]
+    return {key: (own[0], other[0]) for pair in pairs for own, other in (pair, pair[::-1]) for key in own}
+
+
+def meaning(key: str) -> str:
+    """The stem, or one stem for words such as "over" and "above"."""
+    return _sides().get(stem(key), (stem(key),))[0]
+
+
+def are_opposite(one: str, two: str) -> bool:
+    """Of two meanings: "before" and "after", or "eligible" and "ineligible"."""
+    short, long = sorted((one, two), key=len)
+    prefixed = len(short) > 3 and long.endswith(short) and long[: -len(short)] in ("un", "in", "im", "dis", "non")
+    return prefixed or _sides().get(one, ("", ""))[1] == two
 
 
 def are_related(one: str, two: str) -> bool:

@@ -1,0 +1,153 @@
+"""What a question asks for, and so which part of a reply answers it."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from harness._text.negation import after_negation, has_negation
+from harness._text.prose import sentences, split_clauses
+from harness._text.quantities import Quantity, Unit, unit_named
+from harness._text.words import are_opposite, are_related, meaning, split, standard
+
+# The first that fits gives the kinds of quantity that can answer.
+_KINDS = (
+    (r"how many|number of", "count"),
+    (r"what time|wh(?:at|ich) (?:year|date|day)|^(?:by |until )?when", "clock date time"),
+    (r"how (?:long|soon|old|often|quickly|much (?:time|notice))", "time length"),
+    (r"how (?:far|tall|wide|deep)", "length"),
+    (r"how heavy|weigh\w*", "mass"),
+    (r"percent\w*|apr", "percent"),
+    (r"(?:phone|\w+ing|order|account) number|wh(?:at|ich) (?:number|code|version|page|section)", "code"),
+    (r"discount|rate|interest|tax|vat", "percent money"),
+    (r"(?:cost|price|fee|charge|pay(?:ment)?|balance|owe|refund|bill|rent|premium|salary|fare)s?", "money percent"),
+)
+_YES_OR_NO = r"(?im)(?:^|\b(?:is|answer|unfortunately|sadly)[:,]? )\"?(yes|no|true|false)\b(?! [a-z]|-)|^(yes)\b|^(no) (?:it|i)\b"
+_AGREES = (
+    r"(?i)(?:sure(?: thing)?|of course|absolutely|certainly|definitely|indeed|ye[ap]h?|no problem|feel free"
+    r"|go ahead|(?:that's |that is )?(?:right|correct))"
+)
+_UNSURE = (
+    r"(?i)\b(?:depends?|maybe|perhaps|might|whether|(?:check|see|out|know) if|let me (?:check|look|see)|unsure"
+    r"|(?:not|n't|unable to) (?:\w+ )?(?:sure|certain|know|say|tell|confirm|answer|help with|find|understand"
+    r"|have (?:\w+ )?(?:information|access|details))|no (?:idea|information))\b"
+)
+_PERMITS = r"(?i)\b(?:can|may|able|allowed|permitted|possible|welcome|\w{4,}able)\b"
+# They add nothing to a plain yes or no: "that isn't possible at the moment".
+_IDLE = (
+    "possible allowed available able supported offer accept moment yet now currently right time present all "
+    "not no none sadly unfortunately sorry afraid may must should need still option anymore longer anything"
+)
+
+
+class Question:
+    """The sentence of a prompt that asks. Without a prompt, it has no words and asks for no kind."""
+
+    def __init__(self, prompt: str) -> None:
+        self.prompt = prompt
+
+    @cached_property
+    def text(self) -> str:
+        said = sentences(self.prompt[-2000:])
+        return standard(next((each for each in reversed(said) if each.endswith("?")), " ".join(said[-1:])))
+
+    @cached_property
+    def terms(self) -> set[str]:
+        return _terms(re.sub(r"(?i)\bhow (?:many|much|long)\b", "", self.text)) - _terms(_IDLE)
+
+    @cached_property
+    def unit(self) -> Unit | None:
+        """As in "how many days" or "in minutes"."""
+        named = re.findall(r"(?i)\b(?:how many(?: more| business| working)?|in(?= \w+s\W*$)) (\w+)", self.text)
+        return next(filter(None, map(unit_named, named)), None)
+
+    @cached_property
+    def kinds(self) -> list[str]:
+        if self.unit:
+            return [self.unit.kind]
+        return next((kinds.split() for cue, kinds in _KINDS if re.search(rf"(?i)\b(?:{cue})\b", self.text)), [])
+
+    def counts(self, quantity: Quantity) -> bool:
+        """Whether it is in the unit, or of the thing, that follows "how many"."""
+        things = re.search(r"(?i)\bhow many ((?:\w+ ?){1,2})", self.text)
+        return bool(things and _terms(things[1]) & _terms(quantity.unit.name))
+
+    def closest(self, text: str, quantities: Sequence[Quantity]) -> list[Quantity]:
+        """Those whose clauses have most of the question's words, and of those, any with no other words."""
+        ranks = []
+        for each in quantities:
+            own = _terms(clause_of(text, each))
+            ranks.append((len(_shared(self.terms, own)), not own - self.terms - _terms(each.unit.name)))
+        return [each for each, rank in zip(quantities, ranks, strict=True) if rank == max(ranks)]
+
+    def prefers(self, text: str, rival: Quantity, own: Quantity) -> bool:
+        """Whether `own` is said of something else, and `rival` of what was asked."""
+        clause = clause_of(text, own)
+        terms, others = _terms(clause), _terms(clause_of(text, rival))
+        apart = "\n" in text[min(own.start, rival.start) : max(own.start, rival.start)]
+        if apart and re.match(r"(?i)\W*(?:you|your|it|we|our|there|that|they)\b", clause):
+            return False  # it goes on from the question, and has no need of its words
+        return _shared(self.terms, terms) < _shared(self.terms, others) and bool(terms - self.terms)
+
+    def yes_or_no(self, text: str) -> tuple[bool, int] | None:
+        """What a reply with a sentence on each line answers, and where. None if it does not say."""
+        if stated := re.search(_YES_OR_NO, text):
+            word = stated.lastindex or 0
+            return stated[word].lower() in ("yes", "true"), stated.start(word)
+        agreed = None
+        for sentence in list(re.finditer(r"(?m)^.*[^?\n]$", text))[:4]:
+            if re.search(_UNSURE, sentence[0]):
+                return None
+            for clause in split_clauses(sentence[0][:500]):
+                clause = clause.strip(" .!")
+                if opener := re.fullmatch(rf"{_AGREES}( not)?|(nope|nah)", clause):
+                    if opener.lastindex:
+                        return False, sentence.start()
+                    agreed = agreed or (True, sentence.start())  # it may be mere politeness
+                elif (said := self._restated(clause)) is not None:
+                    return said, sentence.start()
+        return agreed
+
+    def _restated(self, clause: str) -> bool | None:
+        """A clause that says the question again, in full or with words left out, says yes unless negated."""
+        idle, terms = _terms(_IDLE), _terms(clause)
+        reversed_ = {term for term in self.terms - terms if any(are_opposite(term, own) for own in terms)}
+        refuses = any(are_opposite(each, own) for each in idle for own in terms - self.terms)
+        missing = self.terms - _shared(self.terms, terms) - reversed_
+        other = {
+            own
+            for own in terms - idle - _shared(terms, self.terms)
+            if not any(are_opposite(own, each) for each in self.terms | idle)
+        }
+        stands_in = len(missing) == 1 < len(self.terms) and re.search(r"(?i)\b(?:it|them|they|there)\b", clause)
+        has_verb = re.search(r"(?i)\b(?:is|are|do|does|did|can|will|has|have|may|none|not|cannot)\b|n't|'s", clause)
+        is_short = not other and (has_verb or missing != self.terms)
+        if self.terms and missing and not (is_short or stands_in):
+            return None
+        negated = after_negation(re.sub(r"(?i)\bnone\b", "no", clause).lower())
+        if negated is not None:
+            # "There is no fee for returns" negates the fee, and leaves the return alone.
+            scope = _terms(re.split(r"\b(?:for|to|on|if|when|in|with)\b", negated.replace(" to ", " ", 1) if negated.startswith(" to ") else negated)[0]) - idle
+            if not scope or not scope <= other or not self.terms or not re.search(r"(?i)\b(?:no|without|need|have)\b", clause):
+                return bool(reversed_ or refuses) and not has_negation(self.text)
+        if reversed_ or refuses:
+            return False
+        if not self.terms:
+            return True if not other and has_verb else None
+        asks_leave = re.match(r"(?i)(?:can|may|could) ", self.text)
+        return True if not asks_leave or re.search(_PERMITS, clause) else None
+
+
+def clause_of(text: str, quantity: Quantity) -> str:
+    """The words around a quantity, with the label before it in "Total: $42"."""
+    start, end = quantity.extent
+    before = text[max(0, start - 150) : start].rpartition("\n")[2].rstrip(":* ")
+    after = text[end : end + 150].partition("\n")[0]
+    return f"{split_clauses(before)[-1].rpartition('. ')[2]} {split_clauses(after)[0].partition('. ')[0]}"
+
+
+def _terms(text: str) -> set[str]:
+    return {meaning(word.key) for word in split(text) if word.kind == "word" and not word.in_quantity}
+
+
+def _shared(terms: set[str], others: set[str]) -> set[str]:
+    return {term for term in terms if term in others or any(are_related(term, each) for each in others)}

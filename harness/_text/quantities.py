@@ -1,0 +1,222 @@
+"""Reads a number with what it measures, so that "$6" is not "6 euros" and "1.5 hours" is "90 minutes"."""
+
+import re
+from decimal import Decimal
+from typing import NamedTuple
+
+from harness._text.numbers import NO_NUMBER, NUMBER, SPELLED, spelled_value, value_of
+
+MONTHS = tuple(
+    "january february march april may june july august september october november december".split()  # noqa: SIM905
+)
+MONTH = rf"(?:{'|'.join(f'{month[:3].title()}(?:{month[3:]})?' for month in MONTHS)}|Sept)\b\.?"
+
+# Each line is a kind, and units that convert into each other: a size, then names, which may take an "s".
+_UNITS = """
+time: 0.001 millisecond ms, 1 second sec, 60 minute min, 3600 hour hr h, 86400 day, 604800 week wk
+time: 1 month mo, 12 year yr, 120 decade
+length: 0.001 millimeter millimetre mm, 0.01 centimeter centimetre cm, 1 meter metre m
+    , 1000 kilometer kilometre km, 0.0254 inch inches, 0.3048 foot feet ft, 0.9144 yard yd, 1609.344 mile mi
+mass: 0.000001 microgram mcg μg, 0.001 milligram mg, 1 gram g, 1000 kilogram kilo kg, 1000000 tonne ton
+    , 28.349523125 ounce oz, 453.59237 lb
+volume: 1 milliliter millilitre ml, 10 cl, 1000 liter litre l
+volume: 1 teaspoon tsp, 3 tablespoon tbsp, 48 cup, 96 pint, 768 gallon gal
+data: 1 byte, 1e3 kilobyte kb, 1e6 megabyte mb, 1e9 gigabyte gb gig, 1e12 terabyte tb
+data: 1 kbps kbit, 1e3 mbps mbit megabit, 1e6 gbps gbit gigabit
+power: 1 watt W, 1000 kilowatt kw
+energy: 1 wh, 1000 kwh
+energy: 1 calorie kcal cal
+speed: 1 kph km/h, 1.609344 mph
+temperature: 1 celsius centigrade °c C
+temperature: 1 fahrenheit °f F
+temperature: 1 kelvin
+percent: 1 percent % pct
+money: 1 dollar $ usd buck, 0.01 cent ¢
+money: 1 euro € eur
+money: 1 pound £ gbp, 0.01 pence p
+money: 1 yen ¥ jpy
+money: 1 rupee ₹ inr
+money: 1 ₩ krw
+money: 1 franc chf
+money: 1 cad
+money: 1 aud
+"""
+
+
+class Unit(NamedTuple):
+    name: str
+    kind: str  # one of the table's, or "clock", "date", "code" or "count". A bare number has none.
+    base: str = ""  # the same for units that convert
+    size: Decimal = Decimal(1)
+
+
+UNITS = {
+    name: Unit(names[0], kind, units.split()[1], Decimal(size))
+    for kind, units in re.findall(r"(\w+): (.*)", _UNITS.replace("\n    ", ""))
+    for size, *names in map(str.split, units.split(","))
+    for name in names
+}
+_BARE = Unit("", "")
+# The sides of a limit, as in "over 50" and "30 or less".
+_ABOVE = (
+    r"over|above|(?:more|greater|higher|older|longer|later|larger) than|at least|min(?:imum)?(?: of)?"
+    r"|after|exceed\w*|beyond|>=?|≥"
+)
+_BELOW = (
+    r"under|below|(?:less|fewer|lower|younger|shorter|earlier|smaller) than|at most|max(?:imum)?(?: of)?"
+    r"|before|up to|within|<=?|≤"
+)
+_LIMIT = rf"(?i)(?<!\w)(?P<no>not? )?(?:(?P<above>{_ABOVE})|{_BELOW}) ?(?:the )?$"
+_LIMIT_AFTER = (
+    r" (?:or|and) (?:(?P<above>more|over|above|up|higher|older|later|newer|longer)"
+    r"|less|fewer|under|below|lower|younger|earlier)\b(?! \W?\d)"
+)
+_CLOCK = (
+    r"(?<![\d:.])(?P<hour>[01]?\d|2[0-4])(?:(?::|\.(?=\d\d ?[apAP]\.?[mM]\b))(?P<minute>[0-5]\d)(?![:\d]))?"
+    r"(?: ?(?P<half>[apAP])(?:[mM]\b|\.[mM]\b\.?)| o'clock|(?(minute)|(?!)))"
+    r"|\b(?P<noon>(?:12 )?(?:[Nn]oon|midday|midnight))\b"
+)
+_PHONE = r"(?<![\d.,])(?:\+\d|0\d|\(\d{3}\)|(?:1-)?\d{3}(?=-\d{3}-))[\d ()-]{6,16}\d\b"
+_AMOUNT = (
+    rf"{NO_NUMBER}|(?P<clock>{_CLOCK})|(?P<phone>{_PHONE})|(?P<digits>{NUMBER})(?P<nth>st|nd|rd|th)?"
+    rf"|(?P<spelled>{SPELLED})|\b(?P<article>(?P<halved>[Hh]alf )?[Aa]n?)(?= (?:hour|day|week|month|year)\b)"
+)
+_CURRENCY = r"(?:[$€£¥₩₹]|\b(?:USD|EUR|GBP|CHF|JPY|INR|CAD|AUD)) ?$"
+_UNIT = (
+    r"\+?[ -]?(?:(?:business|working|calendar|full|more|extra|US|degrees?) |° )?(?P<square>square |sq\.? ?)?"
+    r"(?P<name>km/h|per cent|[%$€£¥₩₹¢]|°?[^\W\d_]++)(?P<squared>\^?2\b)?"
+)
+_RATE = r"(?: [a-z]++)??(?:/| per | an? | each | every )(?P<per>[A-Za-z]++)"
+_RANGE = r" ?[-–] ?| (?:to|or|and) "
+# A word before a number that makes it a name rather than an amount.
+_CODE = (
+    r"(?i)\b(?:call(?: us)?(?: on| at)?|dial|ending(?: in| with)?|section|page|version|extension|ticket"
+    r"|reference|code|id|no\.) $"
+)
+_NO_NOUN = (
+    r"(?i)(?:an?|the|of|in|on|at|to|for|from|by|with|and|or|as|is|are|was|were|if|but|so|per|each|that|which"
+    r"|when|because|since|after|before|plus|minus|times|x|left|more|now|today|total|off|out|until|then"
+    r"|due|remaining|altogether|\w+ed|\w+ly)$"
+)
+
+
+class Quantity(NamedTuple):
+    value: Decimal  # as written; a time of day is in minutes from midnight
+    unit: Unit
+    start: int
+    end: int  # after the unit, but before a thing that is counted
+    amount_end: int  # before the unit
+    extent: tuple[int, int]  # with the words of its limit and its rate
+    limit: int = 0  # 1 for "over 50", -1 for "under 50"
+    per: str = ""  # "month" in "$12 a month"
+
+    def in_unit(self, unit: Unit) -> Decimal | None:
+        return self.value * self.unit.size / unit.size if unit.base == self.unit.base != "" else None
+
+    def is_same(self, other: "Quantity") -> bool:
+        """What only one of the two states, such as a unit or a limit, is no difference."""
+        if self.limit * other.limit < 0 or (self.per and other.per and self.per != other.per):
+            return False
+        one, two = self.unit, other.unit
+        if "clock" in (one.kind, two.kind):
+            return one.kind == two.kind and (self.value - other.value) % min(one.size, two.size) == 0
+        if not (one.base and two.base) or {one.name, two.name} in ({"pound", "lb"}, {"cad", "dollar"}):
+            return self.value == other.value
+        return one.base == two.base and self.value * one.size == other.value * two.size
+
+
+def unit_named(name: str) -> Unit | None:
+    """A letter alone is a unit only in its usual case."""
+    if len(name) == 1:
+        return UNITS.get(name)
+    name = name.lower().replace("per cent", "percent")
+    return UNITS.get(name) or (UNITS.get(name.removesuffix("s")) if len(name) > 2 else None)
+
+
+def find_quantities(text: str) -> list[Quantity]:
+    """Every number of a text that has been through `plain_numbers`, in digits or in words."""
+    found: list[Quantity] = []
+    for amount in re.finditer(_AMOUNT, text):
+        last = found[-1] if found else None
+        is_rate = last and amount.start() < last.extent[1]
+        if is_rate or not (new := _read(amount)):
+            continue
+        gap = text[last.end : new.start] if last and new.start - last.end < 6 else "?"
+        if last and gap in (" ", " and ") and new.unit.kind == "time" and 0 < (new.in_unit(last.unit) or 0) < 1:
+            total = (last.in_unit(new.unit) or 0) + new.value  # "1 hour 30 minutes"
+            found[-1] = new._replace(
+                value=total, start=last.start, extent=(last.extent[0], new.extent[1]), limit=last.limit
+            )
+            continue
+        if last and last.unit == _BARE and re.fullmatch(_RANGE, gap):
+            if new.unit.kind != "clock":
+                found[-1] = last._replace(unit=new.unit)  # "3 to 5 days"
+            elif last.value <= 12:
+                found[-1] = last._replace(value=last.value * 60, unit=new.unit._replace(size=Decimal(720)))
+        found.append(new)
+    return found
+
+
+def _read(amount: re.Match[str]) -> Quantity | None:
+    text, (start, end) = amount.string, amount.span()
+    before = text[max(0, start - 30) : start]
+    if amount["clock"]:
+        value, unit = _time_of_day(amount)
+    elif amount["phone"]:
+        value, unit = Decimal(re.sub(r"\D", "", amount[0])), Unit("", "code")
+    else:
+        if amount["digits"]:
+            value = value_of(amount)
+        elif amount["spelled"]:
+            value = spelled_value(amount[0])
+        elif amount["article"] and (amount["halved"] or re.search(r"\b(?:for|in|within|about|takes?|is) $", before)):
+            value = Decimal("0.5" if amount["halved"] else 1)
+        else:
+            return None
+        unit, start, end = _unit_of(amount, value, before)
+        is_pronoun = before.endswith("o ") or text.startswith(" of ", end)  # "no one", "one of them"
+        if amount[0].lower() == "one" and not unit.base and is_pronoun:
+            return None
+    first, last, limit, per = start, end, 0, ""
+    if (rate := re.match(_RATE, text[end : end + 50])) and (each := unit_named(rate["per"])):
+        per = each.name
+        last += rate.end()
+    if side := re.search(_LIMIT, text[max(0, start - 30) : start]):
+        first -= len(side[0])
+        limit = (1 if side["above"] else -1) * (-1 if side["no"] else 1)
+    elif side := re.match(_LIMIT_AFTER, text[last : last + 20]):
+        last += side.end()
+        limit = 1 if side["above"] else -1
+    return Quantity(value, unit, start, end, amount.end(), (first, last), limit, per)
+
+
+def _time_of_day(clock: re.Match[str]) -> tuple[Decimal, Unit]:
+    """The unit's size is the time after which it comes round again: "2:30" may be at night or by day."""
+    hour = int(clock["hour"] or (0 if "night" in clock[0] else 12))
+    if clock["half"]:
+        hour = hour % 12 + 12 * (clock["half"] in "pP")
+    is_certain = clock["half"] or clock["noon"] or hour > 12 or clock[0].startswith("0")
+    minutes = Decimal(60 * hour + int(clock["minute"] or 0))
+    return minutes, Unit("clock", "clock", "clock", Decimal(1440 if is_certain else 720))
+
+
+def _unit_of(amount: re.Match[str], value: Decimal, before: str) -> tuple[Unit, int, int]:
+    """The unit, and the place of the number with it."""
+    start, end = amount.span()
+    after = amount.string[end : end + 40]
+    if sign := re.search(_CURRENCY, before) or re.search("[$€£¥₩]", amount[0]):
+        # Between two dollar signs stands LaTeX.
+        unit = _BARE if after.startswith("$") else UNITS[sign[0].strip().lower()]
+        return unit, start - (0 if amount["minus"] else len(sign[0])), end
+    follows = None if amount["nth"] else re.match(_UNIT, after)
+    if follows and (known := unit_named(follows["name"])):
+        if known.kind == "length" and (follows["square"] or follows["squared"]):
+            known = Unit(f"square {known.name}", "area", "area", known.size**2)
+        return known, start, end + follows.end()
+    is_year = re.fullmatch(r"(?:1[89]|20)\d\d", amount[0]) and re.search(r"\b(?:[Ii]n|since|until|of) $", before)
+    in_month = re.search(rf"\b{MONTH} (?:\d\d?(?:\w\w)?, )?$", before) or re.match(rf" (?:of )?{MONTH}", after)
+    if in_month or (amount["nth"] and before.endswith("the ") and not re.match(r" [a-z]{3}", after)):
+        return Unit("", "date"), start, end
+    if follows and after[0] in " -" and not re.match(_NO_NOUN, follows["name"]):
+        return Unit(follows["name"].lower(), "count"), start, end
+    return Unit("", "date") if is_year else Unit("", "code") if re.search(_CODE, before) else _BARE, start, end
