@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
-from harness._text.negation import after_negation, has_negation
+from harness._text.negation import after_negation
 from harness._text.prose import sentences, split_clauses
 from harness._text.quantities import Quantity, Unit, unit_named
 from harness._text.words import are_opposite, are_related, meaning, split, standard
@@ -23,7 +23,7 @@ _KINDS = (
 )
 _YES_OR_NO = r"(?im)(?:^|\b(?:is|answer|unfortunately|sadly)[:,]? )\"?(yes|no|true|false)\b(?! [a-z]|-)|^(yes)\b|^(no) (?:it|i)\b"
 _AGREES = (
-    r"(?i)(?:sure(?: thing)?|of course|absolutely|certainly|definitely|indeed|ye[ap]h?|no problem|feel free"
+    r"(?:sure(?: thing)?|of course|absolutely|certainly|definitely|indeed|ye[ap]h?|no problem|feel free"
     r"|go ahead|(?:that's |that is )?(?:right|correct))"
 )
 _UNSURE = (
@@ -32,6 +32,8 @@ _UNSURE = (
     r"|have (?:\w+ )?(?:information|access|details))|no (?:idea|information))\b"
 )
 _PERMITS = r"(?i)\b(?:can|may|able|allowed|permitted|possible|welcome|\w{4,}able)\b"
+_AUXILIARY = r"\b(?:is|are|do|does|did|can|will|has|have|may|none|not|cannot)\b|n't|'s"
+_REFERS_BACK = r"(?:that|this|it)(?:'s| is|n't| not| currently)++ (?:possible|allowed|permitted|prohibited|forbidden)"
 # They add nothing to a plain yes or no: "that isn't possible at the moment".
 _IDLE = (
     "possible allowed available able supported offer accept moment yet now currently right time present all "
@@ -57,8 +59,8 @@ class Question:
     @cached_property
     def unit(self) -> Unit | None:
         """As in "how many days" or "in minutes"."""
-        named = re.findall(r"(?i)\b(?:how many(?: more| business| working)?|in(?= \w+s\W*$)) (\w+)", self.text)
-        return next(filter(None, map(unit_named, named)), None)
+        named = re.search(r"(?i)\bhow many (\w+)(?: (\w+s)\b)?|\bin (\w+s)\W*$", self.text)
+        return next(filter(None, map(unit_named, named.groups(""))), None) if named else None
 
     @cached_property
     def kinds(self) -> list[str]:
@@ -67,16 +69,16 @@ class Question:
         return next((kinds.split() for cue, kinds in _KINDS if re.search(rf"(?i)\b(?:{cue})\b", self.text)), [])
 
     def counts(self, quantity: Quantity) -> bool:
-        """Whether it is in the unit, or of the thing, that follows "how many"."""
-        things = re.search(r"(?i)\bhow many ((?:\w+ ?){1,2})", self.text)
+        """Whether it is in the unit, or of the thing, that follows "how many" or "which"."""
+        things = re.search(r"(?i)\b(?:how many|which) ((?:\w+ ?){1,2})", self.text)
         return bool(things and _terms(things[1]) & _terms(quantity.unit.name))
 
     def closest(self, text: str, quantities: Sequence[Quantity]) -> list[Quantity]:
         """Those whose clauses have most of the question's words, and of those, any with no other words."""
-        ranks = []
+        ranks, known = [], self.terms | _terms(" ".join(each.unit.name for each in quantities))
         for each in quantities:
             own = _terms(clause_of(text, each))
-            ranks.append((len(_shared(self.terms, own)), not own - self.terms - _terms(each.unit.name)))
+            ranks.append((len(_shared(self.terms, own)), own <= known))
         return [each for each, rank in zip(quantities, ranks, strict=True) if rank == max(ranks)]
 
     def prefers(self, text: str, rival: Quantity, own: Quantity) -> bool:
@@ -98,41 +100,38 @@ class Question:
             if re.search(_UNSURE, sentence[0]):
                 return None
             for clause in split_clauses(sentence[0][:500]):
-                clause = clause.strip(" .!")
-                if opener := re.fullmatch(rf"{_AGREES}( not)?|(nope|nah)", clause):
-                    if opener.lastindex:
-                        return False, sentence.start()
+                clause = clause.strip(" .!").lower()
+                if re.fullmatch(rf"{_AGREES} not|nope|nah", clause):
+                    return False, sentence.start()
+                if opener := re.match(rf"{_AGREES}(?: |$)", clause):
                     agreed = agreed or (True, sentence.start())  # it may be mere politeness
-                elif (said := self._restated(clause)) is not None:
+                    clause = clause[opener.end() :]
+                if (said := self._restated(clause)) is not None:
                     return said, sentence.start()
         return agreed
 
     def _restated(self, clause: str) -> bool | None:
         """A clause that says the question again, in full or with words left out, says yes unless negated."""
-        idle, terms = _terms(_IDLE), _terms(clause)
-        reversed_ = {term for term in self.terms - terms if any(are_opposite(term, own) for own in terms)}
-        refuses = any(are_opposite(each, own) for each in idle for own in terms - self.terms)
-        missing = self.terms - _shared(self.terms, terms) - reversed_
-        other = {
-            own
-            for own in terms - idle - _shared(terms, self.terms)
-            if not any(are_opposite(own, each) for each in self.terms | idle)
+        asked, idle, terms = self.terms, _terms(_IDLE), _terms(clause)
+        reversing = {own for own in terms - asked if any(are_opposite(own, each) for each in asked | idle)}
+        missing = {
+            term for term in asked - _shared(asked, terms) if not any(are_opposite(term, own) for own in reversing)
         }
-        stands_in = len(missing) == 1 < len(self.terms) and re.search(r"(?i)\b(?:it|them|they|there)\b", clause)
-        has_verb = re.search(r"(?i)\b(?:is|are|do|does|did|can|will|has|have|may|none|not|cannot)\b|n't|'s", clause)
-        is_short = not other and (has_verb or missing != self.terms)
-        if self.terms and missing and not (is_short or stands_in):
+        other = terms - idle - _shared(terms, asked) - reversing
+        if re.match(_REFERS_BACK, clause):
+            missing = other = set()
+        is_short = not other and (missing != asked or re.search(_AUXILIARY, clause))
+        stands_in = len(missing) == 1 < len(asked) and re.search(r"\b(?:it|them|they|there)\b", clause)
+        negated = after_negation(re.sub(r"\bnone\b", "no", clause))
+        if not (is_short or stands_in or (not missing and (asked or negated is not None or reversing))):
             return None
-        negated = after_negation(re.sub(r"(?i)\bnone\b", "no", clause).lower())
         if negated is not None:
-            # "There is no fee for returns" negates the fee, and leaves the return alone.
-            scope = _terms(re.split(r"\b(?:for|to|on|if|when|in|with)\b", negated.replace(" to ", " ", 1) if negated.startswith(" to ") else negated)[0]) - idle
-            if not scope or not scope <= other or not self.terms or not re.search(r"(?i)\b(?:no|without|need|have)\b", clause):
-                return bool(reversed_ or refuses) and not has_negation(self.text)
-        if reversed_ or refuses:
+            # "There is no fee for returns" and "you don't need a receipt to return it" leave the return alone.
+            scope = _terms(re.split(r"(?<=\w) (?:for|to|on|if|when|in|with)\b", negated)[0]) - idle
+            if not (asked and scope and scope <= other and re.search(r"\b(?:no|without|need|have)\b", clause)):
+                return bool(reversing)
+        if reversing:
             return False
-        if not self.terms:
-            return True if not other and has_verb else None
         asks_leave = re.match(r"(?i)(?:can|may|could) ", self.text)
         return True if not asks_leave or re.search(_PERMITS, clause) else None
 

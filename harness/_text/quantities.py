@@ -208,8 +208,8 @@ def _unit_of(amount: re.Match[str], value: Decimal, before: str) -> tuple[Unit, 
         # Between two dollar signs stands LaTeX.
         unit = _BARE if after.startswith("$") else UNITS[sign[0].strip().lower()]
         return unit, start - (0 if amount["minus"] else len(sign[0])), end
-    follows = None if amount["nth"] else re.match(_UNIT, after)
-    if follows and (known := unit_named(follows["name"])):
+    follows = re.match(_UNIT, after)
+    if follows and not amount["nth"] and (known := unit_named(follows["name"])):
         if known.kind == "length" and (follows["square"] or follows["squared"]):
             known = Unit(f"square {known.name}", "area", "area", known.size**2)
         return known, start, end + follows.end()

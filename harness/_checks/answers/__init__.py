@@ -144,8 +144,8 @@ def _is_alternative(text: str, span: Span, is_rival: _IsRival, before: str, afte
     # "24 months or 500 charges" are two limits, not two guesses at one.
     own, other = (find_quantities(text[place : place + 40])[:1] for place in (start, at))
     if own and other and own[0].start == other[0].start == 0:
-        kinds = {own[0].unit.kind, other[0].unit.kind}
-        if "" not in kinds and (len(kinds) > 1 or own[0].is_same(other[0])):
+        units = {own[0].unit.base or own[0].unit.kind, other[0].unit.base or other[0].unit.kind}
+        if "" not in units and (len(units) > 1 or own[0].is_same(other[0])):
             return False
     return bool(hedged) and is_rival(at, at + len(joined["other"]))
 
