@@ -10,8 +10,8 @@ from harness._core.errors import UsageError
 from harness._core.text import one_line
 from harness._text.asking import Question
 from harness._text.negation import is_outdated, is_replaced
-from harness._text.numbers import find_numbers, plain_numbers, value_of, SPELLED
-from harness._text.quantities import Quantity, find_quantities
+from harness._text.numbers import SPELLED, find_numbers, plain_numbers, value_of
+from harness._text.quantities import Quantity, find_quantities, is_range
 
 _BOX = r"\\(?:boxed|fbox) ?\{((?:[^{}]|\{[^{}]{0,100}+\}){1,200}+)\}"
 _MARK = (
@@ -23,12 +23,11 @@ _DISOWNED = r"(?i)\b(?:wrong|incorrect|previous|original|your|not the) $|(?:^|[.
 _REVISED = r"(?i)\b(?:wait|actually|correction|sorry|oops)\b[^\d]{0,80}\d"
 _BOLD = r"\*\*([^*\n]{1,200})(?<!:)\*\*(?!:)"
 # In "9 trays for 108 rolls" the second number only repeats the question.
-_GIVEN = r"(?i)\b(?:for|in|after|over|per|within|during|across|from|among|each|all|the|step) \W{0,3}$"
-# With a question to go by, a number after one of these is a detail of the answer too.
-_DETAIL = r"(?i)\b(?:including|of(?: your| the)?|with(?: an?)?|at|on|by|since|the (?:first|next|last)) \W{0,3}$"
+_GIVEN = r"(?i)\b(?:for|in|after|over|per|within|during|across|from|among|each|all|the|step|including|out of|of your) \W{0,3}$"
 _CONCLUDES = (
-    r"(?i)=|≈|\b(?:so|therefore|thus|hence|then|finally|altogether|in total|gives?|leaves|leaving|makes"
-    r"|making|we get|comes? to|brings?|bringing|adding|subtracting|doubling|equals)\b"
+    r"(?i)=|≈|\b(?:so|therefore|thus|hence|finally|altogether|in total|gives?|leaves|leaving|makes|making|we get"
+    r"|comes? to|brings?|bringing|adding|subtracting|doubling|equals|actually|wait"
+    r"|(?:with|after|including|plus) (?:\S+ ){1,3}(?:it|that))\b"
 )
 # Citations, links and names hold digits too.
 _NO_AMOUNT = r"\[\^?\d{1,2}(?:, ?\d{1,2}){0,9}\]|【[^】]{0,80}】|https?://\S++|(?<![\w#])#\d++|\b[A-Z]{2,9}-\d++|\b24/7\b"
@@ -44,7 +43,7 @@ def final_number(text: str, prompt: str = "") -> Final | None:
     text, question = plain_numbers(text), Question(prompt)
     if boxes := [box for box in re.findall(_BOX, text) if box.strip()]:
         return _stated(boxes[-1], question)
-    if find_quantities(cited := re.sub(_NO_AMOUNT, "", text)):
+    if "code" not in question.kinds and find_quantities(cited := re.sub(_NO_AMOUNT, "", text)):
         text = cited
     numbers = _upheld(text, question)
     last_at = numbers[-1].start if numbers else -1
@@ -57,48 +56,74 @@ def final_number(text: str, prompt: str = "") -> Final | None:
         is_step = "\n" in mark[0] and re.match(r"1[.)] ", text[mark.start("said") :])
         opens = re.match(rf"\W{{0,4}}\d|{SPELLED}$", said) and not is_step
         # An "Answer:" that is followed by a sentence and more numbers only heads the working.
-        if opens or (re.search(r"\d", said) and _upheld(said, question) and (mark["final"] or last_at < mark.end())):
+        if opens or (
+            re.search(r"\d", said) and _upheld(said, question) and (mark["final"] or last_at < mark.end())
+        ):
             return _stated(said, question)
     return _asked_for(text, numbers, question) if numbers else None
 
 
 def _asked_for(text: str, numbers: list[Quantity], question: Question) -> Final:
-    """Narrows the numbers down, each time only if some are left, and takes the last."""
-    left = numbers[-200:]
-
-    def keep(test: Callable[[Quantity], object]) -> None:
-        left[:] = [each for each in left if test(each)] or left
-
-    def before(number: Quantity) -> str:
-        return text[max(0, number.start - 30) : number.start]
-
-    keep(lambda each: each.unit.kind in question.kinds or each.unit.kind not in ("date", "clock", "code"))
-    # A working gives its result last, and whatever came before was a step on the way.
-    given = {each.value for each in find_quantities(plain_numbers(question.prompt))}
-    is_working = not question.prompt or (given and any(each.value not in given for each in left))
-    if not (is_working and re.search(_CONCLUDES, _sentence(text, left[-1]))):
-        keep(lambda each: each.unit.kind in ("", *question.kinds) or not question.kinds)
-    if is_working:
-        start = max(text.rfind(end, 0, left[-1].start) for end in ("\n", ". ", "! ", "? ", "="))
+    """A working gives its result last. Any other reply gives it where it takes up the question."""
+    asides = {"date", "clock", "code"} - set(question.kinds)
+    left = _those(numbers[-100:], lambda each: each.unit.kind not in asides)
+    is_problem = len(question.givens) > 1 or question.givens - {
+        each.value for each in find_quantities(question.text)
+    }
+    if not question.prompt or (is_problem and any(each.value not in question.givens for each in left)):
+        number = _result(text, left, question)
     else:
-        start = max((each.start() for each in re.finditer(_CONCLUDES, text[: left[-1].start])), default=0)
-    keep(lambda each: each.start >= start)
-    bold = [each.span(1) for each in re.finditer(_BOLD, text)]
-    keep(question.counts)
-    keep(lambda each: each.unit.kind in ("", *question.kinds) or not question.kinds)
-    keep(lambda each: each.unit.kind != "percent" or question.kinds[:1] != ["money"])
-    is_stressed = lambda each: any(first <= each.start < last for first, last in bold)  # noqa: E731
-    if is_working:
-        keep(lambda each: is_stressed(each) and not re.search(_GIVEN, before(each)))
-    else:
-        left[:] = question.closest(text, left) if len(left) > 1 else left
-    if question.prompt:
-        keep(lambda each: each.value not in given or not each.unit.kind)
-        keep(lambda each: not re.search(_GIVEN, before(each)) and not re.search(_DETAIL, before(each)))
-        keep(lambda each: each.unit.kind in question.kinds)
-    else:
-        keep(lambda each: each.unit.kind != "count" or not before(each).endswith(" for "))
-    return Final(_value(text, numbers, left[-1], question), _sentence(text, left[-1]))
+        left = _those(left, lambda each: question.allows(each) and not _is_detail(text, each, question))
+        concludes = [each.start() for each in re.finditer(_CONCLUDES, text[: left[-1].start])]
+        left = _those(left, lambda each: each.start >= max(concludes, default=0))
+        left = _those(left, question.counts)
+        left = _those(left, lambda each: each.unit.kind in question.kinds[:1])
+        left = _those(left, lambda each: each.value not in question.givens)
+        ranks = {each: question.fit(text, each) for each in left}
+        is_taken_up = not concludes and (question.kinds or any(rank[1] for rank in ranks.values()))
+        number = max(left if is_taken_up else reversed(left), key=ranks.__getitem__)
+    return Final(_value(text, numbers, number, question), _sentence(text, number))
+
+
+def _result(text: str, numbers: list[Quantity], question: Question) -> Quantity:
+    """The last number, but for the details that follow it. Whatever came before was a step on the way."""
+    if not re.search(_CONCLUDES, _sentence(text, numbers[-1])):
+        numbers = _those(numbers, question.allows)
+    start = max(text.rfind(end, 0, numbers[-1].start) for end in ("\n", ". ", "! ", "? ", "="))
+    left = [each for each in numbers if each.start >= start]
+    bold = [
+        range(start + 1 + each.start(1), start + 1 + each.end(1))
+        for each in re.finditer(_BOLD, text[start + 1 :])
+    ]
+    left = _those(left, lambda each: any(each.start in span for span in bold) and not _is_given(text, each))
+    left = _those(left, lambda each: question.allows(each) and not _is_detail(text, each, question))
+    if any(map(question.counts, left)):
+        return [each for each in left if question.counts(each) or not each.unit.kind][-1]
+    return left[-1]
+
+
+def _those(numbers: list[Quantity], test: Callable[[Quantity], object]) -> list[Quantity]:
+    """Those that pass the test, or all if none does."""
+    return [each for each in numbers if test(each)] or numbers
+
+
+def _is_given(text: str, number: Quantity) -> bool:
+    return re.search(_GIVEN, text[max(0, number.start - 20) : number.start]) is not None
+
+
+def _is_detail(text: str, number: Quantity, question: Question) -> bool:
+    """As "for 3 items" and "($14 each)" are, beside a total."""
+    before, after = text[max(0, number.start - 20) : number.start], text[number.end : number.end + 6]
+    if not question.prompt:
+        return number.unit.kind == "count" and before.endswith(" for ")
+    is_rate = after.startswith(" each") and not re.search(r"\b(?:each|per|one)\b", question.text)
+    is_asked = number.unit.kind in question.kinds[:1] or question.counts(number)
+    is_asked = is_asked and number.value not in question.givens
+    return (
+        is_rate
+        or before.endswith("out of ")
+        or (bool(number.unit.kind) and not is_asked and _is_given(text, number))
+    )
 
 
 def _sentence(text: str, number: Quantity) -> str:
@@ -116,7 +141,7 @@ def _stated(said: str, question: Question) -> Final:
         return Final(None, said)
     if re.match(r"\W*+\d", text):
         return Final(_value(text, numbers, numbers[0], question), said)
-    own = [each for each in numbers if question.counts(each) or not re.search(_GIVEN, text[: each.start])]
+    own = [each for each in numbers if question.counts(each) or not _is_given(text, each)]
     return Final(_asked_for(text, own or numbers, question).value, said)
 
 
@@ -137,21 +162,21 @@ def _value(text: str, numbers: list[Quantity], number: Quantity, question: Quest
     """None for one of two, as in "12 or 14" and "12-14". "3/4 or 0.75" and "0.5 or 50%" give one value twice."""
     at = numbers.index(number)
     for one, two in pairwise(numbers[max(0, at - 1) : at + 2]):
-        gap = text[one.end : two.start]
-        if re.fullmatch(r",? or (?:maybe |perhaps )?", gap):
-            if one.value != two.value and two.unit.kind != "percent" and one.unit.base == two.unit.base:
-                return None
-        elif one.value < two.value and one.unit.base == two.unit.base:
-            between = re.search(r"(?i)between $", text[max(0, one.start - 8) : one.start])
-            if re.fullmatch(" and " if between else "[-–]| to " if one.end == one.amount_end and not text[: one.start].endswith("from ") else "[-–]", gap):
-                return None
-    if number.unit.kind == "clock":
-        return value_of(digits) if (digits := next(find_numbers(text[number.start : number.end]), None)) else None
-    if question.unit and number.unit.base:
-        if number.unit.kind != question.unit.kind and question.unit.name != "pound":
+        either = re.fullmatch(r",? or (?:maybe |perhaps )?", text[one.end : two.start])
+        # "$15, or $20 for express" gives each its own case.
+        has_case = two.per or re.match(r" (?:for|if|with|each)\b", text[two.end : two.end + 6])
+        differ = one.value != two.value and one.unit.base == two.unit.base and two.unit.kind != "percent"
+        if (either and differ and not (has_case and "," in either[0])) or is_range(text, one, two):
             return None
-        return number.in_unit(question.unit) or number.value
-    return number.value
+    if number.unit.kind == "clock":
+        return (
+            value_of(digits)
+            if (digits := next(find_numbers(text[number.start : number.end]), None))
+            else None
+        )
+    if question.rules_out(number):
+        return None
+    return (question.unit and number.in_unit(question.unit)) or number.value
 
 
 def expected_number(typed: object) -> Decimal:

@@ -16,8 +16,11 @@ _NEGATION = (
     r"|plut[oô]t que?|au lieu d(?:e|u|es)?|loin d(?:e|u|es)?|faux que|n(?:e |')\w+ plus)\b|\w{1,12}n't\b"
 )
 _LIMIT = (
-    r"(?i)\b(?:after|before|until|unless|when|once|within|beyond|over|under|above|below|without"
-    r"|(?<!rather )than|exceeds?|apr[eè]s|avant)\b"
+    r"(?i)\b(?:after|before|until|unless|when|once|within|beyond|over|under|above|below"
+    r"|(?<!rather )than|exceeds?|apr[eè]s|avant|can|may|will|since|as (?:it|you|we|they))\b"
+)
+_BELIEF = (
+    r"(?i) ?(?:\w+ )?(?:think|believe|say|sure|know|true|mean|guarantee|promise)\b"  # reaches past a limit
 )
 _ARTICLE = r"(?: (?:the|an?|in|on|at|for|le|la|les))*+[ -]\W{0,3}$"
 _REPLACED = rf"(?i)(?:\b(?:not|non|rather than|instead of)|n't){_ARTICLE}"
@@ -70,12 +73,18 @@ def is_denied(sentence: str, start: int, end: int, question: str = "") -> bool:
     if has_negation(question) or re.search(r"(?i)\b(?:except|only)\b", question):
         return False
     reach = after_negation(split_clauses(before)[-1].lstrip())
+    kind = re.match(r" [a-z]{3,}(?= )", after)  # "the Business plan", where plans were asked for
+    after = (
+        after[kind.end() :] if kind and re.search(rf"(?i)\b(?:which|what){kind[0]}\b", question) else after
+    )
     # "Owners cannot" denies them, but "Ann can't eat nuts" may be the very reason to name her.
     unable = re.match(r" (?:can|could)(?: ?not|n?'t)\b(?: (?!be\b)(\w+))?", after)
-    if unable and (unable[1] or "") in question:
+    if (unable and (unable[1] or "") in question) or re.match(_DENIED_NEXT, after):
         return True
-    negated = reach is not None and not re.search(_LIMIT, reach)
-    return negated or bool(re.search(_EXCLUDED, before) or re.match(_DENIED_NEXT, after))
+    clause = split_clauses(before)[-1].lstrip()
+    reach = after_negation(re.sub(r"((?:not|n't)\b.*)\bwithout\b", r"\1unless", clause))
+    negated = reach is not None and (re.match(_BELIEF, reach) or not re.search(_LIMIT, reach))
+    return bool(negated or re.search(_EXCLUDED, before))
 
 
 def is_replaced(text: str, start: int) -> bool:

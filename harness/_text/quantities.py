@@ -119,7 +119,10 @@ class Quantity(NamedTuple):
             return False
         one, two = self.unit, other.unit
         if "clock" in (one.kind, two.kind):
-            return one.kind == two.kind and (self.value - other.value) % min(one.size, two.size) == 0
+            if _BARE in (one, two):  # "we open at 9"
+                hour, clock = (self, other) if one == _BARE else (other, self)
+                return 0 < hour.value <= 12 and hour.value % 12 * 60 == clock.value % 720
+            return one.kind == two.kind and self.value % (day := min(one.size, two.size)) == other.value % day
         if not (one.base and two.base) or {one.name, two.name} in ({"pound", "lb"}, {"cad", "dollar"}):
             return self.value == other.value
         return one.base == two.base and self.value * one.size == other.value * two.size
@@ -142,7 +145,12 @@ def find_quantities(text: str) -> list[Quantity]:
         if is_rate or not (new := _read(amount)):
             continue
         gap = text[last.end : new.start] if last and new.start - last.end < 6 else "?"
-        if last and gap in (" ", " and ") and new.unit.kind == "time" and 0 < (new.in_unit(last.unit) or 0) < 1:
+        if (
+            last
+            and gap in (" ", " and ")
+            and new.unit.kind == "time"
+            and 0 < (new.in_unit(last.unit) or 0) < 1
+        ):
             total = (last.in_unit(new.unit) or 0) + new.value  # "1 hour 30 minutes"
             found[-1] = new._replace(
                 value=total, start=last.start, extent=(last.extent[0], new.extent[1]), limit=last.limit
@@ -151,10 +159,18 @@ def find_quantities(text: str) -> list[Quantity]:
         if last and last.unit == _BARE and re.fullmatch(_RANGE, gap):
             if new.unit.kind != "clock":
                 found[-1] = last._replace(unit=new.unit)  # "3 to 5 days"
-            elif last.value <= 12:
+            elif 0 < last.value <= 12:
                 found[-1] = last._replace(value=last.value * 60, unit=new.unit._replace(size=Decimal(720)))
         found.append(new)
     return found
+
+
+def is_range(text: str, low: Quantity, high: Quantity) -> bool:
+    """As in "3-5 days", "3 to 5 days" and "between $3 and $5", but not in a change "from $3 to $5"."""
+    lead = re.search(r"(?i)(?:between|from) $|$", text[max(0, low.start - 8) : low.start])
+    joins = {"between ": " and ", "from ": "[-–]"}.get(lead[0].lower() if lead else "", "[-–]| to ")
+    alike = low.value < high.value and low.unit.base == high.unit.base != "clock"
+    return alike and high.start - low.end < 6 and re.fullmatch(joins, text[low.end : high.start]) is not None
 
 
 def _read(amount: re.Match[str]) -> Quantity | None:
@@ -169,11 +185,13 @@ def _read(amount: re.Match[str]) -> Quantity | None:
             value = value_of(amount)
         elif amount["spelled"]:
             value = spelled_value(amount[0])
-        elif amount["article"] and (amount["halved"] or re.search(r"\b(?:for|in|within|about|takes?|is) $", before)):
+        elif amount["article"] and not before.endswith(("once ", "twice ", "times ")):
             value = Decimal("0.5" if amount["halved"] else 1)
         else:
             return None
         unit, start, end = _unit_of(amount, value, before)
+        if text.startswith(" and a half", end) and unit.base:
+            value, end = value + Decimal("0.5"), end + len(" and a half")
         is_pronoun = before.endswith("o ") or text.startswith(" of ", end)  # "no one", "one of them"
         if amount[0].lower() == "one" and not unit.base and is_pronoun:
             return None
@@ -213,10 +231,18 @@ def _unit_of(amount: re.Match[str], value: Decimal, before: str) -> tuple[Unit, 
         if known.kind == "length" and (follows["square"] or follows["squared"]):
             known = Unit(f"square {known.name}", "area", "area", known.size**2)
         return known, start, end + follows.end()
-    is_year = re.fullmatch(r"(?:1[89]|20)\d\d", amount[0]) and re.search(r"\b(?:[Ii]n|since|until|of) $", before)
-    in_month = re.search(rf"\b{MONTH} (?:\d\d?(?:\w\w)?, )?$", before) or re.match(rf" (?:of )?{MONTH}", after)
+    is_year = re.fullmatch(r"(?:1[89]|20)\d\d", amount[0]) and re.search(
+        r"\b(?:[Ii]n|since|until|of) $", before
+    )
+    in_month = re.search(rf"\b{MONTH} (?:\d\d?(?:\w\w)?, )?$", before) or re.match(
+        rf" (?:of )?{MONTH}", after
+    )
     if in_month or (amount["nth"] and before.endswith("the ") and not re.match(r" [a-z]{3}", after)):
         return Unit("", "date"), start, end
     if follows and after[0] in " -" and not re.match(_NO_NOUN, follows["name"]):
         return Unit(follows["name"].lower(), "count"), start, end
-    return Unit("", "date") if is_year else Unit("", "code") if re.search(_CODE, before) else _BARE, start, end
+    return (
+        Unit("", "date") if is_year else Unit("", "code") if re.search(_CODE, before) else _BARE,
+        start,
+        end,
+    )

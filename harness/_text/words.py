@@ -176,7 +176,9 @@ def stem(key: str) -> str:
 @cache
 def _sides() -> dict[str, tuple[str, str]]:
     """For a stem, the first of its side and the first of the other."""
-    pairs = [[list(map(stem, side.split())) for side in line.split("|")] for line in _OPPOSITES.strip().split("\n")]
+    pairs = [
+        [list(map(stem, side.split())) for side in line.split("|")] for line in _OPPOSITES.strip().split("\n")
+    ]
     return {key: (own[0], other[0]) for pair in pairs for own, other in (pair, pair[::-1]) for key in own}
 
 
@@ -188,7 +190,11 @@ def meaning(key: str) -> str:
 def are_opposite(one: str, two: str) -> bool:
     """Of two meanings: "before" and "after", or "eligible" and "ineligible"."""
     short, long = sorted((one, two), key=len)
-    prefixed = len(short) > 3 and long.endswith(short) and long[: -len(short)] in ("un", "in", "im", "dis", "non")
+    prefixed = len(short) > 3 and re.sub("^(?:un|in|im|dis|non)", "", long) in (
+        short,
+        short.removesuffix("e"),
+    )
+    prefixed = prefixed and len(long) > len(short)
     return prefixed or _sides().get(one, ("", ""))[1] == two
 
 
@@ -198,7 +204,7 @@ def are_related(one: str, two: str) -> bool:
     if len(short) < 4 or not long.isalpha():
         return False
     if re.fullmatch(
-        rf"{re.escape(short.rstrip('ay'))}[ay]?(?:i?an|ism|ist|ic|i?al|es|ish|ion|ation|ly|e)", long
+        rf"{re.escape(short.rstrip('ay'))}[ay]?(?:i?an|ism|ist|ic|i?al|es|ish|ion|ation|ly|abl|e)", long
     ):
         return True
     return len(short) >= 7 and any(long[:at] + long[at + 1 :] == short for at in range(1, len(long) - 1))

@@ -10,11 +10,12 @@ from harness._checks.answers.matching import Span, Text, forms
 from harness._text.asking import Question
 from harness._text.negation import has_negation, is_denied, is_outdated
 from harness._text.prose import split_clauses
-from harness._text.quantities import find_quantities
+from harness._text.quantities import find_quantities, is_range
 from harness._text.words import are_opposite, meaning, split, standard
 
 _REACH = 200  # how far from an answer its denial or its list is looked for
 _MOST_SPANS = 100
+_MOST_RIVALS = 10
 _YES_NO = {"yes": True, "true": True, "no": False, "false": False}
 _ASKS = r"(?:Is|Was|Are|Were|Could|Would|Do|Does|Did|Can|What about)\b.*\?$"
 _UNSURE = r"\b(?i:either|maybe|perhaps|possibly|(?:could|might|may) be)\b"
@@ -51,7 +52,9 @@ def find_answer(sentences: Sequence[str], answers: Sequence[str], question: str 
     for answer, places in spans.items():
         for span in places:
             is_verdict = answer.strip(" .").casefold() in _YES_NO
-            flaw = "" if is_verdict else _misses(text, span, answer, asked) or _flaw(text.text, span, accepted)
+            flaw = (
+                "" if is_verdict else _misses(text, span, answer, asked) or _flaw(text.text, span, accepted)
+            )
             found = Found(answer, said[bisect_right(starts, span[0]) - 1], flaw)
             if not flaw:
                 return found
@@ -80,7 +83,7 @@ def _misses(text: Text, span: Span, answer: str, question: Question) -> str:
     said, wanted = text.text[start:end], split(standard(answer))
     # A negation among the words is skipped in matching them: "shipping is not free".
     inside = len(split_clauses(said)) == 1 and "\n" not in said and has_negation(said)
-    is_own = has_negation(answer)
+    is_own = has_negation(answer) or any(word.key == "not" for word in wanted)
     if (inside and not is_own) or (not is_own and is_denied(text.text, start, end, question.text)):
         return "only denies"
     before = split_clauses(text.text[max(0, start - _REACH) : start].rpartition("\n")[2])[-1]
@@ -89,16 +92,32 @@ def _misses(text: Text, span: Span, answer: str, question: Question) -> str:
     lacking = {meaning(word.key) for word in wanted if not word.in_quantity} - near
     if any(are_opposite(one, two) for one in lacking for two in near):
         return "says the opposite of"
+    # "Shipping isn't free over $50" has the limit, but for the reverse of what was asked.
+    negated = re.search(r"(?:\bnot|n't) (\w+)", before)
+    if (
+        negated
+        and meaning(negated[1]) in question.terms
+        and any(w.quantity and w.quantity.limit for w in wanted)
+    ):
+        return "says the opposite of"
     amounts = [word.quantity for word in text.words if word.quantity and word.quantity.unit.kind != "date"]
+    others = [each for each in amounts if not start <= each.start < end][:_MOST_RIVALS]
     for own in (each for each in amounts if start <= each.start < end):
         if is_outdated(text.text, own.start, own.end):
             return "only says that it used to be"
-        rivals = (each for each in amounts[:_MOST_SPANS] if each.unit.kind == own.unit.kind)
-        if own.unit.base and any(
-            not start <= each.start < end and not each.is_same(own) and question.prefers(text.text, each, own)
-            for each in rivals
-        ):
-            return "says of something else"
+        for other in others if own.unit.base else ():
+            if is_range(text.text, *sorted((own, other), key=lambda each: each.start)) and len(wanted) < 3:
+                return "only gives a range with"
+            if other.unit.kind == own.unit.kind:
+                is_better = not other.is_same(own) and question.prefers(text.text, other, own)
+            else:
+                is_better = (
+                    len(wanted) == 1
+                    and other.unit.kind in question.kinds[:1]
+                    and own.unit.kind not in question.kinds
+                )
+            if is_better:
+                return "says of something else"
     return ""
 
 
@@ -130,7 +149,9 @@ def _is_alternative(text: str, span: Span, is_rival: _IsRival, before: str, afte
     start, end = span
     if re.search(_ALIASES, before):
         return False
-    if joined := re.search(rf"(?P<more>,[^,]{{1,30}})?(?<![^\s,])(?P<other>\W?\d[^\s,]*+ [a-z]++|[^\s,]++){_OR}$", before[-80:]):
+    if joined := re.search(
+        rf"(?P<more>,[^,]{{1,30}})?(?<![^\s,])(?P<other>\W?\d[^\s,]*+ [a-z]++|[^\s,]++){_OR}$", before[-80:]
+    ):
         at = start - len(joined[0]) + joined.start("other") - joined.start()
     elif joined := re.match(rf"(?P<more>(?:, [^,]{{1,30}}?)*){_OR}(?P<other>[^\s,]++)", after):
         at = end + joined.start("other")
