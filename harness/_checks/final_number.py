@@ -1,4 +1,4 @@
-"""Finds the number that a reply gives as its answer: the boxed one, the marked one, or else the one asked for."""
+"""Finds the number that a reply gives as its answer: boxed, marked, or else the one asked for."""
 
 import re
 from collections.abc import Callable
@@ -23,10 +23,13 @@ _DISOWNED = r"(?i)\b(?:wrong|incorrect|previous|original|your|not the) $|(?:^|[.
 _REVISED = r"(?i)\b(?:wait|actually|correction|sorry|oops)\b[^\d]{0,80}\d"
 _BOLD = r"\*\*([^*\n]{1,200})(?<!:)\*\*(?!:)"
 # In "9 trays for 108 rolls" the second number only repeats the question.
-_GIVEN = r"(?i)\b(?:for|in|after|over|per|within|during|across|from|among|each|all|the|step|including|out of|of your) \W{0,3}$"
+_GIVEN = (
+    r"(?i)\b(?:for|in|after|over|per|within|during|across|from|among|each|all|the|step|including|of your)"
+    r" \W{0,3}$"
+)
 _CONCLUDES = (
-    r"(?i)=|≈|\b(?:so|therefore|thus|hence|finally|altogether|in total|gives?|leaves|leaving|makes|making|we get"
-    r"|comes? to|brings?|bringing|adding|subtracting|doubling|equals|actually|wait"
+    r"(?i)=|≈|\b(?:so|therefore|thus|hence|finally|altogether|total of|gives?|leaves|leaving|makes|making"
+    r"|we get|comes? to|brings?|bringing|adding|subtracting|doubling|equals|actually|wait(?=,)"
     r"|(?:with|after|including|plus) (?:\S+ ){1,3}(?:it|that))\b"
 )
 # Citations, links and names hold digits too.
@@ -81,7 +84,8 @@ def _asked_for(text: str, numbers: list[Quantity], question: Question) -> Final:
         left = _those(left, lambda each: each.value not in question.givens)
         ranks = {each: question.fit(text, each) for each in left}
         is_taken_up = not concludes and (question.kinds or any(rank[1] for rank in ranks.values()))
-        number = max(left if is_taken_up else reversed(left), key=ranks.__getitem__)
+        is_sum = len(left) > 2 and left[-1].value == sum(each.value for each in left[:-1])
+        number = max(left if is_taken_up and not is_sum else reversed(left), key=ranks.__getitem__)
     return Final(_value(text, numbers, number, question), _sentence(text, number))
 
 
@@ -159,7 +163,7 @@ def _upheld(text: str, question: Question) -> list[Quantity]:
 
 
 def _value(text: str, numbers: list[Quantity], number: Quantity, question: Question) -> Decimal | None:
-    """None for one of two, as in "12 or 14" and "12-14". "3/4 or 0.75" and "0.5 or 50%" give one value twice."""
+    """None for one of two, as in "12 or 14" and "12-14". "0.5 or 50%" gives one value twice."""
     at = numbers.index(number)
     for one, two in pairwise(numbers[max(0, at - 1) : at + 2]):
         either = re.fullmatch(r",? or (?:maybe |perhaps )?", text[one.end : two.start])

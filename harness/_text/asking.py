@@ -13,7 +13,7 @@ from harness._text.words import are_opposite, are_related, meaning, split, stand
 _KINDS = (
     (r"how many|number of", "count"),
     (r"what time|wh(?:at|ich) (?:year|date|day)|^(?:by |until )?when", "clock date time"),
-    (r"how (?:long|soon|old|often|quickly|much (?:time|notice))", "time length"),
+    (r"how (?:long|soon|often|quickly|much (?:time|notice))", "time length"),
     (r"window|period|duration|wait", "time"),
     (r"temperature|how (?:hot|cold|warm)", "temperature"),
     (r"how (?:far|tall|wide|deep)", "length"),
@@ -27,28 +27,33 @@ _KINDS = (
     ),
     (r"how much|total|amount", "money percent mass volume data energy length"),
 )
-_YES_OR_NO = r"(?im)(?:^|\b(?:is|answer|unfortunately|sadly)[:,]? )\"?(yes|no|true|false)\b(?! [a-z]|-)|^(yes)\b|^(no) (?:it|i|we|you|they|that)\b"
+_YES_OR_NO = (
+    r"(?im)(?:^|\b(?:is|answer|unfortunately|sadly)[:,]? )\"?(yes|no|true|false)\b(?! [a-z]|-)"
+    r"|^(yes)\b|^(no) (?:it|i|we|you|they|that)\b"
+)
 _AGREES = (
     r"(?:sure(?: thing)?|of course|absolutely|certainly|definitely|indeed|ye[ap]h?|no problem|feel free"
-    r"|go ahead|(?:that's |that is )?(?:right|correct))"
+    r"|go ahead|by all means|why not|(?:that's |that is )?(?:right|correct))"
 )
 _UNSURE = (
-    r"(?i)\b(?:depends?|maybe|perhaps|might|whether|(?:check|see|out|know) if|let me (?:check|look|see)|unsure"
-    r"|(?:not|\w+n't|cannot|unable to) (?:\w+ )?(?:sure|certain|know|say|tell|confirm|answer|help with|find|understand"
-    r"|have (?:\w+ )?(?:information|access|details))|no (?:idea|information))\b"
+    r"(?i)\b(?:depends?|maybe|perhaps|might|whether|(?:check|see|out|know) if|unsure|no (?:idea|information)"
+    r"|(?:let me|i'll|i will|going to) (?:check|look|see|ask)"
+    r"|(?:not|\w+n't|cannot|unable to) (?:\w+ )?(?:sure|certain|know|say|tell|confirm|answer|help with|find"
+    r"|understand|have (?:\w+ )?(?:information|access|details)))\b"
 )
 _PERMITS = r"(?i)\b(?:can|may|able|allowed|permitted|possible|welcome|\w{4,}able)\b"
 _AUXILIARY = r"\b(?:is|are|do|does|did|can|will|has|have|may|none|not|cannot)\b|n't|'s"
-_REFERS_BACK = (
-    r"(?:that|this|it)(?:'s| is|n't| not| currently)++ (?:possible|allowed|permitted|prohibited|forbidden)"
+_REFERS_BACK = r"(?:that|this|it)(?:'s| is|n't| not| won't be)++ (?:possible|allowed|permitted|prohibited)"
+_REGRETS = (
+    r"(?i)\b(?:unfortunately|sadly|afraid|sorry(?! to| for| about)"
+    r"|(?:we|you) (?:can't|cannot)|(?:un|not )able to)\b"
 )
-_REGRETS = r"(?i)\b(?:unfortunately|sadly|afraid|sorry(?! to| for| about)|(?:we|you) (?:can't|cannot)|(?:un|not )able to)\b"
-_AMOUNTS_TO_NOT = r"\b(?:none|out of|outside|used to|except)\b|\bnon-"
+_AMOUNTS_TO_NOT = r"\b(?:none|out of|outside|used to|too late|except)\b|\bnon-"
 # They add nothing to a plain yes or no: "that isn't possible at the moment".
 _IDLE = (
     "possible allowed available able supported offer accept moment yet now currently right time present all "
     "not no none sadly unfortunately sorry afraid may must should need still option anymore longer anything "
-    "eligible entitled get take back sure certainly definitely absolutely indeed include every day"
+    "welcome eligible entitled get take back sure certainly definitely absolutely indeed include every day"
 )
 
 
@@ -65,7 +70,7 @@ class Question:
 
     @cached_property
     def terms(self) -> set[str]:
-        return _terms(re.sub(r"(?i)\bhow (?:many|much|long)\b", "", self.text)) - _terms(_IDLE)
+        return _terms(re.sub(r"(?i)\bhow (?:many|much|long)\b", "", self.text.lower())) - _terms(_IDLE)
 
     @cached_property
     def unit(self) -> Unit | None:
@@ -157,7 +162,9 @@ class Question:
     def _restated(self, clause: str) -> bool | None:
         """A clause that says the question again, in full or with words left out, says yes unless negated."""
         asked, idle, terms = self.terms, _terms(_IDLE), _terms(clause)
-        reversing = {own for own in terms - asked if any(are_opposite(own, each) for each in asked | idle)}
+        reversing = {
+            own for own in terms - asked if any(are_opposite(own, each) for each in (asked | idle) - terms)
+        }
         missing = {
             term
             for term in asked - _shared(asked, terms)
@@ -172,7 +179,7 @@ class Question:
         if not (is_short or stands_in or (not missing and (asked or negated is not None or reversing))):
             return None
         if negated is not None:
-            # "There is no fee for returns" and "you don't need a receipt to return it" leave the return alone.
+            # "There is no fee for returns" and "you don't need a box to return it" allow the return.
             scope = _terms(re.split(r"(?<=\w) (?:for|to|on|if|when|in|with)\b", negated)[0]) - idle
             if not (
                 asked and scope and scope <= other and re.search(r"\b(?:no|without|need|have)\b", clause)
@@ -180,6 +187,8 @@ class Question:
                 return bool(reversing)
         if reversing:
             return False
+        if re.match(r"(?:to|for|about|regarding|thanks?)\b", clause):
+            return None  # it only names the subject
         asks_leave = re.match(r"(?i)(?:can|may|could) ", self.text)
         return True if not (asks_leave and other and missing) or re.search(_PERMITS, clause) else None
 

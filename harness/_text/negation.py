@@ -10,10 +10,11 @@ from harness._text.prose import split_clauses
 
 _REACH = 100  # characters on either side of a mention
 _NEGATION = (
-    r"(?i)\b(?:not(?! only| just)|no(?! doubt| problem| worries| matter|\.|-\w)|never|nothing|neither|nor"
+    r"(?i)(?:\b(?:(?<!why )not(?! only| just)|no(?! doubt| problem| worries| matter|\.|-\w)|never|nothing|neither|nor"
     r"|cannot|unable|without|hardly|rather than|instead of|far from|false that"
     r"|pas(?! seulement| que| juste| mal)|non(?! seulement|-)|jamais|rien|ni|aucune?|sans(?! doute)"
-    r"|plut[oô]t que?|au lieu d(?:e|u|es)?|loin d(?:e|u|es)?|faux que|n(?:e |')\w+ plus)\b|\w{1,12}n't\b"
+    r"|plut[oô]t que?|au lieu d(?:e|u|es)?|loin d(?:e|u|es)?|faux que|n(?:e |')\w+ plus)\b|\w{1,12}n't\b)"
+    r"(?! (?:forget|hesitate|worry|but|(?:be )?a problem)\b)"
 )
 _LIMIT = (
     r"(?i)\b(?:after|before|until|unless|when|once|within|beyond|over|under|above|below"
@@ -25,7 +26,7 @@ _BELIEF = (
 _ARTICLE = r"(?: (?:the|an?|in|on|at|for|le|la|les))*+[ -]\W{0,3}$"
 _REPLACED = rf"(?i)(?:\b(?:not|non|rather than|instead of)|n't){_ARTICLE}"
 _EXCLUDED = (
-    r"(?i)\b(?:(?:any|every)(?:thing|where|one|body) but|other than|except|apart from|unlike"
+    r"(?i)\b(?:(?:any|every)(?:thing|where|one|body| \w+) but|other than|except|apart from|unlike|avoid"
     rf"|doubt (?:it is|it's|that)|sauf){_ARTICLE}"
 )
 _DENIED_NEXT = (
@@ -39,9 +40,11 @@ _OTHERS_SAY = (
     r"|mistaken(?:ly)?)\b[^,;]{0,40}$"
 )
 _FORMER = r"(?i)\b(?:(?:up|down) from|used to (?:be|cost|take)|(?:previously|formerly)(?: \w+)?) \W?$"
-_CHANGED = r"(?i)\b(?:(?:rais|lower|chang|increas|decreas|reduc|dropp|mov|extend)ed|cut|rose|fell)\b.* from $"
+_CHANGES = (
+    r"\b(?:(?:rais|lower|chang|increas|decreas|reduc|dropp|mov|extend)ed|cut|rose|fell|(?:gone|went) \w+)\b"
+)
 _PAST = r"(?i)\b(?:was|were|said|had|previously|originally|initially|normally|usually)\b"
-_PRESENT = r"(?i)\b(?:now|today|currently)\b"
+_PRESENT = rf"(?i)\b(?:now|today|currently|this (?:week|month|year))\b|{_CHANGES} to\b"
 
 
 def has_negation(text: str) -> bool:
@@ -94,9 +97,9 @@ def is_replaced(text: str, start: int) -> bool:
 
 def is_outdated(text: str, start: int, end: int) -> bool:
     """Whether a value held only before a change: "down from $60", "it was $15, but it is $20 now"."""
-    before = split_clauses(text[max(0, start - _REACH) : start].rpartition("\n")[2])[-1]
+    before = split_clauses(re.split(r"\n|\. ", text[max(0, start - _REACH) : start])[-1])[-1]
     after = text[end : end + _REACH]
-    if re.search(_FORMER, before) or (re.search(_CHANGED, before) and after.startswith(" to ")):
+    if re.search(_FORMER, before) or (re.search(f"{_CHANGES}.* from $", before) and after.startswith(" to ")):
         return True
     later = split_clauses(re.sub(r"\. |\n", ";", after))[1:]
     replaced = any(re.search(_PRESENT, clause) and re.search(r"\d", clause) for clause in later[:3])

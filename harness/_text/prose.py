@@ -32,7 +32,7 @@ _TYPOGRAPHY = str.maketrans(
 # Chinese, Japanese and Korean words are not set apart by spaces, so only alphabets have word edges.
 _LETTER = r"[0-9a-z\u00df-\u06ff]"
 _CLAUSE_END = (
-    r"[;()—→]|[,:–](?!\d)|(?<!\d)[:–]| - |\b(?:(?<!thing )(?<!where )but|however|(?:al)?though|while|whereas"
+    r"[;()—→]|[,:–](?!\d)|(?<!\d)[:–]| - |\b(?:but|however|(?:al)?though|while|whereas"
     r"|because|and|so|mais|cependant|parce|et|donc"
     r"|car(?= (?:ils?|elles?|l[ae]s?|ce|ca|tu|vous|[cl]'\w+)\b))\b"  # the French word, not the vehicle
 )

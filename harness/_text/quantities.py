@@ -14,6 +14,7 @@ MONTH = rf"(?:{'|'.join(f'{month[:3].title()}(?:{month[3:]})?' for month in MONT
 # Each line is a kind, and units that convert into each other: a size, then names, which may take an "s".
 _UNITS = """
 time: 0.001 millisecond ms, 1 second sec, 60 minute min, 3600 hour hr h, 86400 day, 604800 week wk
+    , 1209600 fortnight
 time: 1 month mo, 12 year yr, 120 decade
 length: 0.001 millimeter millimetre mm, 0.01 centimeter centimetre cm, 1 meter metre m
     , 1000 kilometer kilometre km, 0.0254 inch inches, 0.3048 foot feet ft, 0.9144 yard yd, 1609.344 mile mi
@@ -59,34 +60,39 @@ UNITS = {
 _BARE = Unit("", "")
 # The sides of a limit, as in "over 50" and "30 or less".
 _ABOVE = (
-    r"over|above|(?:more|greater|higher|older|longer|later|larger) than|at least|min(?:imum)?(?: of)?"
+    r"over|above|(?:more|greater|higher|older|longer|later|larger) than|at least|min(?:imum)?(?: of| is)?"
     r"|after|exceed\w*|beyond|>=?|≥"
 )
 _BELOW = (
-    r"under|below|(?:less|fewer|lower|younger|shorter|earlier|smaller) than|at most|max(?:imum)?(?: of)?"
+    r"under|below|(?:less|fewer|lower|younger|shorter|earlier|smaller) than|at most|max(?:imum)?(?: of| is)?"
     r"|before|up to|within|<=?|≤"
 )
-_LIMIT = rf"(?i)(?<!\w)(?P<no>not? )?(?:(?P<above>{_ABOVE})|{_BELOW}) ?(?:the )?$"
+_LIMIT = (
+    r"(?i)(?P<negated>\bno |(?:\bnot|n't|\bcannot|\bnever)(?: be)?(?: \w+)?? )?"
+    rf"(?<!\w)(?P<words>(?P<above>{_ABOVE})|{_BELOW}) ?(?:the )?$"
+)
 _LIMIT_AFTER = (
     r" (?:or|and) (?:(?P<above>more|over|above|up|higher|older|later|newer|longer)"
     r"|less|fewer|under|below|lower|younger|earlier)\b(?! \W?\d)"
 )
 _CLOCK = (
     r"(?<![\d:.])(?P<hour>[01]?\d|2[0-4])(?:(?::|\.(?=\d\d ?[apAP]\.?[mM]\b))(?P<minute>[0-5]\d)(?![:\d]))?"
-    r"(?: ?(?P<half>[apAP])(?:[mM]\b|\.[mM]\b\.?)| o'clock|(?(minute)|(?!)))"
+    r"(?: ?(?P<half>[apAP])(?:[mM]\b|\.[mM]\b\.?)"
+    r"|(?: o'clock)? (?:in the|this) (?P<part>morning|afternoon|evening)| o'clock|(?(minute)|(?!)))"
     r"|\b(?P<noon>(?:12 )?(?:[Nn]oon|midday|midnight))\b"
 )
 _PHONE = r"(?<![\d.,])(?:\+\d|0\d|\(\d{3}\)|(?:1-)?\d{3}(?=-\d{3}-))[\d ()-]{6,16}\d\b"
 _AMOUNT = (
     rf"{NO_NUMBER}|(?P<clock>{_CLOCK})|(?P<phone>{_PHONE})|(?P<digits>{NUMBER})(?P<nth>st|nd|rd|th)?"
-    rf"|(?P<spelled>{SPELLED})|\b(?P<article>(?P<halved>[Hh]alf )?[Aa]n?)(?= (?:hour|day|week|month|year)\b)"
+    rf"|(?P<spelled>{SPELLED})|\b(?P<article>(?P<halved>[Hh]alf )?[Aa]n?)(?= (?:hour|day|week|fortnight|month|year)\b)"
 )
 _CURRENCY = r"(?:[$€£¥₩₹]|\b(?:USD|EUR|GBP|CHF|JPY|INR|CAD|AUD)) ?$"
 _UNIT = (
-    r"\+?[ -]?(?:(?:business|working|calendar|full|more|extra|US|degrees?) |° )?(?P<square>square |sq\.? ?)?"
+    r"\+?[ -]?(?:(?:business|working|calendar|full|more|extra|US|[A-Z]\w+an|degrees?) |° )?(?P<square>square |sq\.? ?)?"
     r"(?P<name>km/h|per cent|[%$€£¥₩₹¢]|°?[^\W\d_]++)(?P<squared>\^?2\b)?"
 )
-_RATE = r"(?: [a-z]++)??(?:/| per | an? | each | every )(?P<per>[A-Za-z]++)"
+_RATE = r"(?: [a-z]++)??(?:(?:/| per | an? | each | every )(?P<per>[A-Za-z]++)| (?P<adverb>\w+)ly\b)"
+_ADVERBS = {"dai": "day", "annual": "year"}
 _RANGE = r" ?[-–] ?| (?:to|or|and) "
 # A word before a number that makes it a name rather than an amount.
 _CODE = (
@@ -196,12 +202,13 @@ def _read(amount: re.Match[str]) -> Quantity | None:
         if amount[0].lower() == "one" and not unit.base and is_pronoun:
             return None
     first, last, limit, per = start, end, 0, ""
-    if (rate := re.match(_RATE, text[end : end + 50])) and (each := unit_named(rate["per"])):
+    rate = re.match(_RATE, text[end : end + 50])
+    if rate and (each := unit_named(rate["per"] or _ADVERBS.get(rate["adverb"], rate["adverb"]))):
         per = each.name
         last += rate.end()
-    if side := re.search(_LIMIT, text[max(0, start - 30) : start]):
-        first -= len(side[0])
-        limit = (1 if side["above"] else -1) * (-1 if side["no"] else 1)
+    if side := re.search(_LIMIT, text[max(0, start - 40) : start]):
+        first -= side.end() - (side.start() if side["negated"] == "no " else side.start("words"))
+        limit = (1 if side["above"] else -1) * (-1 if side["negated"] else 1)
     elif side := re.match(_LIMIT_AFTER, text[last : last + 20]):
         last += side.end()
         limit = 1 if side["above"] else -1
@@ -211,9 +218,9 @@ def _read(amount: re.Match[str]) -> Quantity | None:
 def _time_of_day(clock: re.Match[str]) -> tuple[Decimal, Unit]:
     """The unit's size is the time after which it comes round again: "2:30" may be at night or by day."""
     hour = int(clock["hour"] or (0 if "night" in clock[0] else 12))
-    if clock["half"]:
-        hour = hour % 12 + 12 * (clock["half"] in "pP")
-    is_certain = clock["half"] or clock["noon"] or hour > 12 or clock[0].startswith("0")
+    if half := clock["half"] or clock["part"]:
+        hour = hour % 12 + 12 * (half not in ("a", "A", "morning"))
+    is_certain = half or clock["noon"] or hour > 12 or clock[0].startswith("0")
     minutes = Decimal(60 * hour + int(clock["minute"] or 0))
     return minutes, Unit("clock", "clock", "clock", Decimal(1440 if is_certain else 720))
 

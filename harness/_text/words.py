@@ -34,7 +34,9 @@ open | close shut
 allow permit | prohibit forbid forbidden ban avoid
 accept approve | reject refuse decline
 require compulsory mandatory | optional
-fee charge cost | free waive
+inside | outside
+front | behind
+fee charge cost price pay | free waive
 """
 _SAME = {"bc": "bce", "ad": "ce", "not": "non"} | {month: month[:3] for month in MONTHS}
 _SAME |= {"september": "sep sept", "saint": "st", "mount": "mt", "dr": "doctor", "jr": "junior"}

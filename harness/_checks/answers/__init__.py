@@ -92,14 +92,11 @@ def _misses(text: Text, span: Span, answer: str, question: Question) -> str:
     lacking = {meaning(word.key) for word in wanted if not word.in_quantity} - near
     if any(are_opposite(one, two) for one in lacking for two in near):
         return "says the opposite of"
-    # "Shipping isn't free over $50" has the limit, but for the reverse of what was asked.
-    negated = re.search(r"(?:\bnot|n't) (\w+)", before)
-    if (
-        negated
-        and meaning(negated[1]) in question.terms
-        and any(w.quantity and w.quantity.limit for w in wanted)
-    ):
-        return "says the opposite of"
+    # "It closes at 9", to "When does it open?". But "it is open until 9" does say when it closes.
+    beside = {meaning(word.key) for word in [*split(before)[-2:], *split(after)[:2]] if not word.in_quantity}
+    turned = has_negation(before + after) or re.search(r"(?:until|till|to|[-–]) ?$", before)
+    if not turned and any(are_opposite(one, two) for one in question.terms - near for two in beside):
+        return "says of something else"
     amounts = [word.quantity for word in text.words if word.quantity and word.quantity.unit.kind != "date"]
     others = [each for each in amounts if not start <= each.start < end][:_MOST_RIVALS]
     for own in (each for each in amounts if start <= each.start < end):
