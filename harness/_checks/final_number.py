@@ -13,6 +13,7 @@ from harness._text.negation import is_outdated, is_replaced
 from harness._text.numbers import SPELLED, find_numbers, plain_numbers, value_of
 from harness._text.quantities import Quantity, find_quantities, is_range
 
+_MOST_NUMBERS = 100  # read from the end of a reply
 _BOX = r"\\(?:boxed|fbox) ?\{((?:[^{}]|\{[^{}]{0,100}+\}){1,200}+)\}"
 _MARK = (
     r"(?im)(?:(?P<final>final[e]? )?(?:answer|réponse(?: finale)?|정답|答案)[*_\" ]{0,4}"
@@ -69,7 +70,7 @@ def final_number(text: str, prompt: str = "") -> Final | None:
 def _asked_for(text: str, numbers: list[Quantity], question: Question) -> Final:
     """A working gives its result last. Any other reply gives it where it takes up the question."""
     asides = {"date", "clock", "code"} - set(question.kinds)
-    left = _those(numbers[-100:], lambda each: each.unit.kind not in asides)
+    left = _those(numbers, lambda each: each.unit.kind not in asides)
     is_problem = len(question.givens) > 1 or question.givens - {
         each.value for each in find_quantities(question.text)
     }
@@ -153,7 +154,7 @@ def _upheld(text: str, question: Question) -> list[Quantity]:
     """Beside digits, a number in words counts only as what was asked for. "One" is more often a pronoun."""
     found = [
         each
-        for each in find_quantities(text)
+        for each in find_quantities(text)[-_MOST_NUMBERS:]
         if not is_replaced(text, each.start) and not is_outdated(text, each.start, each.end)
     ]
     written = {each: text[each.start : each.amount_end].lower() for each in found}
