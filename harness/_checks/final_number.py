@@ -74,7 +74,8 @@ def _asked_for(text: str, numbers: list[Quantity], question: Question) -> Final:
     is_problem = len(question.givens) > 1 or question.givens - {
         each.value for each in find_quantities(question.text)
     }
-    if not question.prompt or (is_problem and any(each.value not in question.givens for each in left)):
+    is_working = " = " in text or (is_problem and any(each.value not in question.givens for each in left))
+    if is_working or not question.prompt:
         number = _result(text, left, question)
     else:
         left = _those(left, lambda each: question.allows(each) and not _is_detail(text, each, question))

@@ -25,7 +25,7 @@ _KINDS = (
         r"(?:cost|price|fee|charge|pay(?:ment)?|balance|owe|refund|bill|rent|premium|salary|fare)s?",
         "money percent",
     ),
-    (r"how much|total|amount", "money percent mass volume data energy length"),
+    (r"how much|total|amount", "money percent mass volume data energy length area time"),
 )
 _YES_OR_NO = (
     r"(?im)(?:^|\b(?:is|answer|unfortunately|sadly)[:,]? )\"?(yes|no|true|false)\b(?! [a-z]|-)"
