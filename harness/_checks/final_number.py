@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from harness._core.errors import UsageError
 from harness._core.text import one_line
-from harness._text.asking import Question
 from harness._text.negation import is_outdated, is_replaced
 from harness._text.numbers import SPELLED, find_numbers, plain_numbers, value_of
 from harness._text.quantities import Quantity, find_quantities, is_range
+from harness._text.question import Question
 
 _MOST_NUMBERS = 100  # read from the end of a reply
 _BOX = r"\\(?:boxed|fbox) ?\{((?:[^{}]|\{[^{}]{0,100}+\}){1,200}+)\}"
@@ -60,9 +60,10 @@ def final_number(text: str, prompt: str = "") -> Final | None:
         is_step = "\n" in mark[0] and re.match(r"1[.)] ", text[mark.start("said") :])
         opens = re.match(rf"\W{{0,4}}\d|{SPELLED}$", said) and not is_step
         # An "Answer:" that is followed by a sentence and more numbers only heads the working.
-        if opens or (
+        closes = (
             re.search(r"\d", said) and _upheld(said, question) and (mark["final"] or last_at < mark.end())
-        ):
+        )
+        if opens or closes:
             return _stated(said, question)
     return _asked_for(text, numbers, question) if numbers else None
 
@@ -71,9 +72,7 @@ def _asked_for(text: str, numbers: list[Quantity], question: Question) -> Final:
     """A working gives its result last. Any other reply gives it where it takes up the question."""
     asides = {"date", "clock", "code"} - set(question.kinds)
     left = _those(numbers, lambda each: each.unit.kind not in asides)
-    is_problem = len(question.givens) > 1 or question.givens - {
-        each.value for each in find_quantities(question.text)
-    }
+    is_problem = len(question.givens) > 1 or question.givens - question.values
     is_working = " = " in text or (is_problem and any(each.value not in question.givens for each in left))
     if is_working or not question.prompt:
         number = _result(text, left, question)
@@ -97,10 +96,7 @@ def _result(text: str, numbers: list[Quantity], question: Question) -> Quantity:
         numbers = _those(numbers, question.allows)
     start = max(text.rfind(end, 0, numbers[-1].start) for end in ("\n", ". ", "! ", "? ", "="))
     left = [each for each in numbers if each.start >= start]
-    bold = [
-        range(start + 1 + each.start(1), start + 1 + each.end(1))
-        for each in re.finditer(_BOLD, text[start + 1 :])
-    ]
+    bold = [range(*each.span(1)) for each in re.compile(_BOLD).finditer(text, start + 1)]
     left = _those(left, lambda each: any(each.start in span for span in bold) and not _is_given(text, each))
     left = _those(left, lambda each: question.allows(each) and not _is_detail(text, each, question))
     if any(map(question.counts, left)):
@@ -125,11 +121,8 @@ def _is_detail(text: str, number: Quantity, question: Question) -> bool:
     is_rate = after.startswith(" each") and not re.search(r"\b(?:each|per|one)\b", question.text)
     is_asked = number.unit.kind in question.kinds[:1] or question.counts(number)
     is_asked = is_asked and number.value not in question.givens
-    return (
-        is_rate
-        or before.endswith("out of ")
-        or (bool(number.unit.kind) and not is_asked and _is_given(text, number))
-    )
+    is_given = bool(number.unit.kind) and not is_asked and _is_given(text, number)
+    return is_rate or is_given or before.endswith("out of ")
 
 
 def _sentence(text: str, number: Quantity) -> str:
@@ -175,11 +168,7 @@ def _value(text: str, numbers: list[Quantity], number: Quantity, question: Quest
         if (either and differ and not (has_case and "," in either[0])) or is_range(text, one, two):
             return None
     if number.unit.kind == "clock":
-        return (
-            value_of(digits)
-            if (digits := next(find_numbers(text[number.start : number.end]), None))
-            else None
-        )
+        return next(map(value_of, find_numbers(text[number.start : number.end])), None)  # the hour
     if question.rules_out(number):
         return None
     return (question.unit and number.in_unit(question.unit)) or number.value

@@ -10,8 +10,8 @@ from harness._text.prose import split_clauses
 
 _REACH = 100  # characters on either side of a mention
 _NEGATION = (
-    r"(?i)(?:\b(?:(?<!why )not(?! only| just)|no(?! doubt| problem| worries| matter|\.|-\w)|never|nothing|neither|nor"
-    r"|cannot|unable|without|hardly|rather than|instead of|far from|false that"
+    r"(?i)(?:\b(?:(?<!why )not(?! only| just)|no(?! doubt| problem| worries| matter|\.|-\w)|never"
+    r"|nothing|neither|nor|cannot|unable|without|hardly|rather than|instead of|far from|false that"
     r"|pas(?! seulement| que| juste| mal)|non(?! seulement|-)|jamais|rien|ni|aucune?|sans(?! doute)"
     r"|plut[oô]t que?|au lieu d(?:e|u|es)?|loin d(?:e|u|es)?|faux que|n(?:e |')\w+ plus)\b|\w{1,12}n't\b)"
     r"(?! (?:forget|hesitate|worry|but|(?:be )?a problem)\b)"
@@ -20,9 +20,8 @@ _LIMIT = (
     r"(?i)\b(?:after|before|until|unless|when|once|within|beyond|over|under|above|below"
     r"|(?<!rather )than|exceeds?|apr[eè]s|avant|can|may|will|since|as (?:it|you|we|they))\b"
 )
-_BELIEF = (
-    r"(?i) ?(?:\w+ )?(?:think|believe|say|sure|know|true|mean|guarantee|promise)\b"  # reaches past a limit
-)
+# A negation of one of these reaches past a limit.
+_BELIEF = r"(?i) ?(?:\w+ )?(?:think|believe|say|sure|know|true|mean|guarantee|promise)\b"
 _ARTICLE = r"(?: (?:the|an?|in|on|at|for|le|la|les))*+[ -]\W{0,3}$"
 _REPLACED = rf"(?i)(?:\b(?:not|non|rather than|instead of)|n't){_ARTICLE}"
 _EXCLUDED = (
@@ -75,16 +74,15 @@ def is_denied(sentence: str, start: int, end: int, question: str = "") -> bool:
         return True
     if has_negation(question) or re.search(r"(?i)\b(?:except|only)\b", question):
         return False
-    reach = after_negation(split_clauses(before)[-1].lstrip())
-    kind = re.match(r" [a-z]{3,}(?= )", after)  # "the Business plan", where plans were asked for
-    after = (
-        after[kind.end() :] if kind and re.search(rf"(?i)\b(?:which|what){kind[0]}\b", question) else after
-    )
+    kind = re.match(r" [a-z]{3,}(?= )", after)
+    if kind and re.search(rf"(?i)\b(?:which|what){kind[0]}\b", question):
+        after = after[kind.end() :]  # "the Business plan", where plans were asked for
     # "Owners cannot" denies them, but "Ann can't eat nuts" may be the very reason to name her.
     unable = re.match(r" (?:can|could)(?: ?not|n?'t)\b(?: (?!be\b)(\w+))?", after)
     if (unable and (unable[1] or "") in question) or re.match(_DENIED_NEXT, after):
         return True
     clause = split_clauses(before)[-1].lstrip()
+    # In "you can't do it without a key", the second negation sets a condition.
     reach = after_negation(re.sub(r"((?:not|n't)\b.*)\bwithout\b", r"\1unless", clause))
     negated = reach is not None and (re.match(_BELIEF, reach) or not re.search(_LIMIT, reach))
     return bool(negated or re.search(_EXCLUDED, before))

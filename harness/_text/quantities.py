@@ -9,7 +9,7 @@ from harness._text.numbers import NO_NUMBER, NUMBER, SPELLED, spelled_value, val
 MONTHS = tuple(
     "january february march april may june july august september october november december".split()  # noqa: SIM905
 )
-MONTH = rf"(?:{'|'.join(f'{month[:3].title()}(?:{month[3:]})?' for month in MONTHS)}|Sept)\b\.?"
+_MONTH = rf"(?:{'|'.join(f'{month[:3].title()}(?:{month[3:]})?' for month in MONTHS)}|Sept)\b\.?"
 
 # Each line is a kind, and units that convert into each other: a size, then names, which may take an "s".
 _UNITS = """
@@ -84,12 +84,13 @@ _CLOCK = (
 _PHONE = r"(?<![\d.,])(?:\+\d|0\d|\(\d{3}\)|(?:1-)?\d{3}(?=-\d{3}-))[\d ()-]{6,16}\d\b"
 _AMOUNT = (
     rf"{NO_NUMBER}|(?P<clock>{_CLOCK})|(?P<phone>{_PHONE})|(?P<digits>{NUMBER})(?P<nth>st|nd|rd|th)?"
-    rf"|(?P<spelled>{SPELLED})|\b(?P<article>(?P<halved>[Hh]alf )?[Aa]n?)(?= (?:hour|day|week|fortnight|month|year)\b)"
+    rf"|(?P<spelled>{SPELLED})"
+    r"|\b(?P<article>(?P<halved>[Hh]alf )?[Aa]n?)(?= (?:hour|day|week|fortnight|month|year)\b)"
 )
 _CURRENCY = r"(?:[$€£¥₩₹]|\b(?:USD|EUR|GBP|CHF|JPY|INR|CAD|AUD)) ?$"
 _UNIT = (
-    r"\+?[ -]?(?:(?:business|working|calendar|full|more|extra|US|[A-Z]\w+an|degrees?) |° )?(?P<square>square |sq\.? ?)?"
-    r"(?P<name>km/h|per cent|[%$€£¥₩₹¢]|°?[^\W\d_]++)(?P<squared>\^?2\b)?"
+    r"\+?[ -]?(?:(?:business|working|calendar|full|more|extra|US|[A-Z]\w+an|degrees?) |° )?"
+    r"(?P<square>square |sq\.? ?)?(?P<name>km/h|per cent|[%$€£¥₩₹¢]|°?[^\W\d_]++)(?P<squared>\^?2\b)?"
 )
 _RATE = r"(?: [a-z]++)??(?:(?:/| per | an? | each | every )(?P<per>[A-Za-z]++)| (?P<adverb>\w+)ly\b)"
 _ADVERBS = {"dai": "day", "annual": "year"}
@@ -151,12 +152,8 @@ def find_quantities(text: str) -> list[Quantity]:
         if is_rate or not (new := _read(amount)):
             continue
         gap = text[last.end : new.start] if last and new.start - last.end < 6 else "?"
-        if (
-            last
-            and gap in (" ", " and ")
-            and new.unit.kind == "time"
-            and 0 < (new.in_unit(last.unit) or 0) < 1
-        ):
+        is_part = last and new.unit.kind == "time" and 0 < (new.in_unit(last.unit) or 0) < 1
+        if last and is_part and gap in (" ", " and "):
             total = (last.in_unit(new.unit) or 0) + new.value  # "1 hour 30 minutes"
             found[-1] = new._replace(
                 value=total, start=last.start, extent=(last.extent[0], new.extent[1]), limit=last.limit
@@ -176,7 +173,9 @@ def is_range(text: str, low: Quantity, high: Quantity) -> bool:
     lead = re.search(r"(?i)(?:between|from) $|$", text[max(0, low.start - 8) : low.start])
     joins = {"between ": " and ", "from ": "[-–]"}.get(lead[0].lower() if lead else "", "[-–]| to ")
     alike = low.value < high.value and low.unit.base == high.unit.base != "clock"
-    return alike and high.start - low.end < 6 and re.fullmatch(joins, text[low.end : high.start]) is not None
+    return (
+        alike and 0 < high.start - low.end < 6 and re.fullmatch(joins, text[low.end : high.start]) is not None
+    )
 
 
 def _read(amount: re.Match[str]) -> Quantity | None:
@@ -195,7 +194,7 @@ def _read(amount: re.Match[str]) -> Quantity | None:
             value = Decimal("0.5" if amount["halved"] else 1)
         else:
             return None
-        unit, start, end = _unit_of(amount, value, before)
+        unit, start, end = _unit_of(amount, before)
         if text.startswith(" and a half", end) and unit.base:
             value, end = value + Decimal("0.5"), end + len(" and a half")
         is_pronoun = before.endswith("o ") or text.startswith(" of ", end)  # "no one", "one of them"
@@ -225,7 +224,7 @@ def _time_of_day(clock: re.Match[str]) -> tuple[Decimal, Unit]:
     return minutes, Unit("clock", "clock", "clock", Decimal(1440 if is_certain else 720))
 
 
-def _unit_of(amount: re.Match[str], value: Decimal, before: str) -> tuple[Unit, int, int]:
+def _unit_of(amount: re.Match[str], before: str) -> tuple[Unit, int, int]:
     """The unit, and the place of the number with it."""
     start, end = amount.span()
     after = amount.string[end : end + 40]
@@ -238,18 +237,12 @@ def _unit_of(amount: re.Match[str], value: Decimal, before: str) -> tuple[Unit, 
         if known.kind == "length" and (follows["square"] or follows["squared"]):
             known = Unit(f"square {known.name}", "area", "area", known.size**2)
         return known, start, end + follows.end()
-    is_year = re.fullmatch(r"(?:1[89]|20)\d\d", amount[0]) and re.search(
-        r"\b(?:[Ii]n|since|until|of) $", before
-    )
-    in_month = re.search(rf"\b{MONTH} (?:\d\d?(?:\w\w)?, )?$", before) or re.match(
-        rf" (?:of )?{MONTH}", after
-    )
-    if in_month or (amount["nth"] and before.endswith("the ") and not re.match(r" [a-z]{3}", after)):
+    in_month = re.search(rf"\b{_MONTH} (?:\d\d?(?:\w\w)?, )?$", before)
+    is_day = amount["nth"] and before.endswith("the ") and not re.match(r" [a-z]{3}", after)
+    if in_month or is_day or re.match(rf" (?:of )?{_MONTH}", after):
         return Unit("", "date"), start, end
     if follows and after[0] in " -" and not re.match(_NO_NOUN, follows["name"]):
         return Unit(follows["name"].lower(), "count"), start, end
-    return (
-        Unit("", "date") if is_year else Unit("", "code") if re.search(_CODE, before) else _BARE,
-        start,
-        end,
-    )
+    if re.search(r"\b(?:[Ii]n|since|until|of) (?:1[89]|20)\d\d$", before + amount[0]):
+        return Unit("", "date"), start, end
+    return Unit("", "code") if re.search(_CODE, before) else _BARE, start, end

@@ -7,11 +7,12 @@ from itertools import accumulate, islice
 from typing import NamedTuple
 
 from harness._checks.answers.matching import Span, Text, forms
-from harness._text.asking import Question
 from harness._text.negation import has_negation, is_denied, is_outdated
 from harness._text.prose import split_clauses
 from harness._text.quantities import find_quantities, is_range
-from harness._text.words import are_opposite, meaning, split, standard
+from harness._text.question import Question, terms_of
+from harness._text.words import are_opposite, split, standard
+from harness._text.yes_no import yes_or_no
 
 _REACH = 200  # how far from an answer its denial or its list is looked for
 _MOST_SPANS = 100
@@ -51,10 +52,10 @@ def find_answer(sentences: Sequence[str], answers: Sequence[str], question: str 
     flawed = None
     for answer, places in spans.items():
         for span in places:
-            is_verdict = answer.strip(" .").casefold() in _YES_NO
-            flaw = (
-                "" if is_verdict else _misses(text, span, answer, asked) or _flaw(text.text, span, accepted)
-            )
+            flaw = ""
+            if _truth(answer) is None:
+                flaw = _misworded(text.text, span, standard(answer), asked)
+                flaw = flaw or _misplaced(text, span, answer, asked) or _hedged(text.text, span, accepted)
             found = Found(answer, said[bisect_right(starts, span[0]) - 1], flaw)
             if not flaw:
                 return found
@@ -62,9 +63,13 @@ def find_answer(sentences: Sequence[str], answers: Sequence[str], question: str 
     return flawed
 
 
+def _truth(answer: str) -> bool | None:
+    return _YES_NO.get(answer.strip(" .").casefold())
+
+
 def _spans(text: Text, answer: str, question: Question) -> list[Span]:
-    if (wanted := _YES_NO.get(answer.strip(" .").casefold())) is not None:
-        said = question.yes_or_no(text.text)
+    if (wanted := _truth(answer)) is not None:
+        said = yes_or_no(text.text, question)
         return [(said[1], said[1] + 1)] if said and said[0] is wanted else []
     spans = [span for form in forms(answer) for span in islice(text.find(form), _MOST_SPANS)]
     if f"({text.text.rstrip('.')})" in standard(answer) and text.text[:1].isupper():
@@ -77,48 +82,49 @@ def _spans(text: Text, answer: str, question: Question) -> list[Span]:
     return widest
 
 
-def _misses(text: Text, span: Span, answer: str, question: Question) -> str:
-    """Why the answer's words, at this place, say something else."""
+def _misworded(text: str, span: Span, answer: str, question: Question) -> str:
+    """How the words around the answer deny or reverse it, if they do."""
     start, end = span
-    said, wanted = text.text[start:end], split(standard(answer))
+    said, wanted = text[start:end], terms_of(answer)
     # A negation among the words is skipped in matching them: "shipping is not free".
     inside = len(split_clauses(said)) == 1 and "\n" not in said and has_negation(said)
-    is_own = has_negation(answer) or any(word.key == "not" for word in wanted)
-    if (inside and not is_own) or (not is_own and is_denied(text.text, start, end, question.text)):
+    is_negative = has_negation(answer) or "not" in wanted
+    if not is_negative and (inside or is_denied(text, start, end, question.text)):
         return "only denies"
-    before = split_clauses(text.text[max(0, start - _REACH) : start].rpartition("\n")[2])[-1]
-    after = split_clauses(text.text[end : end + _REACH].partition("\n")[0])[0]
-    near = {meaning(word.key) for word in split(before + said + after) if not word.in_quantity}
-    lacking = {meaning(word.key) for word in wanted if not word.in_quantity} - near
-    if any(are_opposite(one, two) for one in lacking for two in near):
+    before = split_clauses(text[max(0, start - _REACH) : start].rpartition("\n")[2])[-1]
+    after = split_clauses(text[end : end + _REACH].partition("\n")[0])[0]
+    near = terms_of(before + said + after)
+    if any(are_opposite(one, two) for one in wanted - near for two in near):
         return "says the opposite of"
     # "It closes at 9", to "When does it open?". But "it is open until 9" does say when it closes.
-    beside = {meaning(word.key) for word in [*split(before)[-2:], *split(after)[:2]] if not word.in_quantity}
-    turned = has_negation(before + after) or re.search(r"(?:until|till|to|[-–]) ?$", before)
-    if not turned and any(are_opposite(one, two) for one in question.terms - near for two in beside):
-        return "says of something else"
-    amounts = [word.quantity for word in text.words if word.quantity and word.quantity.unit.kind != "date"]
-    others = [each for each in amounts if not start <= each.start < end][:_MOST_RIVALS]
-    for own in (each for each in amounts if start <= each.start < end):
-        if is_outdated(text.text, own.start, own.end):
-            return "only says that it used to be"
-        for other in others if own.unit.base else ():
-            if is_range(text.text, *sorted((own, other), key=lambda each: each.start)) and len(wanted) < 3:
-                return "only gives a range with"
-            if other.unit.kind == own.unit.kind:
-                is_better = not other.is_same(own) and question.prefers(text.text, other, own)
-            else:
-                is_better = (
-                    len(wanted) == 1
-                    and other.unit.kind in question.kinds[:1]
-                    and own.unit.kind not in question.kinds
-                )
-            if is_better:
-                return "says of something else"
+    beside = near & terms_of(" ".join(before.split()[-2:] + after.split()[:2]))
+    is_turned = has_negation(before + after) or re.search(r"(?:until|till|to|[-–]) ?$", before)
+    if not is_turned and any(are_opposite(one, two) for one in question.terms - near for two in beside):
+        return "answers the opposite question with"
     return ""
 
 
-def _flaw(text: str, span: Span, accepted: list[Span]) -> str:
+def _misplaced(text: Text, span: Span, answer: str, question: Question) -> str:
+    """Why a quantity of the answer is not the one that the reply gives for this question, if it is not."""
+    amounts = [word.quantity for word in text.words if word.quantity and word.quantity.unit.kind != "date"]
+    others = [each for each in amounts if not span[0] <= each.start < span[1]][:_MOST_RIVALS]
+    length = len(split(standard(answer)))
+    for own in (each for each in amounts if span[0] <= each.start < span[1]):
+        if is_outdated(text.text, own.start, own.end):
+            return "gives only as a former value"
+        for other in others if own.unit.base else ():
+            if length < 3 and (is_range(text.text, own, other) or is_range(text.text, other, own)):
+                return "gives only as the end of a range"
+            if other.unit.kind == own.unit.kind:
+                is_better = not other.is_same(own) and question.prefers(text.text, other, own)
+            else:
+                is_better = length == 1 and other.unit.kind in question.kinds[:1] and not question.allows(own)
+            if is_better:
+                return "gives only for something else"
+    return ""
+
+
+def _hedged(text: str, span: Span, accepted: list[Span]) -> str:
     """Why the reply does not commit to the answer at this place."""
     start, end = span
     before = text[max(0, start - _REACH) : start].rpartition("\n")[2]
