@@ -34,9 +34,10 @@ def main() -> None:
     for path in args.files:
         rows = [json.loads(line) for line in path.read_bytes().splitlines()]
         wrong = [(row, found) for row in rows if (found := check(row)).met != row["met"]]
+        agreed, misses = len(rows) - len(wrong), sum(not row["met"] for row in rows)
         print(
-            f"{path.stem}: agrees on {len(rows) - len(wrong)} of {len(rows)} ({1 - len(wrong) / len(rows):.1%}), "
-            f"passes {sum(found.met for _, found in wrong)} of {sum(not row['met'] for row in rows)} wrong replies"
+            f"{path.stem}: agrees on {agreed} of {len(rows)} ({agreed / len(rows):.1%}), "
+            f"passes {sum(found.met for _, found in wrong)} of {misses} wrong replies"
         )
         for row, found in wrong if args.disagreements else ():
             print(f"  labelled {'met' if row['met'] else 'missed'}: {row['question']} {found}")

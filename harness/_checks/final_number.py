@@ -149,7 +149,7 @@ def _upheld(text: str, question: Question) -> list[Quantity]:
     found = [
         each
         for each in find_quantities(text)[-_MOST_NUMBERS:]
-        if not is_replaced(text, each.start) and not is_outdated(text, each.start, each.end)
+        if not is_replaced(text, each.start) and not is_outdated(text, each.start, each.end, question.text)
     ]
     written = {each: text[each.start : each.amount_end].lower() for each in found}
     asked = [each for each in found if re.search(r"\d", written[each]) or question.counts(each)]

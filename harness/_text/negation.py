@@ -23,7 +23,7 @@ _LIMIT = (
 # A negation of one of these reaches past a limit.
 _BELIEF = r"(?i) ?(?:\w+ )?(?:think|believe|say|sure|know|true|mean|guarantee|promise)\b"
 _ARTICLE = r"(?: (?:the|an?|in|on|at|for|le|la|les))*+[ -]\W{0,3}$"
-_REPLACED = rf"(?i)(?:\b(?:not|non|rather than|instead of)|n't){_ARTICLE}"
+_REPLACED = rf"(?i)(?:\b(?:not|non|no longer|rather than|instead of)|n't){_ARTICLE}"
 _EXCLUDED = (
     r"(?i)\b(?:(?:any|every)(?:thing|where|one|body| \w+) but|other than|except|apart from|unlike|avoid"
     rf"|doubt (?:it is|it's|that)|sauf){_ARTICLE}"
@@ -32,16 +32,17 @@ _DENIED_NEXT = (
     r"(?i)[\"']? (?:(?:is|are|was|were|does|do|did|has|will|would|wo)(?: \w{3,10}ly)?"
     r"(?: not|n't| never| no longer)(?! only| just)"
     r"|(?:is|are|was|would be) (?:wrong|incorrect|false|a (?:common )?(?:mistake|myth|misconception))"
-    r"|est (?:faux|fausse|incorrecte?)|n(?:e |')\w+ (?:pas(?! seulement)|plus|jamais))\b"
+    r"|lacks?|est (?:faux|fausse|incorrecte?)|n(?:e |')\w+ (?:pas(?! seulement)|plus|jamais))\b"
 )
 _OTHERS_SAY = (
     r"(?i)\b(?:(?:some|many|people|you)(?: people)?(?: might| may| often)? (?:say|think|believe|assume|guess)"
     r"|mistaken(?:ly)?)\b[^,;]{0,40}$"
 )
-_FORMER = r"(?i)\b(?:(?:up|down) from|used to (?:be|cost|take)|(?:previously|formerly)(?: \w+)?) \W?$"
-_CHANGES = (
-    r"\b(?:(?:rais|lower|chang|increas|decreas|reduc|dropp|mov|extend)ed|cut|rose|fell|(?:gone|went) \w+)\b"
+_FORMER = (
+    r"(?i)\b(?:(?:up|down) from|used to (?:be|cost|take)(?: in| at| on)?|(?:previously|formerly)(?: \w+)?"
+    r"|(?:old|previous) \w+ was) \W?$"
 )
+_CHANGES = r"\b(?:(?:rais|lower|chang|increas|decreas|reduc|dropp|mov|extend)ed|cut|rose|risen|fell|(?:gone|went) \w+)\b"
 _PAST = r"(?i)\b(?:was|were|said|had|previously|originally|initially|normally|usually)\b"
 _PRESENT = rf"(?i)\b(?:now|today|currently|this (?:week|month|year))\b|{_CHANGES} to\b"
 
@@ -93,8 +94,10 @@ def is_replaced(text: str, start: int) -> bool:
     return re.search(_REPLACED, text[max(0, start - 40) : start]) is not None
 
 
-def is_outdated(text: str, start: int, end: int) -> bool:
+def is_outdated(text: str, start: int, end: int, question: str = "") -> bool:
     """Whether a value held only before a change: "down from $60", "it was $15, but it is $20 now"."""
+    if re.search(rf"{_PAST}|\b(?:did|old|previous|former|original|used to|before|from)\b", question):
+        return False  # the former value may be the one asked for
     before = split_clauses(re.split(r"\n|\. ", text[max(0, start - _REACH) : start])[-1])[-1]
     after = text[end : end + _REACH]
     if re.search(_FORMER, before) or (re.search(f"{_CHANGES}.* from $", before) and after.startswith(" to ")):

@@ -25,6 +25,9 @@ volume: 1 teaspoon tsp, 3 tablespoon tbsp, 48 cup, 96 pint, 768 gallon gal
 data: 1 byte, 1e3 kilobyte kb, 1e6 megabyte mb, 1e9 gigabyte gb gig, 1e12 terabyte tb
 data: 1 kbps kbit, 1e3 mbps mbit megabit, 1e6 gbps gbit gigabit
 power: 1 watt W, 1000 kilowatt kw
+voltage: 1 volt V, 1000 kilovolt kv
+frequency: 1 hertz hz, 1e3 khz, 1e6 mhz, 1e9 ghz
+pressure: 1 psi
 energy: 1 wh, 1000 kwh
 energy: 1 calorie kcal cal
 speed: 1 kph km/h, 1.609344 mph
@@ -89,7 +92,8 @@ _AMOUNT = (
 )
 _CURRENCY = r"(?:[$€£¥₩₹]|\b(?:USD|EUR|GBP|CHF|JPY|INR|CAD|AUD)) ?$"
 _UNIT = (
-    r"\+?[ -]?(?:(?:business|working|calendar|full|more|extra|US|[A-Z]\w+an|degrees?) |° )?"
+    r"\+?[ -]?(?:(?:business|working|calendar|full|more|extra|US|degrees?(?= [CcFf])) |° "
+    r"|[A-Za-z]{3,}(?<![sd]) (?=(?:day|hour|week|month|dollar|pound)s\b))?"  # "25 vacation days"
     r"(?P<square>square |sq\.? ?)?(?P<name>km/h|per cent|[%$€£¥₩₹¢]|°?[^\W\d_]++)(?P<squared>\^?2\b)?"
 )
 _RATE = r"(?: [a-z]++)??(?:(?:/| per | an? | each | every )(?P<per>[A-Za-z]++)| (?P<adverb>\w+)ly\b)"
@@ -103,7 +107,7 @@ _CODE = (
 _NO_NOUN = (
     r"(?i)(?:an?|the|of|in|on|at|to|for|from|by|with|and|or|as|is|are|was|were|if|but|so|per|each|that|which"
     r"|when|because|since|after|before|plus|minus|times|x|left|more|now|today|total|off|out|until|then"
-    r"|due|remaining|altogether|\w+ed|\w+ly)$"
+    r"|degrees?|due|remaining|altogether|\w+ed|\w+ly)$"
 )
 
 
@@ -130,6 +134,8 @@ class Quantity(NamedTuple):
                 hour, clock = (self, other) if one == _BARE else (other, self)
                 return 0 < hour.value <= 12 and hour.value % 12 * 60 == clock.value % 720
             return one.kind == two.kind and self.value % (day := min(one.size, two.size)) == other.value % day
+        if "count" in (one.kind, two.kind) and (one.base or two.base):
+            return False
         if not (one.base and two.base) or {one.name, two.name} in ({"pound", "lb"}, {"cad", "dollar"}):
             return self.value == other.value
         return one.base == two.base and self.value * one.size == other.value * two.size

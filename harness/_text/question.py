@@ -16,7 +16,7 @@ _KINDS = (
         "clock date time",
     ),
     (r"how (?:long|soon|often|quickly|much (?:time|notice))", "time length"),
-    (r"window|period|duration|wait", "time"),
+    (r"window|period|duration|wait|(?<!a )(?<!this )time(?=\?)", "time"),
     (r"temperature|how (?:hot|cold|warm)", "temperature"),
     (r"how (?:far|tall|wide|deep)", "length"),
     (r"how heavy|weigh\w*", "mass"),
@@ -33,7 +33,8 @@ _KINDS = (
 _IDLE = (
     "possible allowed available able supported offer accept moment yet now currently right time present all "
     "not no none sadly unfortunately sorry afraid may must should need still option anymore longer anything "
-    "welcome eligible entitled get take back sure certainly definitely absolutely indeed include every day"
+    "fine okay welcome eligible entitled get take back sure certainly definitely absolutely "
+    "indeed include every day"
 )
 IDLE = {meaning(word) for word in _IDLE.split()}
 
@@ -128,4 +129,5 @@ def terms_of(text: str) -> set[str]:
 
 
 def shared(terms: set[str], others: set[str]) -> set[str]:
-    return {term for term in terms if term in others or any(are_related(term, each) for each in others)}
+    """The terms that the others have too, in any form: "deliver" and "delivery"."""
+    return {term for term in terms if any(term[:6] == each[:6] or are_related(term, each) for each in others)}

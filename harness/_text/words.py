@@ -23,7 +23,9 @@ FILLERS = _set(
 )
 # Words of one meaning, and after the bar those of its opposite.
 _OPPOSITES = """
-before prior earlier | after later
+before prior early earlier | after late later
+start begin | end finish
+leave depart departure | arrive arrival
 over above | under below
 more greater higher | less fewer lower
 increase rise raise | decrease fall reduce drop

@@ -25,9 +25,9 @@ _UNSURE = (
 )
 _PERMITS = r"\b(?:can|may|able|allowed|permitted|possible|welcome|\w{4,}able)\b"
 _AUXILIARY = r"\b(?:is|are|do|does|did|can|will|has|have|may|none|not|cannot)\b|n't|'s"
-_REFERS_BACK = r"(?:that|this|it)(?:'s| is|n't| not| won't be)++ (?:possible|allowed|permitted|prohibited)"
+_REFERS_BACK = r"(?:that|this|it)(?:'s| is|n't| not| won't be)++ (?:possible|allowed|permitted|something we)"
 _REGRETS = (
-    r"(?i)\b(?:unfortunately|sadly|afraid|sorry(?! to| for| about)"
+    r"(?i)\b(?:unfortunately|sadly|regrettably|afraid|sorry(?! to| for| about)"
     r"|(?:we|you) (?:can't|cannot)|(?:un|not )able to)\b"
 )
 _MEANS_NOT = r"\b(?:none|out of|outside|used to|too late|except)\b|\bnon-"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from harness._checks.answers.matching import Span, Text, forms
 from harness._text.negation import has_negation, is_denied, is_outdated
-from harness._text.prose import split_clauses
+from harness._text.prose import fold, plain, split_clauses
 from harness._text.quantities import find_quantities, is_range
 from harness._text.question import Question, terms_of
 from harness._text.words import are_opposite, split, standard
@@ -41,6 +41,9 @@ class Found(NamedTuple):
 
 def find_answer(sentences: Sequence[str], answers: Sequence[str], question: str = "") -> Found | None:
     """The first place that gives one of the answers, or failing that, one that only mentions it."""
+    whole = " ".join(sentences)
+    if same := [answer for answer in answers if fold(plain(answer)) == fold(whole) != ""]:
+        return Found(same[0], whole, "")
     asked, question = Question(question), standard(question)
     echo = [word.key for word in split(question)]
     lines = {each: standard(each) for each in sentences}
@@ -91,6 +94,8 @@ def _misworded(text: str, span: Span, answer: str, question: Question) -> str:
     is_negative = has_negation(answer) or "not" in wanted
     if not is_negative and (inside or is_denied(text, start, end, question.text)):
         return "only denies"
+    if (question.text or re.search(r"\d", said)) and is_outdated(text, start, end, question.text):
+        return "gives only as a former value"
     before = split_clauses(text[max(0, start - _REACH) : start].rpartition("\n")[2])[-1]
     after = split_clauses(text[end : end + _REACH].partition("\n")[0])[0]
     near = terms_of(before + said + after)
@@ -110,8 +115,6 @@ def _misplaced(text: Text, span: Span, answer: str, question: Question) -> str:
     others = [each for each in amounts if not span[0] <= each.start < span[1]][:_MOST_RIVALS]
     length = len(split(standard(answer)))
     for own in (each for each in amounts if span[0] <= each.start < span[1]):
-        if is_outdated(text.text, own.start, own.end):
-            return "gives only as a former value"
         for other in others if own.unit.base else ():
             if length < 3 and (is_range(text.text, own, other) or is_range(text.text, other, own)):
                 return "gives only as the end of a range"
