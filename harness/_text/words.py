@@ -25,7 +25,7 @@ FILLERS = _set(
 _OPPOSITES = """
 before prior early earlier | after late later
 start begin | end finish
-leave depart departure | arrive arrival
+leave leaves depart departure | arrive arrival
 over above | under below
 more greater higher | less fewer lower
 increase rise raise | decrease fall reduce drop

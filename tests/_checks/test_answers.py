@@ -25,6 +25,8 @@ RIGHT = [
     ("1939–45", "From 1939 to 1945."),
     (4, "In the fourth season."),
     ("seven", "There are 7."),
+    ("1. Add vinegar. 2. Boil. 3. Rinse.", "Sure:\n1. Add vinegar.\n2. Boil.\n3. Rinse."),
+    ("Red, green, blue or black", "Red, green, blue or black"),
     (1200, "One thousand two hundred"),
     ("2.5 million", "About 2,500,000 people"),
     ("nine years", "At the age of nine."),
@@ -170,12 +172,14 @@ def test_any_jumble_is_judged_without_a_crash():
     rng = random.Random(0)
     pieces = [word for pair in RIGHT + WRONG for each in pair for word in str(each).split()]
     pieces += [*"()\n,.-İſß½²\ud83d", "or", "not", "ſix", "fırst", "1e999", "0^-1"]
+    pieces += "$ € 9:30 pm noon over 30 days a week yes can 0800 12345678 no than half".split()
     for _ in range(600):
         answer, text, question = (
             rng.choice(["", " ", " "]).join(rng.choices(pieces, k=k)) for k in (3, 9, 2)
         )
         reply = Reply(rng.choice([text, text + answer, "(", ""]))
         assert "\n" not in str(reply.answers(answer + "x" * rng.randrange(2), question=question))
+        assert "\n" not in str(reply.is_near(1, question=f"How many {question}?"))
 
 
 def test_agrees_with_people_on_real_replies(shared_data):

@@ -120,6 +120,7 @@ def test_ruling_out_some_options_chooses_none(text):
     ("不选A，应选B。", "B"), ("综上，最大的城市是上海。", "B"), ("正確答案為B", "B"), ("答案是A和C。", "AC"),
     ("故选：A、C", "AC"), ("答案不是A。", ""), ("无法确定答案。", ""), ("选项A是北京，它位于", ""),
     ("不能选A。", ""), ("我选择B", "B"),
+    ("选项A不正确，C也不对，只有选项B是对的。", "B"), ("A不对，B是对的，C错。", "B"),
 ])  # fmt: skip
 def test_chinese(text, letters):
     assert read_choice(text, CHINESE) == list(letters)

@@ -47,6 +47,9 @@ def test_mentions(text, phrase, met):
         ("Canberra n’est pas la capitale.", False),
         ("Is it Canberra?", False),
         ("Sydney rather than Canberra.", False),
+        ("It is anything but Canberra.", False),
+        ("Any city except Canberra.", False),
+        ("You can't get there without passing Canberra.", True),
         ("It is Sydney.", False),
     ],
 )

@@ -102,7 +102,7 @@ def _misworded(text: str, span: Span, answer: str, question: Question) -> str:
     if any(are_opposite(one, two) for one in wanted - near for two in near):
         return "says the opposite of"
     # "It closes at 9", to "When does it open?". But "it is open until 9" does say when it closes.
-    beside = near & terms_of(" ".join(before.split()[-2:] + after.split()[:2]))
+    beside = near & terms_of(" ".join(before.split()[-2:] + after.split()[:2])) - question.terms
     is_turned = has_negation(before + after) or re.search(r"(?:until|till|to|[-–]) ?$", before)
     if not is_turned and any(are_opposite(one, two) for one in question.terms - near for two in beside):
         return "answers the opposite question with"
