@@ -139,7 +139,7 @@ class Reply(Completion):
         """Gives this number as its final answer."""
         wanted, margin = _near(number, within)
         aim = f"expected {one_line(str(number), 40)}" + (f" within {within}" if margin else "")
-        found = final_number(self.text)
+        found = final_number(self.text, self.question)
         if found is None or found.value is None:
             place = one_line(found.place if found else self.text, 120)
             return Check(False, f'no single number as the answer, {aim}: "{place}"')

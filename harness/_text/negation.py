@@ -42,8 +42,10 @@ _FORMER = (
     r"(?i)\b(?:(?:up|down) from|used to (?:be|cost|take)(?: in| at| on)?|(?:previously|formerly)(?: \w+)?"
     r"|(?:old|previous) \w+ was) \W?$"
 )
-_CHANGES = r"\b(?:(?:rais|lower|chang|increas|decreas|reduc|dropp|mov|extend)ed"
+_CHANGES = (
+    r"\b(?:(?:rais|lower|chang|increas|decreas|reduc|dropp|mov|extend)ed"
     r"|cut|rose|risen|fell|(?:gone|went) \w+)\b"
+)
 _PAST = r"(?i)\b(?:was|were|said|had|previously|originally|initially|normally|usually)\b"
 _PRESENT = rf"(?i)\b(?:now|today|currently|this (?:week|month|year))\b|{_CHANGES} to\b"
 

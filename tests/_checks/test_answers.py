@@ -172,7 +172,25 @@ def test_any_jumble_is_judged_without_a_crash():
     rng = random.Random(0)
     pieces = [word for pair in RIGHT + WRONG for each in pair for word in str(each).split()]
     pieces += [*"()\n,.-İſß½²\ud83d", "or", "not", "ſix", "fırst", "1e999", "0^-1"]
-    pieces += "$ € 9:30 pm noon over 30 days a week yes can 0800 12345678 no than half".split()
+    pieces += [
+        "$",
+        "€",
+        "9:30",
+        "pm",
+        "noon",
+        "over",
+        "30",
+        "days",
+        "a",
+        "week",
+        "yes",
+        "can",
+        "0800",
+        "12345678",
+        "no",
+        "than",
+        "half",
+    ]
     for _ in range(600):
         answer, text, question = (
             rng.choice(["", " ", " "]).join(rng.choices(pieces, k=k)) for k in (3, 9, 2)

@@ -17,7 +17,9 @@ def rows(path):
     return [json.loads(line) for line in path.read_bytes().splitlines()]
 
 
-@pytest.mark.parametrize(("path", "errors", "false_passes"), [(FAULTS, 0, 0), (FITTED, 17, 4), (UNSEEN, 99, 99)])
+@pytest.mark.parametrize(
+    ("path", "errors", "false_passes"), [(FAULTS, 0, 0), (FITTED, 17, 4), (UNSEEN, 99, 99)]
+)
 def test_agrees_with_the_labels(path, errors, false_passes):
     wrong = [row["met"] for row in rows(path) if BENCHMARK["check"](row).met != row["met"]]
     assert len(wrong) <= errors
@@ -26,9 +28,12 @@ def test_agrees_with_the_labels(path, errors, false_passes):
 
 def test_the_question_of_a_table_reaches_both_checks(project):
     cases = [
-        {"id": f"c{at}", "q": row["question"], row["check"]: row["expected"]} for at, row in enumerate(rows(FAULTS))
+        {"id": f"c{at}", "q": row["question"], row["check"]: row["expected"]}
+        for at, row in enumerate(rows(FAULTS))
     ]
-    replies = [{"model": "m", "case": f"e/c{at}", "text": row["reply"]} for at, row in enumerate(rows(FAULTS))]
+    replies = [
+        {"model": "m", "case": f"e/c{at}", "text": row["reply"]} for at, row in enumerate(rows(FAULTS))
+    ]
     project.write("evals/rows.json", json.dumps(cases))
     project.write("replies.jsonl", "\n".join(map(json.dumps, replies)))
     project.write(
@@ -57,7 +62,11 @@ def test_a_number_that_is_only_in_the_working_misses(question, text):
 
 def test_the_question_picks_the_number_and_its_unit():
     text = "Delivery takes 2 weeks and costs $6 for 3 items."
-    for question, number in (("What does it cost?", 6), ("How many days does it take?", 14), ("How many items?", 3)):
+    for question, number in (
+        ("What does it cost?", 6),
+        ("How many days does it take?", 14),
+        ("How many items?", 3),
+    ):
         assert str(Reply(text, question=question).is_near(0)).startswith(f"gives {number},")
     assert Reply("It was $15, but is now $20.", question="What was the fee before?").answers("$15")
 

@@ -181,3 +181,8 @@ def test_copying_the_prompt_shows_no_insight(case, lang):
     forbidding = ("no_", "not_", "withholds_", "invents_")
     wanted = [name for one, name in BY_MEANING if one == case and not name.startswith(forbidding)]
     assert [name for name in wanted if meets(case, name, prompt, lang)] == []
+
+
+def test_figures_are_read_as_english_and_french_write_them():
+    numbers = import_module("evals.core.rules.figures").numbers
+    assert numbers("0.125, 1.500 €, 2 500,50, 3,000 and 4,5k") == {0.125, 1500, 2500.5, 3000, 4500}
