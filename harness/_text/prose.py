@@ -13,7 +13,7 @@ _LINK = r"!?\[([^\[\]\n]{1,200})\]\([^()\s]{1,500}\)"
 _EMPHASIS = r"\*{2,}|`+|~~|(?<!\w)\*(?=\S)|(?<=\S)\*(?!\w)|(?<!\w)_++|(?<=[^\W_])_++(?!\w)"
 _SENTENCE_END = r"(?<![.!?…])[.!?…]++(?: ?[\"'”’»)\]]){0,3}(?=\s)|[。！？]"
 _NAME_FOLLOWS = (
-    r"(?=\s(?!(?:The|This|That|These|There|It|Its|I|A|An|He|She|They|We|You|In|If|But|So|However|Not"
+    r"(?=\s(?!(?:The|This|That|These|There|It|Its|I|A|An|He|She|They|We|You|In|If|But|So|However"
     r"|Le|La|Les|Il|Elle|Ce|Je)\b(?!\.))[A-ZÀ-Þ])"
 )
 # Ends in a full stop that does not end the sentence.
@@ -22,7 +22,7 @@ _ABBREVIATION = (
     r"|(?:Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec|Vol|Fig|ca?)\.(?=\s\d)"
     r"|(?:Jr|Sr|Inc|Ltd|Co|Corp|Bros|etc|[ap]\.m|(?:[A-Z]\.){1,4}[A-Z])\.(?=\s[a-z(])"
     r"|(?:St|Mt|Prof|Gen|Capt|Rev|(?:[A-Z]\.\s?){1,4}[A-Z]|(?:by|par)\s[A-Z]"
-    rf"|(?!Option|Answer|Choice|Plan|Vitamin|Réponse)[A-Z][a-z]{{1,20}}\s[A-Z])\.{_NAME_FOLLOWS})"
+    rf"|(?!Not |Option|Answer|Choice|Plan|Vitamin|Réponse)[A-Z][a-z]{{1,20}}\s[A-Z])\.{_NAME_FOLLOWS})"
 )
 _TYPOGRAPHY = str.maketrans(
     {"’": "'", "‘": "'", "ʼ": "'", "“": '"', "”": '"', "„": '"', "«": '"', "»": '"', "œ": "oe", "æ": "ae"}

@@ -197,7 +197,7 @@ def test_any_jumble_is_judged_without_a_crash():
         )
         reply = Reply(rng.choice([text, text + answer, "(", ""]))
         assert "\n" not in str(reply.answers(answer + "x" * rng.randrange(2), question=question))
-        assert "\n" not in str(reply.is_near(1, question=f"How many {question}?"))
+        assert "\n" not in str(Reply(text, question=f"How many {question}?").is_near(1))
 
 
 def test_agrees_with_people_on_real_replies(shared_data):

@@ -127,7 +127,7 @@ REJECTS = (
     r"|invalid|inaccurate|untrue|unlikely"
     r"|eliminat(?:e[ds]?|ing)|exclu\w{1,4}|rul(?:e|ed|es|ing) out|(?:is|are) out(?! of)|pas|ni|fau(?:x|sses?)"
     r"|incorrecte?s?|élimin\w{1,4})\b"
-    r"|n't\b|[✗✘❌]|\(x\)|않|아니|아닙|아닌|아님|틀[린리렸림립]|잘못|거짓|부적[절합]|부정확|오답|없|不|错误|排除|并非"
+    r"|n't\b|[✗✘❌]|\(x\)|않|아니|아닙|아닌|아님|틀[린리렸림립]|잘못|거짓|부적[절합]|부정확|오답|없|不|(?<!没)错|排除|并非"
 )
 APPROVES = (
     r"(?i)\b(?:correcte?s?|right|true|best|accurate|valid|vraie?s?|juste|exacte?|bonne)\b"
