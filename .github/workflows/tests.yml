@@ -27,6 +27,8 @@ jobs:
           cache: pip
           cache-dependency-path: pyproject.toml
       - run: pip install -e ".[dev,clients]"
+      - run: npm install --no-package-lock
+        working-directory: tests/node
       - run: ruff check . && ruff format --check . && mypy
       - run: pytest tests -n auto
       - run: pytest tests/clients -n auto

@@ -58,7 +58,8 @@ def read_call(call: AppCall, catalogue: Catalogue, environ: Mapping[str, str], s
     usual = catalogue.alias_caps.get(entry.name.casefold(), entry.max_tokens) if entry else DEFAULT_MAX_TOKENS
     asked = AppRequest(protocol.as_chat(call.body))
     cap = (protocol.token_limit(call.body) or usual) * asked.choices if protocol.generates else 0
-    model = Model(name, name, provider, cap, entry and entry.window, entry and entry.prices, from_app=True)
+    window, prices = (entry.window, entry.prices) if entry else (None, None)
+    model = Model(name, name, provider, cap, window, prices, from_app=True)
     if local := _local_server(call.url, environ):
         # The endpoint stays the URL: these variables may be unset when the call is replayed.
         if provider.name == CUSTOM:
