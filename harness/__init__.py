@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from harness._core.flag import Flag as Flag
     from harness._core.image import Image as Image
     from harness._core.parts import Call as Call
-    from harness._core.scenario import Options as Options, Scenario as Scenario
+    from harness._core.scenario import Options as Options, Scenario as Scenario, User as User
     from harness._core.suite import Curve as Curve, Figure as Figure, Measures as Measures, Suite as Suite
     from harness._core.tool import Tool as Tool
     from harness._core.types import Result as Result
@@ -59,7 +59,7 @@ _MODULES = {
     "_core.flag": "Flag",
     "_core.image": "Image",
     "_core.parts": "Call",
-    "_core.scenario": "Options Scenario",
+    "_core.scenario": "Options Scenario User",
     "_core.suite": "Curve Figure Measures Suite",
     "_core.tool": "Tool",
     "_core.types": "Result",
