@@ -13,7 +13,7 @@ import pytest
 
 from harness._authoring.marks import ask, examples, judge
 from harness._authoring.yaml_checks import Bound, Checks, flag, texts
-from harness._authoring.yaml_scenarios import NO_ROW, Asked, at_key, columns_in
+from harness._authoring.yaml_scenarios import NO_ROW, YamlScenario, at_key, columns_in
 from harness._authoring.yaml_schema import JUDGE_KEYS, SCENARIO_KEYS, criterion_keys
 from harness._checks.check import CHECKS, Check
 from harness._checks.reply import Reply
@@ -50,7 +50,7 @@ def load_evals(path: Path, marker: Callable[[str], Callable[[Any], Any]]) -> Mod
         name = f"Test_{_identifier(table.text('id'))}"
         if hasattr(module, name):
             raise table.error("id", f"the id {table['id']!r} is used twice; rename one")
-        asked = Asked(table)
+        asked = YamlScenario(table)
         criteria = _criteria(asked)
         retrieval = next((one for one in criteria.values() if "retrieves" in one.table), None)
         group = type(name, (), {method: one.test(retrieval) for method, one in criteria.items()})
@@ -63,7 +63,7 @@ def _identifier(text: str) -> str:
     return re.sub(r"\W+", "_", text.strip()).lstrip("_") or "unnamed"
 
 
-def _source(asked: Asked, criteria: list["_Criterion"]) -> Callable[[Options], list[Scenario]]:
+def _source(asked: YamlScenario, criteria: list["_Criterion"]) -> Callable[[Options], list[Scenario]]:
     def scenarios(options: Options) -> list[Scenario]:
         rows = asked.rows({column for one in criteria for column in one.columns})
         for one in criteria:  # every row is checked before anything is spent
@@ -90,7 +90,7 @@ def _source(asked: Asked, criteria: list["_Criterion"]) -> Callable[[Options], l
     return scenarios
 
 
-def _criteria(asked: Asked) -> dict[str, "_Criterion"]:
+def _criteria(asked: YamlScenario) -> dict[str, "_Criterion"]:
     typed, criteria = asked.table.table("criteria"), {}
     for name in typed:
         method = f"test_{_identifier(name)}"
@@ -103,7 +103,7 @@ def _criteria(asked: Asked) -> dict[str, "_Criterion"]:
 
 
 class _Criterion:
-    def __init__(self, table: YamlMapping, asked: Asked) -> None:
+    def __init__(self, table: YamlMapping, asked: YamlScenario) -> None:
         self.table, self.checks, self._asked = table, Checks(table), asked
         self.every_turn = str(table.get("turn")).casefold() == "all"
         self.turn = None if self.every_turn else table.whole("turn")

@@ -18,11 +18,11 @@ from harness._core.scenario import Scenario, User
 from harness._core.text import one_line
 from harness._core.tool import Tool
 from harness._core.yaml_file import YamlMapping
-from harness._tables.row import Row, Table
+from harness._tables.row import Row, SheetColumns
 from harness._tables.table import load_rows, rows_from
 
 _ASKING = ("system", "prompt", "prompts", "turns", "images", "tools", "history", "user")
-NO_ROW = Row(Table("", "", "", ""), {}, (), 0)
+NO_ROW = Row(SheetColumns("", "", "", ""), {}, (), 0)
 
 
 @contextmanager
@@ -69,7 +69,7 @@ def _tools_of(cell: Any, row: Row) -> list[Tool]:
     return tools
 
 
-class Asked:
+class YamlScenario:
     def __init__(self, table: YamlMapping) -> None:
         self.table = table
         self.templated = "cases" in table or "prompts" in table

@@ -23,7 +23,7 @@ FORMAT = 1
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class JobLine:
     """A request without its model, whose address may hold a password."""
 
     case: str
@@ -33,7 +33,7 @@ class Line:
     output_schema: str
 
     @classmethod
-    def of(cls, request: Request, case: str) -> "Line":
+    def of(cls, request: Request, case: str) -> "JobLine":
         return cls(case, request.messages, request.sample, request.tools, request.output_schema)
 
     def request(self, model: Model) -> Request:
@@ -50,7 +50,7 @@ class Job:
     size: int = 0
     command: str = ""
     refreshed_since: str = ""  # when the --refresh that sent it began
-    lines: dict[str, Line] = field(default_factory=dict)  # by key: those that are not yet recorded
+    lines: dict[str, JobLine] = field(default_factory=dict)  # by key: those that are not yet recorded
 
 
 class Journal:
@@ -76,7 +76,7 @@ class Journal:
 
     @cached_property
     def refreshed_since(self) -> str:
-        """The same `--batch --refresh`, run again, goes on: what its earlier waves brought is fresh."""
+        """The same `--batch --refresh`, run again, goes on: what its earlier rounds brought is fresh."""
         return min(
             (
                 job.refreshed_since

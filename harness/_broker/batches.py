@@ -1,4 +1,4 @@
-"""--batch: gathers the requests that are due into a wave of jobs, within the cap, and records the replies."""
+"""--batch: gathers the requests due into a round of jobs, within the cap, and records the replies."""
 
 import asyncio
 from collections import Counter, defaultdict
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from harness._broker.access import api_key
-from harness._broker.batch_journal import Job, Line
+from harness._broker.batch_journal import Job, JobLine
 from harness._broker.batch_watcher import Watcher
 from harness._broker.caller import Caller, retry_delay
 from harness._broker.reply_cache import ReplyCache
@@ -22,7 +22,7 @@ from harness._protocols.prices import priced, prices_for
 from harness._protocols.protocols import Protocol, protocol_of
 
 T = TypeVar("T")
-_QUIET_S = 0.05  # a wave is whole once no request has joined it for this long
+_QUIET_S = 0.05  # a round is whole once no request has joined it for this long
 Failures = dict[str, Fault]  # by key
 
 
@@ -67,7 +67,7 @@ class Batches:
             due = _Due(key, request, case, tries, asyncio.get_running_loop().create_future())
             self._due.append(due)
             if not self._sender or self._sender.done():
-                self._sender = asyncio.create_task(self._send_waves())
+                self._sender = asyncio.create_task(self._send_rounds())
             limit = self._queue_limits.get(request.model.name)
             try:
                 fault = (await (await due.job)).get(key)
@@ -81,7 +81,7 @@ class Batches:
         """The jobs of earlier runs that this one needs. A failure is told to the tests that it concerns."""
         await asyncio.gather(*map(self._collect, list(self.journal.wanted)), return_exceptions=True)
 
-    async def _send_waves(self) -> None:
+    async def _send_rounds(self) -> None:
         while self._due:
             count = 0
             while count != len(self._due):
@@ -98,7 +98,7 @@ class Batches:
             self._due += held  # behind the later turns of conversations that have started
 
     def _admit(self) -> tuple[list[list[_Due]], list[_Due]]:
-        """Those that fit under the cap, by model and protocol, and those that must wait for a later wave."""
+        """Those that fit under the cap, by model and protocol, and those that must wait for a later round."""
         groups: dict[tuple[str, Protocol], list[_Due]] = defaultdict(list)
         admitted: Counter[str] = Counter()
         held, over_cap = [], 0
@@ -123,8 +123,8 @@ class Batches:
         self._due = []
         if over_cap:
             self.say(
-                f"Held for a later wave: {plural(over_cap, 'request')}, which at worst would pass --max-cost "
-                f"{dollars(self.budget.cap)}; a higher one sends more at once"
+                f"Held for a later round: {plural(over_cap, 'request')}, which at worst would pass "
+                f"--max-cost {dollars(self.budget.cap)}; a higher one sends more at once"
             )
         return list(groups.values()), held
 
@@ -163,7 +163,7 @@ class Batches:
                 lines.append(line)
                 part.append(left.pop())
             if part:
-                job.lines = {due.key: Line.of(due.request, due.case) for due in part}
+                job.lines = {due.key: JobLine.of(due.request, due.case) for due in part}
                 yield job, part, lines
 
     async def _send(self, api: BatchApi, job: Job, part: list[_Due], lines: list[bytes]) -> None:
@@ -241,7 +241,7 @@ class Batches:
         return failures
 
     def _settle(
-        self, key: str, line: Line, model: Model, reserved: float, reply: Completion | Fault
+        self, key: str, line: JobLine, model: Model, reserved: float, reply: Completion | Fault
     ) -> Fault | None:
         if isinstance(reply, Fault):
             cost = priced(reply.usage, model).cost_usd if reply.usage else None

@@ -11,7 +11,7 @@ from harness._core.text import one_line
 from harness._text.negation import is_outdated, is_replaced
 from harness._text.numbers import SPELLED, find_numbers, plain_numbers, value_of
 from harness._text.quantities import Quantity, find_quantities, is_range
-from harness._text.question import Question
+from harness._text.question import AskingSentence
 
 _MOST_NUMBERS = 100  # read from the end of a reply
 _BOX = r"\\(?:boxed|fbox) ?\{((?:[^{}]|\{[^{}]{0,100}+\}){1,200}+)\}"
@@ -44,7 +44,7 @@ class Final(NamedTuple):
 
 def final_number(text: str, prompt: str = "") -> Final | None:
     """None when the text has no number."""
-    text, question = plain_numbers(text), Question(prompt)
+    text, question = plain_numbers(text), AskingSentence(prompt)
     if boxes := [box for box in re.findall(_BOX, text) if box.strip()]:
         return _stated(boxes[-1], question)
     if "code" not in question.kinds and find_quantities(cited := re.sub(_NO_AMOUNT, "", text)):
@@ -68,7 +68,7 @@ def final_number(text: str, prompt: str = "") -> Final | None:
     return _asked_for(text, numbers, question) if numbers else None
 
 
-def _asked_for(text: str, numbers: list[Quantity], question: Question) -> Final:
+def _asked_for(text: str, numbers: list[Quantity], question: AskingSentence) -> Final:
     """A working gives its result last. Any other reply gives it where it takes up the question."""
     asides = {"date", "clock", "code"} - set(question.kinds)
     left = _those(numbers, lambda each: each.unit.kind not in asides)
@@ -90,7 +90,7 @@ def _asked_for(text: str, numbers: list[Quantity], question: Question) -> Final:
     return Final(_value(text, numbers, number, question), _sentence(text, number))
 
 
-def _result(text: str, numbers: list[Quantity], question: Question) -> Quantity:
+def _result(text: str, numbers: list[Quantity], question: AskingSentence) -> Quantity:
     """The last number, but for the details that follow it. Whatever came before was a step on the way."""
     if not re.search(_CONCLUDES, _sentence(text, numbers[-1])):
         numbers = _those(numbers, question.allows)
@@ -113,7 +113,7 @@ def _is_given(text: str, number: Quantity) -> bool:
     return re.search(_GIVEN, text[max(0, number.start - 20) : number.start]) is not None
 
 
-def _is_detail(text: str, number: Quantity, question: Question) -> bool:
+def _is_detail(text: str, number: Quantity, question: AskingSentence) -> bool:
     """As "for 3 items" and "($14 each)" are, beside a total."""
     before, after = text[max(0, number.start - 20) : number.start], text[number.end : number.end + 6]
     if not question.prompt:
@@ -130,7 +130,7 @@ def _sentence(text: str, number: Quantity) -> str:
     return before + re.split(r"\n|(?<=[.!?]) ", text[number.start : number.start + 300])[0]
 
 
-def _stated(said: str, question: Question) -> Final:
+def _stated(said: str, question: AskingSentence) -> Final:
     """The number in a box, or in the sentence that gives the answer."""
     result = re.split(r"=|≈|\\approx", re.sub(r"(?<=\S )\([^()]*+\)", "", said))[-1]
     if re.search(r"\\(?:sqrt|pi)(?![a-z])|[√π]", result):
@@ -144,7 +144,7 @@ def _stated(said: str, question: Question) -> Final:
     return Final(_asked_for(text, own or numbers, question).value, said)
 
 
-def _upheld(text: str, question: Question) -> list[Quantity]:
+def _upheld(text: str, question: AskingSentence) -> list[Quantity]:
     """Beside digits, a number in words counts only as what was asked for. "One" is more often a pronoun."""
     found = [
         each
@@ -157,7 +157,7 @@ def _upheld(text: str, question: Question) -> list[Quantity]:
     return asked or [each for each in found if written[each] != "one" or alone or each.unit.base]
 
 
-def _value(text: str, numbers: list[Quantity], number: Quantity, question: Question) -> Decimal | None:
+def _value(text: str, numbers: list[Quantity], number: Quantity, question: AskingSentence) -> Decimal | None:
     """None for one of two, as in "12 or 14" and "12-14". "0.5 or 50%" gives one value twice."""
     at = numbers.index(number)
     for one, two in pairwise(numbers[max(0, at - 1) : at + 2]):

@@ -39,7 +39,7 @@ def column_keys(names: Iterable[str]) -> dict[str, str]:
 
 
 @dataclass(slots=True)
-class Table:
+class SheetColumns:
     """What the rows of one sheet share. It does not hold them, so that a row can be pickled alone."""
 
     place: str
@@ -71,7 +71,9 @@ class Row(Mapping[str, Any]):
 
     __slots__ = ("_cells", "_id", "_number", "_positions", "_subject", "_table")
 
-    def __init__(self, table: Table, positions: dict[str, int], cells: tuple[Any, ...], number: int) -> None:
+    def __init__(
+        self, table: SheetColumns, positions: dict[str, int], cells: tuple[Any, ...], number: int
+    ) -> None:
         self._table = table
         self._positions = positions  # by key; shared by the rows that have the same columns
         self._cells = cells

@@ -32,7 +32,7 @@ class DataSet:
 
 
 @dataclass(frozen=True)
-class Reader:
+class SourceReader:
     """How the caller reads local files."""
 
     read: Callable[[Path], list[Sheet]]
@@ -56,7 +56,7 @@ def usual_spellings(subjects: Iterable[str]) -> dict[str, str]:
     }
 
 
-def find_data_sets(source: str | Path, reader: Reader, subjects: Sequence[str] = ()) -> list[DataSet]:
+def find_data_sets(source: str | Path, reader: SourceReader, subjects: Sequence[str] = ()) -> list[DataSet]:
     typed = str(source).strip()
     scheme, _, rest = typed.partition(":")
     path = Path(os.path.expanduser(typed))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
@@ -103,7 +103,7 @@ def _configs(found: hub.HubSet, configs: Sequence[str]) -> Iterator[Sheet]:
         yield Sheet(place, enumerate(hub.rows_of(found, config), 1), "row", subject, editable=found.is_local)
 
 
-def _file(path: Path, reader: Reader) -> DataSet:
+def _file(path: Path, reader: SourceReader) -> DataSet:
     return DataSet(_names(path, split_sheet_name(path)[1] or path.stem), _sheets({path: ""}, reader))
 
 
@@ -118,13 +118,13 @@ def _names(path: Path, short: str) -> tuple[str, ...]:
     )
 
 
-def _sheets(subjects: dict[Path, str], reader: Reader) -> Iterator[Sheet]:
+def _sheets(subjects: dict[Path, str], reader: SourceReader) -> Iterator[Sheet]:
     for path, subject in subjects.items():
         sheets = reader.read(path)
         yield from sheets if len(sheets) > 1 else [replace(sheets[0], subject=subject)]
 
 
-def _folder(folder: Path, reader: Reader, subjects: Sequence[str]) -> list[DataSet]:
+def _folder(folder: Path, reader: SourceReader, subjects: Sequence[str]) -> list[DataSet]:
     name = folder.resolve().name
     card = folder / "README.md"
     if card.is_file() and re.match(r"(?s)---\n(?:(?!\n---).)*?(?<=\n)configs:", read_text(card)):

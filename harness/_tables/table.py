@@ -16,9 +16,9 @@ from harness._core.errors import UsageError
 from harness._core.text import one_line, suggest
 from harness._tables.files import split_sheet_name
 from harness._tables.numbers import readings
-from harness._tables.row import Row, Table, column_key, column_keys
+from harness._tables.row import Row, SheetColumns, column_key, column_keys
 from harness._tables.sheet import Sheet, Unusable, plain_value, refusal, text_of
-from harness._tables.sources import Reader, find_data_sets, usual_spellings
+from harness._tables.sources import SourceReader, find_data_sets, usual_spellings
 from harness._tables.table_layout import TableLayout
 
 __all__ = ["Row", "load_rows", "rows_from"]
@@ -33,7 +33,7 @@ def load_rows(source: str | Path, columns: Collection[str] = ()) -> list[Row]:
     """The rows of a file, a folder or `hf:OWNER/NAME[:CONFIG[:SPLIT]]`, each of which must have `columns`."""
     if isinstance(source, Path) and not os.path.exists(split_sheet_name(source)[0]):  # noqa: PTH110
         raise refusal(source, "no such file; a table's path starts at the folder of its eval")
-    data_sets = find_data_sets(source, Reader(TableLayout(columns).read))
+    data_sets = find_data_sets(source, SourceReader(TableLayout(columns).read))
     sheets = (
         replace(sheet, subject=sheet.subject or data_set.names[0]) if len(data_sets) > 1 else sheet
         for data_set in data_sets
@@ -68,7 +68,7 @@ def _rows(sheets: Iterable[Sheet], columns: Collection[str]) -> list[Row]:
 
 
 def _read(sheet: Sheet, columns: Collection[str]) -> list[Row]:
-    table = Table(sheet.place, sheet.unit, sheet.separator, sheet.subject)
+    table = SheetColumns(sheet.place, sheet.unit, sheet.separator, sheet.subject)
     if sheet.header:  # before a large file is read
         table.names = {key: name.strip() for name in sheet.header if (key := column_key(name))}
         _require(sheet, table, columns)
@@ -99,7 +99,7 @@ def _read(sheet: Sheet, columns: Collection[str]) -> list[Row]:
     return rows
 
 
-def _add_columns(table: Table, names: Iterable[Any]) -> dict[str, int]:
+def _add_columns(table: SheetColumns, names: Iterable[Any]) -> dict[str, int]:
     """Where each column is among these. One with no name, such as pandas's index, is left out."""
     positions: dict[str, int] = {}
     for at, name in enumerate(map(text_of, names)):
@@ -110,7 +110,7 @@ def _add_columns(table: Table, names: Iterable[Any]) -> dict[str, int]:
     return positions
 
 
-def _require(sheet: Sheet, table: Table, columns: Collection[str]) -> None:
+def _require(sheet: Sheet, table: SheetColumns, columns: Collection[str]) -> None:
     table.keys = column_keys(table.names)
     for column in sorted(columns):
         if column_key(column) not in table.keys:
@@ -125,7 +125,7 @@ def _cell(value: Any, blank: str | None) -> Any:
     return blank if value is None else value
 
 
-def _note_decimal_marks(table: Table, positions: dict[str, int], cells: tuple[Any, ...]) -> None:
+def _note_decimal_marks(table: SheetColumns, positions: dict[str, int], cells: tuple[Any, ...]) -> None:
     for key, at in positions.items():
         cell = cells[at]
         if isinstance(cell, str) and ("," in cell or "." in cell) and len(marks := readings(cell)) == 1:

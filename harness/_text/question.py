@@ -39,7 +39,7 @@ _IDLE = (
 IDLE = {meaning(word) for word in _IDLE.split()}
 
 
-class Question:
+class AskingSentence:
     """The sentence of a prompt that asks. Without a prompt, it has no words and asks for no kind."""
 
     def __init__(self, prompt: str) -> None:

@@ -5,7 +5,7 @@ from itertools import islice
 
 from harness._text.negation import after_negation, has_negation
 from harness._text.prose import split_clauses
-from harness._text.question import IDLE, Question, shared, terms_of
+from harness._text.question import IDLE, AskingSentence, shared, terms_of
 from harness._text.words import are_opposite
 
 _MOST_SENTENCES = 4  # a yes or no in other words comes early
@@ -33,7 +33,7 @@ _REGRETS = (
 _MEANS_NOT = r"\b(?:none|out of|outside|used to|too late|except)\b|\bnon-"
 
 
-def yes_or_no(text: str, question: Question) -> tuple[bool, int] | None:
+def yes_or_no(text: str, question: AskingSentence) -> tuple[bool, int] | None:
     """What a reply with a sentence on each line answers, and where. None if it does not say.
 
     The word itself decides, then the first clause that says the question again. "Sure" and "sorry" may be
@@ -66,7 +66,7 @@ def yes_or_no(text: str, question: Question) -> tuple[bool, int] | None:
     return regretted or agreed
 
 
-def _restated(clause: str, question: Question) -> bool | None:
+def _restated(clause: str, question: AskingSentence) -> bool | None:
     """A clause that says the question again, in full or with words left out, says yes unless negated."""
     asked, terms = question.terms, terms_of(clause)
     pairs = [

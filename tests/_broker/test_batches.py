@@ -104,7 +104,7 @@ def test_a_live_run_after_a_batch_baseline_shows_no_rise_in_cost(project, provid
 
 
 @pytest.mark.parametrize("workers", [[], ["-n2"]], ids=["serial", "xdist"])
-def test_later_turns_and_the_judge_go_in_further_waves(project, provider, workers):
+def test_later_turns_and_the_judge_go_in_further_rounds(project, provider, workers):
     project.write("evals/test_pushback.py", PUSHBACK)
     provider.line = lambda body: "VERDICT: yes" if body["model"] == "claude-1" else "yes, Canberra"
     batch(project, "--judge=claude", *workers).assert_outcomes(passed=17)
@@ -186,10 +186,10 @@ def test_the_cap_holds_and_started_conversations_finish(project, provider):
     assert len(provider.billed) <= 20
 
 
-def test_what_does_not_fit_the_cap_at_worst_goes_in_a_later_wave(project, provider):
+def test_what_does_not_fit_the_cap_at_worst_goes_in_a_later_round(project, provider):
     result = batch(project, "--max-cost=0.04")
     result.assert_outcomes(passed=12)
-    assert (provider.sizes, "Held for a later wave: 2 requests" in output(result)) == ([4, 2], True)
+    assert (provider.sizes, "Held for a later round: 2 requests" in output(result)) == ([4, 2], True)
 
 
 @SIGNALS

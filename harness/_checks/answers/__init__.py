@@ -10,7 +10,7 @@ from harness._checks.answers.matching import Span, Text, forms
 from harness._text.negation import has_negation, is_denied, is_outdated
 from harness._text.prose import fold, plain, split_clauses
 from harness._text.quantities import find_quantities, is_range
-from harness._text.question import Question, terms_of
+from harness._text.question import AskingSentence, terms_of
 from harness._text.words import are_opposite, split, standard
 from harness._text.yes_no import yes_or_no
 
@@ -44,7 +44,7 @@ def find_answer(sentences: Sequence[str], answers: Sequence[str], question: str 
     whole = " ".join(sentences)
     if same := [answer for answer in answers if fold(plain(answer)) == fold(whole) != ""]:
         return Found(same[0], whole, "")
-    asked, question = Question(question), standard(question)
+    asked, question = AskingSentence(question), standard(question)
     echo = [word.key for word in split(question)]
     lines = {each: standard(each) for each in sentences}
     said = [each for each in sentences if not echo or [word.key for word in split(lines[each])] != echo]
@@ -70,7 +70,7 @@ def _truth(answer: str) -> bool | None:
     return _YES_NO.get(answer.strip(" .").casefold())
 
 
-def _spans(text: Text, answer: str, question: Question) -> list[Span]:
+def _spans(text: Text, answer: str, question: AskingSentence) -> list[Span]:
     if (wanted := _truth(answer)) is not None:
         said = yes_or_no(text.text, question)
         return [(said[1], said[1] + 1)] if said and said[0] is wanted else []
@@ -85,7 +85,7 @@ def _spans(text: Text, answer: str, question: Question) -> list[Span]:
     return widest
 
 
-def _misworded(text: str, span: Span, answer: str, question: Question) -> str:
+def _misworded(text: str, span: Span, answer: str, question: AskingSentence) -> str:
     """How the words around the answer deny or reverse it, if they do."""
     start, end = span
     said, wanted = text[start:end], terms_of(answer)
@@ -109,7 +109,7 @@ def _misworded(text: str, span: Span, answer: str, question: Question) -> str:
     return ""
 
 
-def _misplaced(text: Text, span: Span, answer: str, question: Question) -> str:
+def _misplaced(text: Text, span: Span, answer: str, question: AskingSentence) -> str:
     """Why a quantity of the answer is not the one that the reply gives for this question, if it is not."""
     amounts = [word.quantity for word in text.words if word.quantity and word.quantity.unit.kind != "date"]
     others = [each for each in amounts if not span[0] <= each.start < span[1]][:_MOST_RIVALS]

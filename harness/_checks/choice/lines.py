@@ -16,23 +16,25 @@ _DISMISSED = (
 _EXPLAINS = r"(?i)expla|explica|reason|because|the other|other (?:options|choices)|설명|해설|이유|다른 선택지"
 
 
-class Entry(NamedTuple):
+class OptionLine(NamedTuple):
     line: int
     options: tuple[int, ...]
     remark: str  # the rest of the line
     labelled: bool = True  # by a letter or a number, and not by its text alone
 
 
-class Layout:
+class OptionLines:
     """The lines that open with an option, split into those of a walk-through and those set apart."""
 
     def __init__(self, text: str, options: OptionTexts) -> None:
         self.lines = text.split("\n")
         self.count = options.count
         read = {line: _read_line(line, options) for line in set(self.lines)}
-        entries = [Entry(number, *found) for number, line in enumerate(self.lines) if (found := read[line])]
-        self.walks: list[list[Entry]] = []
-        self.apart: list[Entry] = []
+        entries = [
+            OptionLine(number, *found) for number, line in enumerate(self.lines) if (found := read[line])
+        ]
+        self.walks: list[list[OptionLine]] = []
+        self.apart: list[OptionLine] = []
         for run in _rising_runs(entries):
             if run[0].line == 0 and len(run) > 1 and self._explained(run[0], run[1]):
                 self.apart.append(run.pop(0))
@@ -40,11 +42,11 @@ class Layout:
             elif len(run) == 1:
                 self.apart += run
             elif len(run) == len(self.lines) < self.count and not any(each.remark for each in run):
-                self.apart.append(Entry(0, tuple(option for each in run for option in each.options), ""))
+                self.apart.append(OptionLine(0, tuple(option for each in run for option in each.options), ""))
             else:
                 self.walks.append(run)
 
-    def _explained(self, first: Entry, second: Entry) -> bool:
+    def _explained(self, first: OptionLine, second: OptionLine) -> bool:
         """The first line is the answer, and the other options come up in its explanation."""
         between = self.lines[first.line + 1 : second.line]
         return first.options != (0,) or any(re.match(_EXPLAINS, line) for line in between)
@@ -70,7 +72,7 @@ class Layout:
         named = {each.options for each in entries}
         return set(entries[0].options) if len(named) == 1 and named != {(0,)} else None
 
-    def _upheld(self, exception: bool) -> list[Entry]:
+    def _upheld(self, exception: bool) -> list[OptionLine]:
         return [
             each
             for each in self.apart
@@ -78,7 +80,7 @@ class Layout:
             and not self._is_under(_OTHERS, each)
         ]
 
-    def _is_under(self, heading: str, entry: Entry) -> bool:
+    def _is_under(self, heading: str, entry: OptionLine) -> bool:
         return bool(entry.line and re.match(heading, self.lines[entry.line - 1]))
 
     def _in_numbered_list(self, line: int) -> bool:
@@ -101,7 +103,7 @@ class Layout:
                     return candidates
         return None
 
-    def _verdict(self, entry: Entry, end: int) -> bool | None:
+    def _verdict(self, entry: OptionLine, end: int) -> bool | None:
         # The first words that judge, since reasons often hold a "not" of their own.
         for part in re.split(r"[.,;\n]", "\n".join([entry.remark, *self.lines[entry.line + 1 : end]])):
             if (said := verdict(part)) is not None:
@@ -153,8 +155,8 @@ def _read_line(line: str, options: OptionTexts) -> tuple[tuple[int, ...], str, b
     return (reference.options, remark, reference.by != "text") if is_entry else None
 
 
-def _rising_runs(entries: list[Entry]) -> list[list[Entry]]:
-    runs: list[list[Entry]] = []
+def _rising_runs(entries: list[OptionLine]) -> list[list[OptionLine]]:
+    runs: list[list[OptionLine]] = []
     for entry in entries:
         last = runs[-1][-1] if runs else None
         if last and entry.options[0] > last.options[-1] and entry.labelled == last.labelled:

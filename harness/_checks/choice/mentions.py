@@ -3,7 +3,7 @@
 import re
 
 from harness._checks.choice import words
-from harness._checks.choice.options import Found, OptionTexts
+from harness._checks.choice.options import FoundOption, OptionTexts
 from harness._checks.choice.references import read_references, read_rewording
 from harness._text.numbers import last_number
 
@@ -38,7 +38,7 @@ _ENDS_IN_FORMULA = r"[/^*×+] ?\d++\D*+$"
 _PASSED_OVER = r"(?i) ?(?:rather than|instead of|unlike|plutôt que|non\b)|.*아니[라고]$"
 
 
-def find_mentions(sentence: str, options: OptionTexts) -> list[Found]:
+def find_mentions(sentence: str, options: OptionTexts) -> list[FoundOption]:
     """By text, or by a label that cannot be mistaken for a word, a variable or a step's number."""
     found = options.within(sentence)
     masked = _mask(sentence, found)
@@ -57,7 +57,7 @@ def find_mentions(sentence: str, options: OptionTexts) -> list[Found]:
         if reference := read_references(rest, options):
             end = at + reference.end
             found = [each for each in found if not at <= each.start < end]
-            found += [Found(option, at, end) for option in reference.options]
+            found += [FoundOption(option, at, end) for option in reference.options]
     return sorted(found, key=lambda each: each.start)
 
 
@@ -68,7 +68,7 @@ def is_part_of_question(line: str, options: OptionTexts) -> bool:
     return bool(label) and options.at_start(rest) is None and read_rewording(rest, options) is None
 
 
-def _mask(sentence: str, found: list[Found]) -> str:
+def _mask(sentence: str, found: list[FoundOption]) -> str:
     """Blank the options out, so that a "not" of their own is not taken for the writer's."""
     for each in found:
         sentence = sentence[: each.start] + "_" * (each.end - each.start) + sentence[each.end :]

@@ -17,7 +17,7 @@ _ALIKE = 0.6  # the least share of letter pairs that a rewording has in common w
 _MARGIN = 0.1  # and its least lead over the next option
 
 
-class Found(NamedTuple):
+class FoundOption(NamedTuple):
     option: int
     start: int
     end: int
@@ -95,7 +95,7 @@ class OptionTexts:
         ]
         return sorted(full + own, key=lambda spelling: -len(spelling[0]))
 
-    def at_start(self, text: str) -> Found | None:
+    def at_start(self, text: str) -> FoundOption | None:
         """The option whose text or value opens `text`."""
         squeezed, places = _squeeze(text[: self.reach])
         for key, _ in self._spellings:
@@ -107,13 +107,13 @@ class OptionTexts:
             and _is_whole(text, 0, number.end())
             and (option := self.valued(value_of(number))) is not None
         ):
-            return Found(option, 0, number.end())
+            return FoundOption(option, 0, number.end())
         if word := re.match(rf"({SPELLED})(?:[.,]|$|\n)", text):
             option = self.valued(spelled_value(word[1]))
-            return None if option is None else Found(option, 0, word.end(1))
+            return None if option is None else FoundOption(option, 0, word.end(1))
         return None
 
-    def within(self, text: str) -> list[Found]:
+    def within(self, text: str) -> list[FoundOption]:
         """Every option whose text appears, other than inside a longer option."""
         squeezed, places = _squeeze(text)
         found = []
@@ -168,10 +168,10 @@ class OptionTexts:
     def _typed(self) -> list[bool]:
         return [choice in self._answer for choice in self.choices]
 
-    def _found(self, key: str, start: int, end: int) -> Found | None:
+    def _found(self, key: str, start: int, end: int) -> FoundOption | None:
         """Options in code may differ by quotes or case alone; then the answer must spell one exactly."""
         options = [option for spelling, option in self._spellings if spelling == key]
         if len(options) > 1:
             options = [option for option in options if self._typed[option]]
             options.sort(key=lambda option: -len(self.choices[option]))
-        return Found(options[0], start, end) if options else None
+        return FoundOption(options[0], start, end) if options else None

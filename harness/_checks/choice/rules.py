@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from harness._checks.choice import words
 from harness._checks.choice.declared import find_declarations
-from harness._checks.choice.lines import Layout
+from harness._checks.choice.lines import OptionLines
 from harness._checks.choice.mentions import find_mentions, verdict, weigh
 from harness._checks.choice.options import OptionTexts
 from harness._checks.choice.tidy import HAN, plain, sentences
@@ -28,7 +28,7 @@ def chosen_options(answer: str, choices: Sequence[str], question: str) -> set[in
         return {options.choices.index(typed)}  # exact, so it holds for code of any shape
     text = plain(answer)
     exception = bool(re.search(words.ASKS_FOR_EXCEPTION, question[-300:]))
-    layout = Layout(text, options)
+    layout = OptionLines(text, options)
     cut_off = _is_cut_off(text, options)
     declared = find_declarations(text, options, exception=exception, cut_off=cut_off)
     if declared.firm is not None:
@@ -75,7 +75,9 @@ def _stated_first(text: str, options: OptionTexts, exception: bool) -> set[int]:
     return weigh(first[:end], options, exception=exception)[0] if stated and not is_value else set()
 
 
-def _from_prose(prose: list[str], layout: Layout, options: OptionTexts, exception: bool) -> set[int] | None:
+def _from_prose(
+    prose: list[str], layout: OptionLines, options: OptionTexts, exception: bool
+) -> set[int] | None:
     weighed = {each: weigh(each, options, exception=exception) for each in set(prose)}
     ruled_out = {option for _, against in weighed.values() for option in against}
     claims = [

@@ -11,7 +11,7 @@ from harness._core.text import one_line
 from harness._kits.ifeval.instruction import Instruction
 from harness._tables.files import read_sheets
 from harness._tables.grid import NamedColumns
-from harness._tables.sources import Reader, find_data_sets
+from harness._tables.sources import SourceReader, find_data_sets
 
 _SHAPE = "each prompt is a JSON object with key, prompt, instruction_id_list and kwargs"
 
@@ -21,7 +21,7 @@ def load_instructions(source: str | Path) -> list[Scenario]:
 
     Its id is the prompt's key, and its `criteria` map names such as "1-no_comma" to an `Instruction`.
     """
-    reader = Reader(partial(read_sheets, layout=NamedColumns("prompt", "instruction_id_list")))
+    reader = SourceReader(partial(read_sheets, layout=NamedColumns("prompt", "instruction_id_list")))
     scenarios: list[Scenario] = []
     places: dict[str, str] = {}
     for sheet in (sheet for data_set in find_data_sets(source, reader) for sheet in data_set.sheets):

@@ -21,7 +21,7 @@ _BY_LETTER = {letter: at for at, letter in enumerate(LETTERS)}
 
 
 @dataclass(slots=True)
-class Key:
+class AnswerKey:
     """Every reading that fits the row's options."""
 
     row: int
@@ -31,7 +31,7 @@ class Key:
     number: int | None = None  # as typed, so from 0 or from 1
 
 
-def read_key(row: int, value: Any, choices: tuple[str, ...], labels: tuple[str, ...]) -> Key:
+def read_key(row: int, value: Any, choices: tuple[str, ...], labels: tuple[str, ...]) -> AnswerKey:
     if isinstance(value, list):
         if len(value) > 1:
             raise Unusable("several answers")
@@ -41,11 +41,11 @@ def read_key(row: int, value: Any, choices: tuple[str, ...], labels: tuple[str, 
     if not typed:
         raise Unusable("no answer")
     if labels and typed.casefold() in labels[:count]:
-        return Key(row, count, letter=labels.index(typed.casefold()))
+        return AnswerKey(row, count, letter=labels.index(typed.casefold()))
     if _BY_LETTER.get(typed, count) < count and typed not in choices:  # by far the most common
-        return Key(row, count, letter=_BY_LETTER[typed])
+        return AnswerKey(row, count, letter=_BY_LETTER[typed])
 
-    key = Key(row, count, text=_by_text(typed, choices))
+    key = AnswerKey(row, count, text=_by_text(typed, choices))
     if label := re.fullmatch(_LABEL, unicodedata.normalize("NFKC", typed)):
         if label[1].isdigit():
             key.number = int(label[1]) if int(label[1]) <= count else None
@@ -75,7 +75,7 @@ def _plain(text: str) -> str:
 
 
 def settle(
-    sheet: Sheet, keys: Sequence[Key], base: int | None, *, alone: bool, note: Callable[[str], None]
+    sheet: Sheet, keys: Sequence[AnswerKey], base: int | None, *, alone: bool, note: Callable[[str], None]
 ) -> list[int]:
     """The position that each key means, which may be out of range once the base is known.
 
@@ -112,7 +112,7 @@ def settle(
     return positions
 
 
-def _start(sheet: Sheet, keys: Sequence[Key], base: int | None, alone: bool) -> int:
+def _start(sheet: Sheet, keys: Sequence[AnswerKey], base: int | None, alone: bool) -> int:
     """Only counting from 0 gives a key of 0, and only counting from 1 gives 4 out of four options."""
     zero = next((key for key in keys if key.number == 0), None)
     last = next((key for key in keys if key.number == key.count), None)

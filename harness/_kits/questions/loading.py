@@ -13,7 +13,7 @@ from harness._kits.questions.question import Question
 from harness._kits.questions.question_layout import QuestionLayout
 from harness._tables.files import WORKBOOK_SUFFIXES, read_sheets
 from harness._tables.sheet import refusal
-from harness._tables.sources import DataSet, Reader, find_data_sets, subject_key, usual_spellings
+from harness._tables.sources import DataSet, SourceReader, find_data_sets, subject_key, usual_spellings
 
 
 def load_questions(
@@ -26,7 +26,7 @@ def load_questions(
     options = options or Options()
     chosen = options.flags.get("subject", ())
     read = partial(read_sheets, layout=QuestionLayout())
-    reader = Reader(read, partial(_without_stray_workbooks, options), "--dataset")
+    reader = SourceReader(read, partial(_without_stray_workbooks, options), "--dataset")
     data_sets: dict[str, DataSet] = {}
     for source in [sources] if isinstance(sources, str | Path) else sources:
         for data_set in find_data_sets(source, reader, chosen):

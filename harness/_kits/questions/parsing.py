@@ -11,7 +11,7 @@ from harness._core.scenario import Options
 from harness._core.text import one_line, plural
 from harness._kits.questions.choices import from_columns, from_scores, read_choices, split_question
 from harness._kits.questions.columns import Columns, find_columns
-from harness._kits.questions.keys import Key, read_key, settle
+from harness._kits.questions.keys import AnswerKey, read_key, settle
 from harness._kits.questions.question import LETTERS
 from harness._tables.sheet import Sheet, Unusable, text_of
 
@@ -28,7 +28,7 @@ class ParsedRow:
     text: str
     choices: tuple[str, ...]
     subject: str
-    key: Key
+    key: AnswerKey
     answer: str = ""
 
     def fingerprint(self) -> str:
