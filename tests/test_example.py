@@ -13,7 +13,8 @@ def test_it_replays_and_broken_retrieval_fails_the_run(project):
         ignore=shutil.ignore_patterns("__pycache__", "reports"),
     )
     assert project.run("--replay").ret == 0
-    assert len(project.results()) == 40
+    assert len(project.results()) == 80
+    assert project.summary()["scores"][0]["missed_answers"]["retrieval"] == 2
 
     bot = project.path / "bot.py"
     bot.write_text(bot.read_text().replace("reverse=True", "reverse=False"))

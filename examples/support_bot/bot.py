@@ -7,7 +7,8 @@ from pathlib import Path
 from openai import OpenAI
 
 client = OpenAI(base_url=os.environ.get("BOT_URL", "http://127.0.0.1:8080/v1"), api_key="unused")
-ARTICLES = Path(__file__).with_name("articles.txt").read_text("utf-8").splitlines()
+LINES = Path(__file__).with_name("articles.txt").read_text("utf-8").splitlines()
+ARTICLES = dict(line.split(": ", 1) for line in LINES)
 
 
 def stems(text: str) -> set[str]:
@@ -15,13 +16,14 @@ def stems(text: str) -> set[str]:
 
 
 def retrieve(question: str) -> list[str]:
-    """The two articles that share the most words with the question."""
+    """The ids of the two articles that share the most words with the question."""
     asked = stems(question)
-    return sorted(ARTICLES, key=lambda article: len(asked & stems(article)), reverse=True)[:2]
+    return sorted(ARTICLES, key=lambda id: len(asked & stems(ARTICLES[id])), reverse=True)[:2]
 
 
 def answer(question: str) -> dict[str, object]:
-    context = retrieve(question)
+    retrieved = retrieve(question)
+    context = [ARTICLES[id] for id in retrieved]
     completion = client.chat.completions.create(
         model="smollm2-360m",
         messages=[
@@ -31,4 +33,4 @@ def answer(question: str) -> dict[str, object]:
         temperature=0,
         max_tokens=48,
     )
-    return {"text": completion.choices[0].message.content, "context": context}
+    return {"text": completion.choices[0].message.content, "context": context, "retrieved": retrieved}

@@ -4,3 +4,4 @@ prompt: "{{ question }}"
 criteria:
   right: {answers: "{{ expected }}"}
   amount: {number: "{{ amount }}"}
+  sources: {retrieves: "{{ article }}"}
