@@ -21,7 +21,7 @@ _MARK = (
     r"(?:[\s*_\"]|\\[\[(]){0,20}(?P<said>[^\n]{0,300}?(?=[.!?](?:\s|$)|$))"
 )
 _DISOWNED = r"(?i)\b(?:wrong|incorrect|previous|original|your|not the) $|(?:^|[.\n])\W*+if\b[^.\n]*+$"
-_REVISED = r"(?i)\b(?:wait|actually|correction|sorry|oops)\b[^\d]{0,80}\d"
+_REVISED = r"(?i)\b(?:wait|actually|meant|correction|sorry|oops)\b[^\d]{0,80}\d"
 _BOLD = r"\*\*([^*\n]{1,200})(?<!:)\*\*(?!:)"
 # In "9 trays for 108 rolls" the second number only repeats the question.
 _GIVEN = (
@@ -30,7 +30,7 @@ _GIVEN = (
 )
 _CONCLUDES = (
     r"(?i)=|≈|\b(?:so|therefore|thus|hence|finally|altogether|total of|gives?|leaves|leaving|makes|making"
-    r"|we get|comes? to|brings?|bringing|adding|subtracting|doubling|equals|actually|wait(?=,)"
+    r"|we get|comes? to|brings?|bringing|adding|subtracting|doubling|equals|actually|meant|wait(?=,)"
     r"|(?:with|after|including|plus) (?:\S+ ){1,3}(?:it|that))\b"
 )
 # Citations, links and names hold digits too.
@@ -115,14 +115,14 @@ def _is_given(text: str, number: Quantity) -> bool:
 
 def _is_detail(text: str, number: Quantity, question: AskingSentence) -> bool:
     """As "for 3 items" and "($14 each)" are, beside a total."""
-    before, after = text[max(0, number.start - 20) : number.start], text[number.end : number.end + 6]
+    before, after = text[max(0, number.start - 20) : number.start], text[number.end : number.end + 7]
     if not question.prompt:
         return number.unit.kind == "count" and before.endswith(" for ")
-    is_rate = after.startswith(" each") and not re.search(r"\b(?:each|per|one)\b", question.text)
+    is_rate = after.startswith((" each", " apiece")) and not re.search(r"\b(?:each|per|one)\b", question.text)
     is_asked = number.unit.kind in question.kinds[:1] or question.counts(number)
     is_asked = is_asked and number.value not in question.givens
     is_given = bool(number.unit.kind) and not is_asked and _is_given(text, number)
-    return is_rate or is_given or before.endswith("out of ")
+    return is_rate or is_given or before.endswith("out of ") or question.is_condition(text, number)
 
 
 def _sentence(text: str, number: Quantity) -> str:

@@ -23,10 +23,10 @@ _LIMIT = (
 # A negation of one of these reaches past a limit.
 _BELIEF = r"(?i) ?(?:\w+ )?(?:think|believe|say|sure|know|true|mean|guarantee|promise)\b"
 _ARTICLE = r"(?: (?:the|an?|in|on|at|for|le|la|les))*+[ -]\W{0,3}$"
-_REPLACED = rf"(?i)(?:\b(?:not|non|no longer|rather than|instead of)|n't){_ARTICLE}"
+_REPLACED = rf"(?i)(?:\b(?:not|non|no longer|rather than|instead of|as opposed to)|n't){_ARTICLE}"
 _EXCLUDED = (
-    r"(?i)\b(?:(?:any|every)(?:thing|where|one|body| \w+) but|other than|except|apart from|unlike|avoid"
-    rf"|doubt (?:it is|it's|that)|sauf){_ARTICLE}"
+    r"(?i)\b(?:(?:any|every)(?:thing|where|one|body| \w+) but|all but|other than|except|excluding|apart from"
+    rf"|unlike|avoid|doubt (?:it is|it's|that)|sauf){_ARTICLE}"
 )
 _DENIED_NEXT = (
     r"(?i)[\"']? (?:(?:is|are|was|were|does|do|did|has|will|would|wo)(?: \w{3,10}ly)?"
@@ -44,7 +44,7 @@ _FORMER = (
 )
 _CHANGES = (
     r"\b(?:(?:rais|lower|chang|increas|decreas|reduc|dropp|mov|extend)ed"
-    r"|cut|rose|risen|fell|(?:gone|went) \w+)\b"
+    r"|upgraded?|cut|rose|risen|fell|(?:gone|went) \w+)\b"
 )
 _PAST = r"(?i)\b(?:was|were|said|had|previously|originally|initially|normally|usually)\b"
 _PRESENT = rf"(?i)\b(?:now|today|currently|this (?:week|month|year))\b|{_CHANGES} to\b"

@@ -37,7 +37,7 @@ temperature: 1 kelvin
 percent: 1 percent % pct
 money: 1 dollar $ usd buck, 0.01 cent ¢
 money: 1 euro € eur
-money: 1 pound £ gbp, 0.01 pence p
+money: 1 pound £ gbp quid, 0.01 pence p
 money: 1 yen ¥ jpy
 money: 1 rupee ₹ inr
 money: 1 ₩ krw
@@ -94,7 +94,8 @@ _CURRENCY = r"(?:[$€£¥₩₹]|\b(?:USD|EUR|GBP|CHF|JPY|INR|CAD|AUD)) ?$"
 _UNIT = (
     r"\+?[ -]?(?:(?:business|working|calendar|full|more|extra|US|degrees?(?= [CcFf])) |° "
     r"|[A-Za-z]{3,}(?<![sd]) (?=(?:day|hour|week|month|dollar|pound)s\b))?"  # "25 vacation days"
-    r"(?P<square>square |sq\.? ?)?(?P<name>km/h|per cent|[%$€£¥₩₹¢]|°?[^\W\d_]++)(?P<squared>\^?2\b)?"
+    r"(?P<square>square |sq\.? ?)?"
+    r"(?P<name>km/h|per cent|miles per hour|[%$€£¥₩₹¢]|°?[^\W\d_]++)(?P<squared>\^?2\b)?"
 )
 _RATE = r"(?: [a-z]++)??(?:(?:/| per | an? | each | every )(?P<per>[A-Za-z]++)| (?P<adverb>\w+)ly\b)"
 _ADVERBS = {"dai": "day", "annual": "year"}
@@ -145,7 +146,7 @@ def unit_named(name: str) -> Unit | None:
     """A letter alone is a unit only in its usual case."""
     if len(name) == 1:
         return UNITS.get(name)
-    name = name.lower().replace("per cent", "percent")
+    name = name.lower().replace("per cent", "percent").replace("miles per hour", "mph")
     return UNITS.get(name) or (UNITS.get(name.removesuffix("s")) if len(name) > 2 else None)
 
 
@@ -170,6 +171,8 @@ def find_quantities(text: str) -> list[Quantity]:
                 found[-1] = last._replace(unit=new.unit)  # "3 to 5 days"
             elif 0 < last.value <= 12:
                 found[-1] = last._replace(value=last.value * 60, unit=new.unit._replace(size=Decimal(720)))
+        if last and new.unit == _BARE and re.match(r" (?:left|remain)", text[new.end : new.end + 7]):
+            new = new._replace(unit=last.unit)  # "you used 4 days and have 6 left"
         found.append(new)
     return found
 

@@ -10,7 +10,7 @@ from harness._text.words import are_related, meaning, split, standard
 
 # The first that fits gives the kinds of quantity that can answer.
 _KINDS = (
-    (r"how many|number of", "count"),
+    (r"how many|number of|quantity", "count"),
     (
         r"what time|wh(?:at|ich) (?:year|date|day)|when (?:is|are|was|do|does|did|will|can|must|should)",
         "clock date time",
@@ -29,12 +29,13 @@ _KINDS = (
     ),
     (r"how much|total|amount", "money percent mass volume data energy length area time"),
 )
+_ASKS_FOR_LIMIT = r"(?i)\b(?:over|under|above|below|from|when|who|threshold|limit|minimum|maximum|free)\b"
 # They bring in no other subject: "that isn't possible at the moment".
 _IDLE = (
     "possible allowed available able supported offer accept moment yet now currently right time present all "
     "not no none sadly unfortunately sorry afraid may must should need still option anymore longer anything "
     "fine okay welcome eligible entitled get take back sure certainly definitely absolutely "
-    "indeed include every day"
+    "way indeed include every day"
 )
 IDLE = {meaning(word) for word in _IDLE.split()}
 
@@ -101,12 +102,24 @@ class AskingSentence:
         repeats = any(word.quantity and word.quantity.value in self.values for word in words)
         return repeats, len(shared(self.terms, own)), own <= self.terms | counted | IDLE
 
+    def is_condition(self, text: str, quantity: Quantity) -> bool:
+        """As the $50 is in "free over $50", unless the question asks for such a limit."""
+        is_limit = re.match(r"(?i)(?:over|under|above|below) ", text[quantity.extent[0] : quantity.start])
+        return bool(is_limit) and not re.search(_ASKS_FOR_LIMIT, self.text)
+
     def prefers(self, text: str, rival: Quantity, own: Quantity) -> bool:
         """Whether `own` is said of something else, and `rival` of what was asked."""
+        first, last = sorted((own, rival), key=lambda each: each.start)
+        if own.unit.kind == "clock" and re.fullmatch(
+            r" ?(?:to|until|till|[-–]) ?", text[first.end : last.start]
+        ):
+            return bool(self.terms & terms_of("open start" if rival is first else "close end"))
+        if self.is_condition(text, rival):
+            return False
         fit, better = self.fit(text, own), self.fit(text, rival)
         if fit[2] or better <= fit or not self.terms:
             return False
-        if rival.start < own.start:
+        if rival is first:
             return True
         # What comes first is mostly the answer, and has no need of the question's words.
         goes_on = re.match(r"(?i)\W*(?:you|your|it|we|our|there|that|they)\b", _clause_of(text, own))

@@ -25,7 +25,7 @@ FILLERS = _set(
 _OPPOSITES = """
 before prior early earlier | after late later
 start begin | end finish
-leave leaves depart departure | arrive arrival
+leave leaves depart departure | arrive arrives arrival
 over above | under below
 more greater higher | less fewer lower
 increase rise raise | decrease fall reduce drop
@@ -38,7 +38,7 @@ accept approve | reject refuse decline
 require compulsory mandatory | optional
 inside | outside
 front | behind
-fee charge cost price pay | free waive
+fee charge cost price pay | free waive complimentary
 """
 _SAME = {"bc": "bce", "ad": "ce", "not": "non"} | {month: month[:3] for month in MONTHS}
 _SAME |= {"september": "sep sept", "saint": "st", "mount": "mt", "dr": "doctor", "jr": "junior"}

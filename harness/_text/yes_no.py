@@ -18,8 +18,8 @@ _AGREES = (
     r"|go ahead|by all means|why not|(?:that's |that is )?(?:right|correct))"
 )
 _UNSURE = (
-    r"(?i)\b(?:depends?|maybe|perhaps|might|whether|(?:check|see|out|know) if|unsure|no (?:idea|information)"
-    r"|(?:let me|i'll|i will|going to) (?:check|look|see|ask)"
+    r"(?i)\b(?:depends?|maybe|perhaps|might|wish|whether|(?:check|see|out|know) if|unsure"
+    r"|no (?:idea|information)|(?:let me|i'll|i will|going to) (?:check|look|see|ask)"
     r"|(?:not|\w+n't|cannot|unable to) (?:\w+ )?(?:sure|certain|know|say|tell|confirm|answer|help with|find"
     r"|understand|have (?:\w+ )?(?:information|access|details)))\b"
 )
@@ -30,7 +30,7 @@ _REGRETS = (
     r"(?i)\b(?:unfortunately|sadly|regrettably|afraid|sorry(?! to| for| about)"
     r"|(?:we|you) (?:can't|cannot)|(?:un|not )able to)\b"
 )
-_MEANS_NOT = r"\b(?:none|out of|outside|used to|too late|except)\b|\bnon-"
+_MEANS_NOT = r"\b(?:none|out of|outside|used to|stopped|too late|except)\b|\bnon-"
 
 
 def yes_or_no(text: str, question: AskingSentence) -> tuple[bool, int] | None:

@@ -170,7 +170,7 @@ def _is_alternative(text: str, span: Span, is_rival: _IsRival, before: str, afte
     hedged = on_a_par or joined["more"] or re.search(rf"{_UNSURE}| or .{{1,40}} or ", f"{before}_{after}")
     # "24 months or 500 charges" are two limits, not two guesses at one.
     own, other = (find_quantities(text[place : place + 40])[:1] for place in (start, at))
-    if own and other and own[0].start == other[0].start == 0:
+    if own and other and own[0].start < end - start and other[0].start == 0:
         units = {own[0].unit.base or own[0].unit.kind, other[0].unit.base or other[0].unit.kind}
         if "" not in units and (len(units) > 1 or own[0].is_same(other[0])):
             return False
