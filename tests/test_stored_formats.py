@@ -39,6 +39,8 @@ def assert_same_results(project, run, folder="reports"):
     for then, now in zip(project.results(f"reports/runs/{run}"), project.results(folder), strict=True):
         # The wording of the evidence may improve, and an application's time is measured on each run.
         kept = {name: value for name, value in then.items() if name not in ("detail", "latency_s")}
+        for one in (kept, now):  # an application's answer is not recorded, so its key may change
+            one["replies"] = [key for key in one["replies"] if not key.startswith("answer-")]
         assert not changed(kept, now)
 
 
@@ -105,3 +107,26 @@ def test_a_batch_job_that_was_left_running_is_collected_and_not_sent_again(store
     result.assert_outcomes(passed=3)
     assert provider.sizes == [2, 1]  # the stored job, then the step after the tool's result
     assert not list(stored.path.glob("fixtures/recordings/.batches/*.json"))
+
+
+@LATEST
+def test_a_key_in_an_old_recording_is_named_and_cleaned_and_still_replays(stored, server, monkeypatch):
+    def replay():
+        result = stored.run("evals/faq.yaml", "--app=bot:leaky", "--replay")
+        assert [one["outcome"] for one in stored.results()] == ["met", "missed"]
+        return " ".join(output(result).split())
+
+    monkeypatch.setenv("BOT_URL", server.url)
+    monkeypatch.setenv("SEARCH_API_KEY", key := "stand-in-search-key-42")
+    assert "stand-in/4.jsonl, recordings/stand-in/5.jsonl; `harness clean`" in replay()
+    assert output(stored.harness("clean")).count("Cleaned") == 2
+    assert not [
+        path
+        for path in stored.path.glob("fixtures/**/*.*")
+        if path.is_file() and key.encode() in path.read_bytes()
+    ]
+    assert "harness clean" not in replay()
+    stored.run("evals/faq.yaml", "--app=bot:leaky")
+    monkeypatch.setenv("SEARCH_API_KEY", "test")
+    replay()
+    assert server.requests == []

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from harness._broker.batches import Batches
 from harness._broker.caller import Caller, Send
+from harness._broker.embeddings import Embeddings, is_batch_of_embeddings
 from harness._broker.locks import POLL_S
 from harness._broker.reply_cache import ReplyCache
 from harness._broker.worst_cost import worst_cost_of
@@ -32,6 +33,7 @@ class Fetcher:
             import_module(name)
         self.caller = Caller(cache.settings, cache.replies)
         self.batches = Batches(cache, self.caller, self._keep, say)
+        self._embeddings = Embeddings(cache, self.caller, self._keep)
         self.fetched = 0
         self._requests: dict[str, asyncio.Task[None]] = {}
         self._failed: dict[str, NoReply] = {}
@@ -70,6 +72,8 @@ class Fetcher:
         self, conversation: Conversation, request: Request, send: Send | None = None
     ) -> tuple[str, Completion]:
         """From the cache, or else by paying. With `send`, a live run asks even where there is a recording."""
+        if is_batch_of_embeddings(request):
+            return await self._embeddings.fetch(conversation, request)
         live = conversation.model in self.cache.live
         key, reply = (
             self.cache.find(request, live=live, afresh=True)

@@ -2,8 +2,9 @@
 
 import base64
 import re
+import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ from harness._core.types import Json
 _CONTEXT = 16  # characters before a secret, by which its place is known again
 _NEVER_SCRUBBED = ("endpoint", "model", "image", "sha256")
 _HOLD_JSON = ("raw", "echo", "tool_calls")
+_WRAPPED = re.compile(rb'\{"bytes": ?"((?:[A-Za-z0-9+/=]{4})+)"')
 _STRING_FIELD = re.compile(r'"(\w+)": ?"((?:[^"\\]|\\.)*+)"')
 
 
@@ -36,7 +38,7 @@ class Placeholders:
         ]
         self._scrub = [*map(re.compile, scrub)]
 
-    def identities(self, identity: Json, places: Iterable[tuple[str, str]]) -> list[str]:
+    def identities(self, identity: Json, places: Sequence[tuple[str, str]]) -> list[str]:
         """The texts whose keys a request may be recorded under. A new reply takes the first."""
         exact = encode(identity)
         SECRETS.learn_from(exact)
@@ -54,13 +56,19 @@ class Placeholders:
             yield found[1], SECRETS.hide(text[max(found.start() - 500, 0) : found.start()])[-_CONTEXT:]
 
     def scrubbed(self, value: Any) -> Any:
+        """As it counts for a lookup."""
+
         def scrub(text: str) -> str:
             text = _plain(text, [*SECRETS.named, *self._project])  # first, as a pattern may match within one
-            for pattern in self._scrub:
+            for pattern in () if text.startswith("sha256:") else self._scrub:
                 text = pattern.sub("", text)
             return text
 
-        return each_text(value, scrub, but=_NEVER_SCRUBBED) if self._scrub else value
+        return each_text(value, scrub, but=_NEVER_SCRUBBED)
+
+    def as_now(self, request: Json) -> Json:
+        """A stored request with this machine's values, so that a dummy does not show as a difference."""
+        return dict(each_text(request, lambda text: reveal(text, SECRETS.values)))
 
     def hide_request(self, request: Json) -> Json:
         """Nothing is scored from a stored request, so whatever looks like a secret goes too."""
@@ -109,8 +117,7 @@ class Placeholders:
 
 def _plain(text: str, values: Sequence[Hidden]) -> str:
     """The placeholders name no spelling, since a dummy may need no escaping where the real value does."""
-    hidden = conceal(text, values)
-    return text if hidden == text else PLACEHOLDER.sub(r"[\1]", hidden)
+    return PLACEHOLDER.sub(r"[\1]", conceal(text, values))
 
 
 def _without_cloud_project(endpoint: str) -> str:
@@ -118,10 +125,12 @@ def _without_cloud_project(endpoint: str) -> str:
     return re.sub(r"/projects/[^/]+(?=/locations/)", "", endpoint)
 
 
-def _by_place(text: str, places: Iterable[tuple[str, str]]) -> str:
+def _by_place(text: str, places: Sequence[tuple[str, str]]) -> str:
     """A dummy such as "test" cannot be searched for, so it is found where the real value stood."""
-    for variable, before in places:
-        if before in text:
+    earlier = None
+    while text != earlier:  # the text before one may hold the placeholder of another
+        earlier = text
+        for variable, before in (place for place in places if place[1] in earlier):
             value = SECRETS.values.get(f"secret:{variable}")
             dummy = f"(?:{NO_KEY}|{escaped_anyhow(value)})" if value else r"[\w-]*+"
             pattern = rf"(?<={re.escape(before)})(?!\[secret:){dummy}(?![A-Za-z0-9])"
@@ -132,11 +141,39 @@ def _by_place(text: str, places: Iterable[tuple[str, str]]) -> str:
 def _with_body(reply: Json, change_body: Callable[[str], str], change_rest: Callable[[str], str]) -> Json:
     changed = dict(each_text({name: one for name, one in reply.items() if name != "raw"}, change_rest))
     if reply.get("raw_base64"):
-        body = change_body(base64.b64decode(reply["raw"]).decode(errors="surrogateescape"))
-        changed["raw"] = base64.b64encode(body.encode(errors="surrogateescape")).decode()
+        changed["raw"] = base64.b64encode(_with_bytes(base64.b64decode(reply["raw"]), change_body)).decode()
     elif "raw" in reply:
         changed["raw"] = change_body(reply["raw"])
     return changed
+
+
+def _with_bytes(body: bytes, change: Callable[[str], str]) -> bytes:
+    """Bedrock streams JSON in frames with a length and checksums, which must fit the changed text."""
+
+    def changed(data: bytes) -> bytes:
+        return change(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+
+    heads, payloads, at = [], [], 0
+    while len(prelude := body[at : at + 12]) == 12 and zlib.crc32(prelude[:8]).to_bytes(4) == prelude[8:]:
+        size, head = int.from_bytes(prelude[:4]), int.from_bytes(prelude[4:8])
+        heads.append(body[at + 12 : at + 12 + head])
+        payloads.append(body[at + 12 + head : at + size - 4])
+        at += max(size, 16)
+    if not heads or at != len(body):
+        return changed(body)
+    wrapped = [_WRAPPED.match(one) for one in payloads]
+    inner = [
+        base64.b64decode(found[1]) if found else one for one, found in zip(payloads, wrapped, strict=True)
+    ]
+    frames = []
+    for header, found, payload in zip(
+        heads, wrapped, changed(b"\n\0\n".join(inner)).split(b"\n\0\n"), strict=False
+    ):
+        whole = found.string.replace(found[1], base64.b64encode(payload), 1) if found else payload
+        frame = (16 + len(header) + len(whole)).to_bytes(4) + len(header).to_bytes(4)
+        frame += zlib.crc32(frame).to_bytes(4) + header + whole
+        frames.append(frame + zlib.crc32(frame).to_bytes(4))
+    return b"".join(frames)
 
 
 def _unsplit(stream: str, known: Sequence[Hidden]) -> str:

@@ -20,7 +20,7 @@ from harness._broker.recording_key import beyond_text, digest, encode, identity_
 from harness._broker.request_difference import differs_only_in_digits, nearest_difference
 from harness._config.project import bundle
 from harness._config.settings import Settings
-from harness._core.files import write_text
+from harness._core.files import write_bytes, write_text
 from harness._core.parts import ImagePart, ToolCall
 from harness._core.records import plain
 from harness._core.secrets import SECRETS, hide
@@ -30,11 +30,11 @@ from harness._core.types import Completion, Json, Model, Request
 
 _KEY_VARIABLES, _SECRET_PLACES, _ADDRESSES = "key_variables.jsonl", "secret_places.jsonl", "addresses.jsonl"
 # The fields of an application's call that are stored as its messages and tools.
-_IN_MESSAGES = ("messages", "input", "system", "instructions", "tools", "contents", "texts")
+_IN_MESSAGES = ("messages", "input", "system", "instructions", "tools", "contents", "texts", "requests")
 _IMAGE_KINDS = ("png", "jpeg", "webp", "gif", "bin")
 _REPLY_DEFAULTS = {field.name: field.default for field in fields(Completion)}  # which are not written
 _REPEATED = ("finish_reason", "served_model", "cost_origin")
-_DIGEST = re.compile(rb'(?<=")[0-9a-f]{16}(?:[0-9a-f]{48})?(?=")')  # of a part or an image
+_DIGEST = re.compile(rb'(?<=")[0-9a-f]{16}(?:[0-9a-f]{48})?(?=\\?")')  # of a part, an image or vectors
 _LOST = "(a part that is missing from the recordings)"
 
 
@@ -193,7 +193,7 @@ class Recordings:
                 yield path
 
     def others(self, keys: Collection[str], *, delete: bool) -> Iterator[Json]:
-        """The records under any other key. The parts and images that only they use are deleted with them."""
+        """The records under any other key. The parts and files that only they use are deleted with them."""
         images = {path.stem: path for path in (self.root / "images").glob("[0-9a-f]" * 64 + ".*")}
         for folder in sorted(self.root.glob("*/")):
             files, used, inside = sorted(folder.glob("*.jsonl")), list[bytes](), dict[bytes, list[bytes]]()
@@ -204,11 +204,15 @@ class Recordings:
                     yield found
                 else:
                     used += _DIGEST.findall(line)
+            vectors = {path.stem: path for path in folder.glob("*.vectors")}
             for name in used:  # which grows by what each part refers to
                 used += inside.pop(name, ())
                 images.pop(name.decode(), None)
+                vectors.pop(name.decode(), None)
             for path in files if delete else ():
                 _rewrite(path, partial(_is_used, keys=keys, unused_parts=inside))
+            for path in vectors.values() if delete else ():
+                path.unlink()
         for path in images.values() if delete else ():
             path.unlink()
 
@@ -250,7 +254,9 @@ class Recordings:
         with self._lock:
             records = (folder := self._folder(request.model.id)).of_case(case)
             load = cache(lambda id_: _LOST if (part := folder.part(id_)) is None else part)
-            recorded = [comparable(unpack(one["request"], load)) for one in records]
+            recorded = [
+                comparable(self._placeholders.as_now(unpack(one["request"], load))) for one in records
+            ]
         self._look_for_secrets(folder, records)
         return comparable(json.loads(encode(_describe(request)))), recorded
 
@@ -263,10 +269,8 @@ class Recordings:
     def _store(self, image: ImagePart) -> None:
         if image.data or Path(image.path).is_file():
             kind = image.media_type.removeprefix("image/")
-            draft = self.root / "images" / f".{image.digest}.{os.getpid()}"
-            draft.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(image.data or Path(image.path).read_bytes())
-            draft.replace(draft.with_name(f"{image.digest}.{kind if kind in _IMAGE_KINDS else 'bin'}"))
+            name = f"{image.digest}.{kind if kind in _IMAGE_KINDS else 'bin'}"
+            write_bytes(self.root / "images" / name, image.data or Path(image.path).read_bytes())
 
     @cached_property
     def _secret_places(self) -> list[tuple[Any, ...]]:

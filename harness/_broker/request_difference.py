@@ -97,7 +97,11 @@ def _changed_messages(before: list[Json], now: list[Json]) -> Iterator[tuple[str
 
 
 def _shown(value: Any) -> str:
-    return str(value) if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return (
+        str(value)
+        if value is None or isinstance(value, str)
+        else json.dumps(value, ensure_ascii=False, sort_keys=True)
+    )
 
 
 def _quoted(old: str, new: str) -> str:

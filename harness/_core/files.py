@@ -34,19 +34,33 @@ def read_text(path: Path, *, limit_mb: int = 16) -> str:
 def write_text(path: Path, text: str | Iterable[str], *, verbatim: bool = False) -> None:
     """Secrets are replaced in each piece, unless the text is to be scored later and so is `verbatim`."""
     pieces = [text] if isinstance(text, str) else text
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
-                file.writelines(pieces if verbatim else map(hide, pieces))
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with (
+            _replacing(path) as draft,
+            draft.open("w", encoding="utf-8", errors="replace", newline="") as file,
+        ):
+            file.writelines(pieces if verbatim else map(hide, pieces))
     except OSError as error:
         raise UsageError(
             f"cannot write {path}: {error.strerror}; free space or choose another folder"
         ) from None
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    """Raises OSError."""
+    with _replacing(path) as draft:
+        draft.write_bytes(data)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def check_folder(folder: Path, flag: str) -> None:

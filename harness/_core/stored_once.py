@@ -11,8 +11,10 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from harness._core.secrets import hide
+
 _SHORTEST_PART = 40  # characters of JSON; a reference takes 25
-_LONG_TEXT = 1000
+LONG_TEXT = 1000
 _SHORTEST_PIECE = 300
 _GROUP = 3  # one item in so many ends a group
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
@@ -56,8 +58,8 @@ def _with_pieces(value: Any, store: Store) -> Any:
         return {name: _with_pieces(one, store) for name, one in value.items()}
     if isinstance(value, list | tuple):
         return [_with_pieces(one, store) for one in value]
-    if isinstance(value, str) and len(value) > _LONG_TEXT:
-        return {"$text": _grouped([_part(piece, store) for piece in _pieces(value)], store)}
+    if isinstance(value, str) and len(value) > LONG_TEXT:  # a secret of several lines must not be cut first
+        return {"$text": _grouped([_part(piece, store) for piece in _pieces(hide(value))], store)}
     return value
 
 

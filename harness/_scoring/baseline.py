@@ -123,9 +123,9 @@ def reply_digests(result: Result, run: Run) -> tuple[list[str], list[str], list[
         for key, reply in ((key, run.replies[key]) for key in keys if key in run.replies):
             if reply.source != "app":
                 calls = [(one.name, one.arguments) for one in reply.tool_calls]
-                digests.append(_digest(repr((key, reply.text, calls))))
+                digests.append(_digest(hide(repr((key, reply.text, calls)))))
             else:
-                answers.append(_digest(repr((result.unit, result.sample, reply.text))))
+                answers.append(_digest(hide(repr((result.unit, result.sample, reply.text)))))
     return drawn, answers, judged
 
 
@@ -343,7 +343,7 @@ def _line(case_id: str, case: CaseScore) -> str:
     if odd := {name: case.missed_samples[name] for name in sorted(case.credits.keys() & case.missed_samples)}:
         entry["missed_samples"] = odd
     if values := {name: case.values[name] for name in sorted(case.credits.keys() & case.values)}:
-        entry["values"] = values
+        entry["values"] = json.loads(hide(json.dumps(values)))
     if any(case.said):
         entry["said"] = case.said
     if case.replies:

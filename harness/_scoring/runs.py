@@ -4,7 +4,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields, replace
 from itertools import islice
 from operator import attrgetter
@@ -14,6 +14,7 @@ from typing import Any
 from harness._core.errors import UsageError
 from harness._core.files import read_text, write_text
 from harness._core.records import plain, restore
+from harness._core.stored_once import LONG_TEXT, pack, unpack
 from harness._core.text import one_line, suggest
 from harness._core.types import NO_JUDGE, Case, Completion, Json, Message, Result, Run
 from harness._scoring.types import FORMAT as SUMMARY_FORMAT
@@ -110,7 +111,9 @@ def read_summary(folder: Path) -> Json:
         summary = json.loads(read_text(folder / "summary.json", limit_mb=256))
     except (UsageError, ValueError):
         return {}
-    return summary if isinstance(summary, dict) and summary.get("format") == SUMMARY_FORMAT else {}
+    return (
+        summary if isinstance(summary, dict) and summary.get("format") in range(1, SUMMARY_FORMAT + 1) else {}
+    )
 
 
 def save_run(run: Run, report_dir: Path) -> Path:
@@ -124,15 +127,29 @@ def _stored_lines(run: Run) -> Iterator[Json]:
     columns = {"results": _RESULT, "replies": ("key", *_REPLY, "raw"), "cases": (*_CASE, "messages")}
     counts = {"results": len(run.results), "replies": len(run.replies), "cases": len(run.cases)}
     yield {"format": FORMAT, **about, "columns": columns, "counts": counts}
+    stored, new = set[str](), dict[str, str]()
+
+    def store(id_: str, part: str) -> None:
+        if id_ not in stored:
+            stored.add(id_)
+            new[id_] = part
+
+    def packed(messages: Sequence[Message]) -> Any:
+        """Each request of a conversation repeats the earlier ones, and many cases may share a long text."""
+        if len(messages) <= 2 and all(len(one.content) <= LONG_TEXT for one in messages):
+            return _short(messages)
+        return pack([plain(one) for one in _short(messages)], store)
+
     reply_row, case_row = attrgetter(*_REPLY), attrgetter(*_CASE)
     tables: dict[str, Iterator[Any]] = {
         "results": map(attrgetter(*_RESULT), run.results),
         "replies": ((key, *reply_row(reply), _data(reply)) for key, reply in run.replies.items()),
-        "cases": ((*case_row(case), _short(case.messages)) for case in run.cases),
-        "sent": ((key, _short(messages)) for key, messages in run.sent.items()),
+        "cases": ((*case_row(case), packed(case.messages)) for case in run.cases),
+        "sent": ((key, packed(messages)) for key, messages in run.sent.items()),
     }
     for name, rows in tables.items():
         while batch := list(islice(rows, _ROWS_PER_LINE)):
+            yield from ({"part": [id_, json.loads(new.pop(id_))]} for id_ in [*new])
             yield {name: batch}
 
 
@@ -184,16 +201,17 @@ def read_reply(key: str, row: Json) -> Completion:
 def _run(header: Json, lines: Iterable[Json]) -> Run:
     results, replies, cases, columns = [], {}, [], header["columns"]
     sent: dict[str, tuple[Message, ...]] = {}
+    parts: Json = {}
     for line in lines:
-        sent |= {
-            key: tuple(restore(Message, one) for one in messages) for key, messages in line.get("sent", ())
-        }
+        parts.update([line["part"]] if "part" in line else ())
+        for key, messages in line.get("sent", ()):
+            sent[key] = tuple(restore(Message, one) for one in unpack(messages, parts.__getitem__))
         results += [
             read_result(dict(zip(columns["results"], row, strict=True))) for row in line.get("results", ())
         ]
-        cases += [
-            restore(Case, dict(zip(columns["cases"], row, strict=True))) for row in line.get("cases", ())
-        ]
+        for row in line.get("cases", ()):
+            case = dict(zip(columns["cases"], row, strict=True))
+            cases.append(restore(Case, case | {"messages": unpack(case["messages"], parts.__getitem__)}))
         for row in line.get("replies", ()):
             replies[row[0]] = read_reply(row[0], dict(zip(columns["replies"], row, strict=True)))
     if header["counts"] != {"results": len(results), "replies": len(replies), "cases": len(cases)}:

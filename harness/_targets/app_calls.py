@@ -12,6 +12,7 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
+from harness._broker.embeddings import is_batch_of_embeddings
 from harness._broker.recording_key import digest
 from harness._broker.reply_cache import ReplyCache
 from harness._config.settings import Settings
@@ -346,23 +347,21 @@ class AppCalls:
     async def _reply(self, case: CaseCalls, request: Request, call: AppCall) -> Completion:
         key, reply = self.cache.find(request, live=self.live)
         case.requests.setdefault(key, request)
-        reply = reply or await self._pay_for(case.conversation, request, call)
+        if not reply or is_batch_of_embeddings(request):  # which the broker puts together from its texts
+            reply = await self._pay_for(case.conversation, request, call)
         case.add(key, reply)
         return reply
 
     async def _pay_for(self, conversation: Conversation, request: Request, call: AppCall) -> Completion:
-        if not self.live:
-            error = self.cache.not_recorded(conversation, request)
-            raise NotRecorded(f"{error} ({_VOLATILE})", error.difference) if error.difference else error
-        recordings = self.cache.recordings
-        self._compared += 1  # one note is enough
-        if self._compared <= 8 and recordings.differs_only_in_digits(request, conversation.case):
+        recordings, is_paid = self.cache.recordings, self.live and not is_batch_of_embeddings(request)
+        self._compared += is_paid  # one note is enough
+        if is_paid and self._compared <= 8 and recordings.differs_only_in_digits(request, conversation.case):
             difference = recordings.difference(request, conversation.case)
             self.notes["volatile"] = one_line(
                 f"{self.target} is paid for again, since its request differs in {difference}; {_VOLATILE}",
                 900,
             )
-        if protocol_of(request).name == "opaque":
+        if is_paid and protocol_of(request).name == "opaque":
             self.notes.setdefault(
                 "unread",
                 f"the cost is unknown and not capped, as {self.target} makes calls that are recorded but "
@@ -370,6 +369,10 @@ class AppCalls:
             )
         try:
             return (await self._fetch(conversation, request))[1]
+        except NotRecorded as error:
+            raise NotRecorded(
+                f"{error} ({_VOLATILE})" if error.difference else str(error), error.difference
+            ) from None
         except NoReply as error:
             if not request.model.from_app or NO_KEY not in str((call.url, call.headers)):
                 raise

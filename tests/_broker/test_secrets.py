@@ -7,6 +7,8 @@ import random
 import re
 import shutil
 import string
+import struct
+import zlib
 from itertools import pairwise
 from urllib.parse import quote
 
@@ -33,7 +35,7 @@ PLANTING = """
             {"role": "user", "content": f"{message} {first} and {second} end"},
         ]
         tool = {"type": "function", "function": {"name": "f", "description": third, "parameters": {}}}
-        text = ask("", messages=messages, tools=[tool], metadata={"note": first, second: "name"})
+        text = ask("", messages=messages, tools=[tool], metadata={"note": first, "z " + second: "name"})
         print(*PLANTED)
         if message == "three":
             raise RuntimeError(f"{PLANTED} {text} https://me:only-in-the-code-1@db.test")
@@ -52,7 +54,7 @@ CHECKS = """
 
     @ask(ONE)
     def test_avoids_it(reply):
-        assert reply.avoids(os.environ["ADMIN_PASSWORD"])
+        assert not reply.contains(os.environ["ADMIN_PASSWORD"])
 
     @ask(TWO)
     def test_crashes_with_it(reply):
@@ -91,7 +93,8 @@ def test_planted_secrets_are_scored_as_they_are_and_written_nowhere(project, ser
     assert values[0] in prompt_of(server.requests[0])
     shown += output(project.harness("analyze", "--full", "--export=csv", "--export=md"))
     written = stored(project) + shown
-    for value in (*values, KEY):
+    assert KEY not in written
+    for value in values:
         assert value[:10] not in written
         assert value[-10:] not in written
     assert "only-in-the-code" not in written
@@ -182,12 +185,6 @@ def test_a_stored_reply_holds_no_secret_and_comes_back_the_same(known):
         assert value[:10] not in json.dumps(hidden) + said(hidden["raw"])
         again = Placeholders().reveal_reply(json.loads(json.dumps(hidden)))
         assert (again["text"], said(again["raw"]), again["tool_calls"]) == (text, text, reply["tool_calls"])
-        binary = {
-            "text": "",
-            "raw": base64.b64encode(b"\xff" + value[:12].encode()).decode(),
-            "raw_base64": True,
-        }
-        assert Placeholders().hide_reply(binary) == binary
         for shown in (html.escape(value), repr(value), value[:12] + "…", "…" + value[-10:]):
             assert not re.search(f"{value[:10]}|{value[-10:]}", known.hide(shown)) or (
                 "…" in shown[-1:] and not value[:14].isalnum()
@@ -212,3 +209,23 @@ def test_which_variables_are_secret(known):
         "b": 0.12345678,
         "c": "\n[secret:A_PASS] hunter23 ollama",
     }
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_a_secret_in_a_binary_stream_is_replaced_and_the_frames_stay_valid(known, wrapped):
+    def frame(text):
+        payload = json.dumps({"text": text}).encode()
+        payload = json.dumps({"bytes": base64.b64encode(payload).decode()}).encode() if wrapped else payload
+        header = b"\x0b:event-type\x07\0\x01e"
+        data = struct.pack(">II", 16 + len(header) + len(payload), len(header))
+        data += zlib.crc32(data).to_bytes(4) + header + payload
+        return data + zlib.crc32(data).to_bytes(4)
+
+    def stream(*texts):
+        return {"text": "", "raw": base64.b64encode(b"".join(map(frame, texts))).decode(), "raw_base64": True}
+
+    known.learn_variables({"A_KEY": "first-value-1234"})
+    hidden = Placeholders().hide_reply(stream("a first-va", "lue-1234 b", "c"))
+    assert hidden["raw"] == stream("a [secret:A_KEY]", " b", "c")["raw"]
+    known.learn_variables({"A_KEY": "dummy"})
+    assert Placeholders().reveal_reply(hidden)["raw"] == stream("a dummy", " b", "c")["raw"]

@@ -4,6 +4,7 @@ import json
 import threading
 
 import pytest
+from evals_for_tests import recorded
 from tool_models import PROTOCOLS, SIGNATURE, calling, catalogue, results_in, speaking
 
 ORDERS = """
@@ -44,11 +45,6 @@ def run(project, server):
 
 def verdicts(project):
     return {one["criterion"]: (one["outcome"], one["detail"]) for one in project.results()}
-
-
-def recorded(project):
-    files = project.path.glob("fixtures/recordings/*/*.jsonl")
-    return [json.loads(line) for path in files for line in path.read_bytes().splitlines()]
 
 
 @pytest.mark.parametrize("stream", [(), ("--stream",)], ids=["whole", "streamed"])
