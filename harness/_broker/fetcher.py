@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from importlib import import_module
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 from harness._broker.batches import Batches
 from harness._broker.caller import Caller, Send
@@ -17,7 +18,7 @@ from harness._broker.worst_cost import worst_cost_of
 from harness._core.conversation import Conversation
 from harness._core.errors import NoReply
 from harness._core.types import Completion, Request
-from harness._protocols.prices import prices_for
+from harness._protocols.presets import is_loopback
 
 T = TypeVar("T")
 
@@ -27,8 +28,9 @@ class Fetcher:
         self.cache = cache
         # Late imports make loggers. Made on our thread, they would crash pytest's walk through them all.
         import_module("harness._protocols.connection").load_transport()
-        for model in filter(None, cache.live.values()):
-            prices_for(model)
+        hosts = (urlsplit(one.provider.base_url or "").hostname for one in cache.live.values() if one)
+        if cache.settings.batch or not all(map(is_loopback, hosts)):
+            import_module("genai_prices")
         for name in ("genai_prices", "PIL.Image") if for_apps else ():
             import_module(name)
         self.caller = Caller(cache.settings, cache.replies)
