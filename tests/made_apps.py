@@ -59,3 +59,26 @@ def stored(project):
 def events(*data):
     lines = (f"event: {one.get('type', 'message')}\ndata: {json.dumps(one)}\n\n" for one in data)
     return Raw("".join(lines), headers={"Content-Type": "text/event-stream"})
+
+
+def write_app(project, code):
+    """Each function named `by_NAME` is the case NAME, which must return "ok"."""
+    path = project.write("bot.py", code)
+    names = [
+        line.split("by_")[1].split("(")[0] for line in path.read_text().splitlines() if "def by_" in line
+    ]
+    start = (
+        "import asyncio, json, os, subprocess, sys\nURL = os.getenv('URL')\n"
+        "def body(text): return dict(model='m', messages=[dict(role='user', content=text)])\n"
+        "def answer(message): return globals()['by_' + message]()\n"
+    )
+    path.write_text(start + path.read_text())
+    project.write("evals/ways.csv", "id\n" + "\n".join(names))
+    project.write(
+        "evals/ways.yaml", "{id: ways, cases: ways.csv, prompt: '{{ id }}', criteria: {ok: {equals: ok}}}"
+    )
+    return len(names)
+
+
+def run_app(project, *flags):
+    return project.run("--app=bot:answer", "--concurrency=1", *flags)

@@ -25,6 +25,7 @@ Cause = Literal[
 ProtocolName = Literal["openai-chat", "openai-responses", "anthropic-messages", "openai-embeddings"]
 
 NO_JUDGE = "no judge is set; add --judge MODEL"
+UNREAD = " (other calls)"  # ends a model's name in an application's calls that no protocol reads
 FLOOR = "floor:"  # starts the name of a responder with no skill
 
 

@@ -10,7 +10,6 @@ from harness._core.errors import UsageError
 from harness._core.text import one_line, suggest
 from harness._core.types import Json, Model, Prices, Provider
 from harness._core.yaml_file import YamlMapping, load_yaml
-from harness._protocols.http_app import HttpApp, read_app
 from harness._protocols.presets import (
     CUSTOM,
     DEFAULT,
@@ -51,7 +50,7 @@ _RESERVED = ("model", "messages", "system", "stream", "n", "max_tokens", "max_co
 @dataclass(frozen=True)
 class Catalogue:
     models: Mapping[str, Model]  # by alias in lower case
-    apps: Mapping[str, HttpApp] = field(default_factory=dict)  # by name in lower case
+    apps: Mapping[str, YamlMapping] = field(default_factory=dict)  # by name in lower case
     # The next two keep a recording's key when an entry is added for an id that users have typed out.
     alias_caps: Mapping[str, int] = field(default_factory=dict)  # `max_tokens`, only under the alias
     id_entries: tuple[Model, ...] = ()  # those that lend their settings to an id: the last file's
@@ -196,7 +195,7 @@ def _load_file(path: Path) -> Catalogue:
             caps[alias.casefold()] = cap
         if _yes_or_no(entry, "retired"):
             retired.add(alias.casefold())
-    apps = {name.casefold(): read_app(name, entry) for name, entry in _entries(document.table("apps"))}
+    apps = {name.casefold(): entry for name, entry in _entries(document.table("apps"))}
     return Catalogue(models, apps, caps, tuple(models.values()), frozenset(retired))
 
 

@@ -26,6 +26,7 @@ from harness._protocols.protocols import body_of, sender_of
 from harness._protocols.reader import Reader
 from harness._protocols.wire import dump
 
+NETWORK_ERRORS = (httpx.HTTPError, OSError, UnicodeError)  # TimeoutError is an OSError
 CONNECT_TIMEOUT_S = 15
 LINGER_S = 1  # how long a finished stream may take to close, so that its connection can be used again
 
@@ -104,7 +105,7 @@ class Connection:
                             timer.reschedule(asyncio.get_running_loop().time() + LINGER_S)
                 finally:
                     await response.aclose()
-        except (httpx.HTTPError, OSError, UnicodeError) as error:  # TimeoutError is an OSError
+        except NETWORK_ERRORS as error:
             # An answer that has fully arrived is paid for, so a break after it does not undo it.
             if reader is None or not reader.whole:
                 failure = network_fault(provider, error, deadline, target.secrets)

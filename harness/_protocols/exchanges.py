@@ -12,7 +12,7 @@ from zlib import error as BadCompression
 
 from harness._core.errors import Fault
 from harness._core.parts import AppCall
-from harness._core.types import Completion, Json, Request
+from harness._core.types import UNREAD, Completion, Json, Request
 from harness._protocols.app_calls import read_call, write_reply
 from harness._protocols.catalogue import Catalogue
 from harness._protocols.faults import fault
@@ -21,7 +21,6 @@ from harness._protocols.protocols import VERTEX_PROJECT, Protocol, SendingProtoc
 from harness._protocols.reader import MAX_STREAM_MB, Reader
 from harness._protocols.wire import as_text, load
 
-UNREAD = " (other calls)"  # ends the name of the model in calls that no protocol reads
 # A provider's own client calls nothing but a model address, and these routes exist nowhere else.
 _CLIENTS = (
     r"^(Async)?(Azure)?(OpenAI|Anthropic)\w*/|google-genai-sdk/|^ollama-python/|^mistral-client|^cohere/"

@@ -18,6 +18,7 @@ from harness._core.scenario import Options
 from harness._core.text import suggest
 from harness._core.types import Model
 from harness._session.selection import Combination, Selection
+from harness._targets.command_app import CommandApp
 from harness._targets.function_app import FunctionApp
 from harness._targets.http_service import HttpService
 from harness._targets.responses import ResponsesTarget, load_responses
@@ -144,10 +145,12 @@ class ModelSelection:
     def _app(self, name: str, app: str, model: Model | None) -> Target:
         """The kind of target that `--app APP` stands for. `model` is from --app-model."""
         apps = self.broker.catalogue.apps
-        if http := apps.get(app.casefold()):
+        if (entry := apps.get(app.casefold())) is not None:
+            if "command" in map(str.casefold, entry):
+                return CommandApp(name, self.broker, app, model, entry)
             if model:
                 raise UsageError(f"the model calls of the HTTP app {app} are not seen; drop --app-model")
-            return HttpService(name, self.broker, http)
+            return HttpService(name, self.broker, entry)
         if re.fullmatch(r"[^:]+:[\w.]+", app):
             return FunctionApp(name, self.broker, app, model)
         hint = f", or {suggest(app, apps)}" if apps else ""

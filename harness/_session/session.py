@@ -11,7 +11,7 @@ from harness._config.settings import DEFAULT_MAX_COST
 from harness._core.conversation import Answer, Conversation, ToolsNeeded
 from harness._core.errors import NoReply, NotApplicable, NotRecorded, UsageError
 from harness._core.text import dollars
-from harness._core.types import Completion, Request
+from harness._core.types import UNREAD, Completion, Request
 from harness._session import judging
 from harness._session.estimate import Estimate, estimate
 from harness._session.loop import converse, run_now
@@ -132,7 +132,10 @@ class Session:
         notes = list(dict.fromkeys(note for target in self.roster for note in target.notes.values()))
         budget, replies = self.broker.budget, self.broker.cache.replies
         apps = self.roster.apps
-        if models := sorted(budget.unpriced - apps if budget else ()):
+        unpriced = budget.unpriced - apps if budget else ()
+        if models := sorted(
+            name for name in unpriced if not name.endswith(UNREAD)
+        ):  # those have their own note
             notes.append(
                 f"--max-cost cannot hold for {', '.join(models)}: neither the catalogue nor the "
                 "replies tell the cost; give the model prices in fixtures/models.yaml"

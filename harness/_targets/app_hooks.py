@@ -24,8 +24,10 @@ from typing import Any, NamedTuple
 ADDRESS_VARIABLE = "HARNESS_BROKER"
 OWN_THREADS = "harness-"  # how the names of the harness's threads start; they are never watched
 _CHILD_SITE = str(Path(__file__).with_name("child_site"))
+_NODE_GUARD = f"--require {json.dumps(str(Path(_CHILD_SITE, 'node_guard.cjs')), ensure_ascii=False)} "
 _LOCAL = ("", "localhost", "127.0.0.1", "::1", "::ffff:127.0.0.1", "0.0.0.0", "::")
 _REASONS = {status.value: status.phrase for status in HTTPStatus}
+_POPEN_ENV = 11  # the place of `env` among the arguments of Popen.__init__
 _INHERITED = object()
 
 _watches: list[Callable[[], str]] = []  # the addresses in use, the innermost last
@@ -74,12 +76,30 @@ def watching(address: str | Callable[[], str]) -> Iterator[None]:
             _remove_hooks()
 
 
-def child_environ(address: str, environ: Mapping[str, str]) -> dict[str, str]:
-    """The variables that make a new Python process watch itself."""
+def child_environ(
+    address: str, environ: Mapping[str, str], allowed: Iterable[str] | None = None
+) -> dict[str, str]:
+    """The variables that make a new Python or Node process watch itself.
+
+    In a replay, which has `allowed` hosts, other programs are given the broker as a proxy that refuses all.
+    """
     paths = [
         path for path in environ.get("PYTHONPATH", "").split(os.pathsep) if path not in ("", _CHILD_SITE)
     ]
-    return {ADDRESS_VARIABLE: address, "PYTHONPATH": os.pathsep.join([_CHILD_SITE, *paths])}
+    added = {
+        ADDRESS_VARIABLE: address,
+        "PYTHONPATH": os.pathsep.join([_CHILD_SITE, *paths]),
+        "NODE_OPTIONS": _NODE_GUARD + environ.get("NODE_OPTIONS", "").replace(_NODE_GUARD, ""),
+    }
+    if allowed is not None:
+        port, _, token = address.partition("/")
+        proxy, direct = (
+            f"http://{token}:x@127.0.0.1:{port}",
+            ",".join(["localhost", "127.0.0.1", "::1", *allowed]),
+        )
+        for name, value in {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": direct}.items():
+            added[name] = added[name.upper()] = value
+    return added
 
 
 def waits_for_broker() -> bool:
@@ -234,8 +254,10 @@ def _hook_socket(module: Any) -> None:
 def _hook_subprocess(subprocess: Any) -> None:
     @_patch(subprocess.Popen, "__init__")
     def start(real: Any, *arguments: Any, **options: Any) -> None:
-        if options.get("env") is not None and (address := _address()):
-            options["env"] = {**options["env"], **child_environ(address, options["env"])}
+        if len(arguments) <= _POPEN_ENV and (address := _address()):
+            environ = os.environ if options.get("env") is None else options["env"]
+            allowed = _ask(address, {"child": True})[0].get("allowed")
+            options["env"] = {**environ, **child_environ(address, environ, allowed)}
         real(*arguments, **options)
 
 

@@ -3,11 +3,12 @@
 import asyncio
 import json
 import os
+import shlex
 import shutil
 import tempfile
 import time
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from harness._core.conversation import Answer, Conversation
 from harness._core.errors import AppCrashed, NoReply, UsageError
 from harness._core.text import one_line
 from harness._core.types import Json, Message, Model
+from harness._core.yaml_file import YamlMapping
 from harness._protocols.wire import load
 from harness._targets.app import App
 from harness._targets.app_calls import CaseCalls, Line
@@ -24,15 +26,22 @@ from harness._targets.app_pool import kill_with_children
 from harness._targets.app_proxy import proxy_environ
 from harness._targets.target import Fetch, Respond
 
-_NODE_GUARD = Path(__file__).with_name("child_site") / "node_guard.cjs"
+
+def _command(entry: YamlMapping) -> list[str]:
+    words = entry.value("command")
+    with suppress(ValueError):
+        words = shlex.split(words) if isinstance(words, str) else words
+    if not (isinstance(words, list) and words and all(isinstance(one, str | int | float) for one in words)):
+        raise entry.error("command", "'command' must list a program and its arguments, as in [node, bot.mjs]")
+    return [*map(str, words)]
 
 
 class CommandApp(App):
     def __init__(
-        self, name: str, broker: Broker, app: str, app_model: Model | None, command: tuple[str, ...]
+        self, name: str, broker: Broker, app: str, app_model: Model | None, entry: YamlMapping
     ) -> None:
         super().__init__(name, broker, app, app_model)
-        self._command, self._project = command, broker.settings.project
+        self._command, self._project = _command(entry.fields(("command",))), broker.settings.project
         self._slots = asyncio.Semaphore(broker.settings.concurrency or 16)
         self._running: set[asyncio.subprocess.Process] = set()
 
@@ -72,7 +81,7 @@ class CommandApp(App):
     async def close(self) -> None:
         for process in self._running:
             kill_with_children(process)
-        await self.calls.close()
+        await super().close()
 
     async def _run(self, values: Json, line: Line, case: CaseCalls) -> str:
         if self.broker.halted:
@@ -116,17 +125,11 @@ class CommandApp(App):
 
     def _environ(self, address: str) -> dict[str, str]:
         environ = self.environ() | proxy_environ(address)
-        guard = f"--require {json.dumps(str(_NODE_GUARD), ensure_ascii=False)}"
-        environ["NODE_OPTIONS"] = f"{guard} {environ.get('NODE_OPTIONS', '')}"
-        direct = ["localhost", "127.0.0.1", "::1"]
-        if self.live:
-            direct += [environ.get("no_proxy") or environ.get("NO_PROXY", "")]
-        else:  # most other languages send through the proxy that these name, where they are refused
-            direct += self.broker.settings.allow_hosts
-            proxy = "http://{1}:x@127.0.0.1:{0}".format(*address.split("/"))
-            environ |= dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), proxy)
-        environ |= dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(filter(None, direct)))
-        return environ | child_environ(address, environ)
+        direct = ",".join(filter(None, ["127.0.0.1", environ.get("no_proxy") or environ.get("NO_PROXY")]))
+        environ |= {"no_proxy": direct, "NO_PROXY": direct}
+        return environ | child_environ(
+            address, environ, None if self.live else self.broker.settings.allow_hosts
+        )
 
     def _read(self, printed: str) -> dict[str, str]:
         text = printed.removesuffix("\n").removesuffix("\r")

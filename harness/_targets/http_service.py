@@ -11,8 +11,9 @@ from harness._broker.recording_key import digest
 from harness._core.conversation import Answer, Conversation
 from harness._core.errors import UsageError
 from harness._core.types import Completion, Json, Message, Model, Provider, Request
-from harness._protocols.http_app import HttpApp, ask_http_app, missing_variables
+from harness._core.yaml_file import YamlMapping
 from harness._targets.app import App
+from harness._targets.http_app import ask_http_app, missing_variables, read_app
 from harness._targets.target import Fetch, Respond
 
 
@@ -21,11 +22,11 @@ class HttpService(App):
     can_replay = False
     how_to_take = "add {{{{ {} }}}} to its `body`"
 
-    def __init__(self, name: str, broker: Broker, http: HttpApp) -> None:
+    def __init__(self, name: str, broker: Broker, entry: YamlMapping) -> None:
         super().__init__(name, broker, name)
-        self.http = http
+        self.http = http = read_app(name.casefold(), entry)
         # Recorded under what was asked, and never under its address.
-        asked = {"template": digest(repr((http.url, http.body, http.text, http.context)))[:12]}
+        asked = {"template": digest(repr((http.url, http.body, http.text, http.context)) + http.event)[:12]}
         provider = Provider(f"app {name}", None, endpoint="app", key_required=False)
         self.model = Model(name, http.name, provider, 0, extra_body=asked)
 

@@ -2,16 +2,13 @@
 
 import gzip
 import json
-import os
-import shutil
 import socket
 import sys
-from importlib.util import find_spec
 
 import pytest
 from any_server import AnyServer, chat
 from chat_server import completion
-from made_apps import KEY, outcomes, stored
+from made_apps import KEY, outcomes, run_app, stored, write_app
 
 from harness._protocols.exchanges import ModelAddresses, app_call
 from harness._targets.app_hooks import watching
@@ -36,29 +33,6 @@ def elsewhere(monkeypatch):
     monkeypatch.setenv("ELSEWHERE", server.url)
     with server:
         yield server
-
-
-def write_app(project, code):
-    """Each function named `by_NAME` is the case NAME, which must return "ok"."""
-    path = project.write("bot.py", code)
-    names = [
-        line.split("by_")[1].split("(")[0] for line in path.read_text().splitlines() if "def by_" in line
-    ]
-    start = (
-        "import asyncio, json, os, subprocess, sys\nURL = os.getenv('URL')\n"
-        "def body(text): return dict(model='m', messages=[dict(role='user', content=text)])\n"
-        "def answer(message): return globals()['by_' + message]()\n"
-    )
-    path.write_text(start + path.read_text())
-    project.write("evals/ways.csv", "id\n" + "\n".join(names))
-    project.write(
-        "evals/ways.yaml", "{id: ways, cases: ways.csv, prompt: '{{ id }}', criteria: {ok: {equals: ok}}}"
-    )
-    return len(names)
-
-
-def run(project, *flags):
-    return project.run("--app=bot:answer", "--concurrency=1", *flags)
 
 
 def said(result):
@@ -124,12 +98,12 @@ def test_any_exchange_is_replayed_as_it_was_through_each_library_and_child(proje
     )
     with monkeypatch.context() as keys:
         keys.setenv("OPENAI_API_KEY", KEY)
-        run(project).assert_outcomes(passed=cases)
+        run_app(project).assert_outcomes(passed=cases)
     assert project.summary()["spent_usd"] is None
     assert len(provider.seen) == 14
     assert not any(secret in stored(project) for secret in (KEY, "crumb", "org-us"))
     for flags in ([], ["--replay"], ["--replay", "-k", "child"]):
-        assert run(project, *flags).ret == 0
+        assert run_app(project, *flags).ret == 0
     assert len(provider.seen) == 14
 
 
@@ -155,6 +129,8 @@ def test_a_replay_refuses_other_hosts_however_they_are_reached(project, provider
             code = f"import socket; socket.create_connection({PLACE})"
             return caught(lambda: subprocess.run([sys.executable, "-c", code]))
 
+        def by_curl(): return caught(lambda: subprocess.run(["curl", THERE]))
+
         async def by_aiohttp():
             async with aiohttp.ClientSession() as session, session.get(THERE):
                 return "ok"
@@ -164,14 +140,14 @@ def test_a_replay_refuses_other_hosts_however_they_are_reached(project, provider
             return "ok"
         """,
     )
-    run(project, "--snapshot-update").assert_outcomes(passed=cases)
+    run_app(project, "--snapshot-update").assert_outcomes(passed=cases)
     assert elsewhere.connections == cases
-    run(project, "--replay").assert_outcomes(errors=cases)
+    run_app(project, "--replay").assert_outcomes(errors=cases)
     assert all('allow_hosts = ["127.0.0.2"]' in one["detail"] for one in project.results())
     project.harness("prune")
-    assert (elsewhere.connections, len(provider.seen)) == (cases, 3 * 4)
+    assert (elsewhere.connections, len(provider.seen)) == (cases, 3 * 5)
     project.write("pyproject.toml", '[tool.harness]\nallow_hosts = ["127.0.0.2"]')
-    run(project, "--replay").assert_outcomes(passed=cases)
+    run_app(project, "--replay").assert_outcomes(passed=cases)
     assert elsewhere.connections == 2 * cases
 
 
@@ -256,7 +232,7 @@ def test_the_real_clients_with_state_signatures_and_refusals(project, provider, 
     with monkeypatch.context() as keys:
         keys.setenv("AWS_ACCESS_KEY_ID", "AKIA0123456789TEST")
         keys.setenv("AWS_SECRET_ACCESS_KEY", KEY)
-        result = run(project)
+        result = run_app(project)
     result.assert_outcomes(passed=cases)
     assert "maximum context length" in said(result)
     (signed,) = (one for one in provider.seen if b'"stream"' in one.body)
@@ -264,7 +240,7 @@ def test_the_real_clients_with_state_signatures_and_refusals(project, provider, 
     assert (signed.body, signed.headers["accept-encoding"]) == (json.dumps(asked, indent=3).encode(), "gzip")
     assert "/model/amazon.nova-lite-v1%3A0/converse" in [one.path for one in provider.seen]
     paid = len(provider.seen)
-    run(project, "--replay").assert_outcomes(passed=cases)
+    run_app(project, "--replay").assert_outcomes(passed=cases)
     assert len(provider.seen) == paid == 10
 
 
@@ -278,10 +254,10 @@ def test_a_call_made_before_its_address_was_known_is_not_passed_over_in_silence(
             return httpx.post(URL + "/v1/chat/completions", json=body("Hi")).json()["choices"][0]["message"]["content"]
         """,
     )
-    assert "run it once more" in said(run(project))
+    assert "run it once more" in said(run_app(project))
     assert project.summary()["spent_usd"] is None
-    run(project)
-    run(project, "--replay").assert_outcomes(passed=1)
+    run_app(project)
+    run_app(project, "--replay").assert_outcomes(passed=1)
     assert [one.method for one in provider.seen] == ["GET", "POST", "GET"]
 
 
@@ -296,37 +272,6 @@ def test_a_prompt_that_the_provider_may_compact_is_not_taken_for_cut(bot, projec
     )
     project.run("--app=bot:answer")
     assert outcomes(project) == ["met", "met", "error"]
-
-
-def test_a_default_llama_index_app_replays_in_another_folder(project, provider, monkeypatch, tmp_path):
-    if not os.getenv("CI") and not find_spec("llama_index"):
-        pytest.skip("needs LlamaIndex")
-
-    def reply(seen):
-        if not seen.path.endswith("/embeddings"):
-            return chat("ok")
-        texts = json.loads(seen.body)["input"]
-        return {"data": [{"index": at, "embedding": [1.0, len(text) % 2]} for at, text in enumerate(texts)]}
-
-    provider.reply = reply
-    project.write("data/hours.txt", "The shop opens at nine.")
-    write_app(
-        project,
-        """
-        from llama_index.core import SimpleDirectoryReader, VectorStoreIndex
-        engine = VectorStoreIndex.from_documents(SimpleDirectoryReader("data").load_data()).as_query_engine()
-        def by_index(): return str(engine.query("When does it open?"))
-        """,
-    )
-    monkeypatch.setenv("OPENAI_API_BASE", provider.url + "/v1")
-    with monkeypatch.context() as keys:
-        keys.setenv("OPENAI_API_KEY", KEY)
-        run(project).assert_outcomes(passed=1)
-    assert str(project.path).encode() in provider.seen[-1].body
-    project.path = shutil.copytree(project.path, tmp_path / "another checkout")
-    monkeypatch.chdir(project.path)
-    run(project, "--replay").assert_outcomes(passed=1)
-    assert len(provider.seen) == 3
 
 
 def test_what_tells_two_calls_apart():

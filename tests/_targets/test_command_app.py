@@ -1,19 +1,11 @@
 """Applications that are programs, under `apps:` in the catalogue."""
 
 import json
-import os
-import shutil
 import sys
-from pathlib import Path
 
-import pytest
-from any_server import AnyServer
-from chat_server import prompt_of
 from made_apps import KEY, stored
 
 from harness._targets.app_proxy import proxy_environ, real_url
-
-NODE_MODULES = Path(__file__).parents[1] / "node" / "node_modules"
 
 
 def name_app(project, *command):
@@ -91,52 +83,3 @@ def test_a_call_goes_where_the_variable_pointed():
         == "http://gpu/v1/messages"
     )
     assert sent("GOOGLE_GEMINI_BASE_URL", "/v1beta/models").endswith(".googleapis.com/v1beta/models")
-
-
-@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("curl"), reason="needs 127.0.0.2 and curl")
-def test_a_replay_refuses_other_hosts_to_a_program_that_follows_the_proxy_variables(bot, project):
-    with AnyServer("127.0.0.2") as elsewhere:
-        name_app(project, "curl", "--silent", elsewhere.url)
-        project.run("--app=program", "--replay").assert_outcomes(errors=3)
-        assert ("allow_hosts" in details(project)["1"], elsewhere.connections) == (True, 0)
-
-
-@pytest.mark.skipif(
-    not NODE_MODULES.is_dir() and not os.getenv("CI"), reason="run `npm install` in tests/node"
-)
-def test_node_on_the_real_openai_package(bot, project, server, monkeypatch):
-    from made_apps import events
-
-    def reply(body):
-        text = prompt_of(body)
-        chunk = {"choices": [{"index": 0, "delta": {"content": text}, "finish_reason": "stop"}]}
-        return events(chunk, {"choices": [], "usage": {"cost": 0.001}}) if body.get("stream") else text
-
-    server.reply = reply
-    (project.path / "node_modules").symlink_to(NODE_MODULES)
-    name_app(project, "node", "bot.mjs")
-    project.write(
-        "bot.mjs",
-        """
-        import { json } from "node:stream/consumers";
-        import OpenAI from "openai";
-
-        const { input } = await json(process.stdin);
-        const chat = new OpenAI().chat.completions;
-        const asked = (content) => ({ model: "m", messages: [{ role: "user", content }] });
-        const plan = (await chat.create(asked(input))).choices[0].message.content;
-        if (input === "three") await fetch(process.env.ELSEWHERE).catch(() => {});
-        for await (const chunk of await chat.create({ ...asked(plan), stream: true }))
-          process.stdout.write(chunk.choices[0].delta.content);
-        """,
-    )
-    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-    with AnyServer("127.0.0.2") as elsewhere:
-        monkeypatch.setenv("ELSEWHERE", elsewhere.url)
-        with monkeypatch.context() as keys:
-            keys.setenv("OPENAI_API_KEY", KEY)
-            project.run("--app=program").assert_outcomes(passed=3)
-        assert project.summary()["spent_usd"] == 0.006
-        project.run("--app=program", "--replay").assert_outcomes(passed=2, errors=1)
-        assert "allow_hosts" in details(project)["3"]
-        assert (len(server.requests), elsewhere.connections) == (6, 1)

@@ -9,7 +9,7 @@ from chat_server import Raw
 
 from harness._core.errors import Fault, UsageError
 from harness._protocols.catalogue import load_catalogue
-from harness._protocols.http_app import ask_http_app, missing_variables
+from harness._targets.http_app import ask_http_app, missing_variables, read_app
 
 TOKEN = "t0k-3n"
 ENTRY = """
@@ -23,7 +23,7 @@ ENTRY = """
 def load(tmp_path):
     def load(entry):
         (tmp_path / "models.yaml").write_text(f"apps:\n  staging:{entry}", encoding="utf-8")
-        return load_catalogue(tmp_path / "models.yaml").apps["staging"]
+        return read_app("staging", load_catalogue(tmp_path / "models.yaml").apps["staging"])
 
     return load
 

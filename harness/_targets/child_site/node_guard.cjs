@@ -1,4 +1,4 @@
-// Node loads this into a `command` application. The broker is asked before each connection to another host.
+// Node loads this into an application, or its child. The broker is asked before each connection to another host.
 const net = require("node:net");
 
 const [port, token] = process.env.HARNESS_BROKER.split("/");

@@ -3,9 +3,7 @@
 import asyncio
 import json
 import re
-import shlex
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -29,8 +27,6 @@ _SLOT = re.compile(r"\$\{(?P<variable>\w+)\}|\{\{(?P<name>[^{}]*)\}\}")
 _ABSENT = object()
 _NO_TEXT_EVENTS = ("start", "ping", "done", "end", "close", "complete", "final")
 
-Command = tuple[str, ...]  # a program and its arguments
-
 
 @dataclass(frozen=True, slots=True)
 class HttpApp:
@@ -53,9 +49,7 @@ class HttpApp:
         return {_root(slot) for slot in _slots([self.url, self.headers, self.body], "name")}
 
 
-def read_app(name: str, entry: YamlMapping) -> HttpApp | Command:
-    if any(key.casefold() == "command" for key in entry):
-        return _command(entry.fields(("command",)))
+def read_app(name: str, entry: YamlMapping) -> HttpApp:
     entry = entry.fields(
         ("url", "headers", "body", "text", "context", "method", "event", "command"), ("url",)
     )
@@ -86,15 +80,6 @@ def read_app(name: str, entry: YamlMapping) -> HttpApp | Command:
             "body", """the application is never sent the question; add body: {message: "{{ input }}"}"""
         )
     return app
-
-
-def _command(entry: YamlMapping) -> Command:
-    words = entry.value("command")
-    with suppress(ValueError):
-        words = shlex.split(words) if isinstance(words, str) else words
-    if not (isinstance(words, list) and words and all(isinstance(one, str | int | float) for one in words)):
-        raise entry.error("command", "'command' must list a program and its arguments, as in [node, bot.mjs]")
-    return tuple(map(str, words))
 
 
 def _root(slot: str) -> str:
@@ -154,9 +139,7 @@ async def _send(
     deadline: float,
     secrets: tuple[str, ...],
 ) -> tuple[int, Mapping[str, str], bytes]:
-    import httpx
-
-    from harness._protocols import connection
+    from harness._protocols import connection  # httpx is slow to import
 
     data = bytearray()
     address, headers = connection.checked_url(server, url), connection.basic_header(url) | headers
@@ -172,7 +155,7 @@ async def _send(
                     raise fault("request", server, cause, "have it send less")
                 if data[-20:].rstrip().endswith(b"data: [DONE]"):  # the connection may stay open
                     break
-    except (httpx.HTTPError, OSError, UnicodeError) as error:
+    except connection.NETWORK_ERRORS as error:
         raise connection.network_fault(server, error, deadline, secrets) from None
     return response.status_code, response.headers, bytes(data)
 
