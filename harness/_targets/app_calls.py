@@ -227,6 +227,8 @@ class AppCalls:
     async def _decide(self, line: Line, case: CaseCalls, asked: Json, content: bytes) -> tuple[Json, bytes]:
         if "hosts" in asked:
             return self._check_host(case, asked["hosts"]), b""
+        if "child" in asked:
+            return {"allowed": self.settings.allow_hosts} if case.guarded and not self.live else {}, b""
         method, url = asked["method"], asked["url"]
         if url.startswith(f"http://127.0.0.1:{line.address}/"):  # it is on its way to `_pass_on`
             return {}, b""
@@ -251,11 +253,13 @@ class AppCalls:
 
     async def _pass_on(self, method: str, target: str, headers: dict[str, str], content: bytes) -> Response:
         token, _, path = target.removeprefix("/").partition("/")
-        case = self._lines[token if target.startswith("/") else proxy_token(headers)].case
-        assert case
+        line = self._lines[token if target.startswith("/") else proxy_token(headers)]
+        case = line.case
+        if not case:
+            return _refusal("the test that started this process is over")
         if not target.startswith("/"):  # as a proxy, which only a replay sets, and only for refused hosts
             host = urlsplit(target if "://" in target else f"//{target}").hostname or ""
-            return _refusal(self._check_host(case, [host]).get("refused", ""))
+            return _refusal(line.calls._check_host(case, [host]).get("refused", ""))
         url = real_url(path, self.settings.project.environ)
         del headers["host"]
         return await self._respond(case, app_call(method, url, headers, content))
