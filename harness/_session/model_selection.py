@@ -215,9 +215,8 @@ class ModelSelection:
     def _all(self, names: list[str]) -> list[Combination]:
         """The catalogue's models that can be asked, and the default run for those that cannot."""
         settings = self.settings
-        aliases = [
-            model.name for model in self.broker.catalogue.id_entries
-        ]  # the project's own, if it has any
+        catalogue = self.broker.catalogue  # its `id_entries` are the project's own, if it has any
+        aliases = [one.name for one in catalogue.id_entries if one.name.casefold() not in catalogue.retired]
         if settings.base_url or settings.estimate:
             return [self._combination(settings, list(dict.fromkeys([*names, *aliases])), live=True)]
         environ = settings.project.environ
