@@ -22,7 +22,6 @@ Cause = Literal[
     "not_applicable",  # the model lacks the window, tools or vision for it
     "test_skipped",  # by the test itself, a mark or a fixture
 ]
-ProtocolName = Literal["openai-chat", "openai-responses", "anthropic-messages", "openai-embeddings"]
 
 NO_JUDGE = "no judge is set; add --judge MODEL"
 UNREAD = " (other calls)"  # ends a model's name in an application's calls that no protocol reads
@@ -56,7 +55,7 @@ class Provider:
     name: str
     base_url: str | None  # None: the user has to give one, in `url_variable`
     endpoint: str  # what recordings are keyed by; never holds a secret
-    protocol: ProtocolName = "openai-chat"
+    protocol: str = "openai-chat"  # its name in the registry
     key_variable: str | None = None
     key_required: bool = True
     url_variable: str | None = None
