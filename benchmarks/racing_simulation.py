@@ -4,7 +4,7 @@
 
 Both are the real search; only the replies are simulated. A question has a difficulty and a prompt
 has a skill. A variant is its parent plus a random change that is harmful on average. Shorter
-replies are less accurate, so efficiency pulls against the floor. `noise` is the share of answers
+replies are less accurate, so efficiency pulls against the minimum accuracy. `noise` is the share of answers
 that are drawn afresh for each prompt; the others reuse the question's own draw, as a model at
 temperature 0 often keeps its answer when the prompt changes. 100% is the hardest case for racing.
 """

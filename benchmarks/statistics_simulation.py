@@ -1,6 +1,6 @@
 """Checks the intervals, the gate and the leaderboard on simulated models whose true scores are known.
 
-    python benchmarks/statistics_simulation.py [--draws 2000] [--seed 0]
+    python benchmarks/statistics_simulation.py [--draws 2000] [--seed 0] [--gate-only]
 
 Exits 1 if an interval's coverage is under 90% or false alarms are over 5%.
 """
@@ -11,6 +11,7 @@ import random
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from harness._core.types import Result, Run
 from harness._scoring.account import Account
 from harness._scoring.baseline import Baseline, Baselines
 from harness._scoring.cases import CaseScore, Pair, by_case
-from harness._scoring.gate import groups_of
+from harness._scoring.gate import groups_of, tested
 from harness._scoring.ranking import rank
 from harness._scoring.statistics import effective_cases, paired, wilson
 from harness._scoring.types import Unit
@@ -32,12 +33,15 @@ SHAPES = {  # criteria per case, repeated to fill the suite
     "1 to 12 criteria": (1, 1, 1, 1, 2, 3, 6, 6, 12),
     "one case in nine has 30": (1, 1, 1, 1, 1, 1, 1, 1, 30),
 }
+CLASSES, CLASSIFIER = 5, "a classifier of 5 classes"
 GATES = {  # criteria per case, models, suites, samples in the new run
     "1 criterion": ((1,), 1, 1, 1),
     "5 criteria": ((5,), 1, 1, 1),
     "unequal cases, 2 models x 3 suites": ((1, 1, 2, 6), 2, 3, 1),
     "1 sample against 5": ((1,), 1, 1, 5),
+    CLASSIFIER: ((1,), 1, 1, 1),
 }
+SUITES_ONLY = ", testing suites only"
 LEAST_COVERAGE, MOST_FALSE_ALARMS = 0.90, 0.05
 
 
@@ -119,22 +123,48 @@ class _InMemory(Baselines):
             self._loaded.setdefault(model, Baseline({"model": model}))[prompt] = cases
 
 
-def fails(entries: dict[Pair, dict[Unit, CaseScore]], baselines: Baselines) -> bool:
+def fails(entries: dict[Pair, dict[Unit, CaseScore]], baselines: Baselines, *, parts: bool = True) -> bool:
+    """Without `parts`, only whole suites are tested, and they get all of the 5%."""
     accounts = {pair: {unit[0]: Account() for unit in cases} for pair, cases in entries.items()}
     groups = groups_of(entries, accounts, baselines)
+    groups = groups if parts else tested([replace(group, parts=[]) for group in groups])
     return any(group.status == "regressed" or group.fallen_parts for group in groups)
 
 
-def gate_failures(rng: random.Random, setup: str, cases: int, drop: float, draws: int) -> float:
+@cache
+def _label(case: int, right: bool) -> CaseScore:
+    values = {"label": {"expected": f"class {case % CLASSES}", "predicted": ""}}
+    result = Result("", "", "s0", str(case), "k", 0, "met" if right else "missed", values=values)
+    return by_case(Run("", "", (result,), {}))["", ""][result.unit]
+
+
+def labels(rng: random.Random, rates: Sequence[float]) -> dict[Pair, dict[Unit, CaseScore]]:
+    cases = {("s0", "en", str(case)): _label(case, rng.random() < rate) for case, rate in enumerate(rates)}
+    return {("m0", "baseline"): cases}
+
+
+def gate_failures(
+    rng: random.Random, setup: str, cases: int, drop: float, draws: int, *, parts: bool = True
+) -> float:
     """How often the gate finds a significant drop when the first model falls from 80% by `drop`."""
     shape, models, suites, samples = GATES[setup]
     sizes, failed = sizes_of(shape, cases), 0
     for _ in range(draws):
         before = [[case_rate(rng, 0.8, 0.3) for _ in sizes]] * models
         after = [[rate * (1 - drop / 0.8) for rate in before[0]], *before[1:]]
-        baselines = _InMemory(answers(rng, before, sizes, suites))
-        failed += fails(answers(rng, after, sizes, suites, samples), baselines)
+        if setup == CLASSIFIER:
+            old, new = labels(rng, before[0]), labels(rng, after[0])
+        else:
+            old, new = answers(rng, before, sizes, suites), answers(rng, after, sizes, suites, samples)
+        failed += fails(new, _InMemory(old), parts=parts)
     return failed / draws
+
+
+def lost_class(rng: random.Random, cases: int, draws: int, *, parts: bool) -> float:
+    """How often the gate fails when one class falls from 80% to 20%, while the total stays level."""
+    after = [0.95 if case % CLASSES else 0.2 for case in range(cases)]
+    runs = ((labels(rng, after), _InMemory(labels(rng, [0.8] * cases))) for _ in range(draws))
+    return sum(fails(*one, parts=parts) for one in runs) / draws
 
 
 def false_gaps(rng: random.Random, models: int, cases: int, draws: int) -> float:
@@ -159,6 +189,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=2000, help="for each cell; slow tables use a part")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--gate-only", action="store_true", help="leave out the intervals and the leaderboard"
+    )
     args = parser.parse_args()
     rng, draws, few = random.Random(args.seed), args.draws, max(1, args.draws // 10)
 
@@ -172,22 +205,38 @@ def main() -> int:
         return min(difference_coverage(rng, sizes, gap, max(1, draws // 2)) for gap in (0, 0.05, 0.2))
 
     def failures(drop: float, count: int) -> Callable[[str, int], float]:
-        return lambda setup, cases: gate_failures(rng, setup, cases, drop, count)
+        """A setup has the same draws with and without the tests of parts."""
 
-    coverage = [
-        *_table("Worst coverage of a score", list(SHAPES), worst_score),
-        *_table("Worst coverage of a difference", list(SHAPES), worst_difference),
-    ]
-    alarms = [
-        *_table("False alarms of the gate", list(GATES), failures(0, draws)),
-        *_table(
-            "False gaps on the leaderboard", ["5 equal models"], lambda _, n: false_gaps(rng, 5, n, 2 * few)
-        ),
+        def cell(row: str, cases: int) -> float:
+            setup = row.removesuffix(SUITES_ONLY)
+            own = random.Random(f"{args.seed} {setup} {cases} {drop}")
+            return gate_failures(own, setup, cases, drop, count, parts=row == setup)
+
+        return cell
+
+    def lost(row: str, cases: int) -> float:
+        return lost_class(random.Random(args.seed), cases, 2 * few, parts=row == CLASSIFIER)
+
+    alarms = list(_table("False alarms of the gate", list(GATES), failures(0, draws)))
+    rows = [
+        name + end
+        for name in GATES
+        for end in ("", SUITES_ONLY)
+        if not end or name in ("5 criteria", CLASSIFIER)
     ]
     for drop in (0.1, 0.2):
-        list(_table(f"The gate catches a {drop * 100:.0f}-point drop", list(GATES), failures(drop, few)))
-    print(f"\nLowest coverage {min(coverage):.1%}; most false alarms {max(alarms):.1%}.")
-    return 0 if min(coverage) >= LEAST_COVERAGE and max(alarms) <= MOST_FALSE_ALARMS else 1
+        list(_table(f"The gate catches a {drop * 100:.0f}-point drop", rows, failures(drop, 2 * few)))
+    list(_table("The gate catches a lost class", rows[-2:], lost))
+    coverage = []
+    if not args.gate_only:
+        coverage += _table("Worst coverage of a score", list(SHAPES), worst_score)
+        coverage += _table("Worst coverage of a difference", list(SHAPES), worst_difference)
+        alarms += _table(
+            "False gaps on the leaderboard", ["5 equal models"], lambda _, n: false_gaps(rng, 5, n, 2 * few)
+        )
+        print(f"\nLowest coverage {min(coverage):.1%}.")
+    print(f"\nMost false alarms {max(alarms):.1%}.")
+    return 0 if min(coverage, default=1) >= LEAST_COVERAGE and max(alarms) <= MOST_FALSE_ALARMS else 1
 
 
 if __name__ == "__main__":

@@ -67,7 +67,7 @@ def test_the_tutorial_gives_what_it_says(project):
             assert expected in result.outlines[-1]
             checked += 1
     assert checked == 7
-    assert "regressed faq/delivery" in (project.path / "reports/summary.md").read_text("utf-8")
+    assert "### faq/delivery" in (project.path / "reports/summary.md").read_text("utf-8")
 
 
 def test_the_optimizers_search_replays_to_the_documented_result(project):

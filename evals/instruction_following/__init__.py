@@ -40,6 +40,5 @@ SUITE = Suite(
     generates=True,
     flags={"ifeval": Flag("SOURCE", "IFEval prompts: a file or hf:google/IFEval")},
     measure=measure,
-    measures_key="ifeval",
     data=["questions/instructions.jsonl"],
 )

@@ -1,19 +1,20 @@
-"""`harness compare A B`: the paired difference on the cases that both answered."""
+"""`harness compare A B`: works out what the two names stand for, and prints their difference."""
 
 import argparse
-from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from harness._cli.compare_names import Side, StoredRuns, sides
 from harness._config.project import load_project
 from harness._config.settings import Settings, add_flags
 from harness._core.errors import UsageError
-from harness._core.text import dollars, one_line, plural, suggest
-from harness._scoring.cases import Comparison, by_suite, compare
-from harness._scoring.metrics import metric_changes, shared_results
-from harness._scoring.scores import tally
-from harness._scoring.statistics import ALPHA, TIE, cases_needed, holm
-from harness._scoring.wording import SHOWN, describe_change, p_value, score_of
+from harness._core.text import suggest
+from harness._core.types import Run
+from harness._report.analysis.comparison import Side, describe, differences
+from harness._scoring.cases import DEFAULT_PROMPT, Pair, by_case, by_suite
+from harness._scoring.runs import holds_run, list_runs, load_run, read_run, read_summary, run_folder
+from harness._scoring.wording import SHOWN, some
+
+_KINDS = ("model", "prompt", "run")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,20 +39,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     stored = StoredRuns(Settings({"report_dir": args.report_dir}, load_project()).report_dir, args.run)
-    pairs = sides(stored, args.a, args.b, args.model, args.prompt)
+    pairs = _sides(stored, args.a, args.b, args.model, args.prompt)
     if args.suite:
         known = {unit[0] for pair in pairs for side in pair for unit in side.cases}
         if args.suite not in known:
             raise UsageError(f"no results of the suite {args.suite!r}; {suggest(args.suite, sorted(known))}")
         pairs = [(_only(args.suite, a), _only(args.suite, b)) for a, b in pairs]
-    compared = [(a, b, found) for a, b in pairs if (found := compare(a.cases, b.cases))]
+    compared = differences(pairs)
     if not compared:
         raise UsageError(f"{args.a} and {args.b} have no scored case in common; run both on the same cases")
-    corrected = holm([found.test.p for _, _, found in compared])
-    blocks = [
-        _describe(a, b, found, p, len(compared), None if args.all_cases else SHOWN)
-        for (a, b, found), p in zip(compared, corrected, strict=True)
-    ]
+    blocks = [describe(one, len(compared), None if args.all_cases else SHOWN) for one in compared]
     print("\n\n".join("\n".join(block) for block in blocks))
     return 0
 
@@ -60,78 +57,148 @@ def _only(suite: str, side: Side) -> Side:
     return replace(side, cases=by_suite(side.cases).get(suite, {}))
 
 
-def _describe(a: Side, b: Side, found: Comparison, p: float, tests: int, shown: int | None) -> Iterator[str]:
-    test = found.test
-    first, second = one_line(a.label), one_line(b.label)
-    yield f"A  {found.before:6.1%}  {first}"
-    yield f"B  {found.after:6.1%}  {second}"
-    yield f"Paired on {plural(test.cases, 'case')} that both answered."
-    extra = [sum(bool(case.credits) for case in side.cases.values()) - test.cases for side in (a, b)]
-    if any(extra):
-        yield f"Warning: they answered different cases; left out {extra[0]:,} of A, {extra[1]:,} of B."
-    tallies = [tally([one for case in side.cases.values() for one in case.results]) for side in (a, b)]
-    for letter, one in zip("AB", tallies, strict=True):
-        if one.errors:
-            yield f"Warning: with its {plural(one.errors, 'error')}, {letter} scores {score_of(one)}."
-    if found.uneven:
-        yield "They differ in their number of samples, so the test pairs only as many as both have."
-    correction = f" ({p_value(p)} corrected for {tests} comparisons)" if tests > 1 else ""
-    interval = f"95% interval {test.low * 100:+.1f} to {test.high * 100:+.1f}"
-    yield f"Difference, B - A: {test.mean * 100:+.1f} points ({interval}), {p_value(test.p)}{correction}"
-    yield f"Cost ratio, B / A: {_cost(found)}"
-    suites = by_suite(b.cases)
-    parts = {suite: part for suite, cases in suites.items() if (part := compare(a.cases, cases))}
-    for suite, part in parts.items() if len(parts) > 1 else ():
-        scores = f"{part.before:.1%} -> {part.after:.1%}"
-        yield f"  {one_line(suite)}: {scores} on {plural(part.test.cases, 'case')}"
-    yield from _metrics(a, b, shown)
+@dataclass(frozen=True)
+class Meaning:
+    """One reading of a name: these entries of this run."""
 
-    worse = [describe_change(change, change.lost) for change in found.changes if change.lost]
-    best_first = sorted(found.changes, key=lambda change: change.before - change.after)
-    better = [describe_change(change, change.gained) for change in best_first if change.gained]
-    for way, lines in (("B did worse", worse), ("B did better", better)):
-        if lines:
-            yield f"{plural(len(lines), 'case')} flipped where {way}:"
-            yield from ("  " + one_line(line, 600) for line in lines[:shown])
-            if shown and len(lines) > shown:
-                yield f"  and {len(lines) - shown:,} more; --all-cases lists them"
-
-    if any(one.too_many_errors for one in tallies):
-        yield "Verdict: none, since over a tenth of the criteria are errors; mend those and run again."
-    elif p <= ALPHA:
-        better_one, worse_one = (second, first) if test.mean > 0 else (first, second)
-        yield f"Verdict: {better_one} is better than {worse_one}; the difference is significant."
-    elif needed := cases_needed(found.differences, found.weights):
-        count = needed if needed > test.cases else 2 * test.cases  # only the correction stood in the way
-        yield f"Verdict: cannot be told apart. About {count:,} cases in all would settle it."
-    else:
-        yield "Verdict: cannot be told apart. They score the same; more cases would narrow the interval."
+    kind: str  # model, prompt, entry (a model with a prompt) or run
+    run: str | Path  # a stored run's name, or a folder
+    pairs: tuple[Pair, ...] | None = None  # None: all
 
 
-def _metrics(a: Side, b: Side, shown: int | None) -> Iterator[str]:
-    """The main metrics, and any other that moved, the clearest change first."""
-    changes = metric_changes(*shared_results(a.cases, b.cases))
-    if len(changes) < 2:  # one criterion's score is the score above
-        return
-    corrected = dict(zip(changes, holm([one.p for one in changes.values()]), strict=True))
-    moved = [name for name, one in changes.items() if abs(one.after - one.before) > TIE and not one.main]
-    moved.sort(key=lambda name: changes[name].p)
-    if names := [*(name for name, one in changes.items() if one.main), *moved[:shown]]:
-        yield f"Metrics, A -> B, with p corrected for all {len(changes):,}:"
-    for name in names:
-        one = changes[name]
-        way = "better" if (one.after > one.before) == one.higher_is_better else "worse"
-        verdict = f": B is {way}" if corrected[name] <= ALPHA else ""
-        figures = f"{one.before:.3f} -> {one.after:.3f} on {plural(one.cases, 'case')}"
-        yield f"  {one_line(name)}: {figures}, {p_value(corrected[name])}{verdict}"
-    if shown and len(moved) > shown:
-        yield f"  and {len(moved) - shown:,} more; --all-cases lists them"
+class StoredRuns:
+    """The stored runs, opened only as far as needed."""
+
+    def __init__(self, report_dir: Path, only: str | None) -> None:
+        self.report_dir = report_dir
+        self.names = list_runs(report_dir)
+        self._runs: dict[str | Path, Run] = {}
+        self._pairs: dict[str, list[Pair]] = {}
+        if only is not None:
+            self.run(only)
+        self.searched = self.names if only is None else [only]
+
+    def run(self, name: str | Path) -> Run:
+        if name not in self._runs:
+            self._runs[name] = read_run(name) if isinstance(name, Path) else load_run(self.report_dir, name)
+        return self._runs[name]
+
+    def pairs(self, name: str) -> list[Pair]:
+        if name not in self._pairs:
+            scores = read_summary(run_folder(self.report_dir, name)).get("scores", ())
+            self._pairs[name] = [(entry["model"], entry["prompt"]) for entry in scores]
+        return self._pairs[name]
+
+    def meanings(self, typed: str) -> list[Meaning]:
+        """The latest run first."""
+        if found := self._exact(typed, self.searched):
+            return found
+        name, at, run = typed.rpartition("@")
+        if at and run in self.names and (found := self._exact(name, [run])):
+            return found
+        if holds_run(path := Path(typed)) or path.is_file():
+            return [Meaning("run", path)]
+        if not self.names:
+            load_run(self.report_dir)  # says that there is no run, and what to do
+        pairs = [pair for each in self.searched for pair in self.pairs(each)]
+        known = [*(model for model, _ in pairs), *(prompt for _, prompt in pairs), *self.names]
+        known += ["+".join(pair) for pair in pairs if "+" in typed]
+        known += [f"{name}@{each}" for each in self.names if at and self._exact(name, [each])]
+        raise UsageError(
+            f"no model, prompt or run named {typed!r} in {self.report_dir}; {suggest(typed, known)}"
+        )
+
+    def _exact(self, typed: str, runs: list[str]) -> list[Meaning]:
+        found = []
+        for run in runs:
+            for kind, name_of in (("model", _model), ("prompt", _prompt), ("entry", "+".join)):
+                if pairs := tuple(pair for pair in self.pairs(run) if name_of(pair) == typed):
+                    found.append(Meaning(kind, run, pairs))
+        if typed in self.names:
+            found.append(Meaning("run", typed))
+        kind, colon, name = typed.partition(":")
+        if not found and colon and kind in _KINDS:
+            return [meaning for meaning in self._exact(name, runs) if meaning.kind == kind]
+        return found
 
 
-def _cost(found: Comparison) -> str:
-    if found.cost_before is None or found.cost_after is None:
-        return "unknown"
-    ratio = "none, as A cost nothing" if found.cost_ratio is None else f"{found.cost_ratio:.2f}x"
-    if found.cost_ratio and found.cost_ratio < 0.1:
-        ratio = f"{found.cost_ratio:.2g}x"
-    return f"{ratio} (A {dollars(found.cost_before)}, B {dollars(found.cost_after)})"
+def _model(pair: Pair) -> str:
+    return pair[0]
+
+
+def _prompt(pair: Pair) -> str:
+    return pair[1]
+
+
+def _sides(
+    stored: StoredRuns, a: str, b: str, model: str | None, prompt: str | None
+) -> list[tuple[Side, Side]]:
+    """What to compare: two models on each prompt, two prompts on each model, or two runs on each entry."""
+    first, second = _choose(a, stored.meanings(a), b, stored.meanings(b))
+    if first == second:
+        raise UsageError(f"{a} and {b} are the same thing; name two, such as MODEL@RUN and MODEL@OTHER_RUN")
+    apart = first.run != second.run
+    left, right = (_entries(stored, meaning, model, prompt, apart) for meaning in (first, second))
+    if first.kind == second.kind != "entry":
+        key = {"model": _prompt, "prompt": _model, "run": "+".join}[first.kind]
+        if matched := [(one, other) for one in left for other in right if key(one.pair) == key(other.pair)]:
+            return matched
+    left, right = (
+        [side for side in each if meaning.kind == "model" and side.pair[1] == DEFAULT_PROMPT] or each
+        for meaning, each in ((first, left), (second, right))
+    )
+    if len(left) == len(right) == 1:
+        if not apart and left[0].pair == right[0].pair:
+            raise UsageError(f"{a} and {b} are both {left[0].label}; name each as MODEL+PROMPT")
+        return [(left[0], right[0])]
+    options = some(["+".join(side.pair) for side in left + right])
+    raise UsageError(
+        f"{a} and {b} do not pair up; name each as MODEL+PROMPT or MODEL+PROMPT@RUN, from {options}"
+    )
+
+
+def _choose(a: str, firsts: list[Meaning], b: str, seconds: list[Meaning]) -> tuple[Meaning, Meaning]:
+    common = {each.kind for each in firsts} & {each.kind for each in seconds}
+    chosen = []
+    for typed, meanings in ((a, firsts), (b, seconds)):
+        kinds = sorted(common or {each.kind for each in meanings})
+        if len(kinds) > 1:
+            ways = " or ".join(f"{kind}:{typed}" for kind in kinds)
+            raise UsageError(f"{typed!r} is both a {kinds[0]} and a {kinds[1]}; write {ways}")
+        chosen.append([each for each in meanings if each.kind == kinds[0]])
+    if chosen[0][0].kind != chosen[1][0].kind:
+        # Beside MODEL+PROMPT, a bare model means its default prompt, in whichever run has that.
+        chosen = [
+            [
+                each
+                for each in side
+                if each.kind == "model" and DEFAULT_PROMPT in map(_prompt, each.pairs or ())
+            ]
+            or side
+            for side in chosen
+        ]
+    together = {each.run: each for each in chosen[1]}
+    for first in chosen[0]:
+        if first.run in together:
+            return first, together[first.run]
+    return chosen[0][0], chosen[1][0]
+
+
+def _entries(
+    stored: StoredRuns, meaning: Meaning, model: str | None, prompt: str | None, apart: bool
+) -> list[Side]:
+    run = stored.run(meaning.run)
+    entries = by_case(run)
+    pairs = [pair for pair in entries if meaning.pairs is None or pair in meaning.pairs]
+    for flag, wanted, name_of in (("--model", model, _model), ("--prompt", prompt, _prompt)):
+        if wanted is not None:
+            if wanted not in (known := [name_of(pair) for pair in pairs]):
+                raise UsageError(f"{flag} {wanted}: not in the run {run.name}; {suggest(wanted, known)}")
+            pairs = [pair for pair in pairs if name_of(pair) == wanted]
+    if not pairs:
+        raise UsageError(f"the run {run.name} has no results; name another")
+    found = []
+    for pair in pairs:
+        name = pair[0] if pair[1] == DEFAULT_PROMPT and meaning.kind != "prompt" else "+".join(pair)
+        found.append(Side(f"{name}@{meaning.run}" if apart else name, pair, entries[pair]))
+    return found

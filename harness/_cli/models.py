@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from harness._broker.access import catalogue_of
 from harness._config.project import load_project
 from harness._config.settings import Settings
-from harness._core.text import one_line
+from harness._core.text import aligned, one_line
 from harness._core.types import Model
 from harness._protocols.presets import CUSTOM, PRESETS
 from harness._protocols.prices import prices_for
 
 _HEAD = ("Alias", "Provider", "Id", "Window", "Cap", "$/M in", "$/M out", "Needs")
-_NUMBERS = range(3, 7)
+_TEXT_COLUMNS = (0, 1, 2, 7)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,15 +25,12 @@ def run(args: argparse.Namespace) -> int:
     catalogue, path = catalogue_of(settings), settings.catalogue
     names = args.names or catalogue.aliases
     models = [catalogue.resolve(name, base_url=None, environ=project.environ) for name in names]
-    # Padded by hand: a table fitted to the terminal would cut the ids, which people copy.
+    # Not fitted to the terminal, which would split the ids from their names.
     rows = [
         _HEAD,
         *(tuple(map(one_line, _row(model, project.environ, catalogue.retired))) for model in models),
     ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = ((str.rjust if i in _NUMBERS else str.ljust)(cell, widths[i]) for i, cell in enumerate(row))
-        print("  ".join(cells).rstrip())
+    print(*aligned(rows, left=_TEXT_COLUMNS), sep="\n")
     print(f"\nAdd a model in {one_line(str(path))}, or give --model an OpenRouter id or PROVIDER:ID.")
     print(f"Providers: {', '.join(PRESETS)}.")
     return 0

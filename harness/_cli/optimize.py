@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("paths", nargs="*", metavar="PATH", help="the evals, as for pytest")
     add("--model", action="append", metavar="NAME", help="the model to find a prompt for (or MODEL in .env)")
     add("--objective", type=str.casefold, choices=OBJECTIVES, default="efficiency", help="default efficiency")
-    add("--min-score", metavar="P", help="the accuracy floor, 0 to 100 (default: no significant drop)")
+    add("--min-score", metavar="P", help="the minimum accuracy, 0 to 100 (default: no significant drop)")
     add("--prompt", metavar="FILE", help="start from the prompt in this text file, not from the empty one")
     add("-m", dest="marks", metavar="MARKS", help="the suites, as for pytest")
     add("-k", dest="keywords", metavar="WORDS", help="the tests, as for pytest")
@@ -90,12 +90,12 @@ def _plan(args: argparse.Namespace, settings: Settings) -> SearchPlan:
         raise UsageError("an application cannot write the variants; add --proposer MODEL")
     if len(models) != 1 or models[0].casefold() == "all":
         raise UsageError("a search is for one model; name it with --model NAME, or with MODEL in .env")
-    # Only the flag: min_score in pyproject.toml is the gate's, over other cases.
-    floor = settings.min_score if args.min_score is not None else None
+    # Only the flag: min_score in pyproject.toml is the verdict's, over other cases.
+    minimum = settings.min_score if args.min_score is not None else None
     return SearchPlan(
         model=models[0],
         proposer=proposer or models[0],
-        goal=Goal(args.objective, None if floor is None else floor / 100),
+        goal=Goal(args.objective, None if minimum is None else minimum / 100),
         waves=settings.waves,
         variants=settings.variants,
         seed=settings.seed,
@@ -126,7 +126,7 @@ def _search(args: argparse.Namespace, plan: SearchPlan, folder: Path, again: str
     verdict = judge(search)
     _say("", *(one_line(line, 1000) for line in verdict.lines))
     tell(f"Spent: {dollars(bench.spent_usd)}.")
-    if search.start.tallies:  # a search that scored nothing leaves the last one's files alone
+    if search.start.by_case:  # a search that scored nothing leaves the last one's files alone
         _write(search, verdict, started, bench.spent_usd, folder)
         if not search.stopped:
             prompt = _shown(folder / record.PROMPT_FILE)

@@ -51,7 +51,6 @@ class Suite:
     )
     flags: Mapping[str, Flag[Any]] = field(default_factory=dict)  # their values are attributes of `Options`
     measure: Callable[[Sequence[Result]], Measures | None] | None = None
-    measures_key: str = ""  # where summary.json has the values, if not under the suite's name
     scored_under: Sequence[str] = ()  # for a package whose evals count towards these suites, not its own
     data: Sequence[str] = ()  # its paths under fixtures/, which `harness init --suites` copies with it
     common_words: Sequence[str] = ()  # its markers that a project may well use for its own tests

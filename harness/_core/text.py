@@ -3,7 +3,9 @@
 import difflib
 import hashlib
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Container, Iterable, Sequence
+from itertools import starmap
 
 from harness._core.secrets import hide
 
@@ -44,6 +46,25 @@ def without_curly_quotes(typed: str) -> str:
     """Word processors turn the quotes around a value into ones that no parser knows."""
     quoted = re.fullmatch(r"“([^“”]*)”|‘([^‘]*)’", typed)
     return (quoted[1] or quoted[2] or "") if quoted else typed
+
+
+def display_width(text: str) -> int:
+    """The columns that a line takes in a terminal."""
+    if text.isascii():
+        return len(text)
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else not unicodedata.combining(c) for c in text)
+
+
+def aligned(rows: Iterable[Sequence[str]], *, left: Container[int] = (0,), gap: int = 2) -> list[str]:
+    """A line for each row, with the columns numbered in `left` flush left and the others flush right."""
+    table = list(rows)
+    widths = [max(map(display_width, column)) for column in zip(*table, strict=True)]
+
+    def padded(column: int, cell: str) -> str:
+        space = " " * (widths[column] - display_width(cell))
+        return cell + space if column in left else space + cell
+
+    return [(" " * gap).join(starmap(padded, enumerate(row))).rstrip() for row in table]
 
 
 def plural(count: int, noun: str, many: str | None = None) -> str:

@@ -1,6 +1,6 @@
 """A prompt under trial and what it has scored so far."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -9,11 +9,11 @@ from harness._core.usage import known_sum
 from harness._scoring.cases import credit_of
 from harness._scoring.types import Unit
 
-Status = Literal["scored", "left early", "below floor", "too long", "unfinished"]
+Status = Literal["scored", "left early", "below minimum", "too long", "unfinished"]
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
+class Totals:
     """The sums over one case or many. None is unknown."""
 
     credit: float
@@ -26,9 +26,8 @@ class Tally:
         return self.credit / self.criteria if self.criteria else 0.0
 
 
-def add_up(tallies: Iterable[Tally]) -> Tally:
-    parts = list(tallies)
-    return Tally(
+def add_up(parts: Sequence[Totals]) -> Totals:
+    return Totals(
         sum(part.credit for part in parts),
         sum(part.criteria for part in parts),
         known_sum([part.tokens for part in parts]),
@@ -45,7 +44,7 @@ class Candidate:
     status: Status = "unfinished"
     results: list[Result] = field(default_factory=list)
     replies: dict[str, Completion] = field(default_factory=dict)
-    tallies: dict[Unit, Tally] = field(default_factory=dict)  # only cases scored without an error
+    by_case: dict[Unit, Totals] = field(default_factory=dict)  # only cases scored without an error
 
     def take(self, run: Run) -> None:
         self.results += run.results
@@ -58,13 +57,13 @@ class Candidate:
             if not scored or any(result.outcome == "error" for result in results):
                 continue
             used = [run.replies[key] for key in {key for result in scored for key in result.replies}]
-            self.tallies[unit] = Tally(
+            self.by_case[unit] = Totals(
                 sum(credit_of(result) or 0.0 for result in scored),
                 len(scored),
                 known_sum([count for reply in used for count in (reply.input_tokens, reply.output_tokens)]),
                 known_sum([reply.cost_usd for reply in used]),
             )
 
-    def total(self, units: Iterable[Unit] | None = None) -> Tally:
+    def total(self, units: Iterable[Unit] | None = None) -> Totals:
         # Sorted, since the order of a float sum could break a tie differently on a replay.
-        return add_up(self.tallies[unit] for unit in sorted(self.tallies if units is None else units))
+        return add_up([self.by_case[unit] for unit in sorted(self.by_case if units is None else units)])

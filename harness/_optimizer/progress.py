@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from harness._core.text import dollars, one_line, plural
+from harness._core.text import aligned, dollars, one_line, plural
 from harness._optimizer.candidate import Candidate
 from harness._optimizer.goal import efficiency
 from harness._optimizer.search import Search, Wave
@@ -19,21 +19,21 @@ def opening(search: Search) -> str:
 
 def wave_lines(search: Search, wave: Wave) -> list[str]:
     lines = [f"\nWave {wave.number} ({wave.number + 1} of {search.plan.waves})"]
-    lines += [f"  {_row(search, candidate)}" for candidate in wave.candidates]
+    lines += [f"  {line}" for line in aligned((_row(search, one) for one in wave.candidates), left=(0, 3, 4))]
     if reasons := Counter(rejection.reason.partition(":")[0] for rejection in wave.rejected):
         lines.append(f"  Dropped: {'; '.join(f'{reason} ({count})' for reason, count in reasons.items())}")
-    best = search.best.id if search.best.status == "scored" else "none holds the floor"
+    best = search.best.id if search.best.status == "scored" else "none reaches the minimum accuracy"
     return [*lines, f"  Best so far: {best}"]
 
 
-def _row(search: Search, candidate: Candidate) -> str:
-    total, cases = candidate.total(), len(candidate.tallies)
-    use = f"{total.tokens / cases:6.0f} tokens a case" if total.tokens else ""
+def _row(search: Search, candidate: Candidate) -> list[str]:
+    total, cases = candidate.total(), len(candidate.by_case)
+    use = f"{total.tokens / cases:.0f} tokens a case" if total.tokens else ""
     state: str = candidate.status
     if candidate.status == "scored" and search.plan.goal.objective == "cost":
         state = f"cost {dollars(total.cost_usd)}"
     elif candidate.status == "scored" and total.tokens:
         state = f"efficiency {efficiency(total):.3g}"
     text = one_line(candidate.prompt, 48) or "(empty prompt)"
-    score = f"{total.accuracy:6.1%} of {cases:<4}" if cases else "not scored"
-    return f"{candidate.id:<6}{score}{use}  {state:<17} {text}"
+    score = f"{total.accuracy:.1%} of {cases}" if cases else "not scored"
+    return [candidate.id, score, use, state, text]

@@ -26,24 +26,24 @@ def rounds(candidates: int, cases: int, racing: bool = True) -> list[tuple[int, 
 
 
 def requests_needed(candidates: int, cases: int, racing: bool) -> int:
-    """Cases asked in a wave whose front runner holds the floor."""
+    """Cases asked in a wave whose leader reaches the minimum accuracy."""
     total = done = 0
     for kept, asked in rounds(candidates, cases, racing):
         total, done = total + kept * (asked - done), asked
     return total
 
 
-def telling_first(units: Sequence[Unit], start: Candidate, tried: Sequence[Candidate]) -> list[Unit]:
-    """Cases on which prompts have disagreed come first: one that all get right, or wrong, tells little."""
+def most_informative_first(units: Sequence[Unit], start: Candidate, tried: Sequence[Candidate]) -> list[Unit]:
+    """Cases on which prompts have disagreed come first: one that all get right or wrong ranks none."""
 
     def variance(unit: Unit) -> float:
-        scores = [candidate.tallies[unit].accuracy for candidate in tried if unit in candidate.tallies]
+        scores = [candidate.by_case[unit].accuracy for candidate in tried if unit in candidate.by_case]
         met, asked = sum(scores) + 0.5, len(scores) + 1  # half a hit and half a miss, for cases seldom asked
         return round(met * (asked - met) / (asked * (asked + 1)), 9)
 
     # Among equals, the start's misses and hits take turns: a batch of hits alone could show no gain.
-    misses = [unit for unit in units if start.tallies[unit].accuracy < 1]
-    hits = [unit for unit in units if start.tallies[unit].accuracy >= 1]
+    misses = [unit for unit in units if start.by_case[unit].accuracy < 1]
+    hits = [unit for unit in units if start.by_case[unit].accuracy >= 1]
     in_turns = [unit for pair in zip_longest(misses, hits) for unit in pair if unit]
     return sorted(in_turns, key=variance, reverse=True)
 
@@ -59,7 +59,7 @@ def race(
     """Set the status of each candidate. Those that end as `scored` were asked every case."""
 
     def standing(candidate: Candidate, asked: Sequence[Unit]) -> tuple[bool, float]:
-        return goal.holds_floor(candidate, start, asked), goal.merit(candidate.total(asked))[0]
+        return goal.reaches_minimum(candidate, start, asked), goal.merit(candidate.total(asked))[0]
 
     waiting = list(field)
     while waiting:
@@ -73,8 +73,10 @@ def race(
             running = [candidate for candidate in running if candidate.status != "too long"]
             running.sort(key=lambda candidate: standing(candidate, asked), reverse=True)
             for candidate in running if count == len(units) else ():
-                candidate.status = "scored" if goal.holds_floor(candidate, start, units) else "below floor"
+                candidate.status = (
+                    "scored" if goal.reaches_minimum(candidate, start, units) else "below minimum"
+                )
         if any(candidate.status == "scored" for candidate in field):
             return
-        # Terse guessers lead on efficiency and fail the floor only late. Those they pushed out come back.
-        waiting = [one for one in field if one.status == "left early" and goal.may_hold_floor(one, start)]
+        # If the leader falls below the minimum accuracy, re-enter the candidates that it eliminated.
+        waiting = [one for one in field if one.status == "left early" and goal.may_reach_minimum(one, start)]

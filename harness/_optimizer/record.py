@@ -47,14 +47,14 @@ def to_json(search: Search, verdict: SearchVerdict, started: str, spent_usd: flo
             }
             for wave in search.waves
         ],
-        "held_out": [_candidate(each, len(each.tallies)) for each in search.held_out],
+        "held_out": [_candidate(each, len(each.by_case)) for each in search.held_out],
         "cases": plain(search.bench.cases),
         "replies": plain({key: each.replies[key] for each in everyone for key in sorted(each.replies)}),
     }
 
 
 def _candidate(candidate: Candidate, all_cases: int) -> Json:
-    total, cases = candidate.total(), len(candidate.tallies)
+    total, cases = candidate.total(), len(candidate.by_case)
     return {
         "id": candidate.id,
         "parent": candidate.parent,
@@ -102,7 +102,7 @@ class SavedWave:
 
 
 @dataclass(frozen=True)
-class Saved:
+class SavedSearch:
     """A stored search. In `run`, a result's prompt is its candidate's id, plus `HELD_OUT` if it applies."""
 
     model: str
@@ -122,7 +122,7 @@ class Saved:
         return {trial.id: trial for wave in self.waves for trial in wave.trials}
 
 
-def read(path: Path) -> Saved:
+def read(path: Path) -> SavedSearch:
     try:
         data = json.loads(read_text(path, limit_mb=2048))
         if data["format"] > FORMAT:
@@ -136,7 +136,12 @@ def read(path: Path) -> Saved:
         ) from None
 
 
-def from_json(data: Json) -> Saved:
+def _saved_candidate(data: Json) -> SavedCandidate:
+    """Formats 1 and 2 called the minimum accuracy the floor."""
+    return restore(SavedCandidate, data | {"status": data["status"].replace("floor", "minimum")})
+
+
+def from_json(data: Json) -> SavedSearch:
     named = [(each["id"], each) for wave in data["waves"] for each in wave["candidates"]]
     named += [(each["id"] + HELD_OUT, each) for each in data["held_out"]]
     run = Run(
@@ -153,12 +158,12 @@ def from_json(data: Json) -> Saved:
         SavedWave(
             wave["wave"],
             wave["best"],
-            tuple(restore(SavedCandidate, each) for each in wave["candidates"]),
+            tuple(map(_saved_candidate, wave["candidates"])),
             tuple((each["reason"], each["text"]) for each in wave["rejected"]),
         )
         for wave in data["waves"]
     )
-    return Saved(
+    return SavedSearch(
         model=data["model"],
         proposer=data["proposer"],
         objective=data["objective"],

@@ -10,7 +10,7 @@ from harness._optimizer.bench import Bench, Stopped
 from harness._optimizer.candidate import Candidate
 from harness._optimizer.goal import Goal
 from harness._optimizer.proposer import Proposer, Rejection
-from harness._optimizer.race import race, telling_first
+from harness._optimizer.race import most_informative_first, race
 from harness._scoring.types import Unit
 
 FEWEST_TO_SPLIT = 20  # a paired test needs six changed cases, which a smaller half would seldom give
@@ -90,7 +90,7 @@ class Search:
 
     def _score_start(self) -> None:
         self._evaluate([self.start], self.units)
-        self.units = [unit for unit in self.units if unit in self.start.tallies]
+        self.units = [unit for unit in self.units if unit in self.start.by_case]
         if not self.units:
             why = next((result.detail for result in self.start.results), "no results")
             raise Stopped(f"every case was skipped ({why}); select others with -m or -k")
@@ -98,8 +98,8 @@ class Search:
         self.plan.goal.merit(total)  # an objective that cannot be measured stops before more is spent
         if self.plan.goal.objective == "cost" and not total.cost_usd:
             raise Stopped("this model's replies cost nothing; use --objective efficiency or accuracy")
-        holds = self.plan.goal.holds_floor(self.start, self.start, self.units)
-        self.start.status = "scored" if holds else "below floor"
+        holds = self.plan.goal.reaches_minimum(self.start, self.start, self.units)
+        self.start.status = "scored" if holds else "below minimum"
 
     def _run_wave(self, wave: Wave, proposer: Proposer) -> None:
         goal = self.plan.goal
@@ -112,7 +112,9 @@ class Search:
         wave.candidates += entrants
         # Shuffled anew for each wave, so that ties do not put the same cases first every time.
         order = shuffled(self.units, f"wave {wave.number} {self.plan.seed}")
-        order = telling_first(order, self.start, [one for each in self.waves for one in each.candidates])
+        order = most_informative_first(
+            order, self.start, [one for each in self.waves for one in each.candidates]
+        )
         race(entrants, order, self._score, goal, self.start, self.plan.racing)
         eligible = [candidate for candidate in (self.best, *entrants) if candidate.status == "scored"]
         self.best = max(eligible, key=lambda candidate: goal.merit(candidate.total()), default=self.best)
@@ -122,12 +124,12 @@ class Search:
         """Ask each candidate those of the cases that it has not had yet."""
         groups: dict[tuple[Unit, ...], list[Candidate]] = {}
         for candidate in candidates:
-            if missing := tuple(unit for unit in units if unit not in candidate.tallies):
+            if missing := tuple(unit for unit in units if unit not in candidate.by_case):
                 groups.setdefault(missing, []).append(candidate)
         for missing, group in groups.items():
             self._evaluate(group, missing)
             for candidate in group:
-                if any(unit not in candidate.tallies for unit in missing):
+                if any(unit not in candidate.by_case for unit in missing):
                     candidate.status = "too long"  # it pushed a case out of the window
 
     def _score_held_out(self) -> None:
@@ -136,7 +138,7 @@ class Search:
             self.held_out = [Candidate(one.id, one.wave, one.parent, one.prompt) for one in finalists]
             self._evaluate(self.held_out, self.held_out_units)
             for candidate in self.held_out:
-                if candidate.tallies:
+                if candidate.by_case:
                     self.plan.goal.merit(candidate.total())  # stops here if tokens or costs are unknown
                 candidate.status = "scored"
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from harness._core.text import dollars, plural
-from harness._optimizer.candidate import Tally
+from harness._optimizer.candidate import Totals
 from harness._optimizer.goal import Objective, accuracy_change, efficiency
 from harness._optimizer.search import FEWEST_TO_SPLIT, Search
 from harness._scoring.statistics import ALPHA, Paired, sign_flip
@@ -31,7 +31,7 @@ def judge(search: Search) -> SearchVerdict:
     if search.best is search.start:
         return _unbeaten(search)
     finalists = search.held_out
-    if shared := sorted(finalists[0].tallies.keys() & finalists[1].tallies.keys()) if finalists else []:
+    if shared := sorted(finalists[0].by_case.keys() & finalists[1].by_case.keys()) if finalists else []:
         return _tested(search, shared)
     why = "no held-out case was scored with both prompts"
     if not finalists:
@@ -48,13 +48,15 @@ def judge(search: Search) -> SearchVerdict:
 
 
 def _unbeaten(search: Search) -> SearchVerdict:
-    floor = search.plan.goal.min_score
-    lines = ["No real gain: no candidate that held the accuracy floor beat the starting prompt."]
-    if floor is not None and search.start.status == "below floor":
-        lines = [f"No real gain: no prompt, the starting one included, reached --min-score {floor * 100:g}."]
+    minimum = search.plan.goal.min_score
+    lines = ["No real gain: no candidate that reached the minimum accuracy beat the starting prompt."]
+    if minimum is not None and search.start.status == "below minimum":
+        lines = [
+            f"No real gain: no prompt, the starting one included, reached --min-score {minimum * 100:g}."
+        ]
     for start in search.held_out:
-        if start.tallies:
-            cases = plural(len(start.tallies), "held-out case")
+        if start.by_case:
+            cases = plural(len(start.by_case), "held-out case")
             lines.append(f"The starting prompt scores {start.total().accuracy:.1%} on {cases}.")
     return SearchVerdict("no real gain", tuple(lines))
 
@@ -71,8 +73,8 @@ def _tested(search: Search, units: list[tuple[str, str, str]]) -> SearchVerdict:
     on = f"on {plural(len(units), 'held-out case')}"
     shown = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
     kind: Kind = "no real gain"
-    if not goal.holds_floor(winner, start, units):
-        head = f"No real gain: {on}, the winner's accuracy is below the floor."
+    if not goal.reaches_minimum(winner, start, units):
+        head = f"No real gain: {on}, the winner's accuracy is below the minimum."
     elif p > ALPHA:
         head = f"No real gain: {on}, the change in {goal.objective} could be chance ({shown})."
     elif worse < better:
@@ -86,7 +88,7 @@ def _tested(search: Search, units: list[tuple[str, str, str]]) -> SearchVerdict:
     return SearchVerdict(kind, (head, accuracy, *_use(goal.objective, before, after)), change, p)
 
 
-def _use(objective: Objective, before: Tally, after: Tally) -> list[str]:
+def _use(objective: Objective, before: Totals, after: Totals) -> list[str]:
     lines = []
     if before.tokens and after.tokens:
         lines.append(

@@ -1,16 +1,20 @@
 """What a run prints: the estimate, misses and errors in brief, the leaderboard, the gate's verdict."""
 
 import difflib
+import math
+import os
 import re
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Generator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from harness._config.settings import Settings
+from harness._config.suites import find_suites
 from harness._core.text import dollars, one_line, plural
 from harness._plugin.collect import named_markers
 from harness._plugin.grading import CRASHED, LINES
@@ -24,6 +28,8 @@ if TYPE_CHECKING:
     from harness._scoring.verdict import RunVerdict
 
 _SHOWN = 8
+_LOG_WIDTH = 120
+_MOST_DOTS = 60
 
 
 class Console:
@@ -32,6 +38,7 @@ class Console:
         self.progress = Progress(config)
         self.lines: list[str] = []
         self._summary: Summary | None = None
+        self._packages: Sequence[str] = ()
         config.pluginmanager.register(self)
 
     def say(self, line: str, **markup: bool) -> None:
@@ -48,7 +55,7 @@ class Console:
                 reporter.flush()
 
     def explain_selection(self, run_plan: RunPlan, markers: Collection[str]) -> None:
-        option = self.config.option
+        option, self._packages = self.config.option, run_plan.packages
         idle = ", ".join(suite for suite in run_plan.idle if suite not in run_plan.inventory.left_out)
         if idle and not (run_plan.tests and (option.markexpr or option.keyword)):
             self.lines.append(
@@ -69,6 +76,18 @@ class Console:
             self.say(f"Asking for {up_to}{count}; likely cost {dollars(total.likely_usd)}")
         if needed or session.roster.apps & session.broker.live.keys():
             self.progress.follow(session)
+        self._shorten_progress(session.settings)
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self._tests = session
+
+    def _shorten_progress(self, settings: Settings) -> None:
+        """A letter for each of the built-in suites' thousands of tests would bury their scores."""
+        reporter = self.config.pluginmanager.get_plugin("terminalreporter")
+        if reporter and self._packages and self.config.option.verbose <= 0:
+            folders = [settings.suites[name].folder for name in find_suites().keys() & self._packages]
+            own = (Path(os.path.relpath(one, self.config.rootpath)).as_posix() + "/" for one in folders)
+            self.config.pluginmanager.register(_FewerDots(reporter, ("installed/", *own), self._tests))
 
     def show_estimate(
         self, estimates: Mapping[str, Estimate], apps: Collection[str], notes: Sequence[str]
@@ -88,11 +107,11 @@ class Console:
     def summarize(self, summary: "Summary", verdict: "RunVerdict", report_dir: Path) -> None:
         self._summary = summary
         self.lines.append(f"Paid by this run: {dollars(summary.spent_usd)}.")
-        self.lines += [] if _comes_last(verdict) else [verdict.headline]
+        self.lines += [] if _comes_last(verdict) else verdict.lines()
         self.lines.append(f"Report: {report_dir / 'report.html'}")
 
     def show_verdict(self, verdict: "RunVerdict") -> None:
-        if _comes_last(verdict):
+        if _comes_last(verdict) or verdict.headline not in self.lines:
             *reasons, last = verdict.lines()
             for line in reasons:
                 self.say(line)
@@ -143,11 +162,11 @@ class Console:
 
             writer, brief = self.config.get_terminal_writer(), self.config.option.verbose <= 0
             floor = not brief or bool(self.config.option.llm_floor)
+            # A pipe or a CI log has no width, and pytest's guess of 80 would split the table.
+            width = writer.fullwidth if terminalreporter.isatty() or "COLUMNS" in os.environ else _LOG_WIDTH
             terminalreporter.section("leaderboard")
             terminalreporter.line(
-                leaderboard(
-                    self._summary, writer.fullwidth, writer.hasmarkup, brief=brief, floor=floor
-                ).rstrip()
+                leaderboard(self._summary, width, writer.hasmarkup, brief=brief, floor=floor).rstrip()
             )
         for line in self.lines:
             terminalreporter.line(line)
@@ -162,9 +181,35 @@ class Console:
             reporter.line(f"… and {len(lines) - len(shown):,} more: see the report, or add -v")
 
 
+class _FewerDots:
+    """Gives the tests whose ids start in these ways one line of dots in all. A failure keeps its letter."""
+
+    def __init__(
+        self, reporter: pytest.TerminalReporter, starts: tuple[str, ...], tests: pytest.Session
+    ) -> None:
+        self.reporter, self.starts, self.tests = reporter, starts, tests
+        self._shows_files, self._count = reporter.showfspath, 0
+
+    def _is_shortened(self, nodeid: str) -> bool:
+        return self.tests.testscollected > _MOST_DOTS and nodeid.startswith(self.starts)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_logstart(self, nodeid: str) -> Generator[None]:
+        self.reporter.showfspath = self._shows_files and not self._is_shortened(nodeid)
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> Generator[None, Any, Any]:
+        category, letter, word = yield
+        if letter and not report.failed and self._is_shortened(report.nodeid):
+            letter = "" if self._count % math.ceil(self.tests.testscollected / _MOST_DOTS) else "."
+            self._count += 1
+        return category, letter, word
+
+
 def _comes_last(verdict: "RunVerdict") -> bool:
-    """After pytest's own count of the tests, which would otherwise be read as the verdict."""
-    return verdict.gated or not verdict.passed
+    """After pytest's own count of the tests, where that count alone would mislead."""
+    return verdict.gated or verdict.has_causes_beyond_tests
 
 
 def _is_one_line(report: pytest.TestReport) -> bool:

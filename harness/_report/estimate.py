@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from harness._core.text import dollars, one_line
+from harness._core.text import aligned, dollars, one_line
 from harness._session.estimate import Estimate
 
 _HEAD = (
@@ -26,8 +26,7 @@ def estimate_table(estimates: Mapping[str, Estimate], apps: Collection[str] = ()
         )
     if apps:
         rows[-1:] = [(one_line(name), *["unknown"] * 7) for name in (*sorted(apps), "total")]
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    lines = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
+    lines = aligned(rows)
     lines.append(
         "Tokens and dollars are for the new requests. In the worst case every reply reaches its token cap."
     )

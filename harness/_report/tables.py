@@ -6,11 +6,20 @@ from typing import NamedTuple
 from harness._core.suite import Figure
 from harness._core.text import dollars, plural
 from harness._core.types import Settled
-from harness._scoring.types import Entry, Leaderboard, Score, Strategies, SuiteScore, Summary, Tally
+from harness._scoring.types import (
+    Entry,
+    Leaderboard,
+    MetricScore,
+    Score,
+    Strategies,
+    SuiteScore,
+    Summary,
+    Tally,
+)
 from harness._scoring.wording import case_name, dollar_column, p_value, percent, points, score_of, some
 
 _MOST_COLUMNS = 30  # subjects or sections; the report has them all
-_MOST_BRIEF_ROWS = 7  # with more, a brief summary has a sentence for each leaderboard but the first
+_MOST_BRIEF_METRICS = 8
 _STANDINGS = {
     "leader": "leader",
     "tied": "no clear gap",
@@ -28,24 +37,68 @@ class Table(NamedTuple):
 
 
 def leaderboards(summary: Summary, *, brief: bool) -> Iterator[Table | list[str]]:
-    """Each leaderboard, and after it the sentences to read with it."""
-    short = brief and sum(len(board.scores) for board in summary.leaderboards) > _MOST_BRIEF_ROWS
+    """Each leaderboard, and after it the sentences to read with it. `brief` gives one table for the run."""
     if not summary.leaderboards:
         yield ["No results."]
         return
     first, *others = summary.leaderboards
-    yield _leaderboard(first, brief)
-    yield [*([settled_line(summary.settled)] if summary.settled else []), *_standings(first)]
-    if short:
-        yield [*map(_in_a_sentence, others)]
+    settled = [settled_line(summary.settled)] if summary.settled else []
+    if brief and len(summary.suites) > 1:
+        shown = _main_entries(summary)
+        yield _overview(summary, shown)
+        yield [*settled, *_standings(first), *_also_run(summary, shown)]
         return
+    yield _leaderboard(first, brief)
+    yield [*settled, *_standings(first)]
     for board in others:
         yield _leaderboard(board, brief)
         yield [*_standings(board)]
 
 
+def _main_entries(summary: Summary) -> list[Entry]:
+    """Without the prompts that a model was tried with on only some of its suites."""
+    return [
+        entry
+        for entry in summary.scores
+        if not any(one.model == entry.model and {*entry.suites} < {*one.suites} for one in summary.scores)
+    ]
+
+
+def _overview(summary: Summary, entries: Sequence[Entry]) -> Table:
+    """A row for each model and a column for each suite. A total needs all to have run the same suites."""
+    money, rows = dollar_column(entry.cost_usd for entry in entries), []
+    comparable, paid = len({entry.ran for entry in entries}) == 1, any(one.cost_usd != 0 for one in entries)
+    for entry in entries:
+        cells = [_suite_cell(entry.suites.get(name)) for name in summary.suites]
+        cells += [score_of(entry), _interval(entry)] * comparable + [money(entry.cost_usd)] * paid
+        rows.append([entry.label, *cells])
+    header = ["model", *summary.suites, *["total", "95% CI"] * comparable, *["cost"] * paid]
+    if summary.floor:
+        floors = (summary.floor.get(name) for name in summary.suites)
+        cells = ["-" if one is None else f"{one:.0%}" for one in floors]
+        rows.append(["no skill", *cells, *"-" * (len(header) - len(cells) - 1)])
+    return Table(
+        "Score by suite" + ", and what a responder with no skill gets" * bool(summary.floor), header, rows
+    )
+
+
+def _suite_cell(suite: SuiteScore | None) -> str:
+    if suite is None or suite.score is None:
+        return "errors" if suite and suite.errors else "-"
+    # Rounding must not make a score with a miss look perfect, or one with some credit look like none.
+    whole = f"{suite.score:.0%}" if suite.score in (0, 1) or 0.01 <= suite.score <= 0.99 else None
+    return whole if whole and not suite.errors else score_of(suite)
+
+
+def _also_run(summary: Summary, shown: Sequence[Entry]) -> Iterator[str]:
+    if others := [entry for entry in summary.scores if entry not in shown]:
+        suites = some(sorted({name for entry in others for name in entry.suites}))
+        yield f"Also run, on {suites}: {plural(len(others), 'other prompt')}. See the report, or add -v."
+
+
 def tables(summary: Summary, *, brief: bool) -> Iterator[Table]:
     """What follows the leaderboards. `brief` keeps to the subjects, in a run of one suite."""
+    yield from _metrics(summary, brief)
     if summary.scores and not brief:
         if len(summary.suites) > 1:
             yield _by_suites(summary)
@@ -106,17 +159,27 @@ def _leaderboard(board: Leaderboard, brief: bool) -> Table:
     return _table(board.title, rows)
 
 
-def _in_a_sentence(board: Leaderboard) -> str:
-    of_prompts = len({entry.model for entry in board.scores}) == 1 < len(board.scores)
-    parts = []
-    for entry in board.scores:
-        verdict = entry.standing.verdict
-        standing = f" ({_STANDINGS[verdict]})" if verdict in ("behind", "ahead", "unranked") else ""
-        figure = score_of(entry) if entry.total else plural(entry.errors, "error")
-        interval = f" ({_interval(entry)})" if len(board.scores) == 1 and entry.total else ""
-        parts.append(f"{entry.prompt if of_prompts else entry.label} {figure}{interval}{standing}")
-    tied = len(parts) > 1 and all(entry.standing.verdict in ("leader", "tied") for entry in board.scores)
-    return " ".join([f"{board.title}: {', '.join(parts)}{'; no clear gap' * tied}.", *board.warnings])
+def _metrics(summary: Summary, brief: bool) -> Iterator[Table]:
+    """The main ones, and of each classifier the class with the lowest recall."""
+    names: set[str] = set()
+    for entry in summary.scores:
+        names |= {name for name, one in entry.metrics.items() if one.main}
+        for criterion, confusion in entry.confusion.items():
+            recalls = {
+                name: entry.metrics[name].value
+                for label in confusion.labels
+                if (name := f"{criterion}/recall/{label}") in entry.metrics
+            }
+            names |= {*sorted(recalls, key=recalls.__getitem__)[: 1 if brief else 5]}
+    if shown := sorted(names)[: _MOST_BRIEF_METRICS if brief else _MOST_COLUMNS]:
+        rest = f" ({len(shown)} of {len(names):,}; see the report)" if len(shown) < len(names) else ""
+        entries = [entry for entry in summary.scores if entry.metrics.keys() & names]
+        rows = [[name, *(_metric(entry.metrics.get(name)) for entry in entries)] for name in shown]
+        yield Table(f"Metrics, with 95% intervals{rest}", ["metric", *(one.label for one in entries)], rows)
+
+
+def _metric(one: MetricScore | None) -> str:
+    return f"{one.value:.3f} ({one.low:.2f} to {one.high:.2f})" if one else "-"
 
 
 def _by_suites(summary: Summary) -> Table:
@@ -254,8 +317,8 @@ def settled_line(found: Settled) -> str:
 
 
 def floor_lines(summary: Summary, *, brief: bool) -> Iterator[str]:
-    """`brief` leaves out the criteria."""
-    if brief and summary.floor:
+    """`brief` leaves out the criteria. With several suites, their table has the floor."""
+    if brief and summary.floor and not (summary.scores and len(summary.suites) > 1):
         scores = ", ".join(f"{suite} {score:.0%}" for suite, score in summary.floor.items())
         yield f"Floor, with no skill: {scores}."
     for suite, floor in () if brief else summary.floor_details.items():
@@ -284,6 +347,12 @@ def remarks(summary: Summary) -> Iterator[str]:
         opinions = plural(summary.second_opinions, "second opinion")
         listed = f": {some(names, 160)}" if names else ""
         yield f"The judge disagrees with the rules in {len(names):,} of {opinions}{listed}."
+    for entry in summary.scores:
+        if (missed := entry.missed_answers) and missed.retrieval + missed.generation:
+            yield (
+                f"{labels[entry.model, entry.prompt]}Of the missed answers, {missed.retrieval:,} lacked "
+                f"a needed document and {missed.generation:,} had them all."
+            )
     for one in summary.agreement:
         kappa = "" if one.kappa is None else f", kappa {one.kappa:.2f}"
         yield (

@@ -1,15 +1,13 @@
 """The leaderboard as plain text. Nothing is cut: a table that is too wide goes on below."""
 
 import textwrap
-import unicodedata
 from collections.abc import Iterable, Iterator
 
-from harness._core.text import one_line
+from harness._core.text import aligned, display_width, one_line
 from harness._report.tables import Table, floor_lines, leaderboards, remarks, run_warnings, tables
 from harness._scoring.summary import Summary
 
 _BOLD, _DIM, _YELLOW = "1", "2", "33"
-_GAP = "  "
 
 
 def leaderboard(
@@ -43,33 +41,32 @@ def _wrap(sentences: Iterable[str], width: int, colour: bool) -> list[str]:
     ]
 
 
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else not unicodedata.combining(c) for c in text)
-
-
 def draw(table: Table, width: int, colour: bool) -> Iterator[str]:
-    rows = [[one_line(cell, 1000) for cell in row] for row in (table.header, *table.rows)]
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    header, *rows = ([one_line(cell, 1000) for cell in row] for row in (table.header, *table.rows))
+    yield _paint(one_line(table.title), _BOLD, colour)
+    # Names such as long_context go on two lines, and the columns closer, if that keeps the table whole.
+    folded = [[name.rpartition("_")[at] for name in header] for at in (0, 2)]
+    for head, gap in (([header], 2), (folded[not any(folded[0]) :], 2), (folded[not any(folded[0]) :], 1)):
+        if max(map(display_width, lines := aligned([*head, *rows], gap=gap))) <= width:
+            yield from (_paint(line, _DIM, colour and at < len(head)) for at, line in enumerate(lines))
+            return
+    yield from _in_parts([header, *rows], width, colour)
+
+
+def _in_parts(rows: list[list[str]], width: int, colour: bool) -> Iterator[str]:
+    widths = [max(map(display_width, column)) for column in zip(*rows, strict=True)]
     # A name that would leave no room for figures gets a line of its own.
-    name_width = widths[0] if widths[0] <= max(width // 2, width - sum(widths[1:]) - 2 * len(widths)) else 5
+    name_width = widths[0] if widths[0] <= width // 2 else 5
     parts: list[list[int]] = [[]]
     for column in range(1, len(widths)):
-        if parts[-1] and name_width + sum(widths[c] + len(_GAP) for c in (*parts[-1], column)) > width:
+        if parts[-1] and name_width + sum(widths[c] + 2 for c in (*parts[-1], column)) > width:
             parts.append([])
         parts[-1].append(column)
-    yield _paint(one_line(table.title), _BOLD, colour)
-    parts = [part for part in parts if any(row[c] != "-" for row in rows[1:] for c in part)] or parts
     for part in parts:
-        if part is not parts[0]:
-            yield ""
-        for position, row in enumerate(rows):
-            if len(parts) > 1 and all(row[c] == "-" for c in part):
-                continue
-            name = row[0]
-            if _width(name) > name_width:
-                yield name
-                name = ""
-            cells = "".join(_GAP + " " * (widths[c] - _width(row[c])) + row[c] for c in part)
-            yield _paint(name + " " * (name_width - _width(name)) + cells, _DIM, colour and position == 0)
+        shown = [row for row in rows if len(parts) == 1 or any(row[c] != "-" for c in part)]
+        names = [row[0] if display_width(row[0]) <= name_width else "" for row in shown]
+        lines = aligned([name, *(row[c] for c in part)] for name, row in zip(names, shown, strict=True))
+        yield from [""] * (part is not parts[0])
+        for at, (name, row, line) in enumerate(zip(names, shown, lines, strict=True)):
+            yield from () if name else row[:1]
+            yield _paint(line, _DIM, colour and at == 0)

@@ -14,6 +14,7 @@ from harness._scoring.statistics import TIE, Paired, paired
 from harness._scoring.types import Unit
 
 Pair = tuple[str, str]  # model, prompt
+DEFAULT_PROMPT = "baseline"  # its name in flags and files. Anywhere else, a baseline holds accepted verdicts
 _EMPTY: Mapping[str, Any] = {}  # shared, since there may be a million cases
 
 
@@ -245,4 +246,6 @@ def by_suite(cases: Cases) -> dict[str, dict[Unit, CaseScore]]:
 def label(pair: Pair, pairs: Iterable[Pair]) -> str:
     """The model, and its prompt unless that is the default or the only one."""
     model, prompt = pair
-    return model if prompt == "baseline" or all(each == prompt for _, each in pairs) else f"{model}+{prompt}"
+    return (
+        model if prompt == DEFAULT_PROMPT or all(each == prompt for _, each in pairs) else f"{model}+{prompt}"
+    )

@@ -151,7 +151,7 @@ def groups_of(
         if sum(bool(group.comparison) for group in found) > 1:
             found.append(_group(pair, name, None, before, after, sum(own.values(), Account())))
         groups += found
-    return _tested(groups)
+    return tested(groups)
 
 
 def _group(pair: Pair, name: str, suite: str | None, before: Cases, after: Cases, account: Account) -> Group:
@@ -199,21 +199,22 @@ def _corrected(tests: Sequence[Paired], p_values: Sequence[float], share: float)
     return [min(1.0, corrected.get(index, p) / share) for index, p in enumerate(p_values)]
 
 
-def _tested(groups: list[Group]) -> tuple[Group, ...]:
+def tested(groups: list[Group]) -> tuple[Group, ...]:
+    """The groups with their p-values, which are corrected for each other."""
     tests = [group.comparison.test for group in groups if group.comparison]
     parts = [part.comparison.test for group in groups for part in group.parts]
     drops = iter(_corrected(tests, [one.p_less for one in tests], 1 - _PARTS_SHARE * bool(parts)))
     rises = iter(_corrected(tests, [one.p_greater for one in tests], 1))
     part_drops = iter(_corrected(parts, [one.p_less for one in parts], _PARTS_SHARE))
 
-    def tested(group: Group, found: Comparison) -> Group:
+    def with_status(group: Group, found: Comparison) -> Group:
         drop, rise = next(drops), next(rises)
         status: Status = "inconclusive" if found.after < found.before - TIE else "level"
         status = "regressed" if drop <= ALPHA else "improved" if rise <= ALPHA else status
         own = [replace(part, p=next(part_drops)) for part in group.parts]
         return replace(group, status=status, p=drop, parts=own)
 
-    return tuple(tested(group, group.comparison) if group.comparison else group for group in groups)
+    return tuple(with_status(group, group.comparison) if group.comparison else group for group in groups)
 
 
 def _change_json(change: Change) -> Json:

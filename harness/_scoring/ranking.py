@@ -1,14 +1,21 @@
-"""Orders the leaderboard. Two entries are only ever compared on the criteria that both scored."""
+"""Leaderboards: one for each set of suites that some entry ran, with its order and its advice.
+
+Two entries are only ever compared on the criteria that both scored. The report does the same for whatever
+its reader selects, in ranking.js. A test holds the two equal.
+"""
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+from harness._core.text import plural
 from harness._scoring.cases import Cases, Pair, compare, mean
 from harness._scoring.statistics import ALPHA, TIE, holm
 from harness._scoring.types import Entry, Standing, Unit
 
+_MOST_NAMED = 3  # suites in the scope of a piece of advice
 # Each criterion of a case, to the credit and the cost of every entry that scored it.
 _Table = dict[tuple[Unit, str], dict[Pair, tuple[float, float | None]]]
 
@@ -35,7 +42,8 @@ class _Sum:
 _Shared = dict[tuple[Pair, Pair], _Sum]  # what the first entry earned and paid where the second scored too
 
 
-def rank(entries: Mapping[Pair, Cases]) -> Ranking:
+def rank(entries: Mapping[Pair, Cases], passed_over: Collection[Pair] = ()) -> Ranking:
+    """Those in `passed_over` are not named as the cheapest."""
     scored = [pair for pair, cases in entries.items() if any(case.credits for case in cases.values())]
     unranked = [pair for pair in scored if _too_many_errors(entries[pair])]
     unscored = {pair: Standing("unranked") for pair in unranked}
@@ -59,7 +67,8 @@ def rank(entries: Mapping[Pair, Cases]) -> Ranking:
         pair: replace(standing, on_frontier=_on_frontier(pair, order, shared))
         for pair, standing in standings.items()
     }
-    return Ranking(standings | unscored, overlap, _cheapest(standings, shared) if priced else None)
+    offered = {pair: one for pair, one in standings.items() if pair == order[0] or pair not in passed_over}
+    return Ranking(standings | unscored, overlap, _cheapest(offered, shared) if priced else None)
 
 
 def alone(entry: Entry) -> Ranking:
@@ -160,3 +169,105 @@ def _cheapest(standings: Mapping[Pair, Standing], shared: _Shared) -> Pair | Non
         and _covers(pair, leader, shared)
     }
     return min(ratios, key=ratios.__getitem__)
+
+
+class Board(NamedTuple):
+    suites: tuple[str, ...]
+    pairs: list[Pair]
+
+
+def boards(ran: Mapping[Pair, tuple[str, ...]]) -> list[Board]:
+    """`ran` has each entry's suites, without those that it skipped whole. The most models come first."""
+    found = []
+    for suites in sorted(set(ran.values()) - {()}):
+        own = [pair for pair in ran if ran[pair] == suites]
+        # An entry that ran more joins on these suites, if it differs from one here in model or prompt alone.
+        pairs = [
+            pair
+            for pair in ran
+            if set(suites) <= set(ran[pair]) and any(pair[0] == one[0] or pair[1] == one[1] for one in own)
+        ]
+        found.append(Board(suites, pairs))
+    found.sort(key=lambda one: (-len({model for model, _ in one.pairs}), -len(one.pairs), -len(one.suites)))
+    if idle := [pair for pair in ran if not ran[pair]]:
+        found = found or [Board((), [])]
+        found[0].pairs.extend(idle)
+    return found
+
+
+def title(board: Board, every_suite: Sequence[str], *, first: bool) -> str:
+    others = [suite for suite in every_suite if suite not in board.suites]
+    if not others and len(board.suites) > 1:
+        scope = "all suites"
+    elif 0 < len(others) < len(board.suites) - 1:
+        scope = f"all suites but {', '.join(others)}"
+    else:
+        scope = ", ".join(board.suites)
+    if first:
+        return "Leaderboard" if scope in ("", "all suites") else f"Leaderboard: {scope}"
+    models = {model for model, _ in board.pairs}
+    return f"Prompts of {models.pop()} on {scope}" if len(models) == 1 < len(board.pairs) else f"On {scope}"
+
+
+def advice(
+    entries: Mapping[Pair, Entry], ranking: Ranking, passed_over: Collection[Pair], every_suite: Sequence[str]
+) -> str:
+    """`ranking` is on all the cases that two entries share, in whichever suite."""
+    standings = {pair: one for pair, one in ranking.standings.items() if one.verdict != "unranked"}
+    ranked = [pair for pair in standings if entries[pair].total]
+    compared = [pair for pair in ranked if standings[pair].difference]
+    if len(ranked) > 1 and not any(entries[pair].score for pair in ranked):
+        return f"All {len(ranked)} scored 0%, so none leads."
+    if not compared:
+        return ""
+    leader, cheapest = entries[ranked[0]], ranking.cheapest or ranked[0]
+
+    def scope(pairs: Sequence[Pair]) -> str:
+        suites = [name for name in leader.ran if all(name in entries[pair].ran for pair in pairs)]
+        if not (others := [name for name in every_suite if name not in suites]):
+            return ""
+        if len(suites) <= _MOST_NAMED or len(suites) <= len(others):
+            return f" This rests on {', '.join(suites)} alone."
+        return f" This leaves out {', '.join(others)}."
+
+    if (test := standings[cheapest].difference) and (ratio := standings[cheapest].cost_ratio) is not None:
+        price = "at no cost" if ratio == 0 else f"at {max(ratio * 100, 0.001):.3g}% of its cost"
+        return (
+            f"{entries[cheapest].label} is the cheapest that cannot be told apart from the leader, "
+            f"{leader.label}, {price}. On {plural(test.cases, 'shared case')} it could still be up to "
+            f"{max(0.0, -test.low) * 100:.0f} points worse.{scope([cheapest])}"
+        )
+    close = [pair for pair in compared if standings[pair].verdict != "behind"]
+    if not close:
+        rest = "all the others" if len(compared) == len(entries) - 1 else "all that it was compared with"
+        return f"{leader.label} leads, and is clearly better than {rest}.{scope(compared)}"
+    level = any((test := standings[pair].difference) and abs(test.mean) < TIE for pair in close)
+    others = entries[close[0]].label if len(close) == 1 else f"{len(close)} others"
+    lead = "shares the top score, and" if level else "leads, but"
+    cheaper = [
+        pair for pair in close if (ratio := standings[pair].cost_ratio) is not None and ratio < 1 - TIE
+    ]
+    if ranking.cheapest is None:
+        on_cost = " Some costs are unknown, so the cheapest cannot be named."
+    elif behind := [pair for pair in cheaper if pair in passed_over]:
+        on_cost = f" {entries[behind[0]].label} costs less, but is clearly behind where more suites were run."
+    elif cheaper:
+        on_cost = " The cheaper ones answered too few of its cases to be recommended."
+    else:
+        on_cost = " None costs less." if leader.cost_usd else ""
+    return f"{leader.label} {lead} {others} cannot be told apart from it.{on_cost}{scope(close)}"
+
+
+def warnings(ranking: Ranking) -> Iterator[str]:
+    tests = [each.difference for each in ranking.standings.values() if each.difference]
+    most = max((test.cases for test in tests), default=0)
+    if tests and 2 * 0.5**most * math.comb(len(tests) + 1, 2) > ALPHA:
+        yield (
+            f"With {plural(most, 'case')}, no gap among {len(tests) + 1} entries can be shown to be real, "
+            "however large; add cases."
+        )
+    if ranking.overlap < 0.9:
+        yield (
+            "The models answered different cases, so their overall scores and costs are not comparable. "
+            "The order and the differences rest on shared cases only."
+        )

@@ -9,14 +9,13 @@ from operator import attrgetter
 from harness._config.suites import SuitePackage, find_suites
 from harness._core.suite import Suite
 from harness._core.types import Json, Result, Run
-from harness._scoring import leaderboards
+from harness._scoring import ranking
 from harness._scoring.agreement import agreements
 from harness._scoring.built_in_metrics import confusions, retrieval_misses
-from harness._scoring.cases import Cases, Pair, by_case, label, mean, ordered
+from harness._scoring.cases import DEFAULT_PROMPT, Cases, Pair, by_case, label, mean, ordered
 from harness._scoring.credit_table import credit_table
 from harness._scoring.floor import floors
 from harness._scoring.metrics import metric_scores
-from harness._scoring.ranking import Ranking, alone, rank
 from harness._scoring.scores import judge_cost, score, tallies
 from harness._scoring.statistics import TIE
 from harness._scoring.types import (
@@ -50,29 +49,27 @@ def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> S
     # Gathering by case takes 1 kB for each, and one entry with one sample has nothing to compare.
     cases = by_case(run) if len(entries) > 1 or any(one.sample for one in run.results) else {}
     suites = tuple(sorted({suite for entry in entries.values() for suite in entry.suites}))
-    ran = {
-        pair: tuple(name for name, suite in entry.suites.items() if suite.total or suite.errors)
-        for pair, entry in entries.items()
-    }
-    groups = leaderboards.groups(ran)
-    rankings = [
-        rank({pair: _within(cases[pair], group.suites) for pair in group.pairs})
+    ranked = [
+        (board, ranking.rank({pair: _within(cases[pair], board.suites) for pair in board.pairs}))
         if cases
-        else alone(*entries.values())
-        for group in groups
+        else (board, ranking.alone(*entries.values()))
+        for board in ranking.boards({pair: entry.ran for pair, entry in entries.items()})
     ]
     boards: list[Leaderboard] = []
     placed: dict[Pair, Entry] = {}
-    for group, ranking in zip(groups, rankings, strict=True):
-        rows = {}
-        for pair, standing in ranking.standings.items():
+    for board, found in ranked:
+        rows = []
+        for pair, standing in found.standings.items():
             entry = replace(entries[pair], standing=standing)
             placed.setdefault(pair, entry)
-            if ran[pair] not in ((), group.suites):
-                own = [result for result in results[pair] if result.suite in group.suites]
+            if entry.ran not in ((), board.suites):
+                own = [result for result in results[pair] if result.suite in board.suites]
                 entry = replace(entry, **_figures(entry.suites, own, run))
-            rows[pair] = replace(entry, suites={}, metrics={}, confusion={})
-        boards.append(_leaderboard(leaderboards.title(group, suites, first=not boards), group, rows, ranking))
+            rows.append(replace(entry, suites={}, metrics={}, confusion={}))
+        cheapest, advice = _advice(board, found, ranked, entries, cases, suites)
+        title = ranking.title(board, suites, first=not boards)
+        warnings = tuple(ranking.warnings(found))
+        boards.append(Leaderboard(title, board.suites, tuple(rows), cheapest, advice, warnings))
     scores = tuple(placed.values())
     second_opinions = [
         result
@@ -91,9 +88,7 @@ def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> S
         scores=scores,
         leaderboards=tuple(boards),
         suites=suites,
-        same_cases=len(rankings) < 2 and all(ranking.overlap == 1 for ranking in rankings),
-        cheapest=boards[0].cheapest if boards else None,
-        advice=boards[0].advice if boards else "",
+        same_cases=len(ranked) < 2 and all(found.overlap == 1 for _, found in ranked),
         strategies=tuple(table for suite in suites if (table := _strategies(suite, scores))),
         unstable=tuple(_unstable(cases)),
         second_opinions=len(second_opinions),
@@ -111,7 +106,6 @@ def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> S
         settled=run.settled,
         stopped_by=run.stopped_by,
         possibly_billed_usd=run.possibly_billed_usd,
-        measures_keys={name: suite.measures_key or name for name, suite in measured.items()},
         credit_table=credit_table(cases),
     )
 
@@ -155,17 +149,27 @@ def _figures(suites: Mapping[str, SuiteScore], results: Sequence[Result], run: R
     return {field.name: getattr(whole, field.name) for field in fields(Score)}
 
 
-def _leaderboard(
-    title: str, group: leaderboards.Group, rows: Mapping[Pair, Entry], ranking: Ranking
-) -> Leaderboard:
-    return Leaderboard(
-        title=title,
-        suites=group.suites,
-        scores=tuple(rows.values()),
-        cheapest=rows[ranking.cheapest].label if ranking.cheapest else None,
-        advice=leaderboards.advice(rows, ranking),
-        warnings=tuple(leaderboards.warnings(ranking)),
-    )
+def _advice(
+    board: ranking.Board,
+    found: ranking.Ranking,
+    ranked: Sequence[tuple[ranking.Board, ranking.Ranking]],
+    entries: Mapping[Pair, Entry],
+    cases: Mapping[Pair, Cases],
+    suites: Sequence[str],
+) -> tuple[str | None, str]:
+    """The label of the cheapest entry, and the advice. Neither may contradict what other suites show."""
+    behind_elsewhere = {
+        pair
+        for other, wider in ranked
+        if {*board.suites} < {*other.suites}
+        for pair, standing in wider.standings.items()
+        if standing.verdict == "behind"
+    }
+    own = {pair: entries[pair] for pair in board.pairs}
+    if any(entry.ran not in ((), board.suites) for entry in own.values()):
+        found = ranking.rank({pair: cases[pair] for pair in own}, behind_elsewhere)
+    cheapest = own[found.cheapest].label if found.cheapest else None
+    return cheapest, ranking.advice(own, found, behind_elsewhere, suites)
 
 
 def _strategies(suite: str, entries: Sequence[Entry]) -> Strategies | None:
@@ -178,7 +182,7 @@ def _strategies(suite: str, entries: Sequence[Entry]) -> Strategies | None:
         ):
             scores.setdefault(entry.model, {})[entry.prompt] = value
     prompts = sorted(
-        {prompt for row in scores.values() for prompt in row}, key=lambda p: (p != "baseline", p)
+        {prompt for row in scores.values() for prompt in row}, key=lambda p: (p != DEFAULT_PROMPT, p)
     )
     if len(prompts) < 2:
         return None

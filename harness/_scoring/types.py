@@ -9,7 +9,7 @@ from harness._core.suite import Measures
 from harness._core.types import Json, Settled
 from harness._scoring.statistics import Paired
 
-FORMAT = 1
+FORMAT = 2
 LISTED = 500  # the longest list of criteria in summary.json; `counts` has the full lengths
 
 Unit = tuple[str, str, str]  # suite, language, case
@@ -125,6 +125,11 @@ class Entry(Score):
     confusion: Mapping[str, Confusion] = field(default_factory=dict)  # by SUITE/CRITERION
     missed_answers: RetrievalMisses | None = None
 
+    @property
+    def ran(self) -> tuple[str, ...]:
+        """Its suites, without those that it skipped whole."""
+        return tuple(name for name, suite in self.suites.items() if suite.total or suite.errors)
+
 
 @dataclass(frozen=True)
 class Leaderboard:
@@ -133,6 +138,7 @@ class Leaderboard:
     title: str
     suites: tuple[str, ...]
     scores: tuple[Entry, ...]  # best first, by comparisons on shared cases; each without its `suites`
+    # These two rest on all the cases that two entries share, in these suites or others.
     cheapest: str | None  # the label of the cheapest entry that cannot be told apart from the leader
     advice: str  # the same as a sentence; empty with fewer than two entries
     warnings: tuple[str, ...]
@@ -193,8 +199,6 @@ class Summary:
     leaderboards: tuple[Leaderboard, ...]
     suites: tuple[str, ...]
     same_cases: bool  # whether the entries' overall scores can be read against each other
-    cheapest: str | None  # these two are the first leaderboard's
-    advice: str
     strategies: tuple[Strategies, ...]
     unstable: tuple[Unstable, ...]
     second_opinions: int
@@ -208,7 +212,6 @@ class Summary:
     settled: Settled | None
     stopped_by: str
     possibly_billed_usd: float
-    measures_keys: Mapping[str, str]  # by suite: where summary.json has its own measures
     credit_table: Json  # for the report, and not in summary.json
 
     def to_json(self) -> Json:
@@ -216,10 +219,4 @@ class Summary:
         del values["credit_table"]
         counts = {name: len(values[name]) for name in ("unstable", "disagreements", "undiscriminating")}
         values |= {name: values[name][:LISTED] for name in counts}
-        data: Json = {"format": FORMAT, **plain(values), "counts": counts}
-        keys = data.pop("measures_keys")
-        for name, suite in (item for entry in data["scores"] for item in entry["suites"].items()):
-            suite |= dict.fromkeys(keys.values())
-            if suite["measures"]:
-                suite[keys[name]] = suite["measures"].pop("values")
-        return data
+        return {"format": FORMAT, **plain(values), "counts": counts}

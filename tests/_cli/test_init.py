@@ -40,11 +40,17 @@ def test_an_empty_folder_gets_a_few_files_and_replays_the_bundled_models(new):
     assert new.summary()["floor"]["mcq"] == 0.25
     assert not (new.path / "fixtures").exists()
     assert "merge=union" in (new.path / ".gitattributes").read_text()
-    assert (
-        len(result.outlines)
-        - result.outlines.index(next(one for one in result.outlines if "leaderboard" in one))
-        <= 24
+    assert len(result.outlines) <= 26
+    result.stdout.re_match_lines(
+        [
+            r"model +business .* tool_use +vision$",
+            r"smolvlm-256m( +-)+ +\d+%$",
+            "Paid by",
+            "Run PASSED",
+            "Report",
+        ]
     )
+    assert new.run("--estimate").ret == 0  # as the workflow runs it
 
 
 def test_the_bundled_models_do_not_stand_in_for_an_edited_example(new):

@@ -60,14 +60,14 @@ def test_shows_a_stopped_search_with_unknown_tokens(show):
     assert page.evaluate(SERIES, "accuracy")["Scored"] == [[-1, 1]]
 
 
-def test_a_start_below_the_floor_is_not_the_best_and_arabic_runs_right_to_left(show):
+def test_a_start_below_the_minimum_is_not_the_best_and_arabic_runs_right_to_left(show):
     arabic = "أجب بإيجاز!"
     page = show(
         searched(
             ScriptedBench(model({"": (0.5, 100), arabic: (0, 900_000)}), [arabic]), min_score=0.9, waves=1
         )
     )
-    assert page.locator("tr", has_text="(empty prompt)").inner_text().endswith("below floor")
+    assert page.locator("tr", has_text="(empty prompt)").inner_text().endswith("below minimum")
     assert "best" not in page.inner_text("main").lower()
     assert not {"Best so far", "Winner"} & {
         *page.evaluate(SERIES, "accuracy"),

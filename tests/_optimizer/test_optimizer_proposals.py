@@ -6,7 +6,7 @@ import pytest
 
 from harness._core.types import Case, Completion, Message, Result
 from harness._optimizer.leaks import Leaks
-from harness._optimizer.proposals import flaw, read_proposals
+from harness._optimizer.proposer import flaw, read_proposals
 
 STEPS = "Follow these steps:\n1. Read.\n2. Answer."
 BOTH = ["Be brief.", "Be kind."]

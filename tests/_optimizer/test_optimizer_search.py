@@ -67,7 +67,7 @@ def test_terse_guessers_do_not_win_or_push_out_a_good_prompt(objective, racing):
     assert judge(search).kind == "real gain"
 
 
-def test_min_score_replaces_the_default_floor():
+def test_min_score_replaces_the_default_minimum():
     table = {"": (1, 400), "Style 3": (0.6, 10)}
     bench = ScriptedBench(model(table, otherwise=(0.1, 1)), cases=100)
     assert searched(bench, "efficiency", min_score=0.4).best.prompt == "Style 3"
@@ -75,7 +75,7 @@ def test_min_score_replaces_the_default_floor():
     assert "no prompt, the starting one included, reached --min-score 99" in verdict.lines[0]
 
 
-def test_a_winner_that_breaks_the_floor_on_held_out_cases_is_no_gain():
+def test_a_winner_that_breaks_the_minimum_on_held_out_cases_is_no_gain():
     held = {int(case[1:]) for _, _, case in split([("mcq", "en", f"q{n}") for n in range(60)], 0)[1]}
 
     def answer(prompt, number):
@@ -83,7 +83,7 @@ def test_a_winner_that_breaks_the_floor_on_held_out_cases_is_no_gain():
 
     verdict = judge(searched(ScriptedBench(answer), "efficiency", waves=1))
     assert verdict.kind == "no real gain"
-    assert "below the floor" in verdict.lines[0]
+    assert "below the minimum" in verdict.lines[0]
 
 
 def test_an_unusable_proposer_is_asked_three_times_and_no_more():

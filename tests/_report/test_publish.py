@@ -54,7 +54,7 @@ def test_a_named_run_is_added_to(tmp_path):
     summary = json.loads((tmp_path / "summary.json").read_text())
     totals = {entry["model"]: (entry["met"], entry["total"]) for entry in summary["scores"]}
     assert totals == {"m": (1, 2), "b": (1, 1), "c": (1, 1)}
-    assert (summary["format"], summary["run"], summary["spent_usd"]) == (1, "run", 0.25)
+    assert (summary["format"], summary["run"], summary["spent_usd"]) == (2, "run", 0.25)
 
 
 def test_only_finishing_a_stopped_run_completes_it(tmp_path):

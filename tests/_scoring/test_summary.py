@@ -91,13 +91,13 @@ def test_rates_subjects_and_sections():
 def measures(name, made):
     """A suite's own measures, as summary.json has them."""
     (entry,) = summarize(run([replace(one, suite=name) for one in made])).to_json()["scores"]
-    found = entry["suites"][name]["ifeval" if name == "instruction_following" else name]
+    found = entry["suites"][name]["measures"]["values"]
     return json.loads(json.dumps(found), object_hook=lambda values: SimpleNamespace(**values))
 
 
 def test_a_users_suite_gets_no_measures_from_the_names_that_it_records():
     (entry,) = summarize(run([result(suite="tickets", extra={"length": 9, "depth": 1})])).to_json()["scores"]
-    assert entry["suites"]["tickets"]["long_context"] is None
+    assert entry["suites"]["tickets"]["measures"] is None
 
 
 def test_ifeval_accuracies():
@@ -158,23 +158,45 @@ def test_the_cheapest_model_that_is_as_good():
     summary = summarize(run(*groups, cost={"best": 0.01, "near": 0.002, "dear": 0.02, "poor": 0.0001}))
     assert standings(summary) == [("best", "leader"), ("near", "tied"), ("dear", "tied"), ("poor", "behind")]
     assert [entry.model for entry in summary.scores if entry.standing.on_frontier] == ["best", "near", "poor"]
-    assert summary.cheapest == "near"
-    assert "20% of its cost" in summary.advice
+    assert summary.leaderboards[0].cheapest == "near"
+    assert "20% of its cost" in summary.leaderboards[0].advice
     assert len(summary.undiscriminating) == 15 + 2
     assert summary.same_cases
     assert not summary.warnings
 
 
+@pytest.mark.parametrize(
+    ("no_tools_right", "advice"),
+    [
+        (37, "plain is the cheapest that cannot be told apart from the leader, big, at 50% of its cost."),
+        (40, "cheap costs less, but is clearly behind where more suites were run."),
+    ],
+)
+def test_advice_rests_on_all_shared_cases_and_names_its_scope(no_tools_right, advice):
+    def scored(model, right, suite="text"):
+        return results("1 " * right + "0 " * (40 - right), model=model, suite=suite)
+
+    groups = [scored("big", 39), scored("cheap", 38), scored("plain", no_tools_right)]
+    groups += [scored("big", 40, "tools"), scored("cheap", 0, "tools")]
+    first = summarize(run(*groups, cost={"big": 1, "cheap": 0.1, "plain": 0.5})).leaderboards[0]
+    assert (first.suites, first.cheapest) == (("text",), "plain")
+    assert advice in first.advice
+    assert first.advice.endswith("This rests on text alone.")
+
+
 def test_an_unknown_cost_is_not_the_cheapest():
     summary = summarize(run(results("1 1", model="a"), results("1 0", model="b"), cost={"a": 1, "b": None}))
-    assert summary.cheapest is None
-    assert "unknown" in summary.advice
+    assert summary.leaderboards[0].cheapest is None
+    assert "unknown" in summary.leaderboards[0].advice
     assert not summary.scores[1].standing.on_frontier
 
 
 def test_with_no_credit_nothing_leads():
     summary = summarize(run(results("0 0", model="a"), results("0 0", model="b"), cost={"a": 1, "b": 0.1}))
-    assert (summary.cheapest, summary.advice) == (None, "All 2 scored 0%, so none leads.")
+    assert (summary.leaderboards[0].cheapest, summary.leaderboards[0].advice) == (
+        None,
+        "All 2 scored 0%, so none leads.",
+    )
     assert {entry.standing.verdict for entry in summary.scores} == {"tied"}
 
 
@@ -183,7 +205,7 @@ def test_an_easier_set_of_cases_does_not_win():
     summary = summarize(run(strong, results("1 " * 8 + "0 0", model="weak"), cost={"strong": 1, "weak": 0.1}))
     assert [entry.model for entry in summary.scores] == ["strong", "weak"]
     assert summary.scores[1].standing.difference.mean == pytest.approx(-0.2)
-    assert summary.cheapest == "strong"  # the other answered a quarter of its cases
+    assert summary.leaderboards[0].cheapest == "strong"  # the other answered a quarter of its cases
     assert "different cases" in summary.warnings[0]
 
 

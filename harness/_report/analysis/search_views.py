@@ -2,7 +2,7 @@
 
 from harness._core.text import dollars, one_line, plural
 from harness._core.types import Run
-from harness._optimizer.record import HELD_OUT, Saved, SavedCandidate, SavedWave
+from harness._optimizer.record import HELD_OUT, SavedCandidate, SavedSearch, SavedWave
 from harness._report.analysis.views import WHOLE, View, by_subject, count
 from harness._report.tables import Table
 from harness._scoring.cases import by_case, compare
@@ -11,7 +11,7 @@ from harness._scoring.wording import percent, points
 _FIGURES = ("cases", "accuracy", "tokens/case", "efficiency", "cost")
 
 
-def overview(saved: Saved, full: bool) -> View:
+def overview(saved: SavedSearch, full: bool) -> View:
     yield (
         f"Optimizer run for {saved.model}, started {saved.run.started}, paid {dollars(saved.run.spent_usd)}. "
         f"Objective: {saved.objective}. Proposer: {saved.proposer}. "
@@ -47,7 +47,7 @@ def wave(shown: SavedWave, full: bool) -> View:
         yield f"Best so far: {shown.best}"
 
 
-def comparison(saved: Saved, run: Run) -> View:
+def comparison(saved: SavedSearch, run: Run) -> View:
     """`run` may be narrowed to a subject."""
     cases = {prompt: scores for (_, prompt), scores in by_case(run).items()}
     rows = []

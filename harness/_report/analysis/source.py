@@ -8,7 +8,7 @@ from harness._core.errors import UsageError
 from harness._core.text import one_line
 from harness._core.types import Run
 from harness._optimizer import record
-from harness._optimizer.record import Saved, SavedWave
+from harness._optimizer.record import SavedSearch, SavedWave
 from harness._scoring.runs import RUN_FILE, list_runs, load_run, read_run, run_folder
 
 _LISTED = 1500  # characters of valid names in a message
@@ -17,7 +17,7 @@ _LISTED = 1500  # characters of valid names in a message
 @dataclass(frozen=True)
 class Source:
     run: Run
-    search: Saved | None = None  # set for an optimizer run
+    search: SavedSearch | None = None  # set for an optimizer run
 
 
 def load_source(path: Path) -> Source:

@@ -6,11 +6,12 @@ from operator import attrgetter
 
 from harness._core.text import dollars, one_line, plural
 from harness._core.types import Result, Run
+from harness._report.analysis.comparison import Side, differences
 from harness._report.analysis.worst import missed_most
 from harness._report.tables import Table, leaderboards, remarks, run_warnings, tables
-from harness._scoring.cases import by_case, compare, label, ordered
+from harness._scoring.cases import by_case, label, ordered
 from harness._scoring.scores import score, tallies
-from harness._scoring.statistics import ALPHA, holm
+from harness._scoring.statistics import ALPHA
 from harness._scoring.summary import summarize
 from harness._scoring.wording import case_name, p_value, percent, points, score_of
 
@@ -61,30 +62,21 @@ def comparison(run: Run) -> View:
     if len(entries) < 2:
         yield "Nothing to compare: this run has one model and one prompt. `harness compare` takes two runs."
         return
-    pairs = [
-        (first, second, found)
-        for first, second in combinations(entries, 2)
-        if len(entries) <= _MOST_PAIRED or first is entries[0]
-        if (found := compare(cases[second.model, second.prompt], cases[first.model, first.prompt]))
-    ]
+    sides = [Side(one.label, (one.model, one.prompt), cases[one.model, one.prompt]) for one in entries]
+    pairs = [(a, b) for b, a in combinations(sides, 2) if len(sides) <= _MOST_PAIRED or b is sides[0]]
     rows = [
         [
-            f"{first.label} - {second.label}",
-            f"{found.test.cases:,}",
-            *(percent(found.after), percent(found.before), points(found.test), p_value(p)),
-            "real" if p <= ALPHA else "could be chance",
+            f"{one.b.label} - {one.a.label}",
+            f"{one.found.test.cases:,}",
+            *(percent(one.found.after), percent(one.found.before), points(one.found.test), p_value(one.p)),
+            "too many errors" if one.has_too_many_errors else "real" if one.p <= ALPHA else "could be chance",
         ]
-        for (first, second, found), p in zip(pairs, holm([pair[2].test.p for pair in pairs]), strict=True)
+        for one in differences(pairs)
     ]
     header = ["pair", "cases", "first", "second", "points (95% CI)", "corrected", "difference"]
     yield Table("Paired on shared cases", header, rows) if rows else "No two of these share a scored case."
     yield from by_subject(
-        {
-            entry.label: [
-                result for case in cases[entry.model, entry.prompt].values() for result in case.results
-            ]
-            for entry in entries
-        }
+        {side.label: [one for case in side.cases.values() for one in case.results] for side in sides}
     )
 
 

@@ -6,14 +6,14 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from harness._core.text import clip, dollars, plural
-from harness._optimizer.record import Saved
+from harness._optimizer.record import SavedSearch
 from harness._report.page.assets import CHART_LIBRARY, asset
 from harness._scoring.wording import dollar_column, percent
 
 _FOLDER = Path(__file__).parent
 
 
-def render(saved: Saved) -> str:
+def render(saved: SavedSearch) -> str:
     templates = Environment(loader=FileSystemLoader(_FOLDER), autoescape=True, undefined=StrictUndefined)
     templates.filters |= {"percent": percent, "dollars": dollars, "plural": plural, "clip": clip}
     points = [

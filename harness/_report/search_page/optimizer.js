@@ -16,7 +16,7 @@ function axis(key) {
 function dots(x, key) {
   const kinds = [
     ["Scored", ["scored"], "accent", true],
-    ["Below the floor", ["below floor"], "bad", true],
+    ["Below the minimum", ["below minimum"], "bad", true],
     ["Left early", ["left early", "too long", "unfinished"], "neutral", false],
   ];
   return kinds.map(([label, statuses, name, filled]) => ({

@@ -1,4 +1,4 @@
-// The leaderboards of a selection, as leaderboards.py and ranking.py make them of a run. A test holds the two equal.
+// The leaderboards of a selection, as ranking.py makes them of a run. A test holds the two equal.
 
 const tooManyErrors = ({ errors, total }) => errors * 10 > total + errors;
 const isRanked = (row) => row.total > 0 && !tooManyErrors(row);
@@ -26,14 +26,24 @@ function leaderboardsOf(run, entries, suite) {
     }))
     .sort((a, b) => a.column - b.column);
   const everySuite = run.suites.filter((name) => all.some((entry) => suitesOf(entry).includes(name)));
-  return groupsOf(all).map(({ suites, members }, index) => {
+  const boards = groupsOf(all).map(({ suites, members }, index) => {
     const rows = members.map((entry) => {
       if (!entry.ran.length || sameList(entry.ran, suites)) return { ...entry };
       const pooled = entry.pooled.find(([names]) => sameList(names, suites));
       return { ...entry, ...(pooled?.[1] ?? entry.suites[suites[0]]) };
     });
     const board = { suites, title: boardTitle(suites, rows, everySuite, index), ...rank(run, rows, suites) };
-    return { ...board, advice: adviceOf(board), warnings: warningsOf(board) };
+    return { ...board, members, warnings: warningsOf(board) };
+  });
+  // Advice rests on all the cases that two entries share, and passes over one that is behind on more suites.
+  return boards.map(({ members, ...board }) => {
+    const passedOver = boards
+      .filter(({ suites }) => suites.length > board.suites.length)
+      .filter(({ suites }) => board.suites.every((name) => suites.includes(name)))
+      .flatMap(({ rows }) => rows.filter((row) => row.standing.verdict === "behind").map((row) => row.column));
+    const whole = rank(run, members.map((entry) => ({ ...entry })), everySuite, passedOver);
+    const cheapest = board.rows.find((row) => row.column === whole.cheapest?.column) ?? null;
+    return { ...board, cheapest, advice: adviceOf(whole, passedOver, everySuite) };
   });
 }
 
@@ -136,7 +146,7 @@ function compareRows(blocks, leader, row, anytime) {
 }
 
 /** Gives each row its `standing`. */
-function rank(run, all, suites) {
+function rank(run, all, suites, passedOver = []) {
   const unranked = all.filter((row) => row.total && !isRanked(row));
   const rest = [...unranked, ...all.filter((row) => !row.total)];
   for (const row of all) row.standing = { verdict: unranked.includes(row) ? "unranked" : "unknown" };
@@ -166,7 +176,7 @@ function rank(run, all, suites) {
   const priced = !Number.isNaN(shared(leader, leader).cost) && close.every(({ standing }) => standing.priced);
   const ratio = (row) => (row === leader ? 1 : rounded(row.standing.cost_ratio, 9));
   const cheapest = close
-    .filter((row) => row.standing.cost_ratio != null)
+    .filter((row) => row.standing.cost_ratio != null && !passedOver.includes(row.column))
     .filter((row) => 2 * shared(row, leader).criteria >= shared(leader, leader).criteria)
     .reduce((best, row) => (ratio(row) < ratio(best) ? row : best), leader);
   const common = sum(blocks.map((block) => block.cases * block.scoredBy(...scored).length));
@@ -193,13 +203,21 @@ function strength(row, rows, shared) {
   ];
 }
 
-function adviceOf({ rows, cheapest }) {
+function adviceOf({ rows, cheapest }, passedOver, everySuite) {
   const ranked = rows.filter(isRanked);
   const compared = ranked.filter((row) => row.standing.difference);
   if (ranked.length > 1 && !ranked.some((row) => row.score))
     return `All ${ranked.length} scored 0%, so none leads.`;
   if (!compared.length) return "";
   const [leader] = ranked;
+  const scope = (named) => {
+    const suites = leader.ran.filter((name) => named.every((row) => row.ran.includes(name)));
+    const others = everySuite.filter((name) => !suites.includes(name));
+    if (!others.length) return "";
+    return suites.length <= Math.max(3, others.length)
+      ? ` This rests on ${suites.join(", ")} alone.`
+      : ` This leaves out ${others.join(", ")}.`;
+  };
   if (cheapest && cheapest !== leader) {
     const { difference: test, cost_ratio: ratio } = cheapest.standing;
     const share = Math.max(ratio * 100, 0.001);
@@ -208,21 +226,25 @@ function adviceOf({ rows, cheapest }) {
       : "at no cost";
     return (
       `${cheapest.label} is the cheapest that cannot be told apart from the leader, ${leader.label}, ${price}. ` +
-      `On ${plural(test.cases, "shared case")} it could still be up to ${fixed(Math.max(0, -test.low) * 100, 0)} points worse.`
+      `On ${plural(test.cases, "shared case")} it could still be up to ${fixed(Math.max(0, -test.low) * 100, 0)} points worse.` +
+      scope([cheapest])
     );
   }
   const close = compared.filter((row) => row.standing.verdict !== "behind");
   if (!close.length) {
     const rest = compared.length === rows.length - 1 ? "all the others" : "all that it was compared with";
-    return `${leader.label} leads, and is clearly better than ${rest}.`;
+    return `${leader.label} leads, and is clearly better than ${rest}.${scope(compared)}`;
   }
   const level = close.some((row) => Math.abs(row.standing.difference.mean) < TIE);
   const others = close.length === 1 ? close[0].label : `${close.length} others`;
   const opening = `${leader.label} ${level ? "shares the top score, and" : "leads, but"} ${others} cannot be told apart from it.`;
-  if (!cheapest) return `${opening} Some costs are unknown, so the cheapest cannot be named.`;
-  if (close.some((row) => (row.standing.cost_ratio ?? 1) < 1 - TIE))
-    return `${opening} The cheaper ones answered too few of its cases to be recommended.`;
-  return leader.cost_usd ? `${opening} None costs less.` : opening;
+  const cheaper = close.filter((row) => (row.standing.cost_ratio ?? 1) < 1 - TIE);
+  const behind = cheaper.find((row) => passedOver.includes(row.column));
+  let onCost = leader.cost_usd ? " None costs less." : "";
+  if (!cheapest) onCost = " Some costs are unknown, so the cheapest cannot be named.";
+  else if (behind) onCost = ` ${behind.label} costs less, but is clearly behind where more suites were run.`;
+  else if (cheaper.length) onCost = " The cheaper ones answered too few of its cases to be recommended.";
+  return opening + onCost + scope(close);
 }
 
 function warningsOf({ rows, overlap }) {
