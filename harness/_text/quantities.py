@@ -92,8 +92,10 @@ _AMOUNT = (
 )
 _CURRENCY = r"(?:[$€£¥₩₹]|\b(?:USD|EUR|GBP|CHF|JPY|INR|CAD|AUD)) ?$"
 _UNIT = (
-    r"\+?[ -]?(?:(?:business|working|calendar|full|more|extra|US|degrees?(?= [CcFf])) |° "
-    r"|[A-Za-z]{3,}(?<![sd]) (?=(?:day|hour|week|month|dollar|pound)s\b))?"  # "25 vacation days"
+    r"\+?[ -]?(?:(?:full|more|extra|US|degrees?(?= [CcFf])|°) "
+    # One word may stand before the unit, as in "25 vacation days", but not in "3 items each day".
+    r"|(?!(?:per|each|every|th\w+|last|next|any|one|and|for) )[A-Za-z]{3,}(?<![^s]s|ed) "
+    r"(?=(?:day|hour|week|month|dollar|pound)s?\b))?"
     r"(?P<square>square |sq\.? ?)?"
     r"(?P<name>km/h|per cent|miles per hour|[%$€£¥₩₹¢]|°?[^\W\d_]++)(?P<squared>\^?2\b)?"
 )
