@@ -1,4 +1,4 @@
-"""examples/support_bot, replayed from its recordings of a real local model."""
+"""The examples, replayed from their recordings of a real local model."""
 
 import shutil
 
@@ -21,3 +21,11 @@ def test_it_replays_and_broken_retrieval_fails_the_run(project):
     result = project.run("--replay")
     assert result.ret == 1
     result.stdout.fnmatch_lines(["*no recording*differs in the user message*"])
+
+
+def test_the_classifier_replays_and_a_limit_catches_its_lost_class(project):
+    shutil.copytree(
+        ROOT / "examples/triage", project.path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("reports")
+    )
+    assert project.run("--replay").ret == 0
+    assert project.run("--replay", "--min-metric=triage/topic/recall/fraud=50").ret == 1

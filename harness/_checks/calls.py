@@ -51,7 +51,7 @@ def made_calls(
         if not _assign(place, fitting, owners, set()):
             spare = [call for at, call in enumerate(made) if at not in owners and call.name == one.name]
             if spare or not any(call.name == one.name for call in made):
-                return Check(False, was_called(spare or made, *one).evidence)
+                return Check(False, was_called(spare or made, one.name, one.arguments, loose).evidence)
             return Check(False, f"{_all(made)}; no call is left for {shown_call(*one)}")
     if only and (others := [call for at, call in enumerate(made) if at not in owners]):
         return Check(False, f"{_all(others)}, which is not listed")

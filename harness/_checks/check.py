@@ -125,6 +125,7 @@ def _register(
     keys = {key: Key(kind or ("texts" if spreads else _kind(value)), summary)}
     helps = {one.name: f"An option of `{key}`" for one in others} if options is None else options
     for one in (one for one in others if one.name in helps):
+        # An option of the value's own type, such as a number's tolerance, is read as the value is.
         keys[one.name] = Key(
             kind if kind and one.annotation == value.annotation else _kind(one), helps[one.name]
         )

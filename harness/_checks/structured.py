@@ -129,7 +129,7 @@ def has_values(text: str, expected: Any) -> Check:
     return Check(found is None, found or f"the JSON has {_shown(expected, 160)}", measured=right or None)
 
 
-def was_called(calls: Sequence[Call], name: str, arguments: Mapping[str, Any]) -> Check:
+def was_called(calls: Sequence[Call], name: str, arguments: Mapping[str, Any], loose: bool = False) -> Check:
     named = [call for call in calls if call.name == name]
     if not named:
         others = one_line(", ".join(dict.fromkeys(call.name for call in calls)), 120)
@@ -140,7 +140,7 @@ def was_called(calls: Sequence[Call], name: str, arguments: Mapping[str, Any]) -
         return wrong, bool(call.problem)
 
     nearest = min(named, key=distance)
-    problem = nearest.problem or difference(arguments, nearest.arguments)
+    problem = nearest.problem or difference(arguments, nearest.arguments, loose=loose)
     evidence = f"called {shown_call(name, nearest.arguments)}"
     if not problem:
         return Check(True, evidence)
