@@ -19,7 +19,7 @@ from harness._optimizer import progress, record
 from harness._optimizer.bench import PaidBench
 from harness._optimizer.forecast import forecast
 from harness._optimizer.goal import OBJECTIVES, Goal
-from harness._optimizer.search import INTERRUPTED, Search, SearchPlan
+from harness._optimizer.search import Search, SearchPlan
 from harness._optimizer.verdict import SearchVerdict, judge
 
 _OWN = (
@@ -133,7 +133,7 @@ def _search(args: argparse.Namespace, plan: SearchPlan, folder: Path, again: str
             _say(f"Run it with: pytest {one_line(again, 2000)} --prompt={prompt}")
     if search.stopped:
         _say(_how_to_go_on(args, search))
-    return 2 if search.stopped == INTERRUPTED else int(verdict.kind in ("stopped", "no candidates"))
+    return 2 if search.interrupted else int(verdict.kind in ("stopped", "no candidates"))
 
 
 def _write(
@@ -155,11 +155,11 @@ def _write(
 
 def _how_to_go_on(args: argparse.Namespace, search: Search) -> str:
     kept = "Every reply so far is recorded, and none is paid for twice."
-    if args.replay and search.stopped != INTERRUPTED:
+    if args.replay and not search.interrupted:
         return "To record what is missing, run the same `harness optimize` command without --replay."
     if search.over_budget:
         return f"{kept} To go on, run the same command again, or raise --max-cost."
-    when = "" if search.stopped == INTERRUPTED else " once that is mended"
+    when = "" if search.interrupted else " once that is mended"
     return f"{kept} To go on, run the same command again{when}."
 
 

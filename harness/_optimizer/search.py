@@ -14,7 +14,6 @@ from harness._optimizer.race import most_informative_first, race
 from harness._scoring.types import Unit
 
 FEWEST_TO_SPLIT = 20  # a paired test needs six changed cases, which a smaller half would seldom give
-INTERRUPTED = "interrupted"
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ class Search:
         self.best = self.start
         self.held_out: list[Candidate] = []  # the start, then the winner where that is another prompt
         self.stopped: str | None = None
-        self.over_budget = False
+        self.over_budget = self.interrupted = False
 
     def run(self, on_wave: Callable[[Wave], None] = lambda wave: None) -> None:
         try:
@@ -86,7 +85,7 @@ class Search:
             self.stopped = f"no reply from the proposer: {error}"
             self.over_budget = error.cause == "budget"
         except KeyboardInterrupt:
-            self.stopped = INTERRUPTED
+            self.stopped, self.interrupted = "interrupted", True
 
     def _score_start(self) -> None:
         self._evaluate([self.start], self.units)

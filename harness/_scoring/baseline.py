@@ -73,12 +73,13 @@ class Baseline(dict[str, dict[Unit, CaseScore]]):
 
         `flags` is None for a run with the baseline's own. `unloaded` are the suite packages that it lacks.
         """
-        if not (updates := [one for one in self.made_with if suite in one["suites"]]):
+        updates = [one for one in self.made_with if suite in one["suites"]]
+        if not updates or any(one["packages"] is None for one in updates):
             # It does not say what it was made with, so a suite with flags may have had any data.
             own = [one for one in find_suites().values() if suite in one.markers]
             return any(one.suite.flags or one.suite.name in unloaded for one in own)
         return any(
-            any(name in unloaded for name in one["packages"] or ())
+            any(name in unloaded for name in one["packages"])
             or (flags is not None and _sources(one["flags"]) != _sources(flags))
             for one in updates
         )

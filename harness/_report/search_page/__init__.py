@@ -1,5 +1,6 @@
 """optimizer.html: the verdict, score by wave and accuracy against tokens, in one file that works offline."""
 
+from datetime import datetime
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -32,6 +33,7 @@ def render(saved: SavedSearch) -> str:
     ]
     return templates.get_template("optimizer.jinja2").render(
         saved=saved,
+        started=f"{datetime.fromisoformat(saved.run.started):%d %b %Y, %H:%M} UTC",
         cost=dollar_column(trial.cost_usd for trial in (*saved.trials.values(), *saved.held_out)),
         data={"points": points, "best": [wave.best for wave in saved.waves], "winner": saved.winner},
         styles=Markup(asset("styles/base.css")),
