@@ -127,7 +127,7 @@ class RunVerdict:
 
     def lines(self) -> list[str]:
         """For a terminal, with the verdict last. Without --gate, the causes say all that is needed."""
-        causes = [f"Cause {number}: {one}" for number, one in enumerate(self.causes[1:], 2)]
+        causes = [f"Another cause: {one}" for one in self.causes[1:]]
         return [*(self.comparison_lines() if self.gated else ()), *causes, self.headline]
 
     def to_json(self) -> Json:
