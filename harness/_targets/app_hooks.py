@@ -16,7 +16,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
-from functools import partial
+from functools import partial, wraps
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -200,6 +200,7 @@ def _patch(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
     def apply(hook: Callable[..., Any]) -> None:
         real = getattr(owner, name)
 
+        @wraps(real)
         def hooked(*arguments: Any, **options: Any) -> Any:
             return hook(real, *arguments, **options)
 
@@ -228,14 +229,13 @@ def _check_host(host: Any) -> None:
 
 
 def _hook_socket(module: Any) -> None:
-    @_patch(module, "getaddrinfo")
     def look_up(real: Any, host: Any, *arguments: Any, **options: Any) -> Any:
         if host == socket.gethostname():  # libraries look up their own machine to name it in logs
             return real(host, *arguments, **options)
         _check_host(host)
         found = real(host, *arguments, **options)
-        for *_, place in found:
-            _names_of.setdefault(place[0], set()).add(_text(host).lower())
+        for place in [found] if isinstance(found, str) else [one[-1][0] for one in found]:
+            _names_of.setdefault(place, set()).add(_text(host).lower())
         return found
 
     def reach(real: Any, self: Any, *arguments: Any) -> Any:
@@ -247,6 +247,8 @@ def _hook_socket(module: Any) -> None:
                 raise
         return real(self, *arguments)
 
+    for name in ("getaddrinfo", "gethostbyname"):
+        _patch(module, name)(look_up)
     for name in ("connect", "connect_ex", "sendto"):
         _patch(_Socket.__base__, name)(reach)
 
@@ -371,6 +373,8 @@ def _hook_aiohttp(aiohttp: Any) -> None:
             finally:
                 _aiohttp_host.reset(token)
 
+        served = as_http(found)
+
         def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> Any:
             server.close()
             return answer(reader, writer)
@@ -378,7 +382,7 @@ def _hook_aiohttp(aiohttp: Any) -> None:
         async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
             with closing(writer):
                 await reader.readuntil(b"\r\n\r\n")
-                writer.write(as_http(found))
+                writer.write(served)
                 await reader.read()
 
         server = await asyncio.start_server(serve, "127.0.0.1", 0)

@@ -29,7 +29,7 @@ def test_its_calls_are_recorded_priced_to_their_case_and_capped(bot, project, se
         @ask(Scenario("three", "three", system="Be kind."))
         def test_cost(reply):
             assert round(reply.cost_usd * 1000) == 2
-            assert reply.data == {"given": {"input": "three", "history": [], "case": {}, "system": "Be kind."}}
+            assert reply.data == {"given": {"input": "three", "history": [], "case": {"id": "three"}, "system": "Be kind."}}
         """,
     )
     project.write(
