@@ -153,7 +153,7 @@ class AppCalls:
         self._lines: dict[str, Line] = {}
         self._server: asyncio.Task[asyncio.Server] | None = None
         self._writers: set[asyncio.StreamWriter] = set()
-        self._compared = 0
+        self._compared: set[Conversation] = set()
         self._keys = AppKeys(target, settings, cache.recordings)
         self._recorded_at = cache.recordings.addresses()
         listed = (model.provider.base_url for model in catalogue.models.values())
@@ -358,8 +358,10 @@ class AppCalls:
 
     async def _pay_for(self, conversation: Conversation, request: Request, call: AppCall) -> Completion:
         recordings, is_paid = self.cache.recordings, self.live and not is_batch_of_embeddings(request)
-        self._compared += is_paid  # one note is enough
-        if is_paid and self._compared <= 8 and recordings.differs_only_in_digits(request, conversation.case):
+        # A few cases are enough, and a case's later calls may be like those that it has just recorded.
+        if compares := is_paid and len(self._compared) < 8 and conversation not in self._compared:
+            self._compared.add(conversation)
+        if compares and recordings.differs_only_in_digits(request, conversation.case):
             difference = recordings.difference(request, conversation.case)
             self.notes["volatile"] = one_line(
                 f"{self.target} is paid for again, since its request differs in {difference}; {_VOLATILE}",

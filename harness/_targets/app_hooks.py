@@ -19,6 +19,7 @@ from contextvars import ContextVar
 from functools import partial, wraps
 from http import HTTPStatus
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 ADDRESS_VARIABLE = "HARNESS_BROKER"
@@ -186,8 +187,17 @@ def _text(value: Any) -> str:
     return value.decode("latin-1") if isinstance(value, bytes) else str(value)
 
 
+def _url(scheme: str, host: str, port: int | None, target: str) -> str:
+    if "://" in target.partition("?")[0][:8]:  # as it is sent to a proxy
+        return target
+    host = f"[{host}]" if ":" in host and "[" not in host else host
+    return (
+        f"{scheme}://{host}{'' if port in (None, 443 if scheme == 'https' else 80) else f':{port}'}{target}"
+    )
+
+
 def _bytes(body: Any) -> bytes:
-    """A body as urllib and urllib3 take it."""
+    """A body as http.client and urllib3 take it."""
     body = body.read() if hasattr(body, "read") else body or b""
     if isinstance(body, (bytes, bytearray, memoryview)):
         return bytes(body)
@@ -284,8 +294,7 @@ def _hook_httpcore(httpcore: Any) -> None:
 
         def _offer(self, request: Any) -> _Offer:
             url = request.url
-            host = f"[{_text(url.host)}]" if b":" in url.host else _text(url.host)
-            whole = f"{_text(url.scheme)}://{host}{f':{url.port}' if url.port else ''}{_text(url.target)}"
+            whole = _url(_text(url.scheme), _text(url.host), url.port, _text(url.target))
             try:
                 return _Offer(request.method, whole, request.headers, self._unix)
             except ConnectionError as error:
@@ -322,9 +331,7 @@ def _hook_urllib3(urllib3: Any) -> None:
         *more: Any,
         **options: Any,
     ) -> Any:
-        host = f"[{pool.host}]" if ":" in pool.host else pool.host
-        port = "" if pool.port in (None, pool.ConnectionCls.default_port) else f":{pool.port}"
-        whole = f"{pool.scheme}://{host}{port}{url}" if url.startswith("/") else url
+        whole = _url(pool.scheme, pool.host, pool.port, url)
         offer = _Offer(method, whole, (pool.headers if headers is None else headers).items())
         if offer.wanted and (found := offer.send(body := _bytes(body))):
             reading = {name: options.get(name, True) for name in ("preload_content", "decode_content")}
@@ -334,26 +341,33 @@ def _hook_urllib3(urllib3: Any) -> None:
         return real(pool, method, url, body or None if offer.wanted else body, headers, *more, **options)
 
 
-def _hook_urllib(urllib: Any) -> None:
-    @_patch(urllib.AbstractHTTPHandler, "do_open")
-    def do_open(real: Any, self: Any, kind: Any, request: Any, **options: Any) -> Any:
-        try:
-            offer = _Offer(request.get_method(), request.full_url, request.header_items())
-        except ConnectionError as error:
-            raise urllib.URLError(error) from None
+def _hook_http_client(client: Any) -> None:
+    """Under urllib and httplib2."""
+
+    @_patch(client.HTTPConnection, "request")
+    def request(
+        real: Any, self: Any, method: str, url: str, body: Any = None, headers: Any = None, **options: Any
+    ) -> None:
+        host, port = (self._tunnel_host, self._tunnel_port) if self._tunnel_host else (self.host, self.port)
+        offer = _Offer(
+            method,
+            _url("https" if self.default_port == 443 else "http", host, port, url),
+            (headers or {}).items(),
+        )
         if offer.wanted:
-            request._data = request.data and _bytes(request.data)  # setting `data` would drop the length
-        if not offer.wanted or not (found := offer.send(request.data or b"")):
-            return real(self, kind, request, **options)
-
-        class Received:
-            def makefile(self, mode: str) -> io.BufferedReader:
-                return io.BufferedReader(io.BytesIO(as_http(found)))
-
-        response = urllib.http.client.HTTPResponse(Received(), method=request.get_method())
+            body = _bytes(body.encode("latin-1") if isinstance(body, str) else body) or None
+        if not offer.wanted or not (found := offer.send(body or b"")):
+            return real(self, method, url, body, headers or {}, **options)  # type: ignore[no-any-return]
+        received = SimpleNamespace(makefile=lambda mode: io.BufferedReader(io.BytesIO(as_http(found))))
+        response = client.HTTPResponse(received, method=method)
         response.begin()
-        response.url, response.msg = request.full_url, response.reason
-        return response
+
+        def getresponse() -> Any:
+            del self.getresponse
+            return response
+
+        self.getresponse = getresponse
+        return None
 
 
 def _hook_aiohttp(aiohttp: Any) -> None:
@@ -363,7 +377,9 @@ def _hook_aiohttp(aiohttp: Any) -> None:
     @_patch(aiohttp.BaseConnector, "connect")
     async def connect(real: Any, self: Any, request: Any, *arguments: Any, **options: Any) -> Any:
         url, unix = request.url, isinstance(self, aiohttp.UnixConnector)
-        offer, found = _Offer(request.method, url, request.headers.items(), unix), None
+        unsent = "content-encoding" if request.compress else ""  # it compresses only as it writes
+        headers = [pair for pair in request.headers.items() if pair[0].lower() != unsent]
+        offer, found = _Offer(request.method, url, headers, unix), None
         if offer.wanted:
             found = await offer.send_async(await request.body.as_bytes() if request.body else b"")
         if not found:
@@ -406,7 +422,7 @@ _HOOKS: dict[str, Callable[[Any], None]] = {
     "httpcore": _hook_httpcore,
     "httpcore2": _hook_httpcore,
     "urllib3": _hook_urllib3,
-    "urllib.request": _hook_urllib,
+    "http.client": _hook_http_client,
     "aiohttp": _hook_aiohttp,
 }
 

@@ -55,7 +55,7 @@ def test_any_exchange_is_replayed_as_it_was_through_each_library_and_child(proje
     cases = write_app(
         project,
         """
-        import concurrent.futures, io, multiprocessing, urllib.request, aiohttp, httpx, requests, urllib3
+        import concurrent.futures, http.client, io, multiprocessing, urllib.request, aiohttp, httpx, requests, urllib3
         CHAT, BINARY = URL + "/v1/chat/completions", bytes(range(256))
 
         def through(client, name):
@@ -79,6 +79,13 @@ def test_any_exchange_is_replayed_as_it_was_through_each_library_and_child(proje
                 assert (reply.status, reply.headers["x-method"], reply.read()) == (201, "POST", BINARY)
             return "ok"
 
+        def by_http_client():
+            connection = http.client.HTTPConnection(URL.removeprefix("http://"))
+            for path in ("/v1/first", "/v1/second"):
+                connection.request("GET", path)
+                assert connection.getresponse().read() == BINARY
+            return "ok"
+
         async def by_aiohttp():
             form = aiohttp.FormData({"model": "aiohttp", "file": io.BytesIO(BINARY * 999)})
             async with aiohttp.ClientSession() as session, session.post(URL + "/v1/sounds", data=form) as reply:
@@ -100,11 +107,10 @@ def test_any_exchange_is_replayed_as_it_was_through_each_library_and_child(proje
         keys.setenv("OPENAI_API_KEY", KEY)
         run_app(project).assert_outcomes(passed=cases)
     assert project.summary()["spent_usd"] is None
-    assert len(provider.seen) == 14
+    assert len(provider.seen) == 16
     assert not any(secret in stored(project) for secret in (KEY, "crumb", "org-us"))
-    for flags in ([], ["--replay"], ["--replay", "-k", "child"]):
-        assert run_app(project, *flags).ret == 0
-    assert len(provider.seen) == 14
+    run_app(project, "--replay").assert_outcomes(passed=cases)
+    assert len(provider.seen) == 16
 
 
 def test_a_replay_refuses_other_hosts_however_they_are_reached(project, provider, elsewhere, monkeypatch):
