@@ -2,17 +2,23 @@
 
 import os.path
 from collections.abc import Generator
+from contextlib import ExitStack
 
 import pytest
 
-from harness._config.opt_in import project_of
+from harness._config.opt_in import has_recordings, project_of
 
 _AGAIN = pytest.StashKey[list[str]]()
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) -> Generator[None]:
-    if not project_of(early_config.invocation_params.dir, early_config.rootpath):
+def pytest_load_initial_conftests(
+    early_config: pytest.Config, parser: pytest.Parser, args: list[str]
+) -> Generator[None]:
+    root = project_of(early_config.invocation_params.dir, early_config.rootpath)
+    # Tests that are marked llm need no settings.
+    opted_in = root or has_recordings(early_config.rootpath)
+    if not (opted_in or _is_typed(parser, args, "record", "replay")):
         return (yield)
     known = early_config.known_args_namespace
     typed = list(early_config.invocation_params.args)
@@ -25,9 +31,15 @@ def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) 
         known.noconftest = True
         return (yield)
     known.file_or_dir = [path for path in known.file_or_dir if path not in values]
-    yield
+    with ExitStack() as stack:
+        if _is_typed(parser, args, "record", "replay", "app"):
+            from harness._plugin.conftests import watching_conftests
+
+            stack.enter_context(watching_conftests(early_config, root or early_config.rootpath, args))
+        yield
     # After the project's conftests, so that a flag which they define stays theirs.
-    if not early_config.pluginmanager.is_blocked("harness.plugin"):
+    is_wanted = opted_in or _is_typed(parser, args, "record", "replay")
+    if is_wanted and not early_config.pluginmanager.is_blocked("harness.plugin"):
         early_config.pluginmanager.import_plugin("harness.plugin")
     return None
 
@@ -36,6 +48,13 @@ def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) 
 def pytest_cmdline_main(config: pytest.Config) -> int | None:
     """Start over with `--flag=value`, which pytest cannot take for a path."""
     return pytest.main(config.stash[_AGAIN]) if _AGAIN in config.stash else None
+
+
+def _is_typed(parser: pytest.Parser, args: list[str], *names: str) -> bool:
+    """Whether one of these flags is given, and is not another plugin's."""
+    flags = {f"--{prefix}{name}" for name in names for prefix in ("", "llm-")}
+    typed = [word for word in map(str, args) if word.partition("=")[0] in flags]
+    return bool(typed and {*typed} & {*parser.parse_known_and_unknown_args(args)[1]})
 
 
 def _join_values(typed: list[str]) -> tuple[list[str], list[str]]:

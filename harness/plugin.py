@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from harness._authoring.marks import ASK, EXAMPLES, JUDGE
+from harness._authoring.marks import ASK, EXAMPLES, JUDGE, LLM
 from harness._config.opt_in import project_of
 from harness._config.project import load_project
 from harness._config.settings import Settings, attributes, project_flags
@@ -16,12 +16,14 @@ from harness._core.flag import spelled
 from harness._plugin.collect import COLLECTION, Collection, named_markers
 from harness._plugin.context import CONTEXT, RunContext
 from harness._plugin.controller import Controller
-from harness._plugin.files import Files
+from harness._plugin.files import Files, OnlyMarked
 from harness._plugin.fixtures import Fixtures
 from harness._plugin.gc_tuning import GcTuning
 from harness._plugin.grading import Grading
 from harness._plugin.guards import HideSecrets, as_usage_error
 from harness._plugin.last_failed import LastFailed
+from harness._plugin.own_tests import OwnTests
+from harness._plugin.watch import Watch
 from harness._plugin.waves import Waves
 
 
@@ -51,6 +53,7 @@ def pytest_configure(config: pytest.Config) -> None:
         settings = Settings(flags, load_project(root))
         wanted = _aim_at_evals(config, settings)
     markers = {name: f"set by harness.{name}" for name in (ASK, EXAMPLES, JUDGE)}
+    markers[LLM] = "its model calls are replayed, or with --record fetched"
     markers["required"] = "a criterion whose miss fails the run, whatever the baseline says"
     markers |= {name: one.suite.description for one in settings.suites.values() for name in one.markers}
     for name, meaning in (
@@ -66,10 +69,14 @@ def pytest_configure(config: pytest.Config) -> None:
         register(channel := WorkerChannel(config))
         collection = channel.collection = Collection(lambda: channel.selection, settings)
         grading, plans = Grading(config, collection, channel), channel.is_planner
+        watch = Watch(channel, settings, config.workerinput["workerid"])
     else:
-        context = config.stash[CONTEXT] = RunContext(settings, test_args=_test_args(config))
+        context = config.stash.get(CONTEXT, None)  # if conftest.py has called a model
+        if not (context and context.settings.flags == settings.flags):
+            context = config.stash[CONTEXT] = RunContext(settings, test_args=_test_args(config))
         collection = Collection(lambda: context.selection, settings)
         grading, plans = Grading(config, collection, context), True
+        watch = Watch(context, settings, "main")
         register(controller := Controller(config, context, collection), "llm-bench-controller")
         register(LastFailed())
         if config.getoption("dist", "no") != "no":
@@ -79,6 +86,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.stash[COLLECTION] = collection
     for plugin in (Files(collection, settings, wanted=wanted), collection, grading, Fixtures(collection)):
         register(plugin)
+    register(OwnTests(watch, collection))
     if settings.batch and plans and not settings.replay:
         register(Waves(grading.link))
     if wanted:
@@ -122,7 +130,10 @@ def _aim_at_evals(config: pytest.Config, settings: Settings) -> bool:
         if (asked and (on_request or in_subfolder)) or (
             in_subfolder and not on_request and not _has_tests(here)
         ):
-            config.args = [str(evals)]
+            with_marked = on_request and not in_subfolder and (settings.record or settings.replay)
+            if with_marked:
+                config.pluginmanager.register(OnlyMarked(evals))
+            config.args = [*config.args * bool(with_marked), str(evals)]
     return asked or not on_request
 
 

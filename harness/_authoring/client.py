@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from operator import attrgetter
 from typing import Any, NoReturn
 
@@ -11,7 +11,7 @@ from harness._checks.reply import Reply
 from harness._checks.scale import Scale
 from harness._checks.verdict import Verdict
 from harness._core.conversation import Answer
-from harness._core.types import Completion, Message
+from harness._core.types import Completion, Json, Message
 from harness._session.judging import unreadable_judge
 from harness._session.plan import Rubric
 
@@ -27,6 +27,24 @@ def as_reply(answer: Answer, question: str, previous: Reply | None, findings: di
         previous=previous,
         findings=findings,
     )
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class ModelCall(Reply):
+    """One of `model_calls`: a reply, and the request that it answers."""
+
+    model: str
+    messages: list[Json]  # each with `role` and `content`
+
+    @classmethod
+    def of(cls, model: str, messages: Sequence[Message], answer: Answer) -> "ModelCall":
+        return cls(
+            *_FIELDS(answer.completion),
+            calls=answer.calls,
+            question=messages[-1].content if messages else "",
+            model=model,
+            messages=[{"role": one.role, "content": one.content} for one in messages],
+        )
 
 
 class Client:

@@ -11,6 +11,7 @@ from harness._core.scenario import Options, Scenario
 
 Source = Scenario | Sequence[Scenario] | Callable[[Options], Iterable[Scenario]]
 ASK, EXAMPLES, JUDGE = "llm_ask", "llm_eg", "llm_judge"
+LLM = "llm"  # users write this one themselves
 
 
 class Example(NamedTuple):

@@ -1,6 +1,8 @@
-"""`harness prune`: finds the recordings that neither the default run nor any baseline reads."""
+"""`harness prune`: finds the recordings that no default run, baseline or marked test reads."""
 
 import argparse
+import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -16,6 +18,7 @@ from harness._config.settings import Settings, add_flags
 from harness._core.errors import UsageError
 from harness._core.text import dollars, one_line, plural
 from harness._core.types import Run
+from harness._plugin import pruning
 from harness._scoring.baseline import Baselines
 from harness._scoring.runs import holds_run, load_run
 
@@ -40,11 +43,16 @@ def _prune(settings: Settings, *, delete: bool) -> None:
         f"--llm-lang={lang}" for lang in sorted({one.flags["lang"] for one in listed_run(settings.project)})
     ]
     ways += ["--llm-from-baselines"] * bool(baselines.made_with())
-    if not ways:
+    # A marked test may be outside `testpaths`. Its recordings name its file.
+    asked = {record["case"] for record in Recordings(settings.recordings).others((), delete=False)}
+    named = {case.partition("::")[0] for case in asked if "::" in case}
+    files = sorted(name for name in named if (settings.project.root / name).is_file())
+    if not ways and (settings.evals.is_dir() or not named):
         raise UsageError(
             "there is no default run and no baseline, so nothing tells what to keep; make a baseline"
         )
-    runs = [_replay(settings, way) for way in ways]
+    replays = [_replay(settings, [way], files) for way in ways] or [_replay(settings, [], files)]
+    runs = [each for each, _ in replays if each]
     scored = {
         (one.model, one.prompt, one.unit, one.criterion)
         for each in runs
@@ -56,7 +64,7 @@ def _prune(settings: Settings, *, delete: bool) -> None:
             for unit, name in ((unit, name) for unit, case in cases.items() for name in case.credits):
                 if (model, prompt, unit, name) not in scored:
                     raise _incomplete(f"it did not score {unit[2]}/{name}, which the baseline of {model} has")
-    used = {key.partition("-")[0] for each in runs for key in each.replies}
+    used = {key.partition("-")[0] for _, keys in replays for key in keys}
     costs = defaultdict(list)
     for record in Recordings(settings.recordings).others(used, delete=delete):
         costs[record["request"].get("model", "")].append(record["reply"].get("cost_usd"))
@@ -68,24 +76,31 @@ def _prune(settings: Settings, *, delete: bool) -> None:
     )
 
 
-def _replay(settings: Settings, way: str) -> Run:
-    with tempfile.TemporaryDirectory() as folder:
+def _replay(settings: Settings, way: list[str], files: list[str]) -> tuple[Run | None, list[str]]:
+    """The run, unless it has only marked tests, and the keys of the replies that it read."""
+    with tempfile.TemporaryDirectory() as name:
+        folder, exchange = Path(name, "reports"), Path(name, "exchange.json")
+        exchange.write_text(json.dumps({"files": files}))
         flags = [f"--llm-{name}={settings.get(name)}" for name in _FLAGS if name in settings.flags]
-        command = [sys.executable, "-m", "pytest", "--llm-replay", way, f"--llm-report-dir={folder}", *flags]
+        command = [sys.executable, "-m", "pytest", "--llm-replay", *way, f"--llm-report-dir={folder}", *flags]
         # Neither a standing MODELS_OVERRIDE nor the project's addopts may narrow the replay.
-        command += ["--llm-model=,", "-m", "", "-k", "", "--maxfail=0", "-q"]
-        done = subprocess.run(command, cwd=settings.project.root, capture_output=True, text=True)
-        if done.returncode > 1 or not holds_run(Path(folder)):
+        command += ["--llm-model=,", "-m", "", "-k", "", "--maxfail=0", "-n0", "-q", "-p", pruning.__name__]
+        environ = os.environ | {pruning.EXCHANGE: str(exchange)}
+        done = subprocess.run(command, cwd=settings.project.root, env=environ, capture_output=True, text=True)
+        found = json.loads(exchange.read_bytes())
+        if done.returncode > 1 or "keys" not in found or (way and not holds_run(folder)):
             raise _incomplete(
                 (done.stderr.strip() or done.stdout.strip()).splitlines()[-1].removeprefix("ERROR: ")
             )
-        replayed = load_run(Path(folder))
-    if not replayed.complete:
+        replayed = load_run(folder) if way else None
+    if found["unfinished"]:
+        raise _incomplete(f"{found['unfinished'][0]} failed or was skipped; see pytest --replay")
+    if replayed and not replayed.complete:
         raise _incomplete("it stopped early")
-    for result in replayed.results:
+    for result in replayed.results if replayed else ():
         if result.outcome == "error":
             raise _incomplete(result.detail)
-    return replayed
+    return replayed, found["keys"]
 
 
 def _incomplete(cause: str) -> UsageError:

@@ -19,3 +19,8 @@ def project_of(*places: Path) -> Path | None:
     """The project of the first place that has one, unless a later place is in a project inside that."""
     roots = [root for root in map(find_root, places) if root]
     return next((root for root in reversed(roots) if root.is_relative_to(roots[0])), None)
+
+
+def has_recordings(root: Path) -> bool:
+    """Of an application or of marked tests, in the usual folder."""
+    return (root / "fixtures" / "recordings" / "addresses.jsonl").is_file()

@@ -12,6 +12,7 @@ from harness._scoring.baseline import Baselines
 from harness._scoring.joining import Planned
 from harness._scoring.types import Unit
 from harness._session.selection import Selection
+from harness._targets.target import without_parameters
 
 
 @dataclass
@@ -24,6 +25,8 @@ class Inventory:
     partial: list[str] = field(default_factory=list)  # suites of which some evals or cases were not loaded
     unloaded: list[str] = field(default_factory=list)  # suite packages that take no part
     left_out: list[str] = field(default_factory=list)  # suites that the baselines' default run lacks
+    entries: list[str] = field(default_factory=list)  # that fixtures give, such as bot[3]
+    fixtures: list[str] = field(default_factory=list)
     skipped_files: list[str] = field(default_factory=list)
     markexpr: str = ""
     keyword: str = ""
@@ -45,9 +48,13 @@ def absent_entries(
     planned: Sequence[Planned],
     settings: Settings,
 ) -> Iterator[Absent]:
-    models = sorted(
-        {model for one in selection.combinations for model in one.models if baselines.load(model)}
+    targets = {model for one in selection.combinations for model in one.models}
+    entries = (
+        {one for one in baselines.models() if without_parameters(one) in targets}
+        if selection.fixtures
+        else ()
     )
+    models = sorted(model for model in {*targets, *entries} if baselines.load(model))
     if not models:
         return
     other_data = settings.flags.keys() & {"generate", *settings.suite_flags}
@@ -79,11 +86,16 @@ def absent_entries(
             suite, lang, _ = unit
             is_own = (prompt, suite) in baseline.own_prompts
             system = prompt if given else baseline.system_prompt(prompt, suite)
-            if (model, system, lang) not in asked or suite in unknown:
+            if (without_parameters(model), system, lang) not in asked or suite in unknown:
                 continue
             names = own_prompts.get(unit, ())
             has_prompt = given or not (is_own or names) or prompt.removesuffix(f"+{system}") in names
-            present = criteria[unit] if has_prompt else set()
+            is_gone = (
+                model in entries
+                and model not in inventory.entries
+                and without_parameters(model) in inventory.fixtures
+            )
+            present = criteria[unit] if has_prompt and not is_gone else set()
             file = files.get(suite) or next(iter(files.values()), "")
             for criterion in baseline[prompt][unit].credits:
                 if present.isdisjoint((criterion, criterion.partition("[")[0])):

@@ -75,6 +75,7 @@ class Attempt:
     def __init__(self, task: Task, link: Link) -> None:
         self.task, self.link = task, link
         self.failure: tuple[Outcome, Cause, str] | None = None  # a subtest's stands for the whole test
+        self.run_app: Callable[[Conversation], list[Answer]] | None = None  # in the test's own process
         self._answers: list[Answer] = []
         self._keys: list[str] = []
         self._judge_keys: list[str] = []
@@ -164,7 +165,7 @@ class Attempt:
         task = self.task
         if task.broken:
             raise task.broken
-        if self._answers or not (task.criterion.needs_reply or task.example):
+        if self._answers or not (task.needs_reply or task.example):
             return self._answers
         if task.lacks_judge:
             raise NoJudge(NO_JUDGE)
@@ -292,7 +293,10 @@ class Attempt:
     def _fetch(self, conversation: Conversation, control: Scenario | None = None) -> list[Answer]:
         while True:
             try:
-                return self.link.ask(conversation)
+                is_function = (
+                    conversation.model in self.task.combination.functions and not conversation.asked_for
+                )
+                return (self.run_app if is_function and self.run_app else self.link.ask)(conversation)
             except ToolsNeeded as needed:
                 tools = {one.__name__: one for one in (control or self.task.scenario).tools if callable(one)}
                 results = [run_function(tools[name], arguments) for name, arguments in needed.calls]

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import pytest
 
@@ -16,6 +17,7 @@ from harness._core.errors import UsageError
 from harness._core.text import suggest
 from harness._plugin import pytest_internals
 from harness._plugin.absent import Inventory
+from harness._plugin.app_fixtures import AppFixtures, refuse_late_mocks
 from harness._plugin.criteria import criterion_of
 from harness._plugin.expand import Expander, test_id
 from harness._plugin.run_plan import (
@@ -30,6 +32,7 @@ from harness._plugin.run_plan import (
 )
 from harness._plugin.task import PARAMETER, Criterion, Task, Tasks, tasks_of
 from harness._session.selection import Selection
+from harness._targets.target import without_parameters
 
 PACKAGE = pytest.StashKey[SuitePackage]()  # on the module of a suite's evals
 
@@ -43,7 +46,8 @@ class Collection:
         self._selection = selection
         self.settings = settings
         self._refusal: str | None = None
-        self.found = False
+        self.found = self._is_eval = False
+        self._app_fixtures = AppFixtures()
         self.with_floor = True  # the optimizer has no use for it
         self.whole = False  # every eval was looked at
         self.other_fixtures: set[str] = set()  # names of ours that another plugin has
@@ -65,12 +69,25 @@ class Collection:
         suites = [one.suite for one in self.settings.suites.values()]
         return {name for suite in suites for name in suite.scored_under or [suite.name]}
 
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_pycollect_makeitem(
+        self, collector: pytest.Collector, name: str, obj: object
+    ) -> Generator[None, Any, Any]:
+        self._is_eval = False
+        found = yield
+        if self._is_eval and not (self._app_fixtures.current or self._refusal):
+            for app in self.expander.selection.fixtures:
+                found = [*found, *self._app_fixtures.collect(collector, name, obj, app)]
+        return found
+
     @pytest.hookimpl(wrapper=True)
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> Generator[None]:
         node = metafunc.definition
         if not node.get_closest_marker(ASK) and not self._only_takes_client(metafunc):
             return (yield)
-        self.found = True
+        self.found = self._is_eval = True
+        if app := self._app_fixtures.current:
+            self._app_fixtures.follow(metafunc)
         names = list(metafunc.fixturenames)
         ours = [name for name in self.other_fixtures if self._takes_from_plugin(metafunc, name)]
         metafunc.fixturenames[:] = [name for name in names if name not in ours]
@@ -84,7 +101,10 @@ class Collection:
                 self.expander.partial.add(criterion.suite)
             else:
                 self._note_if_left_out(node, criterion)
-                tasks = self._grouped(self.expander.tasks(criterion), metafunc.config)
+                own = (task for task in self.expander.tasks(criterion) if task.fixture == app)
+                tasks = self._grouped(own, metafunc.config)
+                tasks = tasks if not (app and tasks) or self._app_fixtures.reaches(node) else []
+                refuse_late_mocks(metafunc, (task for task, _ in tasks if isinstance(task, Task)))
         except UsageError as error:
             self._refusal = self._refusal or str(error)
         metafunc.fixturenames.append(PARAMETER)
@@ -119,7 +139,8 @@ class Collection:
         found: list[tuple[Task | Tasks, str]] = []
         groups, bulk = {"floor": Tasks(), "chunk": Tasks()}, self.settings.bulk
         for task in tasks:
-            if by_name or task.criterion.arguments is None or not (task.is_floor or (bulk and task.scored)):
+            is_single = task.criterion.arguments is None or task.in_test
+            if by_name or is_single or not (task.is_floor or (bulk and task.scored)):
                 found.append((task, test_id(task)))
                 if bulk and task.scored:
                     why = (
@@ -189,6 +210,7 @@ class Collection:
             if self._refusal:
                 raise UsageError(self._refusal)
             if "expander" in vars(self) or (self._skipped_files and self.settings.flags):
+                self._app_fixtures.check(self.expander.selection.options, self.settings)
                 self._check_default_run(session.config)
                 self._plan(session.config, items)
         except UsageError as error:
@@ -247,6 +269,8 @@ class Collection:
         return Inventory(
             list(expander.inventory()),
             whole=self.whole,
+            entries=sorted(self._app_fixtures.entries),
+            fixtures=sorted({*map(without_parameters, self._app_fixtures.entries)}),
             partial=sorted(expander.partial),
             unloaded=sorted(one.suite.name for one in suites if one.suite.name not in loaded),
             left_out=sorted(self._left_out),

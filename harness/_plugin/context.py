@@ -4,6 +4,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import pytest
 
@@ -16,6 +17,7 @@ from harness._scoring.runs import check_name
 from harness._session.model_selection import ModelSelection
 from harness._session.selection import Selection
 from harness._session.session import Session
+from harness._targets.app_keys import AppKeys
 from harness._targets.roster import Roster
 
 
@@ -52,6 +54,12 @@ class RunContext:
         self, conversation: Conversation, step: str, results: Sequence[tuple[str, bool]]
     ) -> None:
         self.session.give_tool_results(conversation, step, results)
+
+    def dummy_keys(self) -> dict[str, str]:
+        return AppKeys.for_tests(self.settings, self.broker.cache.recordings)
+
+    def in_tests(self, request: str, *arguments: Any) -> Any:
+        return self.broker.wait(self.session.in_tests.submit(request, *arguments))
 
     def make_run(
         self,

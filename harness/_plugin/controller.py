@@ -33,6 +33,7 @@ from harness._scoring.joining import check_addition
 from harness._scoring.runs import new_name, stored_run
 from harness._scoring.verdict import Failure
 from harness._targets.responses import ResponsesTarget
+from harness._targets.target import without_parameters
 
 if TYPE_CHECKING:
     from harness._report.publish import Published
@@ -87,7 +88,8 @@ class Controller:
                 return
             self._absent = self._absent_entries(run_plan)
             unaccounted = self._absent or run_plan.inventory.left_out
-            if not (run_plan.tests or run_plan.unscored or settings.flags or self.accept or unaccounted):
+            unscored = run_plan.unscored or run_plan.recorded
+            if not (run_plan.tests or unscored or settings.flags or self.accept or unaccounted):
                 return
             if session.testsfailed and not option.continue_on_collection_errors:
                 raise session.Interrupted("errors during collection, so nothing was asked")
@@ -99,13 +101,17 @@ class Controller:
                         raise UsageError(unknown)
                     run_plan.notes.append(unknown)
             if settings.estimate:
-                apps = {one.model for one in plan} & self.context.roster.apps
+                apps = {
+                    part[0]
+                    for part in run_plan.planned
+                    if without_parameters(part[0]) in self.context.roster.apps
+                }
                 self.console.show_estimate(
                     self.context.session.estimate(plan), apps, [*run_plan.notes, *run_plan.unknowns]
                 )
                 session.items = []
                 return
-            if not (self._writes_report(run_plan) or run_plan.unscored):
+            if not (self._writes_report(run_plan) or unscored):
                 return
             for model in {part[0] for part in run_plan.planned}:
                 self.context.baselines.load(model)  # a damaged one is refused now
@@ -213,7 +219,9 @@ class Controller:
                 )
             # An application answers anew on every run, as a model does under --refresh.
             apps = self.context.roster.apps
-            redrawn = [part for part in run_plan.planned if settings.refresh or part[0] in apps]
+            redrawn = [
+                part for part in run_plan.planned if settings.refresh or without_parameters(part[0]) in apps
+            ]
             check_addition(stored, run_plan.cases, self.context.prompts, redrawn)
 
     def stop(self) -> None:
@@ -244,10 +252,11 @@ class Controller:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None]:
-        if self.run_plan is None:
+        if self.run_plan is None and not self.context.roster.unscored:
             return (yield)
         self._close_broker()
-        if not self._writes_report(self.run_plan) and not self.floor.scores():
+        if not (self.run_plan and (self._writes_report(self.run_plan) or self.floor.scores())):
+            self.console.lines += [f"Note: {note}" for note in self.context.session.notes({})]
             self.console.lines.append(f"Paid by this run: {dollars(self.context.session.spent_usd)}.")
             return (yield)
         try:

@@ -67,6 +67,16 @@ def criterion_of(
         and _ITEM_MARKS.isdisjoint(marks)
         and all(map(_is_plugins, others))
     )
+    uses_client = "client" in (*ours, *replaced) and "client" in own
+    taken = {*own, *(name for mark in node.iter_markers("usefixtures") for name in mark.args)}
+    has_fixtures = (
+        uses_client
+        or hasattr(function, "__wrapped__")
+        or not functions  # pytest has changed, so we cannot tell
+        or "django_db" in marks
+        or not taken.isdisjoint(functions.keys() - {*ours, *replaced})
+        or not all(map(_is_plugins, others))
+    )
     return Criterion(
         name,
         description=description or (judged.rubric if judged and isinstance(judged.rubric, str) else ""),
@@ -83,6 +93,8 @@ def criterion_of(
         bound=(lambda: getattr(cls(), method)) if cls else (lambda: function),
         examples=() if package and not package.in_project else examples,
         needs_reply=bool(judged or (asked and not {"reply", "replies"}.isdisjoint(fixtures))),
+        has_fixtures=has_fixtures,
+        uses_client=uses_client,
         only_judges=not asked and "client" not in fixtures,
         version=package.suite.version if package else 1,
         check=getattr(function, "llm_check", ""),

@@ -1,5 +1,6 @@
 """Decides what is collected: YAML evals, the project's suites, and the installed suites that are named."""
 
+import re
 from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
 from importlib import import_module
@@ -12,6 +13,8 @@ import pytest
 from harness._config.settings import Settings
 from harness._config.suites import SuitePackage
 from harness._plugin.collect import PACKAGE, Collection, named_markers
+from harness._plugin.recorded_tests import is_recorded
+from harness._plugin.task import tasks_of
 
 
 class Files:
@@ -97,6 +100,28 @@ class Files:
                 if name in (one.packages or ()) or (one.packages is None and wanted & markers):
                     yield package
                     break
+
+
+class OnlyMarked:
+    """With `on_request`, --record and --replay take the evals, and of the other tests those marked llm."""
+
+    def __init__(self, evals: Path) -> None:
+        self.evals = evals
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        is_other = collection_path.suffix == ".py" and not collection_path.is_relative_to(self.evals)
+        return (
+            True
+            if is_other and not re.search(rb"\bllm\b|model_calls", collection_path.read_bytes())
+            else None
+        )
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        items[:] = [
+            item
+            for item in items
+            if is_recorded(item) or tasks_of(item) or item.path.is_relative_to(self.evals)
+        ]
 
 
 class InstalledSuites(pytest.Collector):

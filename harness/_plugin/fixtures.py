@@ -37,7 +37,7 @@ class Fixtures:
         item.funcargs[PARAMETER] = attempt.task
         pytest_internals.skip_idle_fixtures(item)
         for name in attempt.task.criterion.supplied:
-            item.funcargs[name] = getattr(attempt, name)()
+            item.funcargs[name] = None if attempt.task.in_test else getattr(attempt, name)()
 
 
 def _as_fixture(name: str) -> Any:

@@ -43,21 +43,29 @@ class Grading:
         if self._setup_only:
             pytest.skip("nothing is asked when only set-up runs")
         yield
-        attempt.answers()  # a second opinion is due even where no fixture has asked for the reply
+        if not task.in_test:
+            attempt.answers()  # a second opinion is due even where no fixture has asked for the reply
         return None
 
     @pytest.hookimpl(wrapper=True, specname="pytest_pyfunc_call")
     def pytest_pyfunc_call_checked(self, pyfuncitem: pytest.Function) -> Generator[None, Any, Any]:
         if ATTEMPT not in pyfuncitem.stash:
             return (yield)
+        if (
+            attempt := pyfuncitem.stash[ATTEMPT]
+        ).task.in_test:  # in the call, where `caplog` and the like look
+            attempt.answers()
+            pyfuncitem.funcargs |= {
+                name: getattr(attempt, name)() for name in attempt.task.criterion.supplied
+            }
         # A criterion that returns its check, and does not assert it, would always be met.
         warnings.simplefilter("error", pytest.PytestReturnNotNoneWarning)
         try:
             yield
         except (Exception, pytest.fail.Exception) as error:
-            pyfuncitem.stash[ATTEMPT].check(error)
+            attempt.check(error)
         else:
-            pyfuncitem.stash[ATTEMPT].check(None)
+            attempt.check(None)
         return True
 
     @pytest.hookimpl(tryfirst=True)

@@ -4,23 +4,27 @@ A worker needs no key and no recordings. What it sends is JSON, so it cannot mak
 which holds the keys, run code. What it receives is pickled, as execnet already lets us run code there.
 """
 
+import inspect
 import json
 import pickle
+import threading
 from collections.abc import Generator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, get_type_hints
 
 import pytest
 
 from harness._core.conversation import Answer, Conversation, ToolsNeeded
 from harness._core.errors import NoReply, NotApplicable, UsageError
 from harness._core.records import plain, restore
+from harness._plugin import relay
 from harness._plugin.collect import Collection
 from harness._plugin.controller import Controller
 from harness._plugin.run_plan import RunPlan
 from harness._session.selection import Selection
+from harness._targets.in_tests import InTests
 
 _KEY = "llm_bench"
 
@@ -42,8 +46,17 @@ class ControllerChannel:
         channel = node.gateway.newchannel()
         channel.setcallback(partial(self._serve, channel))
         # Every worker collects the same tests, so one of them tells the plan.
-        node.workerinput[_KEY] = {"channel": channel, "planner": self._planner is None}
+        handed = node.workerinput[_KEY] = {"channel": channel, "planner": self._planner is None}
         self._planner = self._planner or node
+        if node.gateway.spec.via or not node.gateway.spec.popen:
+            in_tests = self.controller.context.session.in_tests
+            handed["relay"] = node.gateway.newchannel()
+            handed["relay"].setcallback(lambda connection: relay.connect(connection, in_tests.port))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        if error and (in_tests := self.controller.context.session.in_tests).port:
+            in_tests.submit("abandon", node.gateway.id)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, node: Any) -> None:
@@ -60,7 +73,7 @@ class ControllerChannel:
         context = self.controller.context
         future: Future[Any] = Future()
         try:
-            if kind in ("ask", "together") and self.controller.stopping:
+            if kind in ("ask", "together", "begin") and self.controller.stopping:
                 future.set_exception(_Stop())
             elif kind == "ask":
                 future = context.session.submit(restore(Conversation, value))
@@ -69,6 +82,11 @@ class ControllerChannel:
             elif kind == "tools":
                 context.give_tool_results(restore(Conversation, value[0]), value[1], value[2])
                 future.set_result(None)
+            elif inspect.iscoroutinefunction(request := getattr(InTests, kind, None)):
+                arguments = map(restore, get_type_hints(request).values(), value)
+                future = context.session.in_tests.submit(kind, *arguments)
+            elif kind == "dummy_keys":
+                future.set_result(context.dummy_keys())
             elif kind == "run_plan":
                 self._run_plan = restore(RunPlan, value)
                 future.set_result(None)
@@ -95,6 +113,8 @@ class WorkerChannel:
         handed = config.workerinput[_KEY]  # type: ignore[attr-defined]
         self._channel, self.is_planner = handed["channel"], handed["planner"]
         self.collection: Collection | None = None
+        self._relay = handed.get("relay")  # on another machine
+        self._lock = threading.Lock()  # an application's threads ask too
 
     @cached_property
     def selection(self) -> Selection:
@@ -113,6 +133,19 @@ class WorkerChannel:
     ) -> None:
         self._call("tools", (conversation, step, results))
 
+    def dummy_keys(self) -> dict[str, str]:
+        return dict(self._call("dummy_keys"))
+
+    def in_tests(self, request: str, *arguments: Any) -> Any:
+        answer = self._call(request, arguments)
+        return (
+            f"{self._relay_port}/{answer.partition('/')[2]}" if self._relay and request == "begin" else answer
+        )
+
+    @cached_property
+    def _relay_port(self) -> int:
+        return relay.listen(self._relay)
+
     @pytest.hookimpl(tryfirst=True)  # before xdist says that collection is over
     def pytest_collection_finish(self) -> None:
         if self.is_planner and self.collection:
@@ -127,8 +160,9 @@ class WorkerChannel:
             return True
 
     def _call(self, kind: str, value: Any = None) -> Any:
-        self._channel.send(json.dumps([kind, plain(value)]))
-        answer = pickle.loads(self._channel.receive())
+        with self._lock:
+            self._channel.send(json.dumps([kind, plain(value)]))
+            answer = pickle.loads(self._channel.receive())
         if isinstance(answer, BaseException):
             raise answer
         return answer

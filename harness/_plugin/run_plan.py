@@ -39,6 +39,7 @@ class RunPlan:
     inventory: Inventory = field(default_factory=Inventory)
     refusal: str | None = None
     unscored: int = 0  # tests that write no result, but may ask the judge or give the floor
+    recorded: int = 0  # tests whose model calls come from their own process
     unknowns: list[str] = field(default_factory=list)  # what an estimate cannot know
     asking_singly: int = 0  # tests whose own requests --batch cannot gather
     versus: list[str] = field(default_factory=list)  # models that others are compared with
@@ -58,7 +59,9 @@ def prepare(items: Sequence[pytest.Item]) -> None:
     """Make the text of the selected cases. A turn that is a function is first called here."""
     for item, task in ((one, task) for one in items for task in tasks_of(one) if task.model):
         assert isinstance(item, pytest.Function)
-        if len(item.callspec.params) > 1:  # the test's own parameters make it several criteria
+        if (
+            len(item.callspec.params) > 1 and not task.fixture
+        ):  # the test's own parameters make it several criteria
             own = item.callspec.id.rpartition(f"-{test_id(task)}")[0]
             item.callspec.params[PARAMETER] = replace(task, name=f"{task.name}[{own}]")
         try:
@@ -81,10 +84,10 @@ def keep_shard(items: list[pytest.Item], shard: tuple[int, int]) -> list[pytest.
     def opening(task: Task) -> str:
         asked = task.conversations()[0]
         turn = asked.turns[0] if asked.turns else Message("user", asked.user.goal if asked.user else "")
-        first = turn.content if task.criterion.needs_reply else task.unit[2]
+        first = turn.content if task.needs_reply else task.unit[2]
         images = [part.digest for part in turn.parts if not isinstance(part, str)]
         beyond_text = [*images, *(tool.spec for tool in asked.tools)]
-        return ascii((task.model, [one.content for one in asked.opening], first, *beyond_text))
+        return ascii((task.target, [one.content for one in asked.opening], first, *beyond_text))
 
     places = {
         one: place for place, one in enumerate(sorted({opening(task) for _, task in scored_tasks(items)}))
@@ -168,13 +171,13 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
         if not (case := cases.get(unit)) or task.name not in case.criteria:
             cases[unit] = _case(task, case, task.scripts.clean(described))
         packages.add(criterion.package)
-        unplanned += "client" in criterion.fixtures
+        unplanned += criterion.uses_client
         singly += task.asks_as_it_runs and criterion.arguments is None
         if task.versus and task.versus.model != task.model and task.versus.model not in task.combination.apps:
             versus.add(without_temperature(task.versus.model))
-        if task.model in task.combination.apps:
+        if task.target in task.combination.apps:
             unknowns.add(
-                f"What {task.model} asks, and its judge, is known only when it runs; "
+                f"What {task.target} asks, and its judge, is known only when it runs; "
                 "--max-cost holds for the model calls that are seen"
             )
         elif task.scenario.tools:
@@ -187,7 +190,7 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
             unknowns.add(
                 f"{criterion.suite} may ask the judge as it grades, and those requests are not counted"
             )
-        if criterion.needs_reply and not task.lacks_judge and runs(item):
+        if criterion.needs_reply and not task.in_test and not task.lacks_judge and runs(item):
             own, *controls = task.conversations()
             asked[own] = (*asked.get(own, ()), *filter(None, [task.rubric]))
             asked |= {one: () for one in controls if one not in asked}

@@ -19,6 +19,7 @@ from harness._core.tool import OfferedTool, as_json, offered, schema_text
 from harness._core.types import FLOOR, Message
 from harness._session.plan import Rubric
 from harness._session.selection import Combination
+from harness._targets.target import without_parameters
 
 PARAMETER = "llm_task"
 NO_TURN = "-"  # of a scenario that only names a case
@@ -123,6 +124,8 @@ class Criterion:
     bound: Callable[[], Callable[..., Any]]  # gives the function, on a new instance of its class
     examples: Sequence[Example]
     needs_reply: bool
+    has_fixtures: bool = False  # which may hold mocks, so it must run an application itself
+    uses_client: bool = False
     only_judges: bool = False  # it has the judge grade a text of its own, and so tests no model
     version: int = 1  # of its suite's rules
     check: str = ""  # for a YAML criterion, a digest of what it checks
@@ -158,6 +161,28 @@ class Task:
     def scored(self) -> bool:
         """Whether it writes a result."""
         return bool(self.model) and not self.is_floor
+
+    @property
+    def target(self) -> str:
+        return without_parameters(self.model) if self.combination.functions else self.model
+
+    @property
+    def fixture(self) -> str:
+        """The name of the fixture that is its application, if one is."""
+        function = self.combination.functions.get(self.target, ":")
+        return "" if ":" in function else function
+
+    @property
+    def in_test(self) -> bool:
+        """Whether the test runs its application itself."""
+        return self.target in self.combination.functions and (
+            self.criterion.has_fixtures or bool(self.fixture)
+        )
+
+    @property
+    def needs_reply(self) -> bool:
+        """A test that checks only what the application did to a fixture need not take its reply."""
+        return self.criterion.needs_reply or (self.in_test and not self.criterion.uses_client)
 
     @property
     def asks_as_it_runs(self) -> bool:
@@ -202,7 +227,7 @@ class Task:
         """The scenario's own, then those of its controls."""
         found, start, data = [], 0, self.scenario.data
         row = ""
-        if self.model in self.combination.apps:
+        if self.target in self.combination.apps:
             row = self.scripts.clean(
                 as_json(dict(data) if isinstance(data, Mapping) else {"id": self.scenario.id})
             )
@@ -217,7 +242,7 @@ class Task:
             end = start + len(script.turns)
             found.append(
                 Conversation(
-                    model=self.model,
+                    model=self.target,
                     opening=_opening(system, script.history),
                     turns=script.turns,
                     sample=self.sample,

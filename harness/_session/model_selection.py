@@ -19,11 +19,11 @@ from harness._core.text import suggest
 from harness._core.types import Model
 from harness._session.selection import Combination, Selection
 from harness._targets.command_app import CommandApp
-from harness._targets.function_app import FunctionApp
+from harness._targets.function_app import FixtureApp, FunctionApp
 from harness._targets.http_service import HttpService
 from harness._targets.responses import ResponsesTarget, load_responses
 from harness._targets.roster import Roster
-from harness._targets.target import Target, without_temperature
+from harness._targets.target import Target, without_parameters, without_temperature
 
 _EXCLUSIVE = (
     ("replay", "refresh"),
@@ -89,7 +89,13 @@ class ModelSelection:
         named = {id(one): replace(one, models=models, prompts=prompts) for one in self._options.values()}
         return Selection(
             tuple(
-                replace(one, options=named[id(one.options)], apps=self.roster.apps) for one in combinations
+                replace(
+                    one,
+                    options=named[id(one.options)],
+                    apps=self.roster.apps,
+                    functions=self.roster.functions,
+                )
+                for one in combinations
             ),
             named[id(typed)],
             settings.shard,
@@ -153,6 +159,8 @@ class ModelSelection:
             return HttpService(name, self.broker, entry)
         if re.fullmatch(r"[^:]+:[\w.]+", app):
             return FunctionApp(name, self.broker, app, model)
+        if app.isidentifier():  # collection tells whether there is such a fixture
+            return FixtureApp(name, self.broker, app, model)
         hint = f", or {suggest(app, apps)}" if apps else ""
         raise UsageError(f"--app {app}: write MODULE:FUNCTION, as in bot.main:answer{hint}")
 
@@ -279,7 +287,8 @@ class ModelSelection:
                 live=self.settings.record,
             )
             if listed.origin == "baseline":  # its flags may have asked other entries as well
-                scored = tuple(name for name in found.models if name in listed.models and name not in without)
+                made = {*map(without_parameters, listed.models)} - {*without}
+                scored = tuple(name for name in found.models if name in made)
                 found = replace(found, models=scored, others=found.models)
             prompts = tuple(prompt for prompt in found.prompts if only is None or prompt in only)
             combinations.append(

@@ -3,11 +3,12 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from harness._config.default_run import Origin
 from harness._config.prompts import Prompt
 from harness._core.scenario import Options, Scenario
+from harness._targets.target import without_parameters
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,7 @@ class Combination:
     markers: tuple[str, ...] = ()  # empty for every eval
     packages: tuple[str, ...] | None = None  # the only suite packages that take part; None for any
     apps: Collection[str] = ()  # those of `models` that are applications
+    functions: Mapping[str, str] = field(default_factory=dict)  # as `Roster.functions`
     others: tuple[str, ...] = ()  # models that are not scored here, but that `versus` may name
     listed_in: str = ""  # for a part of the default run: the file that it comes from
     origin: Origin | None = None  # and the kind of that file
@@ -82,9 +84,18 @@ class Selection:
     judge: str | None = None  # as typed
     floor_alone: bool = False  # --floor was typed, so it also covers evals that no model takes
 
+    @property
+    def fixtures(self) -> list[str]:
+        """The names of those that are applications."""
+        return list(
+            dict.fromkeys(
+                app for one in self.combinations for app in one.functions.values() if ":" not in app
+            )
+        )
+
     def samples(self, model: str, prompt: str, unit: tuple[str, str, str]) -> int:
         """How many samples of a case are asked of a model."""
-        for one in (one for one in self.combinations if model in one.models):
+        for one in (one for one in self.combinations if without_parameters(model) in one.models):
             if one.answered is not None:
                 return sum(each[:2] == (model, prompt) for each in one.answered.get(unit[2], ()))
             if one.options.lang == unit[1] and (one.origin != "baseline" or unit[0] in one.markers):

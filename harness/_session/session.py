@@ -16,6 +16,7 @@ from harness._session import judging
 from harness._session.estimate import Estimate, estimate
 from harness._session.loop import converse, run_now
 from harness._session.plan import Plan, Rubric
+from harness._targets.in_tests import InTests
 from harness._targets.roster import Roster
 
 _ALWAYS_KEPT = 5_000  # conversations; past that, memory matters more than time
@@ -29,6 +30,7 @@ class _MustAsk(Exception):
 class Session:
     def __init__(self, roster: Roster) -> None:
         self.roster, self.broker, self.settings = roster, roster.broker, roster.settings
+        self.in_tests = InTests(roster)
         self.planned = 0  # new requests
         self._answered: dict[Conversation, list[Answer]] = {}  # so as not to look them up again
         self._runs: dict[Conversation, asyncio.Task[list[Answer]]] = {}  # of targets that must run
@@ -140,8 +142,8 @@ class Session:
                 f"--max-cost cannot hold for {', '.join(models)}: neither the catalogue nor the "
                 "replies tell the cost; give the model prices in fixtures/models.yaml"
             )
-        notes += self.broker.notes()
-        for model in sorted(used.keys() - apps):
+        notes += [*self.in_tests.notes(), *self.broker.notes()]
+        for model in sorted(used.keys() & self.roster.tested.keys() - apps):
             if len(names := {replies[key].served_model or "" for key in used[model]} - {""}) > 1:
                 notes.append(
                     f"{model} was answered by different models ({', '.join(sorted(names))}); "

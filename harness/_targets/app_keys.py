@@ -25,8 +25,23 @@ class AppKeys:
 
     def __init__(self, target: str, settings: Settings, recordings: Recordings) -> None:
         self._target, self._settings, self._recordings = target, settings, recordings
-        self._names = {target: [], _WERE_SET: []} | recordings.key_variables()
+        self._names: dict[str, list[str]] = {target: [], _WERE_SET: []} | recordings.key_variables()
         self._sent: set[str] = set()
+
+    @classmethod
+    def for_tests(cls, settings: Settings, recordings: Recordings) -> dict[str, str]:
+        """For a test's own process, where any application's code may run, and tests that are not recorded."""
+        keys = cls("", settings, recordings)
+        keys._names[""] = [
+            name for owner, names in keys._names.items() if owner != _WERE_SET for name in names
+        ]
+        if settings.replay:
+            return keys.for_replay()
+        if settings.record or settings.app:
+            return keys.for_live_run(redirected=bool(settings.app_model))
+        return {
+            name: value for name, value in keys.for_replay().items() if name not in settings.project.environ
+        }
 
     def learn(self, call: AppCall) -> None:
         environ, sent = (

@@ -4,9 +4,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cached_property
 
+from harness._broker.broker import Broker
 from harness._core.conversation import Answer, Conversation
 from harness._core.errors import NoReply, UsageError
-from harness._core.types import Json, Message
+from harness._core.types import Json, Message, Model
 from harness._targets.app import App
 from harness._targets.app_calls import CaseCalls
 from harness._targets.app_pool import AppPool, failure_of
@@ -15,6 +16,10 @@ from harness._targets.target import Fetch, Respond
 
 class FunctionApp(App):
     """It runs in worker processes, unless the test runs it: see `in_tests`."""
+
+    def __init__(self, name: str, broker: Broker, app: str, app_model: Model | None = None) -> None:
+        super().__init__(name, broker, app, app_model)
+        self.function = app
 
     async def start(self) -> None:
         if "_pool" not in vars(self):

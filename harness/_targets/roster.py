@@ -9,7 +9,7 @@ from harness._config.settings import Settings
 from harness._core.conversation import Conversation
 from harness._core.types import Model
 from harness._targets.model import ModelTarget
-from harness._targets.target import Fetch, Respond, Target
+from harness._targets.target import Fetch, Respond, Target, without_parameters
 
 _WHO = ("model", "app", "app_model")
 _USUAL = ("--prompt=baseline", "--lang=en", "--repeat=1")
@@ -24,16 +24,22 @@ class Roster:
         self.tested: dict[str, Target] = {}
         # Also the judge and the like, whose name a file of responses may use for other answers.
         self.models: dict[str, ModelTarget] = {}
+        self.unscored: list[Target] = []  # marked tests and set-up, once they are watched
         self.is_default_run = False  # the project's own, which --record asks
         self._selected_with: dict[str, Settings] = {}
 
     def __iter__(self) -> Iterator[Target]:
-        return iter(dict.fromkeys([*self.tested.values(), *self.models.values()]))
+        return iter(dict.fromkeys([*self.tested.values(), *self.models.values(), *self.unscored]))
 
     @property
     def apps(self) -> frozenset[str]:
         """The names of the targets that must run."""
         return frozenset(name for name, target in self.tested.items() if target.must_run)
+
+    @property
+    def functions(self) -> dict[str, str]:
+        """For each target that a test can run itself: MODULE:FUNCTION, or a fixture's name."""
+        return {name: target.function for name, target in self.tested.items() if target.function}
 
     def model(self, model: Model) -> ModelTarget:
         """The target of this name. A model that is both tested and the judge is one target."""
@@ -65,8 +71,9 @@ class Roster:
 
     def command_for(self, name: str, test_args: Sequence[str]) -> str:
         """The command that asks this target alone."""
+        name = without_parameters(name)
         settings = self._selected_with.get(name, self.settings)
         names = [one for one in (*settings.named("What is asked"), "recordings") if one not in _WHO]
         words = [word for word in settings.arguments(names, shown=True) if word not in _USUAL]
-        target = self.tested.get(name) or self.models[name]
+        target = next(one for one in self if one.name == name)
         return shlex.join(["pytest", *target.flags, *test_args, *words])

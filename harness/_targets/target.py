@@ -14,6 +14,8 @@ from harness._core.types import Completion, Message, Model, Request
 Fetch = Callable[[Conversation, Request], Awaitable[tuple[str, Completion]]]
 # Answers the last of the messages. None ends the conversation early.
 Respond = Callable[[tuple[Message, ...]], Awaitable[Answer | None]]
+# In place of a target's name, for model calls that give no answer to score.
+MARKED, SET_UP = "a marked test", "the set-up"
 
 
 class Target(ABC):
@@ -21,6 +23,7 @@ class Target(ABC):
     # Whether it is run for each conversation, even in a replay. Its requests are then known only as it runs.
     # Any other target awaits nothing but `fetch`, so a replay needs no event loop.
     must_run = False
+    function = ""  # MODULE:FUNCTION or a fixture's name, if a test can run it in its own process
     can_replay = True  # False where a replay has only its old answers, and so does not test it
 
     def __init__(self, name: str, broker: Broker) -> None:
@@ -63,6 +66,11 @@ class Target(ABC):
 async def no_fetch(conversation: Conversation, request: Request) -> tuple[str, Completion]:
     """For a target that makes no request."""
     raise NotImplementedError
+
+
+def without_parameters(name: str) -> str:
+    """A fixture's parameters are in the name of its entry, as in bot[3], and not in that of its target."""
+    return re.sub(r"^(\w+)\[.*\]", r"\1", name) if "[" in name else name
 
 
 def without_temperature(name: str) -> str:

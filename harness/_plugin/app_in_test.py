@@ -1,0 +1,125 @@
+"""Runs an application in the test's own process, where the test's fixtures and mocks reach it."""
+
+import asyncio
+import sys
+from collections.abc import AsyncIterator, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from contextvars import copy_context
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from harness._core.conversation import Answer, Conversation
+from harness._core.errors import AppCrashed, NoReply, UsageError
+from harness._core.types import Message
+from harness._plugin import pytest_internals
+from harness._plugin.attempt import ATTEMPT
+from harness._plugin.watch import Watch
+from harness._session.loop import converse, run_now
+from harness._targets import app_function
+from harness._targets.app_background import background_work
+from harness._targets.target import Fetch, Respond, no_fetch
+
+_ANSWERS = {"reply", "replies", "verdict", "criterion"}  # the fixtures that need the application's answer
+
+
+class AppInTest:
+    def __init__(self, watch: Watch, root: Path) -> None:
+        self.watch, self.root = watch, root
+        # One loop for all tests, since an async client keeps its connections in it.
+        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        attempt = item.stash.get(ATTEMPT, None)
+        if not (attempt and attempt.task.in_test and isinstance(item, pytest.Function)):
+            return
+        attempt.run_app = lambda conversation: self._converse(item, conversation)
+        # A fixture of the project's may take the reply. It comes after all those that do not.
+        item.fixturenames = sorted(
+            item.fixturenames, key=lambda name: not _ANSWERS.isdisjoint(pytest_internals.closure(item, name))
+        )
+
+    def pytest_unconfigure(self) -> None:
+        self._runner.close()
+
+    def _converse(self, item: pytest.Function, conversation: Conversation) -> list[Answer]:
+        app = item.stash[ATTEMPT].task.combination.functions[conversation.model]
+        # The calls that it makes as it is imported are no part of whichever case comes first.
+        function = self._find(item, app)
+
+        @asynccontextmanager
+        async def open_target(asked: Conversation, fetch: Fetch) -> AsyncIterator[Respond]:
+            async def respond(messages: tuple[Message, ...]) -> Answer:
+                if asked.asked_for:  # the simulated user
+                    return self.watch.link.ask(asked)[0]
+                return self._answer(item, app, function, messages)
+
+            yield respond
+
+        with self.watch.counting(conversation):
+            self.watch.address()
+            return run_now(converse(conversation, open_target, no_fetch))
+
+    def _find(self, item: pytest.Function, app: str) -> app_function.AppFunction:
+        try:
+            if ":" in app:
+                sys.path += [
+                    path for path in map(str, (self.root, self.root / "src")) if path not in sys.path
+                ]
+                return app_function.load(app)
+            if app != item.stash[ATTEMPT].task.fixture:
+                raise app_function.NoFunction(
+                    "only its own tests can run a fixture, so `versus` cannot name it"
+                )
+            value = item.funcargs[app]
+            return app_function.AppFunction(
+                value, f"the fixture's value, of the type {type(value).__name__},"
+            )
+        except app_function.NoFunction as error:
+            raise UsageError(app_function.remedy(app, str(error))) from None
+        except Exception as error:
+            said = app_function.crash(error, str(self.root))
+            crashed = AppCrashed(f"{app} raised{said['crash']}", said["traceback"])
+            raise crashed.with_traceback(error.__traceback__) from None
+
+    def _answer(
+        self,
+        item: pytest.Function,
+        app: str,
+        function: app_function.AppFunction,
+        messages: tuple[Message, ...],
+    ) -> Answer:
+        values = self.watch.request("next_turn", messages, function.takes)
+        runner = pytest_internals.asyncio_runner(item, app) or self._runner
+        run = partial(self._run, runner)
+        entry, traceback = item.stash[ATTEMPT].task.model, None
+        try:
+            with background_work(run, runner.get_loop(), daemons=False):
+                said = function.answer(values, run)
+        except (Exception, SystemExit) as error:
+            if isinstance(error, pytest.exit.Exception | NoReply):  # the first is how --pdb quits
+                raise
+            said, traceback = app_function.crash(error, str(self.root)), error.__traceback__
+        try:
+            answer: Answer = self.watch.request("answer", messages, said | {"entry": entry})
+        except AppCrashed as error:  # with the application's frames, for --pdb
+            raise error.with_traceback(traceback) from None
+        return answer
+
+    def _run(self, runner: asyncio.Runner, work: Coroutine[Any, Any, Any]) -> Any:
+        with suppress(RuntimeError):
+            running = None
+            running = asyncio.get_running_loop()
+        if not running:
+            return runner.run(work, context=copy_context())
+        if runner.get_loop() is running:
+            work.close()
+            raise NoReply(
+                "`client` cannot wait for an application on the test's own loop; remove the test's `async`"
+            )
+        with ThreadPoolExecutor(1) as thread:  # `client` in an async test
+            return thread.submit(runner.run, work, context=copy_context()).result()

@@ -1,0 +1,244 @@
+"""An application that runs in the test's own process: a fixture, or a function whose test has fixtures."""
+
+import itertools
+import os
+import sys
+
+import pytest
+from chat_server import prompt_of
+from made_apps import outcomes
+
+SHOP = """
+    def charge_card(amount):
+        raise SystemError("a real card was charged")
+
+    def answer(message, top_k=1):
+        if message == "two":
+            charge_card(2)
+        return ask(f"{message} of {top_k}")
+"""
+FIXTURES = """
+    import pytest
+    import bot as shop
+
+    @pytest.fixture
+    def charges(monkeypatch):
+        monkeypatch.setattr(shop, "charge_card", (made := []).append)
+        return made
+
+    @pytest.fixture(params=[3, 5], scope="module")
+    def top_k(request):
+        return request.param
+
+    @pytest.fixture
+    def bot(top_k, charges):
+        return lambda message: shop.answer(message, top_k)
+"""
+CHARGES = """
+    import pytest
+    from harness import ask, from_table
+
+    @pytest.fixture
+    def length(reply):
+        return len(reply.text)
+
+    @ask(from_table("faq.csv", "{{ question }}"))
+    class TestShop:
+        def test_charges_nothing(self, reply, charges):
+            assert not charges
+
+        def test_needs_no_reply(self, charges):
+            assert not charges
+
+        @pytest.mark.parametrize("most", [99])
+        def test_short(self, length, charges, most):
+            assert length < most
+"""
+
+
+@pytest.fixture
+def shop(bot, project):
+    bot(SHOP)
+    project.write("conftest.py", FIXTURES)
+    project.write("evals/test_shop.py", CHARGES)
+    return project
+
+
+def missed(project):
+    return sorted(
+        (one["model"], one["criterion"], one["case"]) for one in project.results() if one["outcome"] != "met"
+    )
+
+
+def test_a_fixtures_parameters_are_entries_and_each_case_is_paid_for_once(shop, server):
+    assert shop.run("--app", "bot", "--snapshot-update").ret == 0
+    criteria = ("charges_nothing", "needs_no_reply")
+    assert missed(shop) == [(model, name, "faq/2") for model in ("bot[3]", "bot[5]") for name in criteria]
+    assert {one["criterion"] for one in shop.results()} == {*criteria, "short[99]", "right"}
+    assert (len(shop.results()), len(server.requests)) == (24, 6)
+    assert {one["model"]: one["cost_usd"] for one in shop.summary()["scores"]} == {
+        "bot[3]": 0.003,
+        "bot[5]": 0.003,
+    }
+
+    assert (shop.run("--replay").ret, len(shop.results())) == (0, 24)
+    shop.write("conftest.py", FIXTURES.replace("[3, 5]", "[3]"))
+    result = shop.run("--replay")
+    assert result.ret == 1
+    assert "bot[5]" in result.stdout.str()
+    shop.write("conftest.py", FIXTURES.replace("[3, 5]", "[3, 5, 7]"))
+    assert shop.run("--record", "--snapshot-update").ret == 0
+    assert (len(shop.results()), len(server.requests)) == (36, 9)
+
+
+def test_workers_share_the_samples_of_a_refresh_and_other_targets_ignore_the_fixture(shop, server):
+    counter = itertools.count()
+    server.reply = lambda body: f"{prompt_of(body)} #{next(counter)}"
+    shop.run("--app=bot", "-k", "right and faq/1")
+    shop.live(server, "--app=bot", "--refresh", "--repeat=2", "-n2", "-k", "faq/1")
+    assert len(server.requests) == 2 + 2 * 3
+    texts = {(one["model"], one["sample"], one["replies"][0]) for one in shop.results() if one["replies"]}
+    assert sorted(one[:2] for one in texts) == [
+        (model, n) for model in ("bot[3]", "bot[5]", "m") for n in (0, 1)
+    ]
+    assert shop.summary()["spent_usd"] == 0.006
+
+
+def test_a_function_runs_where_its_tests_mocks_are(shop, server):
+    shop.write(
+        "evals/test_more.py",
+        """
+        import os
+        from unittest import mock
+        import bot
+        from harness import Scenario, ask
+
+        def test_client(client):
+            with mock.patch("bot.charge_card") as charge:
+                client.ask("two")
+            charge.assert_called_once()
+
+        @ask(Scenario("logged", "one"))
+        def test_logs(reply, caplog, model_calls):
+            assert "asked one" in caplog.text
+            assert len(model_calls) == 1
+        """,
+    )
+    path = shop.path / "bot.py"
+    path.write_text(
+        path.read_text().replace("    if ", "    __import__('logging').warning(f'asked {message}')\n    if ")
+    )
+    shop.run("--app=bot:answer")
+    # The YAML eval has no fixture, so there the real function ran, in a worker.
+    assert [(one["criterion"], one["outcome"]) for one in shop.results() if one["outcome"] != "met"] == [
+        ("right", "error"),
+        ("charges_nothing", "missed"),
+        ("needs_no_reply", "missed"),
+    ]
+    shop.write(
+        "conftest.py", FIXTURES.replace("fixture\n    def charges", "fixture(autouse=True)\n    def charges")
+    )
+    shop.run("--app=bot:answer", "--bulk", "evals/faq.yaml")
+    assert (outcomes(shop), len(server.requests)) == (["met"] * 3, 3)
+
+    shop.write(
+        "evals/test_more.py",
+        """
+        from unittest import mock
+        from harness import Scenario, ask
+
+        @ask(Scenario("patched", "two"))
+        @mock.patch("bot.charge_card")
+        def test_patched(charge, reply):
+            charge.assert_not_called()
+        """,
+    )
+    result = shop.run("--app=bot:answer")
+    assert result.ret == 4
+    result.stderr.fnmatch_lines(["*test_patched*decorator*fixture*"])
+
+
+def test_failures_are_errors_and_the_debugger_stops_in_the_application(shop, server, bot):
+    result = shop.run("--app=bto")
+    assert result.ret == 4
+    result.stderr.fnmatch_lines(["*--app bto: no eval sees a fixture*'bot'*"])
+    assert "is no function; have it return a function" in shop.run("--app=charges").stdout.str()
+
+    bot(
+        "def charge_card(): ...\ndef answer(message, top_k):\n    try:\n        ask(message)\n    except Exception:\n        return message"
+    )
+    shop.run("--app=bot", "--replay", "evals/faq.yaml")
+    assert {(one["outcome"], one["cause"]) for one in shop.results()} == {("error", "not_recorded")}
+
+    bot(
+        "def charge_card(): ...\ndef answer(message, top_k):\n    print('thinking'); local = 'in the app'\n    assert not message"
+    )
+    command = [sys.executable, "-m", "pytest", "--app=bot", "-k", "right", "-s", "--pdb"]
+    result = shop.pytester.run(*command, stdin=b"p local\nq\n")
+    result.stdout.fnmatch_lines(
+        ["*thinking", "*bot[[]3] raised at bot.py:6: AssertionError*", "*'in the app'*"]
+    )
+    assert not server.requests
+
+
+def test_fastapi_django_asyncio_and_coverage(bot, project, server, monkeypatch):
+    project.beside("django").beside("asyncio").beside("pytest_cov")
+    project.write("django_settings.py", """
+        SECRET_KEY = "for tests"
+        DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}}
+        INSTALLED_APPS = ["django.contrib.contenttypes", "django.contrib.auth"]
+    """)  # fmt: skip
+    bot("""
+        from fastapi import FastAPI
+        api = FastAPI()
+
+        @api.get("/")
+        def chat(message: str):
+            return ask(message)
+    """)
+    project.write(
+        "conftest.py",
+        """
+        import asyncio, pytest, pytest_asyncio
+        from fastapi.testclient import TestClient
+        from llm import ask
+
+        @pytest.fixture
+        def web():
+            from bot import api
+            with TestClient(api) as client:
+                yield lambda message: client.get("/", params={"message": message}).json()
+
+        @pytest.fixture
+        def orm(db, django_user_model):
+            def answer(message):
+                django_user_model.objects.create(username="only once")
+                return ask(message)
+            return answer
+
+        @pytest_asyncio.fixture(scope="session", loop_scope="session")
+        async def on_loop():
+            loop = asyncio.get_running_loop()
+            async def answer(message):
+                assert asyncio.get_running_loop() is loop
+                return await asyncio.to_thread(ask, message)
+            return answer
+        """,
+    )
+    project.write(
+        "evals/test_async.py",
+        """
+        import pytest
+        from harness import Scenario, ask
+
+        @pytest.mark.asyncio
+        @ask(Scenario("hello", "one"))
+        async def test_on_another_loop(reply):
+            assert reply.contains("one")
+        """,
+    )
+    monkeypatch.setenv("PYTHONPATH", str(project.path), prepend=os.pathsep)
+    result = project.run("--app=web,orm,on_loop", "--ds=django_settings", "--cov=bot")
+    assert (result.ret, outcomes(project), len(server.requests)) == (0, ["met"] * 12, 3)
+    assert {one["cost_usd"] for one in project.results()} == {0.001}
+    result.stdout.fnmatch_lines(["bot.py * 100%"])
