@@ -275,7 +275,9 @@ def test_files_are_layered(tmp_path):
         for name in ("gpt-6-luna", "openai/gpt-5", "gpt-5")
     ]
     assert caps == [4096, 99, 16384]
-    assert catalogue.apps["bot"].name == "Bot"
+    assert catalogue.apps["bot"]["url"] == "${URL}"
+    assert {"gpt-5", "gemini-2.5-pro"} <= catalogue.retired
+    assert catalogue.models["gpt-6.2-sol"].window == 922_000
 
 
 def test_harness_models_tells_which_keys_are_set(tmp_path, monkeypatch, capsys):
