@@ -1,15 +1,17 @@
-"""--batch: gathers the requests due into a round of jobs, within the cap, and records the replies."""
+"""--batch: gathers the waiting requests into a round of jobs, within the cap, and records the replies."""
 
 import asyncio
+import time
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
 from typing import TypeVar
 
 from harness._broker.access import api_key
-from harness._broker.batch_journal import Job, JobLine
-from harness._broker.batch_watcher import Watcher
+from harness._broker.batch_journal import Job, JobLine, Journal
 from harness._broker.caller import Caller, retry_delay
 from harness._broker.reply_cache import ReplyCache
 from harness._broker.truncation import TruncationDetector
@@ -17,17 +19,21 @@ from harness._broker.worst_cost import worst_cost_of
 from harness._core.errors import Fault, NoReply, UsageError
 from harness._core.text import dollars, one_line, plural
 from harness._core.types import Completion, Model, Request
-from harness._protocols.batch_api import BatchApi, NotFound, batch_api
+from harness._protocols.batch_api import BatchApi, NotFound, Status, batch_api
 from harness._protocols.prices import priced, prices_for
 from harness._protocols.protocols import Protocol, protocol_of
 
 T = TypeVar("T")
 _QUIET_S = 0.05  # a round is whole once no request has joined it for this long
+LISTED_WITHIN_S = 10.0  # how long a provider may take to list a job that it has taken
+_FIRST_POLL_S, _LONGEST_POLL_S = 0.25, 60.0
+_SAY_EVERY_S, _SAY_CHANGES_S = 300.0, 10.0
+_KEPT_S = 29 * 24 * 3600  # how long providers keep results
 Failures = dict[str, Fault]  # by key
 
 
 @dataclass(eq=False)
-class _Due:
+class _Queued:
     key: str
     request: Request
     case: str
@@ -47,8 +53,8 @@ class Batches:
         self.cache, self.caller, self.keep, self.say = cache, caller, keep, say
         self.journal, self.budget, self.settings = cache.journal, caller.budget, cache.settings
         self.waiting = 0  # requests in jobs
-        self._no_routes = ""
-        self._due: list[_Due] = []
+        self._no_batch_api = ""
+        self._queue: list[_Queued] = []
         self._collecting: dict[Job, asyncio.Task[Failures]] = {}
         self._sender: asyncio.Task[None] | None = None
         self._queue_limits: dict[str, int] = {}  # by model: the most requests that its provider will queue
@@ -56,7 +62,7 @@ class Batches:
     @property
     def refusal(self) -> str:
         """Why --batch cannot be used, if that showed before anything was paid for."""
-        return "" if self._collecting else self._no_routes
+        return "" if self._collecting else self._no_batch_api
 
     async def fetch(self, key: str, request: Request, case: str) -> None:
         """Raises NoReply. Without --batch it only takes what an earlier job holds, which may be nothing."""
@@ -64,13 +70,13 @@ class Batches:
             await self._collect(job)
         tries = 0
         while self.settings.batch and key not in self.cache.replies:
-            due = _Due(key, request, case, tries, asyncio.get_running_loop().create_future())
-            self._due.append(due)
+            queued = _Queued(key, request, case, tries, asyncio.get_running_loop().create_future())
+            self._queue.append(queued)
             if not self._sender or self._sender.done():
                 self._sender = asyncio.create_task(self._send_rounds())
             limit = self._queue_limits.get(request.model.name)
             try:
-                fault = (await (await due.job)).get(key)
+                fault = (await (await queued.job)).get(key)
             except Fault as unsent:
                 fault = unsent
             tries += limit == self._queue_limits.get(request.model.name)  # a smaller job is no second try
@@ -82,10 +88,10 @@ class Batches:
         await asyncio.gather(*map(self._collect, list(self.journal.wanted)), return_exceptions=True)
 
     async def _send_rounds(self) -> None:
-        while self._due:
+        while self._queue:
             count = 0
-            while count != len(self._due):
-                count = len(self._due)
+            while count != len(self._queue):
+                count = len(self._queue)
                 await asyncio.sleep(_QUIET_S)
                 for _ in range(20):  # a busy loop may have used up that time before the others had a turn
                     await asyncio.sleep(0)
@@ -95,32 +101,32 @@ class Batches:
             if running := [task for task in self._collecting.values() if not task.done()]:
                 await asyncio.wait(running)
             await asyncio.sleep(_QUIET_S)
-            self._due += held  # behind the later turns of conversations that have started
+            self._queue += held  # behind the later turns of conversations that have started
 
-    def _admit(self) -> tuple[list[list[_Due]], list[_Due]]:
+    def _admit(self) -> tuple[list[list[_Queued]], list[_Queued]]:
         """Those that fit under the cap, by model and protocol, and those that must wait for a later round."""
-        groups: dict[tuple[str, Protocol], list[_Due]] = defaultdict(list)
+        groups: dict[tuple[str, Protocol], list[_Queued]] = defaultdict(list)
         admitted: Counter[str] = Counter()
         held, over_cap = [], 0
-        for due in self._due:
-            name = due.request.model.name
+        for queued in self._queue:
+            name = queued.request.model.name
             try:
                 if self.caller.halted:
                     raise NoReply(self.caller.halted)
                 if admitted[name] == self._queue_limits.get(name):
-                    held.append(due)
+                    held.append(queued)
                 elif (
-                    amount := self.budget.try_reserve(name, worst_cost_of(due.request, batch=True))
+                    amount := self.budget.try_reserve(name, worst_cost_of(queued.request, batch=True))
                 ) is None:
-                    held.append(due)
+                    held.append(queued)
                     over_cap += 1
                 else:
-                    due.reserved = amount
+                    queued.reserved = amount
                     admitted[name] += 1
-                    groups[name, protocol_of(due.request)].append(due)
+                    groups[name, protocol_of(queued.request)].append(queued)
             except NoReply as error:
-                due.job.set_exception(error)
-        self._due = []
+                queued.job.set_exception(error)
+        self._queue = []
         if over_cap:
             self.say(
                 f"Held for a later round: {plural(over_cap, 'request')}, which at worst would pass "
@@ -128,7 +134,7 @@ class Batches:
             )
         return list(groups.values()), held
 
-    async def _send_group(self, group: list[_Due]) -> None:
+    async def _send_group(self, group: list[_Queued]) -> None:
         try:
             api = self._api(group[0].request)
             for job, part, lines in self._split(api, group):
@@ -136,20 +142,20 @@ class Batches:
         except Exception as error:  # each request must hear of it, or its test would wait for ever
             if isinstance(error, NotFound):
                 error = Fault("model", f"{error}, so it has no batch API; drop --batch")
-                self._no_routes = str(error)
+                self._no_batch_api = str(error)
             elif isinstance(error, UsageError):  # the journal cannot be written
                 error = NoReply(str(error))
             elif isinstance(error, Fault) and group[0].tries < self.settings.retries:
                 await self.caller.sleep(retry_delay(error, group[0].tries + 1) or 0)
-            for due in (due for due in group if not due.job.done()):
-                self._release(due, error)
+            for queued in (queued for queued in group if not queued.job.done()):
+                self._release(queued, error)
 
-    def _split(self, api: BatchApi, group: list[_Due]) -> Iterator[tuple[Job, list[_Due], list[bytes]]]:
+    def _split(self, api: BatchApi, group: list[_Queued]) -> Iterator[tuple[Job, list[_Queued], list[bytes]]]:
         """Into jobs within the provider's limits."""
         left = group[::-1]
         while left:
             job, size = Job(group[0].request.model.id), 0
-            part: list[_Due] = []
+            part: list[_Queued] = []
             lines: list[bytes] = []
             while left and len(part) < api.most_lines:
                 try:
@@ -163,11 +169,11 @@ class Batches:
                 lines.append(line)
                 part.append(left.pop())
             if part:
-                job.lines = {due.key: JobLine.of(due.request, due.case) for due in part}
+                job.lines = {queued.key: JobLine.of(queued.request, queued.case) for queued in part}
                 yield job, part, lines
 
-    async def _send(self, api: BatchApi, job: Job, part: list[_Due], lines: list[bytes]) -> None:
-        model, doubt = part[0].request.model, None
+    async def _send(self, api: BatchApi, job: Job, part: list[_Queued], lines: list[bytes]) -> None:
+        model, send_error = part[0].request.model, None
         job.file = await self._unless_halted(api.upload(lines))
         self.journal.add(job, model)
         try:
@@ -176,7 +182,7 @@ class Batches:
             if not fault.cut_short:
                 self.journal.end(job)
                 raise
-            doubt = fault
+            send_error = fault
         except NoReply:  # stopped, and the provider may have taken it
             pass
         else:
@@ -187,14 +193,14 @@ class Batches:
                 "which may take 24 hours. Ctrl-C is safe: the same command collects it"
             )
         task = self._collecting[job] = asyncio.create_task(
-            self._watch(job, {due.key: due.reserved for due in part}, doubt)
+            self._watch(job, {queued.key: queued.reserved for queued in part}, send_error)
         )
-        for due in part:
-            due.job.set_result(task)
+        for queued in part:
+            queued.job.set_result(task)
 
-    def _release(self, due: _Due, error: Exception) -> None:
-        self.budget.settle(due.request.model.name, due.reserved, None, answered=False)
-        due.job.set_exception(error)
+    def _release(self, queued: _Queued, error: Exception) -> None:
+        self.budget.settle(queued.request.model.name, queued.reserved, None, answered=False)
+        queued.job.set_exception(error)
 
     def _collect(self, job: Job) -> "asyncio.Task[Failures]":
         if job not in self._collecting:
@@ -210,7 +216,7 @@ class Batches:
             self._collecting[job] = asyncio.create_task(self._watch(job, reserved))
         return self._collecting[job]
 
-    async def _watch(self, job: Job, reserved: dict[str, float], doubt: Fault | None = None) -> Failures:
+    async def _watch(self, job: Job, reserved: dict[str, float], send_error: Fault | None = None) -> Failures:
         model, failures, count = self.journal.wanted[job], {}, len(reserved)
 
         def take(key: str, reply: Completion | Fault) -> None:
@@ -220,7 +226,7 @@ class Batches:
         self.waiting += count
         try:
             api = self._api(next(iter(job.lines.values())).request(model))
-            failure = await self._unless_halted(Watcher(job, api, self.journal, self.say, take).collect())
+            failure = await self._unless_halted(_Collector(job, api, self.journal, self.say, take).collect())
         except (NoReply, Fault) as error:
             self.budget.assume(sum(reserved.values()))
             raise NoReply(str(error)) from None
@@ -234,7 +240,7 @@ class Batches:
         if failure and failure.kind == "rate_limit" and job.size > 1:
             self._queue_limits[model.name] = min(job.size // 2, self._queue_limits.get(model.name, job.size))
         unreached = Fault("transient", "the batch job ended before this request had its turn; run again")
-        failures |= dict.fromkeys(reserved, failure or doubt or unreached)
+        failures |= dict.fromkeys(reserved, failure or send_error or unreached)
         if failures:
             cause = str(next(iter(failures.values()))).rpartition("; ")[0]  # its remedy is for the last try
             self.say(f"{plural(len(failures), 'request')} for {model.name} got no reply this time: {cause}")
@@ -270,3 +276,106 @@ class Batches:
         if task.cancel():
             raise NoReply(self.caller.halted)
         return task.result()
+
+
+class _Collector:
+    """Follows one job to its end and reads its results. An earlier run may have sent it.
+
+    `take` gets each line's key, and its reply or fault. Lines that it never gets were not billed.
+    """
+
+    def __init__(
+        self,
+        job: Job,
+        api: BatchApi,
+        journal: Journal,
+        say: Callable[[str], None],
+        take: Callable[[str, Completion | Fault], None],
+    ) -> None:
+        self.job, self.api, self.journal, self.say, self.take = job, api, journal, say, take
+        self.model = journal.wanted[job]
+        self._unread = dict(job.lines)
+        self._sent = datetime.fromisoformat(job.sent).timestamp()
+        self._started = time.monotonic()
+
+    async def collect(self) -> Fault | None:
+        """Gives the job's own failure, if it had one. Raises NoReply where the job's fate is unknown."""
+        job, name = self.job, self.model.name
+        try:
+            return (await self._follow(job.id))[1] if job.id else await self._search()
+        except NotFound as fault:
+            if time.time() - self._sent > _KEPT_S:
+                return None
+            raise NoReply(
+                f"{name}: cannot find the batch job of {job.sent[:10]}, as {fault}; "
+                f"use the key that sent it, or delete {self.journal.path(job)} to pay for it again"
+            ) from None
+        except Fault as fault:
+            raise NoReply(
+                f"{name}: {fault}; the batch job is kept, and the same command collects it"
+            ) from None
+
+    async def _search(self) -> Fault | None:
+        """The job was being sent when its run was stopped or the connection broke."""
+        self.say(f"Looking whether the provider took the last batch job for {self.model.name}")
+        job, tried = self.job, set()
+        while True:
+            is_last = time.monotonic() - self._started >= LISTED_WITHIN_S
+            for id_ in await self._retry(partial(self.api.find, job.file, job.size, self._sent)):
+                if id_ not in tried:
+                    tried.add(id_)
+                    is_ours, failure = await self._follow(id_)
+                    if is_ours:
+                        return failure
+            if is_last:
+                return None
+            await asyncio.sleep(LISTED_WITHIN_S / 5)
+
+    async def _follow(self, id_: str) -> tuple[bool, Fault | None]:
+        said, said_at = "", -_SAY_EVERY_S
+        while not (status := await self._retry(partial(self.api.status, id_))).ended:
+            now, news = time.monotonic() - self._started, self._describe(status)
+            if now - said_at >= (_SAY_EVERY_S if news == said else _SAY_CHANGES_S):
+                minutes = (time.time() - self._sent) // 60
+                self.say(news + (f", after {minutes:,.0f} min" if minutes > 0 else ""))
+                said, said_at = news, now
+            await asyncio.sleep(self._pause())
+        self.say(self._describe(status))
+        return await self._retry(partial(self._read, status)), status.failure
+
+    async def _read(self, status: Status) -> bool:
+        """Says whether the results are this job's."""
+        async with aclosing(self.api.results(status)) as results:
+            async for custom_id, result in results:
+                key, _, token = custom_id.partition("-")
+                if token != self.job.token and not self.job.id:
+                    return False
+                if token == self.job.token and (line := self._unread.pop(key, None)):
+                    try:
+                        reply: Completion | Fault | None = self.api.reply(line.request(self.model), result)
+                    except Fault as fault:
+                        reply = fault
+                    if reply:
+                        self.take(key, reply)
+        return bool(self.job.file) or len(self._unread) < len(self.job.lines)
+
+    async def _retry(self, work: Callable[[], Awaitable[T]]) -> T:
+        tries = 0
+        while True:
+            try:
+                return await work()
+            except Fault as fault:
+                tries += 1
+                delay = retry_delay(fault, tries)
+                if delay is None or tries > self.journal.settings.retries:
+                    raise
+                await asyncio.sleep(max(delay, self._pause()))
+
+    def _pause(self) -> float:
+        return min(max((time.monotonic() - self._started) / 10, _FIRST_POLL_S), _LONGEST_POLL_S)
+
+    def _describe(self, status: Status) -> str:
+        done = f"{status.done:,} of {self.job.size:,} done"
+        return one_line(
+            f"Batch job {status.id} for {self.model.name}: {status.state.replace('_', ' ')}, {done}"
+        )

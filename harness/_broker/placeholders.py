@@ -36,6 +36,7 @@ class Placeholders:
             Hidden("folder:project", path, start=WORD_START, end=r"(?![\w-])")
             for path in sorted(paths, key=len, reverse=True)
         ]
+        self.unset: set[str] = set()  # the variables whose values a reply needed
         self._scrub = [*map(re.compile, scrub)]
 
     def identities(self, identity: Json, places: Sequence[tuple[str, str]]) -> list[str]:
@@ -100,6 +101,9 @@ class Placeholders:
             name: value
             for name in reply["hidden"]
             if (value := known.get(name, SECRETS.values.get(name))) is not None
+        }
+        self.unset |= {
+            name[7:] for name in reply["hidden"] if name not in values and re.fullmatch(r"secret:\w+", name)
         }
         in_json = {name: reply[name] for name in _HOLD_JSON if name in reply} | {
             "raw_base64": reply.get("raw_base64", False)

@@ -168,14 +168,18 @@ class Recordings:
         wanted, recorded = self._to_compare(request, case)
         return any(differs_only_in_digits(wanted, one) for one in recorded)
 
-    def notes(self) -> list[str]:
-        if not (files := sorted(os.path.relpath(path, self.root.parent) for path in self.with_secrets)):
-            return []
-        named = ", ".join(files[:5]) + (f" and {len(files) - 5:,} more" if files[5:] else "")
-        return [
-            f"a key or password stands in {named}; `harness clean` replaces it, and the recordings still "
-            "replay. If the file was ever committed, revoke the key"
-        ]
+    def notes(self) -> Iterator[str]:
+        if files := sorted(os.path.relpath(path, self.root.parent) for path in self.with_secrets):
+            named = ", ".join(files[:5]) + (f" and {len(files) - 5:,} more" if files[5:] else "")
+            yield (
+                f"a key or password stands in {named}; `harness clean` replaces it, and the recordings "
+                "still replay. If the file was ever committed, revoke the key"
+            )
+        if unset := ", ".join(sorted(self._placeholders.unset)):
+            yield (
+                f"recorded replies held the value of {unset}, which is not set here, so they were scored "
+                "with a placeholder; set it, if only to a dummy"
+            )
 
     def clean(self) -> Iterator[Path]:
         """Replace the secrets that the files hold. Yields each file that had any."""

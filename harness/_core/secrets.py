@@ -10,7 +10,8 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, parse_qsl, quote, unquote
 
@@ -26,11 +27,11 @@ _ABOUT_A_SECRET = (
 )
 _SECRET_VARIABLE = re.compile(rf"(?i){_SECRET_WORD}\d*($|[_-](?!(.*[_-])?({_ABOUT_A_SECRET})s?$))")
 _SECRET_FIELD = r"(?i)(key|token|secret|pass(word)?|auth(orization)?|sig(nature)?|^code|cookie)$"
-# Values that stand in for a secret, and are also ordinary words.
 _STOCK = re.compile(
-    r"(?i)anything|something|whatever|placeholder|password|required|optional|changeme|postgres(ql)?|"
-    rf"disabled|localhost|example|default|development|production|baseline|{NO_KEY}|\d{{1,7}}"
+    rf"(?i)anything|something|whatever|placeholder|password|changeme|postgres(ql)?|{NO_KEY}|\d{{1,7}}"
 )
+# As in SORT_KEY=category or AUTH=anonymous.
+_NAMES_A_CHOICE = re.compile(r"(?!.*(API|SECRET|ACCESS|PRIVATE|PASS|TOKEN))\w*=[a-z_]{1,16}")
 _VALUE = r"[\w.%+/=~-]"
 _FIELDS = ("api_key", "apikey", "apiKey", "api-key", "access_token", "client_secret", "password")
 # Secrets that no variable holds. Each pattern starts with fixed text, which makes the search quick.
@@ -131,8 +132,10 @@ class Secrets:
             if "://" in value:
                 if found := next(filter(None, (one.search(value) for one in _PATTERNS[:3])), None):
                     self._add(name, unquote(found[1]))
-            elif is_secret_variable(name) and not (os.path.isabs(value) and os.path.exists(value)):  # noqa: PTH110, PTH117
-                self._add(name, value)
+            elif is_secret_variable(name):
+                is_file = os.path.isabs(value) and os.path.exists(value)  # noqa: PTH110, PTH117
+                if not (is_file or _NAMES_A_CHOICE.fullmatch(f"{name}={value}")):
+                    self._add(name, value)
 
     def learn_variable(self, name: str) -> None:
         """One that held a secret when a recording was made, whatever it is called."""
@@ -202,7 +205,17 @@ def is_secret_variable(name: str) -> bool:
 def _worth_hiding(value: str) -> bool:
     """Servers that need no key are given a word such as "ollama", which honest answers may hold too."""
     shortest = 8 if value.isalpha() or not re.search(r"\d", value) else 6
-    return len(value) >= shortest and not _STOCK.fullmatch(value) and "[secret:" not in value
+    if len(value) < shortest or _STOCK.fullmatch(value) or "[secret:" in value:
+        return False
+    return not (re.fullmatch(r"[A-Za-z_]{1,20}", value) and value in _our_own_words())
+
+
+@cache
+def _our_own_words() -> frozenset[str]:
+    """To replace one, such as "description", would break the fields of a run or the script of a report."""
+    package = Path(__file__).parents[1]
+    files = (path for kind in ("py", "js", "css", "jinja2") for path in package.rglob(f"*.{kind}"))
+    return frozenset(word for path in files for word in re.findall("[A-Za-z_]{8,}", path.read_text("utf-8")))
 
 
 def _digest_name(value: str) -> str:

@@ -12,8 +12,8 @@ BOTH = pytest.mark.parametrize("model", ["chat", "claude"])
 SIGNALS = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 KEY = "sk-kept-out-of-files"
 QUICK = """
-from harness._broker import batch_watcher, batches, caller
-batch_watcher.LISTED_WITHIN_S = batch_watcher._FIRST_POLL_S = batches._QUIET_S = 0.02
+from harness._broker import batches, caller
+batches.LISTED_WITHIN_S = batches._FIRST_POLL_S = batches._QUIET_S = 0.02
 caller._FIRST_DELAY = dict.fromkeys(caller._FIRST_DELAY, 0.01)
 """
 TOOLS = """

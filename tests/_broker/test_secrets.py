@@ -119,6 +119,8 @@ def test_a_password_that_is_a_word_changes_no_score(project, server, bot, monkey
     project.run("--app=bot:answer", "--snapshot-update").assert_outcomes(passed=2)
     assert "swordfish" not in stored(project)
     project.run("--replay").assert_outcomes(passed=2)
+    monkeypatch.delenv("ADMIN_PASSWORD")
+    assert "held the value of ADMIN_PASSWORD" in " ".join(output(project.run("--replay")).split())
 
 
 def test_a_replay_needs_no_variable_and_no_fixed_folder_or_time(project, server, bot, monkeypatch):
@@ -201,6 +203,7 @@ def test_which_variables_are_secret(known):
     secret = ("OPENAI_API_KEY", "API_KEY_PROD", "PGPASSWORD", "GH_PAT", "TOKEN_2", "AWS_SECRET_ACCESS_KEY")
     other = ("PASSWORD_RESET_URL", "TOKENIZER", "PWD", "SSH_AUTH_SOCK", "KEYBOARD", "AUTHOR", "TOKEN_LIMIT")
     known.learn_variables({name: f"value-{number}-of-it" for number, name in enumerate(secret + other)})
+    known.learn_variables({"SORT_KEY": "surnames", "DB_PASSWORD": "description", "MINIO_SECRET": "minio"})
     assert {one.name for one in known.named} == {f"secret:{name}" for name in secret}
     known.learn_variables({"PIN_PASS": "12345678", "A_PASS": "hunter2", "B_KEY": "ollama"})
     line = {"a": 12345678, "b": 0.12345678, "c": "\nhunter2 hunter23 ollama"}

@@ -120,7 +120,7 @@ def test_a_request_that_changes_on_every_run_is_explained(bot, project):
     for flags in ([], ["--replay"]):
         said = " ".join(project.run("--app=bot:answer", *flags).stdout.str().split())
         assert "differs in the user message" in said
-        assert "HARNESS_EVAL" in said
+        assert "`scrub`" in said
 
 
 def test_other_traffic_is_left_alone(bot, project, server):
