@@ -50,16 +50,18 @@ TARGETS = {
 }
 
 
-def words(seed, count=35):
+def words(seed: int | str, count: int = 35) -> str:
     rng = random.Random(seed)
     return " ".join("".join(rng.choices("etaoinshrdlu", k=rng.randint(2, 8))) for _ in range(count))
 
 
 class StandIn(BaseHTTPRequestHandler):
-    def do_POST(self):
+    embedded = dimensions = 0
+
+    def do_POST(self) -> None:
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         if "input" in body:
-            self.server.embedded += len(body["input"])
+            StandIn.embedded += len(body["input"])
             reply = {
                 "data": [{"index": at, "embedding": self.vector(one)} for at, one in enumerate(body["input"])]
             }
@@ -72,15 +74,15 @@ class StandIn(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(json.dumps(reply | {"usage": usage}).encode())
 
-    def vector(self, text):
-        rng, size = random.Random(text), self.server.dimensions
+    def vector(self, text: str) -> tuple[float, ...]:
+        rng, size = random.Random(text), self.dimensions
         return struct.unpack(f"{size}f", struct.pack(f"{size}f", *(rng.gauss(0, 0.03) for _ in range(size))))
 
-    def log_message(self, *arguments):
+    def log_message(self, *arguments: object) -> None:
         pass
 
 
-def run(folder, url, flag, turns):
+def run(folder: Path, url: str, flag: str, turns: int) -> list[int]:
     """The bytes of the recordings and of the latest run's folder."""
     (folder / "evals").mkdir(exist_ok=True)
     (folder / "pyproject.toml").write_text("[tool.harness]\n")
@@ -95,14 +97,14 @@ def run(folder, url, flag, turns):
     return [sum(path.stat().st_size for path in one.rglob("*") if path.is_file()) for one in places]
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--turns", default="10,100")
     parser.add_argument("--texts", type=int, default=500)
     parser.add_argument("--dimensions", type=int, default=1536)
     args = parser.parse_args()
     with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
-        server.embedded, server.dimensions = 0, args.dimensions
+        StandIn.dimensions = args.dimensions
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/v1"
         for name, flag in TARGETS.items():
@@ -116,11 +118,11 @@ def main():
             before = 0
             for texts in (args.texts, args.texts + 1):
                 (Path(folder) / "corpus.json").write_text(json.dumps([*map(words, range(texts))]))
-                server.embedded = 0
+                StandIn.embedded = 0
                 size = run(Path(folder), url, "--app=app:embedding", 1)[0]
-                ratio = (size - before) / (server.embedded * 4 * args.dimensions)
+                ratio = (size - before) / (StandIn.embedded * 4 * args.dimensions)
                 print(
-                    f"{texts:,} texts: {server.embedded:,} paid for, {size - before:,} new bytes, "
+                    f"{texts:,} texts: {StandIn.embedded:,} paid for, {size - before:,} new bytes, "
                     f"{ratio:.2f} times their vectors as 32-bit numbers"
                 )
                 before = size

@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
         baselines,
         extend=True,
         suites=settings.suites,
-        recordings=Recordings(settings.recordings),
+        recordings=Recordings.of(settings),
     )
     updated = baselines.update(joined) if args.snapshot_update else []
     colour = sys.stdout.isatty() and "NO_COLOR" not in project.environ

@@ -175,6 +175,7 @@ class Secrets:
 
 def hide_on(*streams: Any) -> None:
     """From now on, in all that is written to these."""
+    SECRETS.learn_variables(os.environ)
     for stream in streams:
         stream.write = lambda text, write=stream.write, **markup: write(hide(text), **markup)
 
@@ -258,5 +259,4 @@ def hide_in_message(text: str, secrets: Iterable[str]) -> str:
 
 
 SECRETS = Secrets()
-SECRETS.learn_variables(os.environ)
 hide = SECRETS.hide
