@@ -4,6 +4,7 @@ import ipaddress
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from urllib.parse import SplitResult, urlsplit
 
 from harness._core.errors import UsageError
@@ -144,6 +145,7 @@ def public(url: SplitResult) -> str:
     return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
 
 
+@lru_cache(maxsize=256)  # asked some 25 times for each call of an application
 def address_of(url: str | None) -> tuple[str | None, str]:
     """The host and port, with every name for this machine as one."""
     parts = urlsplit(url or "")

@@ -153,6 +153,7 @@ class AppCalls:
         self._lines: dict[str, Line] = {}
         self._server: asyncio.Task[asyncio.Server] | None = None
         self._writers: set[asyncio.StreamWriter] = set()
+        self._environ: dict[Any, Any] = {}
         self._compared: set[Conversation] = set()
         self._keys = AppKeys(target, settings, cache.recordings)
         self._recorded_at = cache.recordings.addresses()
@@ -189,7 +190,7 @@ class AppCalls:
 
     def answer(self, case: CaseCalls, messages: tuple[Message, ...], said: Mapping[str, Any]) -> Answer:
         """The application's `text`, `data` and `seconds` for one turn, with the calls that it made."""
-        SECRETS.learn_variables(os.environ)  # a fixture may have set one
+        self._learn_secrets()
         replies, said = case.replies, dict(said)
         own_s = max(said.pop("seconds") - case.waited_s, 0)  # each call adds its recorded time
         text, data = encodable(said["text"]), encodable(said["data"])
@@ -295,7 +296,7 @@ class AppCalls:
             if case.failure or case.refusal:
                 raise case.failure or NoReply(case.refusal)
             self._seen_calling = True
-            SECRETS.learn_variables(os.environ)
+            self._learn_secrets()
             secrets_of(urlsplit(call.url), None, call.headers)  # so that its recording is found without them
             if self.live:
                 self._keys.learn(call)
@@ -313,6 +314,14 @@ class AppCalls:
             return _response(*response_to(call, reply))
         except Exception as error:
             return _refusal(case.fail(error))
+
+    def _learn_secrets(self) -> None:
+        """A fixture may have set one. Reading `os.environ` itself is slow, and races with the test."""
+        if (environ := vars(os.environ)["_data"].copy()) != self._environ:
+            self._environ = environ
+            SECRETS.learn_variables(
+                {os.fsdecode(name): os.fsdecode(value) for name, value in environ.items()}
+            )
 
     def _learn_address(self, call: AppCall) -> None:
         if not (protocol := protocol_for(call)):
