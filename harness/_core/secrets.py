@@ -127,7 +127,8 @@ class Secrets:
         self._variables: dict[str, str] = {}
 
     def learn_variables(self, environ: Mapping[str, str]) -> None:
-        for name, value in sorted(environ.items() - self._variables.items()):
+        now = {(name, environ.get(name, "")) for name in environ}  # pytest may remove one on its own thread
+        for name, value in sorted(now - self._variables.items()):
             self._variables[name] = value
             if "://" in value:
                 if found := next(filter(None, (one.search(value) for one in _PATTERNS[:3])), None):
