@@ -283,6 +283,7 @@ class Run:
     packages: tuple[str, ...] = ()  # the suite packages that took part
     command: str = "pytest"  # that selects the same again, for messages
     record_command: str = "pytest --record"  # that also pays for the missing replies
+    files: Mapping[str, list[str]] = field(default_factory=dict)  # by suite: where its evals were found
     absent: tuple[Absent, ...] = ()
     left_out: Mapping[str, str] = field(
         default_factory=dict

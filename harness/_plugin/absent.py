@@ -1,14 +1,14 @@
 """Tells a baseline's entry that the run left out on purpose from one that no eval has any more."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from harness._config.settings import Settings
-from harness._core.types import Absent
+from harness._core.types import Absent, Case
 from harness._plugin.pytest_internals import may_match
-from harness._scoring.baseline import Baselines
+from harness._scoring.baseline import Baseline, Baselines
 from harness._scoring.joining import Planned
 from harness._scoring.types import Unit
 from harness._session.selection import Selection
@@ -22,6 +22,8 @@ class Inventory:
     # Each has a suite, a language, criteria, the names of the cases' own `prompts`, and the cases.
     groups: list[tuple[str, str, tuple[str, ...], tuple[str, ...], list[str]]] = field(default_factory=list)
     whole: bool = False  # every eval file was collected
+    files: dict[str, list[str]] = field(default_factory=dict)  # by suite: those in which its evals were found
+    whole_files: bool = False  # no part of a file was left uncollected
     partial: list[str] = field(default_factory=list)  # suites of which some evals or cases were not loaded
     unloaded: list[str] = field(default_factory=list)  # suite packages that take no part
     left_out: list[str] = field(default_factory=list)  # suites that the baselines' default run lacks
@@ -31,6 +33,12 @@ class Inventory:
     markexpr: str = ""
     keyword: str = ""
     other_marks: list[str] = field(default_factory=list)  # in -m, and no suite: a skipped file may have them
+
+    def has_all_of(self, suite: str, baseline: Baseline, root: Path) -> bool:
+        """Whether every file that gave the baseline this suite, and still exists, was collected."""
+        if self.whole or not (self.whole_files and suite in baseline.files and suite in self.files):
+            return self.whole
+        return all(file in self.files[suite] or not (root / file).exists() for file in baseline.files[suite])
 
     def selects(self, entry: Absent, *, suite_runs: bool) -> bool:
         """Whether -m and -k would take this entry's test, as far as its names tell."""
@@ -46,8 +54,10 @@ def absent_entries(
     selection: Selection,
     baselines: Baselines,
     planned: Sequence[Planned],
+    cases: Mapping[Unit, Case],
     settings: Settings,
 ) -> Iterator[Absent]:
+    """`cases` are those whose every criterion is planned."""
     targets = {model for one in selection.combinations for model in one.models}
     entries = (
         {one for one in baselines.models() if without_parameters(one) in targets}
@@ -62,10 +72,10 @@ def absent_entries(
     flags = None if own_flags else settings.to_store()
     criteria: dict[Unit, set[str]] = defaultdict(set)
     own_prompts: dict[Unit, tuple[str, ...]] = {}
-    for suite, lang, names, prompts, cases in inventory.groups:
-        for case in cases:
-            criteria[suite, lang, case].update(names)
-            own_prompts[suite, lang, case] = prompts
+    for suite, lang, names, prompts, ids in inventory.groups:
+        for case_id in ids:
+            criteria[suite, lang, case_id].update(names)
+            own_prompts[suite, lang, case_id] = prompts
     running = {part[2] for part in planned}
     files = {PurePath(path).stem.removeprefix("test_"): path for path in inventory.skipped_files}
     asked = {
@@ -77,16 +87,22 @@ def absent_entries(
     given = any(one.answered is not None for one in selection.combinations)  # then the file names the prompts
     for model in models:
         baseline = baselines.load(model)
-        unknown = {*inventory.partial} | {
+        suites = {unit[0] for each in baseline.values() for unit in each}
+        # Under a path, an entry that is not found may be in a file that was not named.
+        seen = {
             suite
-            for suite in {unit[0] for cases in baseline.values() for unit in cases}
-            if baseline.may_have_other_cases(suite, flags, inventory.unloaded)
+            for suite in suites.difference(inventory.partial)
+            if not baseline.may_have_other_cases(suite, flags, inventory.unloaded)
+            and (
+                inventory.has_all_of(suite, baseline, settings.project.root)
+                or (files and (suite in running or suite in files))
+            )
         }
-        for prompt, unit in ((name, unit) for name, cases in baseline.items() for unit in cases):
+        for prompt, unit in ((name, unit) for name, each in baseline.items() for unit in each):
             suite, lang, _ = unit
             is_own = (prompt, suite) in baseline.own_prompts
             system = prompt if given else baseline.system_prompt(prompt, suite)
-            if (without_parameters(model), system, lang) not in asked or suite in unknown:
+            if (without_parameters(model), system, lang) not in asked or suite not in seen:
                 continue
             names = own_prompts.get(unit, ())
             has_prompt = given or not (is_own or names) or prompt.removesuffix(f"+{system}") in names
@@ -98,9 +114,11 @@ def absent_entries(
             present = criteria[unit] if has_prompt and not is_gone else set()
             file = files.get(suite) or next(iter(files.values()), "")
             for criterion in baseline[prompt][unit].credits:
-                if present.isdisjoint((criterion, criterion.partition("[")[0])):
+                # The inventory lacks a test's own parameters. A case that is planned whole has them.
+                case = cases.get(unit) if "[" in criterion and not is_gone else None
+                if present.isdisjoint((criterion, criterion.partition("[")[0])) or (
+                    case and criterion not in case.criteria
+                ):
                     entry = Absent(model, prompt, unit, criterion, file)
-                    # Under a path, a suite that is not found may be in a file that was not named.
-                    seen = suite in running or inventory.whole or suite in files
-                    if seen and inventory.selects(entry, suite_runs=suite in running):
+                    if inventory.selects(entry, suite_runs=suite in running):
                         yield entry

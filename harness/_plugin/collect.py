@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import replace
 from functools import cached_property
@@ -49,12 +50,13 @@ class Collection:
         self.found = self._is_eval = False
         self._app_fixtures = AppFixtures()
         self.with_floor = True  # the optimizer has no use for it
-        self.whole = False  # every eval was looked at
+        self.whole = self._whole_files = False  # every eval was looked at; every eval of the named files
         self.other_fixtures: set[str] = set()  # names of ours that another plugin has
         self.run_plan = RunPlan()
         self._markers: set[str] = set()
         self._skipped_files: list[str] = []
         self._left_out: set[str] = set()
+        self._files: dict[str, set[str]] = defaultdict(set)  # by suite
 
     @cached_property
     def expander(self) -> Expander:
@@ -97,6 +99,8 @@ class Collection:
             package = next((one.stash[PACKAGE] for one in node.iter_parents() if PACKAGE in one.stash), None)
             criterion = criterion_of(metafunc, names, self._scored_suites, package, tuple(ours))
             self._markers |= criterion.markers
+            if node.path.is_relative_to(root := self.settings.project.root):
+                self._files[criterion.suite].add(node.path.relative_to(root).as_posix())
             if self._deselected(metafunc, criterion.markers):
                 self.expander.partial.add(criterion.suite)
             else:
@@ -204,7 +208,9 @@ class Collection:
         self, session: pytest.Session, items: list[pytest.Item]
     ) -> Generator[None]:
         _mark_with_suites(session.config, items)
-        self.whole &= not (session.testsfailed or session.config.getoption("lf", False))
+        self._whole_files = not (session.testsfailed or session.config.getoption("lf", False))
+        self.whole &= self._whole_files
+        self._whole_files &= not any("::" in one for one in session.config.args)
         yield
         try:
             if self._refusal:
@@ -269,6 +275,8 @@ class Collection:
         return Inventory(
             list(expander.inventory()),
             whole=self.whole,
+            files={suite: sorted(files) for suite, files in self._files.items()},
+            whole_files=self._whole_files,
             entries=sorted(self._app_fixtures.entries),
             fixtures=sorted({*map(without_parameters, self._app_fixtures.entries)}),
             partial=sorted(expander.partial),

@@ -116,6 +116,7 @@ class RunContext:
             flags=flags,
             command=command,
             record_command=self.roster.record_command(first) if default_run and first else command,
+            files=run_plan.inventory.files,
             left_out={
                 suite: self.roster.command_for(first, ["-m", suite]) + " --snapshot-update"
                 for suite in run_plan.inventory.left_out

@@ -165,19 +165,26 @@ class Controller:
 
     def _absent_entries(self, run_plan: RunPlan) -> tuple[Absent, ...]:
         context, inventory = self.context, run_plan.inventory
-        if not (inventory.whole or inventory.skipped_files):  # so that plain tests never read the settings
-            return ()
+        if not (inventory.whole or inventory.files or inventory.skipped_files):
+            return ()  # so that plain tests never read the settings
+        narrowed = self._by_name or self.config.option.markexpr or context.settings.shard
+        cases = {} if narrowed else run_plan.case_of
         return tuple(
             absent_entries(
-                inventory, context.selection, context.baselines, run_plan.planned, context.settings
+                inventory, context.selection, context.baselines, run_plan.planned, cases, context.settings
             )
         )
+
+    @property
+    def _by_name(self) -> bool:
+        """Whether single tests were chosen."""
+        option, has_ids = self.config.option, any("::" in one for one in self.config.args)
+        return bool(option.keyword or option.deselect or has_ids or self.config.getoption("lf", False))
 
     def _limits_for(self, run_plan: RunPlan) -> Limits | None:
         """Those in pyproject.toml are about whole suites, so on a part of one they hold only on request."""
         settings, option = self.context.settings, self.config.option
-        by_name = option.keyword or option.deselect or any("::" in one for one in self.config.args)
-        partial = by_name or self.config.getoption("lf", False) or settings.flags.keys() & {"limit", "shard"}
+        partial = self._by_name or settings.flags.keys() & {"limit", "shard"}
         if self.accept or not (limits := settings.limits) or (partial and not settings.gated):
             return None
         suites, kept = {part[2] for part in run_plan.planned}, {}
@@ -193,11 +200,11 @@ class Controller:
 
     def _check_judge_is_kept(self, run_plan: RunPlan) -> None:
         """An update without the baseline's judge would drop it, and its criteria with it."""
-        suites = {part[2] for part in run_plan.planned}
-        for one in (one for one in self.context.selection.combinations if not one.judge):
-            for model in one.models if one.origin != "baseline" else ():
-                if judge := self.context.baselines.load(model).judge(suites):
-                    raise UsageError(f"the baseline of {model} was made with a judge; add --judge={judge}")
+        if any(one.judge or one.origin == "baseline" for one in self.context.selection.combinations):
+            return
+        for model, _, suite, *_ in run_plan.planned:
+            if judge := self.context.baselines.load(model).judge({suite}):
+                raise UsageError(f"the baseline of {model} was made with a judge; add --judge={judge}")
 
     def _check_run(self, run_plan: RunPlan) -> None:
         settings, gated = self.context.settings, self._limits and self._limits.typed

@@ -54,6 +54,7 @@ class Baseline(dict[str, dict[Unit, CaseScore]]):
         self.made_with: list[Json] = header.get("made_with", [])  # the flags of each update, the latest last
         # Those that come from an eval's `prompts`, each with its suite.
         self.own_prompts = {(prompt, suite) for prompt, suite in header.get("own_prompts", ())}
+        self.files: dict[str, list[str]] = header.get("files", {})  # by suite, where all of them are known
         self.samples, self.replies = cache(self._samples), cache(self._replies)
 
     def _samples(self, prompt: str) -> int:
@@ -198,6 +199,7 @@ class Baselines:
             counts[_REMOVED] = len(removed)
             if written := sum(counts.values()) - counts[_LEFT_OUT]:
                 _note_how_made(baseline, run, prompts)
+                _note_files(baseline, run, prompts)
                 _write(path, model, baseline)
         self._loaded.pop(model, None)
         told = ", ".join(f"{plural(count, 'case')} {what}" for what, count in counts.items() if count)
@@ -290,6 +292,20 @@ def _note_how_made(baseline: Baseline, run: Run, prompts: Mapping[str, Cases]) -
     baseline.made_with = [*(one for one in baseline.made_with if not replaced(one)), latest]
 
 
+def _note_files(baseline: Baseline, run: Run, prompts: Mapping[str, Cases]) -> None:
+    """A suite's list of files can start only with an update that scored all of its entries."""
+    scored = {unit[0] for cases in prompts.values() for unit in cases}
+    from_before = {
+        unit[0]
+        for prompt, cases in baseline.items()
+        for unit, case in cases.items()
+        if case.credits.keys() - prompts.get(prompt, {}).get(unit, CaseScore()).credits.keys()
+    }
+    for suite in (scored & run.files.keys()) - (from_before - baseline.files.keys()):
+        earlier = baseline.files.get(suite, ()) if suite in from_before else ()
+        baseline.files[suite] = sorted({*earlier, *run.files[suite]})
+
+
 def _data_flags(flags: Mapping[str, object]) -> Json:
     """The flags that choose the cases, as against how they are asked and graded."""
     return {name: value for name, value in flags.items() if name not in _HOW_ASKED}
@@ -364,6 +380,7 @@ def _write(path: Path, model: str, baseline: Baseline) -> None:
     texts = {name: "[\n" + ",\n".join(lines) + "\n]" for name, lines in groups.items()}
     header = {"format": FORMAT, "model": model, "made_with": baseline.made_with}
     header |= {"own_prompts": sorted(baseline.own_prompts)} if baseline.own_prompts else {}
+    header |= {"files": dict(sorted(baseline.files.items()))} if baseline.files else {}
     texts[_HEADER] = json.dumps(header, ensure_ascii=False, indent=1)
     collection = SnapshotCollection(location=str(path))
     for name, text in texts.items():

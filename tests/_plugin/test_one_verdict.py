@@ -157,10 +157,24 @@ def test_a_new_file_a_blanked_cell_and_a_deleted_file_fail_where_they_are_select
     assert project.run("--record", "-k", "faq/0 or faq/4").ret == 0
     assert (project.run("--replay", "--junitxml=junit.xml").ret, causes(project)) == (1, {"gone": 2})
     assert list(junit(project)) == ["verdict"]
+    assert (project.run("evals/faq.yaml").ret, causes(project)) == (1, {"gone": 2})
     for name in ("faq.yaml", "safety.yaml"):
         (project.path / "evals" / name).unlink()
     assert (project.run().ret, causes(project)) == (1, {"gone": 5})
     assert mend(project).ret == 0
+
+
+def test_a_file_answers_only_for_its_own_entries_and_a_dropped_parameter_is_gone(project, server):
+    test = (
+        HEAD
+        + "@pytest.mark.parametrize('word', 'ab')\n@ask(CASES[0], suite='own')\ndef test_it(reply, word): pass"
+    )
+    project.write("evals/test_first.py", test)
+    project.write("evals/test_second.py", test := test.replace("[0]", "[1]"))
+    project.live(server, "--snapshot-update")
+    assert project.run("evals/test_first.py").ret == project.run("-k", "not b-m").ret == 0
+    project.write("evals/test_second.py", test.replace("'ab'", "'a'"))
+    assert (project.run().ret, causes(project)) == (1, {"gone": 1})
 
 
 def test_a_default_run_cannot_vouch_for_an_http_app(project, server):
