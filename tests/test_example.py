@@ -29,3 +29,9 @@ def test_the_classifier_replays_and_a_limit_catches_its_lost_class(project):
     )
     assert project.run("--replay").ret == 0
     assert project.run("--replay", "--min-metric=triage/topic/recall/fraud=50").ret == 1
+
+    path = project.path / "evals/triage.yaml"
+    path.write_text(path.read_text().replace("field: topic", "field: topics"))
+    project.run("--replay").stdout.fnmatch_lines(
+        ["*no reply of smollm2-360m is a label (the JSON has no field*"]
+    )

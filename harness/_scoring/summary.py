@@ -8,6 +8,7 @@ from operator import attrgetter
 
 from harness._config.suites import SuitePackage, find_suites
 from harness._core.suite import Suite
+from harness._core.text import one_line
 from harness._core.types import Json, Result, Run
 from harness._scoring import ranking
 from harness._scoring.agreement import agreements
@@ -96,6 +97,7 @@ def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> S
         undiscriminating=tuple(_undiscriminating(cases)),
         warnings=(
             *_warnings(run),
+            *(one for pair, entry in entries.items() for one in _never_a_label(entry, results[pair])),
             *dict.fromkeys(problems),
             *dict.fromkeys(one for board in boards for one in board.warnings),
         ),
@@ -223,6 +225,14 @@ def _undiscriminating(entries: Mapping[Pair, Cases]) -> Iterator[Undiscriminatin
             earned = [mean(credits[name]) for _, credits in scored if name in credits]
             if max(earned) - min(earned) < TIE and len({m for m, credits in scored if name in credits}) > 1:
                 yield Undiscriminating(*unit, name, earned[0])
+
+
+def _never_a_label(entry: Entry, results: Sequence[Result]) -> Iterator[str]:
+    for name, confusion in entry.confusion.items():
+        if not any(predicted for _, predicted, _ in confusion.counts):
+            first = next(one for one in results if f"{one.suite}/{one.criterion}" == name and one.values)
+            told = f"{name}: no reply of {entry.label} is a label ({one_line(first.detail, 160)})"
+            yield one_line(f"{told}; check `field` and the prompt.", 500)
 
 
 def _warnings(run: Run) -> Iterator[str]:
