@@ -25,6 +25,7 @@ RAG = """
     criteria:
       sources: {retrieves: "{{ docs }}", k: 2}
       right: {equals: "{{ expected }}"}
+      quick: {max_seconds: 600}
 """
 RETRIEVER = """
     def answer(question):
@@ -102,7 +103,7 @@ def test_retrieval_is_told_apart_from_generation(project):
     assert found["unfound", "right"]["detail"].endswith("(a needed document was not retrieved)")
     assert project.summary()["scores"][0]["missed_answers"] == {"retrieval": 1, "generation": 1}
     assert (metrics["rag/sources/recall"], metrics["rag/sources/mrr"]) == (3.5 / 4, 3.5 / 4)
-    assert metrics["python/sources/mrr"] == 0.5
+    assert (metrics["python/sources/mrr"], metrics["rag/quick"]) == (0.5, 1)
 
     project.run("--app=bot:plain")
     absent = outcomes(project)["fine", "sources"]
@@ -126,6 +127,7 @@ def test_criteria_over_a_whole_conversation(project, server):
             "turn: 2, never_calls: refund",
             "turn: all, max_words: 1",
             "avoids: sorry",
+            "calls: {notify: {lang: {any_of: [en, null]}}}",
             "max_cost: 0.048",
             "turn: 2, max_cost: 0.024",
         ],
