@@ -42,6 +42,7 @@ def scenario_of(question: Question, lang: str) -> Scenario:
     return Scenario(
         question.id,
         turn(question, lang),
+        description=f"The key is {question.answer}.",
         quiz=True,
         subject=question.subject,
         section=question.section,
@@ -75,9 +76,7 @@ def test_correct(
     credit = graded_by = None
 
     if options.grades:
-        credit = load_grades(options.grades).credit(
-            question, trial.model, trial.prompt, trial.sample, reply.text
-        )
+        credit = load_grades(options.grades).credit(question, trial.model, trial.prompt, trial.sample, reply)
     if credit is not None:
         graded_by = "person"
         record(scorer_credit=float(chosen == [question.answer]))

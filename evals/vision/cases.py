@@ -124,6 +124,7 @@ def case(kind: str, slot: Slot) -> Scenario:
         slot.id,
         first.turn,
         controls=[Scenario(slot.id, one.turn, likely_output=10) for one in controls],
+        description=f"The answer is {first.key}.",
         subject=kind,
         likely_output=10,
         tags={"level": slot.level},

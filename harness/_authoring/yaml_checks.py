@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness._checks.check import CHECKS, Check, Definition, Kind
@@ -27,6 +28,14 @@ class Bound(NamedTuple):
 
     def __call__(self, reply: Reply) -> Check:
         return self.definition.function(reply, *self.values, **self.options)
+
+    def __str__(self) -> str:
+        options = "".join(f", {name}: {_written(value)}" for name, value in self.options.items())
+        return f"{self.definition.key}: {', '.join(map(_written, self.values))}{options}"
+
+
+def _written(value: Any) -> str:
+    return value.name if isinstance(value, Path) else as_json(value)
 
 
 class Checks:

@@ -24,6 +24,8 @@ from harness._core.text import one_line
 from harness._core.yaml_file import YamlMapping, load_yaml
 from harness._tables.row import Row
 
+_LAST_REPLY = "On the last reply."
+_OF_ALL_TURNS = ("never_calls", "max_seconds", "max_cost")
 _NOT_CHECKED = ("description", "examples", "required")  # a change to these keeps the pairing with a baseline
 
 
@@ -156,6 +158,18 @@ class _Criterion:
             found.append((bound, each[-1]))
         return found
 
+    def expects(self, scenario: Scenario) -> list[str]:
+        """For reports: its description, its checks with the row's values, and the turn that they look at."""
+        try:
+            checks = self.checks.bound(scenario.data) if self._fixed is None else self._fixed
+        except UsageError:  # the test reports it
+            return []
+        turn = "On every turn." if self.every_turn else f"On turn {self.turn}." if self.turn else _LAST_REPLY
+        if turn == _LAST_REPLY and any(one.definition.key in _OF_ALL_TURNS for one in checks):
+            turn = "On the whole conversation." if len(checks) == 1 else ""
+        several = len(scenario.turns) > 1 or scenario.user
+        return [self.table.text("description"), *map(str, checks), turn if several else ""]
+
     def test(self, retrieval: "_Criterion | None") -> Callable[..., None]:
         table = self.table
 
@@ -194,6 +208,7 @@ class _Criterion:
         test.__doc__ = table.text("description") or table.text("judge") or str(self.checks)
         checked = {key: value for key, value in table.items() if key not in _NOT_CHECKED}
         vars(test)["llm_check"] = f"{zlib.crc32(json.dumps(checked, sort_keys=True).encode()):08x}"
+        vars(test)["llm_expects"] = self.expects
         if self.columns or (self.turn and self._asked.turns_vary):
             vars(test)["llm_applies"] = lambda scenario: self.applies_to(scenario.data)
         listed = table.table("examples").fields(("met", "missed"))

@@ -13,12 +13,10 @@ from harness._config.settings import Settings
 from harness._core.conversation import Conversation
 from harness._core.errors import NotRecorded
 from harness._core.spill import SpillDict
-from harness._core.text import clip
 from harness._core.types import Completion, Message, Model, Request
 from harness._protocols.prices import priced
 
 _WORTH_CACHING = 4000  # characters; providers cache nothing under about 1,000 tokens
-_SHOWN_CHARACTERS = 20_000  # of a case's messages, which a run holds in memory
 
 
 class ReplyCache:
@@ -59,7 +57,7 @@ class ReplyCache:
         return key, self.replies.get(key)
 
     def note(self, key: str, messages: tuple[Message, ...], reply: Completion) -> Completion:
-        self.sent.setdefault(key, shown(messages, sys.maxsize))
+        self.sent.setdefault(key, shown(messages))
         return self.replies.setdefault(key, reply)
 
     def keep(self, key: str, request: Request, case: str, completion: Completion) -> None:
@@ -95,16 +93,14 @@ class ReplyCache:
         return self.note(key, request.messages, priced(reply, request.model))
 
 
-def shown(messages: tuple[Message, ...], limit: int = _SHOWN_CHARACTERS) -> tuple[Message, ...]:
-    """Without images' bytes and providers' opaque data, and with a longer text cut, which it then says."""
-    if not any(one.parts or one.echo or len(one.content) > limit for one in messages):
+def shown(messages: tuple[Message, ...]) -> tuple[Message, ...]:
+    """Without images' bytes and providers' opaque data."""
+    if not any(one.parts or one.echo for one in messages):
         return messages
     return tuple(
         one._replace(
-            content=clip(one.content, limit),
             parts=tuple(
-                clip(part, limit) if isinstance(part, str) else replace(part, path="", data=b"")
-                for part in one.parts
+                part if isinstance(part, str) else replace(part, path="", data=b"") for part in one.parts
             ),
             echo="",
         )

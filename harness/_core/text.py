@@ -1,13 +1,10 @@
 """Makes text from users and models safe to show."""
 
 import difflib
-import hashlib
 import re
 import unicodedata
 from collections.abc import Container, Iterable, Sequence
 from itertools import starmap
-
-from harness._core.secrets import hide
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -35,11 +32,6 @@ def clip(text: str, limit: int) -> str:
         return text
     half = limit // 2
     return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"
-
-
-def graded_digest(said: str) -> str:
-    """Ties a grade to the reply that it was given for. The letter keeps it from being read as a number."""
-    return "r" + hashlib.sha256(hide(said).encode(errors="replace")).hexdigest()[:11]
 
 
 def without_curly_quotes(typed: str) -> str:

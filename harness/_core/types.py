@@ -131,6 +131,7 @@ class Completion:
 class PersonGrade(NamedTuple):
     credit: float
     random: bool  # part of a random sample, so it can correct the score
+    met: bool | None = None  # None where only a credit was given
 
 
 @dataclass(frozen=True, slots=True)
@@ -183,7 +184,7 @@ class Result:
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    """What a case asks and checks, for reports. Long messages are clipped."""
+    """What a case asks and checks, for reports."""
 
     suite: str
     lang: str
@@ -196,6 +197,9 @@ class Case:
         default_factory=dict
     )  # a YAML criterion's name to a digest of its check
     version: int = 1  # of the suite's rules
+    # A criterion's name to what it asks of this very case, where its description does not say.
+    expected: Mapping[str, str] = field(default_factory=dict)
+    tools: tuple[ToolSpec, ...] = ()
 
     @property
     def unit(self) -> tuple[str, str, str]:
@@ -294,5 +298,6 @@ class Run:
     sent: Mapping[str, tuple[Message, ...]] = field(default_factory=dict)  # what each of `replies` answers
     possibly_billed_usd: float = 0.0  # the most that abandoned calls may add to `spent_usd`
     floor: tuple[FloorScore, ...] = ()
+    grades: tuple[Json, ...] = ()  # all that --grades gave, so that the report saves them again
     settled: Settled | None = None
     stopped_by: str = ""  # such as the cap on spending

@@ -99,6 +99,7 @@ def criterion_of(
         version=package.suite.version if package else 1,
         check=getattr(function, "llm_check", ""),
         applies=getattr(function, "llm_applies", None),
+        expects=getattr(function, "llm_expects", None),
         judged=judged,
     )
 

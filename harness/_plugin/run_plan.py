@@ -167,9 +167,8 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
                 "give one scenario another id"
             )
         scored[unit] = item
-        described = str(task.scenario.criteria[task.entry]) if task.entry else criterion.description
         if not (case := cases.get(unit)) or task.name not in case.criteria:
-            cases[unit] = _case(task, case, task.scripts.clean(described))
+            cases[unit] = _case(task, case)
         packages.add(criterion.package)
         unplanned += criterion.uses_client
         singly += task.asks_as_it_runs and criterion.arguments is None
@@ -231,12 +230,14 @@ def _shared(*items: tuple[str, str]) -> Mapping[str, str]:
     return dict(items)
 
 
-def _case(task: Task, so_far: Case | None, description: str) -> Case:
+def _case(task: Task, so_far: Case | None) -> Case:
+    description = task.scripts.clean(task.description)
     criteria = _shared(*(so_far.criteria.items() if so_far else ()), (task.name, description))
     check = [(task.name, task.criterion.check)] if task.criterion.check else []
     checks = _shared(*(so_far.checks.items() if so_far else ()), *check)
+    expected = _shared(*(so_far.expected.items() if so_far else ()), (task.name, task.expected))
     if so_far:
-        return replace(so_far, criteria=criteria, checks=checks)
+        return replace(so_far, criteria=criteria, checks=checks, expected=expected)
     script = task.script
     messages = [Message("system", script.system)] if script.system else []
     messages += [*script.history, *(turn for turn in script.turns if turn.content != NO_TURN)]
@@ -250,4 +251,6 @@ def _case(task: Task, so_far: Case | None, description: str) -> Case:
         task.scenario.digest,
         checks,
         task.criterion.version,
+        expected,
+        tuple(one.spec for one in script.tools),
     )

@@ -130,6 +130,7 @@ class Criterion:
     version: int = 1  # of its suite's rules
     check: str = ""  # for a YAML criterion, a digest of what it checks
     applies: Callable[[Scenario], bool] | None = None  # for a YAML criterion whose cell may be empty
+    expects: Callable[[Scenario], list[str]] | None = None  # what a YAML criterion asks of a case
     judged: Judged | None = None
 
     @property
@@ -222,6 +223,31 @@ class Task:
         versus = self.versus.conversations()[0] if self.versus else None
         question = self.scripts.clean(self.scenario.question)
         return Rubric(judge, text, self.script.system, reference, judged.scale, versus, question)
+
+    @property
+    def expected(self) -> str:
+        """What the criterion asks of this case, a line for each part. Empty if its description says all."""
+        criterion, scenario = self.criterion, self.scenario
+        lines = criterion.expects(scenario) if criterion.expects else []
+        if judged := criterion.judged:
+            rubric, reference = (
+                str(one(scenario) if callable(one) else one) for one in (judged.rubric, judged.reference)
+            )
+            lines += [rubric and f"judge: {rubric}", reference and f"reference: {reference}"]
+            if scale := rubric and judged.scale:
+                lines.append(f"pass mark: {scale.at_least:g} on a scale of {scale.low:g} to {scale.high:g}")
+        if not criterion.expects:
+            if (len(scenario.turns) > 1 or scenario.user) and {"reply", "replies"} & {
+                *criterion.fixtures
+            } == {"reply"}:
+                lines.append("On the last reply.")
+            if lines and not (judged and judged.rubric == criterion.description and not self.entry):
+                lines.insert(0, self.description)
+        return self.scripts.clean("\n".join(filter(None, lines)))
+
+    @property
+    def description(self) -> str:
+        return str(self.scenario.criteria[self.entry]) if self.entry else self.criterion.description
 
     def conversations(self) -> list[Conversation]:
         """The scenario's own, then those of its controls."""

@@ -8,7 +8,7 @@ from harness._core.text import json_line
 from harness._core.types import Completion, Json, Result, Run
 from harness._core.usage import Usage, replies_of
 from harness._scoring.cases import credit_of, ordered
-from harness._scoring.grades import reply_digest
+from harness._scoring.grades import digests_of
 from harness._scoring.runs import encode
 
 # These stand in a line only where they are set, and the user's own values stand in it by their names.
@@ -34,13 +34,14 @@ def result_lines(run: Run) -> Iterator[str]:
     always, optional = attrgetter(*_ALWAYS), attrgetter(*_OPTIONAL)
     keys: tuple[str, ...] | None = None
     usage: Json = {}
+    digest = digests_of(run)
     for result in ordered(run.results):
         if result.replies != keys:
             keys = result.replies
             usage = _usage(replies_of(keys, run.replies))
         line = dict(zip(_ALWAYS, always(result), strict=True))
         line["credit"] = credit_of(result)
-        line |= usage | {"reply_digest": reply_digest(result, run.replies)}
+        line |= usage | {"reply_digest": digest(result)}
         line |= {
             name: one for name, one in zip(_OPTIONAL, optional(result), strict=True) if one not in (None, "")
         }

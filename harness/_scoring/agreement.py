@@ -85,11 +85,14 @@ class Agreement:
 
 
 def both_verdicts(result: Result) -> tuple[bool, bool] | None:
-    """Whether the scorer and the person found it met. The same part credit is the same verdict."""
-    if result.grade is None:
+    """Whether the scorer and the person found it met."""
+    if (grade := result.grade) is None:
         return None
-    ours, theirs = _scorers(result), result.grade.credit
-    return ours == 1, theirs == 1 if theirs == ours else theirs > 0.5
+    ours = result.outcome == "met" if result.scorer_credit is None else result.scorer_credit == 1
+    if grade.met is not None:
+        return ours, grade.met
+    # A credit alone says met when it is over a half, and the scorer's own credit says what the scorer did.
+    return ours, ours if grade.credit == _scorers(result) else grade.credit > 0.5
 
 
 def agreements(results: Iterable[Result]) -> Iterator[Agreement]:

@@ -96,6 +96,7 @@ class Group:
             ],
             "improved": [_change_json(change) for change in self.improved[:LISTED]],
             "counts": {"regressed": len(self.regressed), "improved": len(self.improved)},
+            "fell": len(self.account.results("fell")),  # results, for which chance is no excuse
         }
 
     def lines(self, *, most_cases: int) -> Iterator[str]:

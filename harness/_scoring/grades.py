@@ -1,17 +1,22 @@
 """--grades: reads a person's grades, and finds the result that each was given for."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness._core.errors import UsageError
-from harness._core.text import graded_digest, one_line, plural, suggest
-from harness._core.types import Case, Completion, PersonGrade, Result, Run
+from harness._core.secrets import hide
+from harness._core.text import one_line, plural, suggest
+from harness._core.types import Case, Completion, Json, PersonGrade, Result, Run
+from harness._core.usage import replies_of
 from harness._tables.files import read_sheets
 from harness._tables.grid import Grid, Layout
 from harness._tables.sheet import Sheet, Unusable, fold, refusal, text_of
+
+Keys = tuple[str, ...]
 
 # Folded names, best first.
 _NAMES = {
@@ -24,6 +29,7 @@ _NAMES = {
     "suite": "suite",
     "reply": "reply",
     "random": "random",
+    "marked": "marked",
     "credit": "credit grade score human humangrade",
     # A file of results has these from the scorer, so they count only where no row has one of the above.
     "verdict": "met pass passed verdict outcome",
@@ -31,6 +37,7 @@ _NAMES = {
 _YES = {"met", "pass", "passed", "yes", "y", "true", "correct", "vrai", "wahr"}
 _NO = {"missed", "not met", "fail", "failed", "no", "n", "false", "incorrect", "faux", "falsch"}
 _NOT_GRADED = {"", "error", "skipped"}
+_OF_LAST_REPLY = 12  # the characters of a digest that stand for the last reply. Release 0.2 wrote only those
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,10 +51,20 @@ class Grade:
     sample: int | None = None
     section: str = ""
     suite: str = ""
-    reply: str = ""  # a digest of the reply that was graded
+    reply: str = ""  # a digest of the conversation that was graded
     credit: float = 0.0
+    met: bool | None = None  # None where only a credit was given
     random: bool = False  # the reply was drawn at random
     place: str = ""
+
+    def to_json(self) -> Json:
+        """As a line of a file of grades."""
+        line = asdict(self) | {
+            "met": "",
+            "place": "",
+            "marked": {True: "met", False: "missed", None: ""}[self.met],
+        }
+        return {name: value for name, value in line.items() if value not in ("", None)}
 
 
 def _scope(
@@ -81,13 +98,14 @@ class GradeIndex:
         reply: str = "",
     ) -> Grade | None:
         """The grade that names this result most exactly. A part that is left out fits every grade."""
-        result = _scope(reply, model, criterion, suite, section, prompt, sample)
+        _, *result = _scope(reply, model, criterion, suite, section, prompt, sample)
         fitting = [
             (scope, grade)
             for scope, grade in (*self._by_case.get(case, ()), *self._by_case.get("", ()))
-            if all(part == actual or "" in (part, actual) for part, actual in zip(scope, result, strict=True))
+            if (not reply or grade.reply in ("", reply, reply[:_OF_LAST_REPLY]))
+            and all(part == own or "" in (part, own) for part, own in zip(scope[1:], result, strict=True))
         ]
-        fitting.sort(key=lambda fit: (not fit[1].case, *(not part for part in fit[0])))
+        fitting.sort(key=lambda fit: (not fit[1].case, -len(fit[1].reply), *(not part for part in fit[0])))
         return fitting[0][1] if fitting else None
 
 
@@ -103,11 +121,42 @@ class GradeRow(NamedTuple):
     grade: Grade | None  # None when it is left blank
 
 
-def reply_digest(result: Result, replies: Mapping[str, Completion]) -> str:
-    last = replies.get(result.replies[-1]) if result.replies else None
-    if last is None:
+def conversation_digest(asked: Iterable[str], replies: Sequence[Completion], besides: object = None) -> str:
+    """Ties a grade to what was asked and said. The letter keeps it from being read as a number."""
+    if not replies:
         return ""
-    return graded_digest(last.text + "".join(call.name + call.arguments for call in last.tool_calls))
+    of_app = any(one.source == "app" for one in replies)  # of its own model calls, only the tool calls count
+    said = [
+        ("" if of_app and one.source != "app" else one.text)
+        + "".join(call.name + call.arguments for call in one.tool_calls)
+        for one in replies
+    ]
+    whole = "\0".join((*asked, *filter(None, said), repr(besides)))
+    return f"r{_digest(said[-1])[: _OF_LAST_REPLY - 1]}{_digest(whole)[:10]}"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(hide(text).encode(errors="replace")).hexdigest()
+
+
+def digests_of(run: Run) -> Callable[[Result], str]:
+    """Gives the digest of a result's conversation."""
+    cases = {case.unit: case.messages for case in run.cases}
+
+    @lru_cache(maxsize=64)  # the criteria of a case share its conversation
+    def digest(unit: tuple[str, str, str], own: Keys, of_user: Keys, ranks: tuple[int, ...] | None) -> str:
+        parts = (part for one in cases.get(unit, ()) for part in one.parts or [one.content])
+        asked = [part if isinstance(part, str) else part.digest for part in parts]
+        asked += [one.text for one in replies_of(of_user, run.replies)]
+        return conversation_digest(asked, replies_of(own, run.replies), ranks)
+
+    def of(result: Result) -> str:
+        retrieved = result.values.get("retrieves")
+        return digest(
+            result.unit, result.replies, result.user_replies, retrieved and tuple(retrieved["ranks"])
+        )
+
+    return of
 
 
 class PersonGrades:
@@ -115,7 +164,10 @@ class PersonGrades:
         self.path, self.grades = path, read_grades(path)
         self.index = GradeIndex(self.grades)
         names = {name.casefold() for case in cases for name in case.criteria}
-        if cases and all(one.criterion and one.criterion.casefold() not in names for one in self.grades):
+        # A grade with a digest was not typed, so its criterion is no slip: this run is only narrower.
+        if cases and not any(
+            one.reply or not one.criterion or one.criterion.casefold() in names for one in self.grades
+        ):
             first = self.grades[0]
             raise UsageError(
                 f"{first.place}: this run has no criterion {first.criterion!r}; "
@@ -123,26 +175,25 @@ class PersonGrades:
             )
 
     def added_to(self, run: Run) -> Run:
-        results, used = [], set()
+        results, used, digest = [], set(), digests_of(run)
         for one in run.results:
             where = {
                 name: getattr(one, name)
                 for name in ("model", "prompt", "suite", "section", "case", "criterion", "sample")
             }
-            grade = (
-                self.index.find(**where, reply=reply_digest(one, run.replies))
-                if one.credit is not None
-                else None
-            )
+            grade = self.index.find(**where, reply=digest(one)) if one.credit is not None else None
             used.add(grade)
-            results.append(replace(one, grade=PersonGrade(grade.credit, grade.random)) if grade else one)
+            results.append(
+                replace(one, grade=PersonGrade(grade.credit, grade.random, grade.met)) if grade else one
+            )
         notes = list(run.notes)
         if unused := [one for one in self.grades if one not in used]:
             notes.append(
                 f"{plural(len(unused), 'grade')} fit no scored result, "
-                f"or were given for another reply, such as {unused[0].place}"
+                f"or were given for another conversation, such as {unused[0].place}"
             )
-        return replace(run, results=tuple(results), notes=tuple(notes))
+        given = tuple(one.to_json() for one in self.grades)
+        return replace(run, results=tuple(results), notes=tuple(notes), grades=given)
 
 
 class _GradeLayout(Layout):
@@ -181,7 +232,7 @@ def read_grade_rows(path: Path) -> list[GradeRow]:
         except Unusable as cause:
             raise sheet.error(number, str(cause)) from None
         other = first.setdefault((grade.case, *_scope_of(grade)), grade)
-        if other.credit != grade.credit:
+        if other.credit != grade.credit or {other.met, grade.met} == {True, False}:
             earlier = other.place.removeprefix(f"{sheet.place}, ")
             raise sheet.error(number, f"{earlier} gives this reply another credit; remove one")
         entries[at] = GradeRow(sheet, number, cells, grade)
@@ -212,12 +263,16 @@ def _grade(cells: dict[str, str], credit: str, place: str) -> Grade:
     random = text["random"].casefold().removesuffix(".0")
     if random not in {"", "0", "1", *_YES, *_NO}:
         raise Unusable(f"`random` is {one_line(random, 30)!r}; write yes or no")
+    if (word := text["marked"].casefold()) not in {"", *_YES, *_NO}:
+        raise Unusable(f"`marked` is {one_line(word, 30)!r}; write met or missed")
+    word = word or credit.casefold()
     return Grade(
         **{
             name: text[name] for name in ("model", "case", "criterion", "prompt", "section", "suite", "reply")
         },
         sample=int(sample) if sample else None,
         credit=_credit(credit),
+        met=word in _YES if word in _YES | _NO else None,
         random=random == "1" or random in _YES,
         place=place,
     )

@@ -122,7 +122,10 @@ def join(runs: Sequence[Run]) -> Run:
         for case in run.cases:
             known = cases.get(case.unit, case)
             cases[case.unit] = replace(
-                case, criteria={**known.criteria, **case.criteria}, checks={**known.checks, **case.checks}
+                case,
+                criteria={**known.criteria, **case.criteria},
+                checks={**known.checks, **case.checks},
+                expected={**known.expected, **case.expected},
             )
     kept = ordered(result for samples in criteria.values() for result in samples.values())
     used = {key for result in kept for key in (*result.replies, *result.judge_replies, *result.user_replies)}
@@ -144,6 +147,9 @@ def join(runs: Sequence[Run]) -> Run:
         notes=tuple(dict.fromkeys(note for run in runs for note in run.notes)),
         planned=lacking,
         sent={key: sent for run in runs for key, sent in run.sent.items() if key in used},
+        grades=tuple(
+            {str(one | {"credit": 0, "marked": 0}): one for run in runs for one in run.grades}.values()
+        ),
         floor=FloorTally().include(one for run in runs for one in run.floor).scores(),
         possibly_billed_usd=sum(run.possibly_billed_usd for run in runs),
         absent=tuple(dict.fromkeys(one for run in runs for one in run.absent)),

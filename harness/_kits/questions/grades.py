@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from harness._checks.reply import Reply
 from harness._core.scenario import Options
-from harness._core.text import graded_digest, one_line, plural, suggest
+from harness._core.text import one_line, plural, suggest
 from harness._kits.questions.question import Question
-from harness._scoring.grades import GradeIndex, GradeRow, read_grade_rows
+from harness._scoring.grades import GradeIndex, GradeRow, conversation_digest, read_grade_rows
 
 
 class Grades:
@@ -24,7 +25,7 @@ class Grades:
                 raise entry.sheet.error(entry.number, "no model; give it as it stands in results.jsonl")
 
     def credit(
-        self, question: Question, model: str, prompt: str, sample: int, text: str | None = None
+        self, question: Question, model: str, prompt: str, sample: int, reply: Reply | None = None
     ) -> float | None:
         """The grade of one reply, from the row that names it most exactly, or None."""
         grade = self._index.find(
@@ -33,7 +34,7 @@ class Grades:
             prompt=prompt,
             section=question.section,
             sample=sample,
-            reply="" if text is None else graded_digest(text),
+            reply="" if reply is None else conversation_digest([reply.question], [reply]),
         )
         return grade.credit if grade else None
 
@@ -48,7 +49,7 @@ class Grades:
         suites = {"", *(grade.suite for _, grade in self._graded if grade.case in sections)}
         models, prompts = ({"", *map(str.casefold, names)} for names in (options.models, options.prompts))
 
-        outside, absent, elsewhere = [], [], []
+        outside, unasked, absent, elsewhere = [], [], [], []
         for entry, grade in self._graded:
             model, case, section = grade.model.casefold(), grade.case, grade.section
             if grade.suite not in suites:
@@ -59,8 +60,12 @@ class Grades:
             found, problem = sections.get(case, set()), ""
             if not found and options.flags.get("subject"):
                 outside.append(entry)
+            elif not found and grade.reply:  # saved from a report, so no slip of the hand
+                unasked.append(entry)
             elif not found:
                 problem = f"no question has the id {case!r}; {suggest(case, list(sections)[:5000])}"
+            elif grade.reply:  # which tells the sections apart
+                continue
             elif found == {""}:  # a data set that is run alone has no section
                 if section and graded_in[model, case] - {"", section}:
                     problem = f"{case!r} is graded for several sections, and this run has one data set"
@@ -70,6 +75,7 @@ class Grades:
             if problem:
                 raise entry.sheet.error(entry.number, problem)
         _note(options, outside, "not applied, being for questions outside --subject")
+        _note(options, unasked, "not applied, being for questions outside this run")
         _note(options, absent, "not applied, being for a model or prompt outside this run")
         _note(options, elsewhere, "not applied to the questions, being for another suite")
         _note(options, self._blank, "left blank")

@@ -9,7 +9,7 @@ from harness._report.page.images import FindImage, image_addresses
 from harness._report.page.steps import Step, is_from_app, steps
 from harness._report.page.texts import Texts, script_json, script_list
 from harness._scoring.cases import Change, credit_of
-from harness._scoring.grades import reply_digest
+from harness._scoring.grades import digests_of
 from harness._scoring.summary import Summary
 from harness._scoring.types import LISTED, Unit
 from harness._scoring.verdict import RunVerdict
@@ -119,7 +119,7 @@ def _image_digests(conversations: Iterable[Sequence[Message]]) -> dict[str, None
 
 class _Packer:
     def __init__(self, run: Run, summary: Summary, regressions: _Regressions, kept: _Groups) -> None:
-        self.run, self.regressions = run, regressions
+        self.run, self.regressions, self.digest = run, regressions, digests_of(run)
         self.cases = {case.unit: case for case in run.cases if case.unit in kept}
         self.entries = {(entry.model, entry.prompt): index for index, entry in enumerate(summary.scores)}
         self.apps = {one.model for one in run.results if one.cause == "app_crashed" or is_from_app(one, run)}
@@ -190,7 +190,7 @@ class _Packer:
             criterion,
             OUTCOMES.index(result.outcome),
             credit_of(result),
-            self.names[reply_digest(result, self.run.replies)],
+            self.names[self.digest(result)],
             self.texts[result.detail],
             _flags(result),
             self.texts[" · ".join(facts)],
