@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from harness._config.opt_in import has_recordings, project_of
+from harness._plugin.dormant import PLUGIN, stand_in
 
 _AGAIN = pytest.StashKey[list[str]]()
 
@@ -20,12 +21,12 @@ def pytest_load_initial_conftests(
     opted_in = root or has_recordings(early_config.rootpath)
     if not (opted_in or _is_typed(parser, args, "record", "replay")):
         return (yield)
-    known = early_config.known_args_namespace
+    known, plugins = early_config.known_args_namespace, early_config.pluginmanager
     typed = list(early_config.invocation_params.args)
-    joined, values = _join_values(typed)
+    joined, values = _join_values(typed) if parser.parse_known_and_unknown_args(args)[1] else (typed, [])
     # pytest chose its configuration before it knew our flags, taking their values for test paths.
     outside = [value for value in values if _leaves_project(early_config, value)]
-    if outside and not early_config.pluginmanager.has_plugin("harness.plugin"):
+    if outside and not plugins.has_plugin(PLUGIN):
         early_config.stash[_AGAIN] = joined
         args.clear()
         known.noconftest = True
@@ -39,8 +40,9 @@ def pytest_load_initial_conftests(
         yield
     # After the project's conftests, so that a flag which they define stays theirs.
     is_wanted = opted_in or _is_typed(parser, args, "record", "replay")
-    if is_wanted and not early_config.pluginmanager.is_blocked("harness.plugin"):
-        early_config.pluginmanager.import_plugin("harness.plugin")
+    if is_wanted and not (plugins.is_blocked(PLUGIN) or plugins.has_plugin(PLUGIN)):
+        dormant = stand_in(early_config, parser, args, root or early_config.rootpath)
+        plugins.register(dormant) if dormant else plugins.import_plugin(PLUGIN)
     return None
 
 

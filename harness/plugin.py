@@ -8,7 +8,6 @@ from typing import Any
 
 import pytest
 
-from harness._authoring.marks import ASK, EXAMPLES, JUDGE, LLM
 from harness._config.opt_in import project_of
 from harness._config.project import load_project
 from harness._config.settings import Settings, attributes, project_flags
@@ -16,6 +15,7 @@ from harness._core.flag import spelled
 from harness._plugin.collect import COLLECTION, Collection, named_markers
 from harness._plugin.context import CONTEXT, RunContext
 from harness._plugin.controller import Controller
+from harness._plugin.dormant import MARKERS
 from harness._plugin.files import Files, OnlyMarked
 from harness._plugin.fixtures import Fixtures
 from harness._plugin.gc_tuning import GcTuning
@@ -52,9 +52,7 @@ def pytest_configure(config: pytest.Config) -> None:
         root = project_of(config.invocation_params.dir, config.rootpath) or config.rootpath
         settings = Settings(flags, load_project(root))
         wanted = _aim_at_evals(config, settings)
-    markers = {name: f"set by harness.{name}" for name in (ASK, EXAMPLES, JUDGE)}
-    markers[LLM] = "its model calls are replayed, or with --record fetched"
-    markers["required"] = "a criterion whose miss fails the run, whatever the baseline says"
+    markers = dict(MARKERS)
     markers |= {name: one.suite.description for one in settings.suites.values() for name in one.markers}
     for name, meaning in (
         markers | {name: one.suite.description for name, one in settings.suites.items()}

@@ -74,7 +74,7 @@ class AppFixtures:
         """The application's parameters name its entry, and the test's own name its criterion."""
         if not (task := task_of(item)):
             return
-        closure = pytest_internals.closure(item, app)
+        closure = {*pytest_internals.closure(item, app)}
         parts = list(zip(self._parametrized, pytest_internals.id_parts(item), strict=False))[:-1]
         of_app = "-".join(part for names, part in parts if not closure.isdisjoint(names))
         of_test = "-".join(part for names, part in parts if closure.isdisjoint(names))

@@ -22,19 +22,19 @@ def fixture_functions(node: Any) -> Mapping[str, tuple[Any, Collection[str]]]:
         return {}
 
 
-def closure(node: Any, name: str) -> set[str]:
-    """This fixture of a test, and all that it uses."""
+def closure(node: Any, name: str) -> list[str]:
+    """This fixture of a test, and all that it uses, the nearest first."""
     functions, found = fixture_functions(node), [name]
     for one in found:
         found += [each for each in functions.get(one, (None, ()))[1] if each not in found]
-    return {*found}
+    return found
 
 
 def project_fixtures(node: Any) -> list[str]:
     """The names of those that the project defines."""
     with suppress(AttributeError):
-        known = node.session._fixturemanager._arg2fixturedefs.items()
-        return [name for name, found in known if "site-packages" not in inspect.getfile(found[-1].func)]
+        known = node.session._fixturemanager._get_all_fixture_defs()
+        return [one.argname for one in known if one.baseid or one.func.__module__.endswith("conftest")]
     return []
 
 
@@ -45,17 +45,14 @@ def id_parts(item: Any) -> list[str]:
 
 def asyncio_runner(item: Any, app: str) -> Any:
     """pytest-asyncio's for the application's nearest async fixture, else for any of the test's, or None."""
-    with suppress(AttributeError):
-        active, default = item._request._fixture_defs, None
-        with suppress(ValueError):
-            default = item.config.getini("asyncio_default_fixture_loop_scope")
-        own = closure(item, app)
-        for name in reversed(sorted(active, key=own.__contains__)):  # noqa: C413 (the latest of equals first)
-            function = active[name].func
-            if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
-                scopes = (getattr(function, "_loop_scope", None), default, active[name].scope)
-                for runner in filter(None, (active.get(f"_{scope}_scoped_runner") for scope in scopes)):
-                    return runner.cached_result[0]
+    with suppress(AttributeError, ValueError, pytest.FixtureLookupError):
+        default = item.config.getini("asyncio_default_fixture_loop_scope")
+        known = item._fixtureinfo.name2fixturedefs
+        for fixture in (known[name][-1] for name in (*closure(item, app), *known) if name in known):
+            if inspect.iscoroutinefunction(fixture.func) or inspect.isasyncgenfunction(fixture.func):
+                scope = getattr(fixture.func, "_loop_scope", None) or default
+                scope = fixture.scope if scope in (None, "", "fixture-scope") else scope
+                return item._request.getfixturevalue(f"_{scope}_scoped_runner")
     return None
 
 
