@@ -63,7 +63,7 @@ class AppFixtures:
                 known = [*pytest_internals.project_fixtures(definition), *catalogue_of(settings).apps]
                 raise UsageError(
                     f"--app {app}: no eval sees a fixture of this name; define it in conftest.py, or write "
-                    f"MODULE:FUNCTION, as in bot.main:answer{f', or {suggest(app, known)}' if known else ''}"
+                    f"MODULE:FUNCTION, as in bot.main:answer{f' ({suggest(app, known)})' if known else ''}"
                 )
             options.note(
                 f"{app} is not asked by the evals that cannot see this fixture, such as {definition.nodeid}; "

@@ -128,6 +128,8 @@ class Controller:
             asking = self.context.session
             asking.broker.say = self.console.say
             try:
+                if run_plan.recorded:  # now, before a fixture can mock what the broker sends with
+                    asking.in_tests.start()
                 needed = asking.prepare(plan, all_of_it=not settings.until_settled)
                 if settings.until_settled:
                     self.settling = Settling(self.context, session, run_plan, self.results.values())
@@ -216,7 +218,8 @@ class Controller:
             raise UsageError("--grades are for the recorded replies, which --refresh replaces; drop one")
         if gated and self.config.getoption("lf", False) and (settings.refresh or not settings.run):
             raise UsageError("--lf keeps only the misses, which is no fair sample for the gate; drop one")
-        check_folder(settings.report_dir, "--report-dir")
+        if self._writes_report(run_plan):
+            check_folder(settings.report_dir, "--report-dir")
         if self.accept:
             check_folder(settings.baselines, "--baselines")
         if settings.run and (stored := stored_run(settings.report_dir, settings.run)):

@@ -24,6 +24,7 @@ from harness._protocols.faults import AGAIN, fault
 from harness._protocols.presets import PRESETS, is_loopback, public
 from harness._protocols.protocols import body_of, sender_of
 from harness._protocols.reader import Reader
+from harness._protocols.unmocked import unmocked
 from harness._protocols.wire import dump
 
 NETWORK_ERRORS = (httpx.HTTPError, OSError, UnicodeError)  # TimeoutError is an OSError
@@ -133,7 +134,7 @@ def open_transport(provider: Provider, base: SplitResult) -> httpx.AsyncHTTPTran
         remedy = "check SSL_CERT_FILE and SSL_CERT_DIR"
         raise fault("unreachable", provider, "needs certificates that cannot be loaded", remedy) from None
     try:
-        return httpx.AsyncHTTPTransport(verify=tls, limits=_ONE, proxy=_proxy(base))
+        return unmocked(httpx.AsyncHTTPTransport(verify=tls, limits=_ONE, proxy=_proxy(base)))
     except (ValueError, ImportError, httpx.InvalidURL):
         remedy = "set HTTPS_PROXY to an http:// URL, or install httpx[socks] for a SOCKS proxy"
         raise fault("unreachable", provider, "is behind a proxy that cannot be used", remedy) from None

@@ -57,10 +57,14 @@ class InTests:
         self._unscored: dict[str, _Unscored] = {}
 
     def submit(self, request: str, *arguments: Any) -> Future[Any]:
+        self.start()
+        return self.broker.run(getattr(self, request)(*arguments))
+
+    def start(self) -> None:
         with self._starting:
             if not self._unscored:
-                self._start()
-        return self.broker.run(getattr(self, request)(*arguments))
+                self._add_targets()
+                assert self.broker.fetcher
 
     def notes(self) -> list[str]:
         notes = []
@@ -125,7 +129,7 @@ class InTests:
         for _, case in self._processes[process].cases if process in self._processes else ():
             self.broker.fetcher.caller.budget.finish(case.conversation)
 
-    def _start(self) -> None:
+    def _add_targets(self) -> None:
         settings = self.broker.settings
         self._unscored = {name: _Unscored(name, self.broker) for name in (MARKED, SET_UP)}
         self.roster.unscored += self._unscored.values()

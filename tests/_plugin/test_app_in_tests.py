@@ -161,7 +161,7 @@ def test_a_function_runs_where_its_tests_mocks_are(shop, server):
 def test_failures_are_errors_and_the_debugger_stops_in_the_application(shop, server, bot):
     result = shop.run("--app=bto")
     assert result.ret == 4
-    result.stderr.fnmatch_lines(["*--app bto: no eval sees a fixture*'bot'*"])
+    result.stderr.fnmatch_lines(["*--app bto: no eval sees a fixture*did you mean bot*"])
     assert "is no function; have it return a function" in shop.run("--app=charges").stdout.str()
 
     bot(

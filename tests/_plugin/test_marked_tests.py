@@ -151,6 +151,10 @@ def test_the_users_own_mocks_answer_first(shop, server):
             assert "You said" in httpx.post(URL, json=BODY).text
             assert (len(model_calls), route.call_count) == (1, 2)
 
+        @respx.mock
+        def test_respx_is_for_another_service():
+            assert "You said" in requests.post(URL, json=BODY | {"seed": 1}).text
+
         @responses.activate
         def test_responses(model_calls):
             responses.post(URL, json="mocked")
@@ -163,9 +167,9 @@ def test_the_users_own_mocks_answer_first(shop, server):
             assert not model_calls
         """,
     )
-    shop.run("--record").assert_outcomes(passed=3)
-    shop.run("--replay").assert_outcomes(passed=3)
-    assert len(server.requests) == 1
+    shop.run("--record").assert_outcomes(passed=4)
+    shop.run("--replay").assert_outcomes(passed=4)
+    assert len(server.requests) == 2
 
 
 def test_a_failed_call_is_no_pass(shop, server):
