@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from contextvars import copy_context
 from functools import partial
 from pathlib import Path
+from types import TracebackType
 from typing import Any
 
 import pytest
@@ -31,6 +32,7 @@ class AppInTest:
         self.watch, self.root = watch, root
         # One loop for all tests, since an async client keeps its connections in it.
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        self._crashed_at: TracebackType | None = None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
@@ -62,7 +64,12 @@ class AppInTest:
 
         with self.watch.counting(conversation):
             self.watch.address()
-            return run_now(converse(conversation, open_target, no_fetch))
+            try:
+                return run_now(converse(conversation, open_target, no_fetch))
+            except NoReply as error:  # with the application's frames, for --pdb
+                raise error.with_traceback(self._crashed_at or error.__traceback__) from None
+            finally:
+                self._crashed_at = None
 
     def _find(self, item: pytest.Function, app: str) -> app_function.AppFunction:
         try:
@@ -96,18 +103,15 @@ class AppInTest:
         values = self.watch.request("next_turn", messages, function.takes)
         runner = pytest_internals.asyncio_runner(item, app) or self._runner
         run = partial(self._run, runner)
-        entry, traceback = item.stash[ATTEMPT].task.model, None
+        entry = item.stash[ATTEMPT].task.model
         try:
             with background_work(run, runner.get_loop(), daemons=False):
                 said = function.answer(values, run)
         except (Exception, SystemExit) as error:
             if isinstance(error, pytest.exit.Exception | NoReply):  # the first is how --pdb quits
                 raise
-            said, traceback = app_function.crash(error, str(self.root)), error.__traceback__
-        try:
-            answer: Answer = self.watch.request("answer", messages, said | {"entry": entry})
-        except AppCrashed as error:  # with the application's frames, for --pdb
-            raise error.with_traceback(traceback) from None
+            said, self._crashed_at = app_function.crash(error, str(self.root)), error.__traceback__
+        answer: Answer = self.watch.request("answer", messages, said | {"entry": entry})
         return answer
 
     def _run(self, runner: asyncio.Runner, work: Coroutine[Any, Any, Any]) -> Any:

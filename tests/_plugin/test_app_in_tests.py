@@ -175,9 +175,7 @@ def test_failures_are_errors_and_the_debugger_stops_in_the_application(shop, ser
     )
     command = [sys.executable, "-m", "pytest", "--app=bot", "-k", "right", "-s", "--pdb"]
     result = shop.pytester.run(*command, stdin=b"p local\nq\n")
-    result.stdout.fnmatch_lines(
-        ["*thinking", "*bot[[]3] raised at bot.py:6: AssertionError*", "*'in the app'*"]
-    )
+    result.stdout.fnmatch_lines(["*thinking", "bot raised at bot.py:6: AssertionError*", "*'in the app'*"])
     assert not server.requests
 
 
