@@ -117,6 +117,8 @@ class AskingSentence:
         if self.is_condition(text, rival):
             return False
         fit, better = self.fit(text, own), self.fit(text, rival)
+        if fit[2] and better[2] and better[1] > fit[1] > 0:
+            return True  # "check-in" has only a part of "check-out"
         if fit[2] or better <= fit or not self.terms:
             return False
         if rival is first:

@@ -23,8 +23,10 @@ _UNSURE = (
     r"|(?:not|\w+n't|cannot|unable to) (?:\w+ )?(?:sure|certain|know|say|tell|confirm|answer|help with|find"
     r"|understand|have (?:\w+ )?(?:information|access|details)))\b"
 )
+_OBLIGED = r"(?i)\b(?:need|must|have to|should|required|necessary)\b"
 _PERMITS = r"\b(?:can|may|able|allowed|permitted|possible|welcome|\w{4,}able)\b"
 _AUXILIARY = r"\b(?:is|are|do|does|did|can|will|has|have|may|none|not|cannot)\b|n't|'s"
+_PRONOUN = r"\b(?:it|them|they|there(?!(?:'s| is| are) no\b))\b"
 _REFERS_BACK = r"(?:that|this|it)(?:'s| is|n't| not| won't be)++ (?:possible|allowed|permitted|something we)"
 _REGRETS = (
     r"(?i)\b(?:unfortunately|sadly|regrettably|afraid|sorry(?! to| for| about)"
@@ -51,6 +53,10 @@ def yes_or_no(text: str, question: AskingSentence) -> tuple[bool, int] | None:
         for part in split_clauses(sentence[0][:500].lower()):
             clause = re.sub(_MEANS_NOT, "not ", re.split(r"\bif\b", part)[0]).strip(" .!")
             if re.fullmatch(rf"{_AGREES} not|nope|nah", clause):
+                return False, sentence.start()
+            if re.fullmatch(r"(?:there(?:'s| is) )?no need(?: to)?", clause) and re.search(
+                _OBLIGED, question.text
+            ):
                 return False, sentence.start()
             if opener := re.match(rf"{_AGREES}(?: |$)", clause):
                 agreed = agreed or (True, sentence.start())
@@ -80,7 +86,7 @@ def _restated(clause: str, question: AskingSentence) -> bool | None:
     negated = after_negation(clause)
     is_whole = not missing and (asked or negated is not None or reversing)
     is_short = not other and (missing != asked or re.search(_AUXILIARY, clause))
-    has_pronoun = len(missing) == 1 < len(asked) and re.search(r"\b(?:it|them|they|there)\b", clause)
+    has_pronoun = len(missing) == 1 < len(asked) and re.search(_PRONOUN, clause)
     if not (is_whole or is_short or has_pronoun):
         return None
     if negated is not None:

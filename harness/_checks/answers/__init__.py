@@ -153,7 +153,7 @@ def _hedged(text: str, span: Span, accepted: list[Span]) -> str:
 def _is_alternative(text: str, span: Span, is_rival: _IsRival, before: str, after: str) -> bool:
     """The answer is joined by "or" to something that is not just another name for it."""
     start, end = span
-    if re.search(_ALIASES, before):
+    if re.search(_ALIASES, before) or "whichever" in after:
         return False
     if joined := re.search(
         rf"(?P<more>,[^,]{{1,30}})?(?<![^\s,])(?P<other>\W?\d[^\s,]*+ [a-z]++|[^\s,]++){_OR}$", before[-80:]

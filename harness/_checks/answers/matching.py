@@ -12,122 +12,22 @@ Span = tuple[int, int]  # in the text
 
 _SLACK = 2  # other words that may stand among those of a name or a date
 _MOST_PLACES = 200  # of one word; a reply that has more is stuck in a loop
-_TITLES = [
-    "mr",
-    "mrs",
-    "ms",
-    "miss",
-    "dr",
-    "sir",
-    "dame",
-    "lord",
-    "lady",
-    "king",
-    "queen",
-    "prince",
-    "princess",
-    "president",
-    "general",
-    "captain",
-    "professor",
-    "saint",
-    "pope",
-    "emperor",
-    "senator",
-    "judge",
-    "justice",
-    "jr",
-    "sr",
-]
+_TITLES = str.split(
+    "mr mrs ms miss dr sir dame lord lady king queen prince princess president general captain professor "
+    "saint pope emperor senator judge justice jr sr"
+)
 # They say what kind of thing a name is, and are often left out: "the Pacific", "Mount Everest".
-_KINDS = [
-    "ocean",
-    "sea",
-    "river",
-    "lake",
-    "mount",
-    "mountain",
-    "island",
-    "desert",
-    "gulf",
-    "bay",
-    "canal",
-    "falls",
-    "county",
-    "province",
-    "region",
-    "empire",
-    "dynasty",
-    "kingdom",
-    "republic",
-    "company",
-    "corporation",
-    "inc",
-    "ltd",
-    "group",
-    "international",
-    "university",
-    "stadium",
-    "park",
-    "party",
-    "team",
-    "club",
-    "fc",
-    "band",
-    "family",
-    "language",
-    "religion",
-    "origin",
-    "army",
-    "forces",
-    "era",
-    "period",
-    "process",
-    "system",
-    "method",
-    "gland",
-    "muscle",
-    "bone",
-    "layer",
-    "cell",
-    "color",
-    "colour",
-    "people",
-    "tree",
-    "national",
-]
+_KINDS = str.split(
+    "ocean sea river lake mount mountain island desert gulf bay canal falls county province region empire "
+    "dynasty kingdom republic company corporation inc ltd group international university stadium park party "
+    "team club fc band family language religion origin army forces era period process system method gland "
+    "muscle bone layer cell color colour people tree national"
+)
 # An answer without one of these is another answer: "Korea" is not "North Korea".
-_CONTRASTS = [
-    "north",
-    "south",
-    "east",
-    "west",
-    "northern",
-    "southern",
-    "eastern",
-    "western",
-    "new",
-    "united",
-    "left",
-    "right",
-    "upper",
-    "lower",
-    "inner",
-    "outer",
-    "high",
-    "low",
-    "higher",
-    "positive",
-    "negative",
-    "increase",
-    "decrease",
-    "before",
-    "after",
-    "not",
-    "no",
-    "without",
-    "bc",
-]
+_CONTRASTS = str.split(
+    "north south east west northern southern eastern western new united left right upper lower inner outer "
+    "high low higher positive negative increase decrease before after not no without bc"
+)
 _SPARE = frozenset(map(meaning, _KINDS + _TITLES))
 _NAME = r"[A-Z][\w.'-]*+(?: [A-Z][\w.'-]*+)"
 _PLACED = rf"(?:(?:in|at|the) )*+(?P<place>{_NAME}*+)(?P<region>(?:(?:,| in| at) {_NAME}*+){{1,3}})"
