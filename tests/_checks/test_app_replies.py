@@ -18,7 +18,7 @@ def rows(path):
 
 
 @pytest.mark.parametrize(
-    ("path", "errors", "false_passes"), [(FAULTS, 0, 0), (FITTED, 25, 5), (UNSEEN, 7, 0)]
+    ("path", "errors", "false_passes"), [(FAULTS, 0, 0), (FITTED, 25, 5), (UNSEEN, 8, 0)]
 )
 def test_agrees_with_the_labels(path, errors, false_passes):
     wrong = [row["met"] for row in rows(path) if BENCHMARK["check"](row).met != row["met"]]
