@@ -9,10 +9,10 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from functools import cache
 from operator import attrgetter
-from typing import Any, Self, TypeVar
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 IN_MEMORY = 10_000  # values of each collection; a run of the usual size writes nothing
@@ -23,7 +23,7 @@ class SpillList(Collection[T]):
     """It can be added to and read in order. A value that was written comes back as a copy."""
 
     def __init__(self, values: Iterable[T] = ()) -> None:
-        self._file: _File | None = None
+        self._file = _File()
         self._parts: list[list[T] | int] = []  # the values, or their place in the file
         self._size = 0
         self.extend(values)
@@ -31,30 +31,20 @@ class SpillList(Collection[T]):
     def append(self, value: T) -> None:
         if not self._size % PART:
             if self._size > IN_MEMORY:
-                self._file = self._file or _File()
                 self._parts[-1] = self._file.write(self._parts[-1])
             self._parts.append([])
-        self._read(self._parts[-1]).append(value)
+        self.part(-1).append(value)
         self._size += 1
 
     def extend(self, values: Iterable[T]) -> None:
         for value in values:
             self.append(value)
 
-    def replace(self, values: Iterable[T]) -> None:
-        """`values` may be read from this list."""
-        vars(self).update(vars(SpillList(values)))
-
-    def parts(self) -> Iterator[Self]:
-        """Lists of up to `PART` values, only for reading."""
-        for number, stored in enumerate(self._parts):
-            part = type(self)()
-            part._file, part._parts, part._size = self._file, [stored], min(PART, self._size - number * PART)
-            yield part
+    def section(self, start: int, stop: int) -> "Section[T]":
+        return Section(self, start, min(stop, self._size))
 
     def __iter__(self) -> Iterator[T]:
-        for stored in self._parts:
-            yield from self._read(stored)
+        return iter(self.section(0, self._size))
 
     def __len__(self) -> int:
         return self._size
@@ -62,8 +52,26 @@ class SpillList(Collection[T]):
     def __contains__(self, value: object) -> bool:
         return any(one == value for one in self)
 
-    def _read(self, stored: list[T] | int) -> list[T]:
-        return self._file.read(stored) if isinstance(stored, int) and self._file else stored  # type: ignore[return-value]
+    def part(self, number: int) -> list[T]:
+        stored = self._parts[number]
+        values: list[T] = self._file.read(stored) if isinstance(stored, int) else stored
+        return values
+
+
+@dataclass(frozen=True)
+class Section(Generic[T]):
+    """Some values of a list, which are read only when they are needed."""
+
+    whole: SpillList[T]
+    start: int
+    stop: int
+
+    def __iter__(self) -> Iterator[T]:
+        for first in range(self.start // PART * PART, self.stop, PART):
+            yield from self.whole.part(first // PART)[max(self.start - first, 0) : self.stop - first]
+
+    def __len__(self) -> int:
+        return self.stop - self.start
 
 
 class SpillDict(Mapping[str, T]):

@@ -40,19 +40,23 @@ class Usage:
 
     @classmethod
     def of(cls, replies: Iterable[Completion]) -> "Usage":
-        if not (each := list(replies)):
-            return cls()
-        # Providers leave the count out of a reply that did no reasoning, so there it means none.
-        reasoning = (one.reasoning_tokens if one.reasoning else one.reasoning_tokens or 0 for one in each)
-        return cls(
-            known_sum(one.input_tokens for one in each),
-            known_sum(one.cached_tokens for one in each),
-            known_sum(one.cache_write_tokens for one in each),
-            known_sum(one.output_tokens for one in each),
-            known_sum(reasoning) if any(one.reasoning_tokens is not None for one in each) else None,
-            known_sum(one.latency_s for one in each),
-            known_sum(one.cost_usd for one in each),
-        )
+        """They are read once, and their texts are not held."""
+        columns: list[list[Any]] = [[] for _ in range(7)]
+        sent, cached, written, received, reasoning, latency, cost = columns
+        counts_reasoning = False
+        for one in replies:
+            sent.append(one.input_tokens)
+            cached.append(one.cached_tokens)
+            written.append(one.cache_write_tokens)
+            received.append(one.output_tokens)
+            # Providers leave the count out of a reply that did no reasoning, so there it means none.
+            reasoning.append(one.reasoning_tokens if one.reasoning else one.reasoning_tokens or 0)
+            counts_reasoning |= one.reasoning_tokens is not None
+            latency.append(one.latency_s)
+            cost.append(one.cost_usd)
+        if not counts_reasoning:
+            reasoning.clear()
+        return cls(*(known_sum(column) if column else None for column in columns))
 
 
 def replies_of(keys: Iterable[str], replies: Mapping[str, Completion]) -> list[Completion]:

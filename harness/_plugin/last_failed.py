@@ -19,7 +19,8 @@ class LastFailed:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if _CHUNK.search(report.nodeid):
             self._functions.add(report.nodeid.rpartition("[")[0])
-            self._failed += [test for kind, test, _ in getattr(report, LINES, ()) if kind != "accepted"]
+            lines = getattr(report, LINES, ()) if len(self._failed) <= _MOST else ()
+            self._failed += [test for kind, test, _ in lines if kind != "accepted"]
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:

@@ -5,14 +5,14 @@ turns a report into a failure before any other plugin sees it.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import pytest
 
-from harness._core.types import Case, Result
+from harness._core.spill import SpillList
+from harness._core.types import Result
 from harness._plugin.grading import LINES, TESTS, Line
 from harness._scoring.account import Assessor, Finding, criterion_key, is_short
-from harness._scoring.types import Unit
 from harness._scoring.verdict import RunVerdict, describe_fall, remedy_for
 from harness._session.selection import Selection
 
@@ -21,8 +21,9 @@ _OF_WHOLE_SUITES = ("min_score", "min_metric", "max_cost_rise")  # their cases i
 
 
 class Outcomes:
-    def __init__(self, assessor: Assessor, cases: Mapping[Unit, Case], selection: Selection) -> None:
-        self.assessor, self.cases, self.selection = assessor, cases, selection
+    def __init__(self, assessor: Assessor, selection: Selection) -> None:
+        self.assessor, self.selection = assessor, selection
+        self._lines = SpillList[Line]()  # of all reports, which pytest keeps to the end
         self._samples: dict[object, dict[int, Result]] = defaultdict(dict)  # those so far, by criterion
         # Results that the end of the run may yet fail, by criterion.
         self._open: dict[object, list[tuple[pytest.TestReport, str, Result, Finding]]] = defaultdict(list)
@@ -72,7 +73,9 @@ class Outcomes:
             so_far = [
                 one for one in earlier.values() if (one.outcome == "skipped") == (result.outcome == "skipped")
             ]
-        finding = self.assessor.finding(so_far, self.cases.get(result.unit), max(samples, result.sample + 1))
+        finding = self.assessor.finding(
+            so_far, self.assessor.cases.get(result.unit), max(samples, result.sample + 1)
+        )
         return "" if result.outcome == "met" and finding not in (
             "fell",
             "fell_by_chance",
@@ -83,11 +86,13 @@ class Outcomes:
             return f"skipped, though the baseline scored it: {result.detail}"
         if finding == "required":
             return f"required: {result.detail}"
-        is_paired = self.assessor.pairs(result, self.cases.get(result.unit))
+        is_paired = self.assessor.pairs(result, self.assessor.cases.get(result.unit))
         return describe_fall(result, self.assessor) if is_paired else result.detail
 
     def _show(self, report: pytest.TestReport, lines: list[Line], remedy: str) -> None:
-        setattr(report, LINES, lines)
+        start = len(self._lines)
+        self._lines.extend(lines)
+        setattr(report, LINES, self._lines.section(start, len(self._lines)) if len(lines) > 1 else lines)
         failed = [
             why if test == report.nodeid else f"{test} - {why}"
             for kind, test, why in lines

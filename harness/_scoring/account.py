@@ -4,7 +4,8 @@ The run's verdict rests on it, and so does the outcome that pytest shows for eac
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
 from typing import Literal
@@ -13,6 +14,7 @@ from harness._core.types import Absent, Case, Json, Result, Run
 from harness._scoring.baseline import Baselines, reply_digests, reply_reference
 from harness._scoring.cases import CaseScore, Pair, credit_of, ordered
 from harness._scoring.statistics import TIE
+from harness._scoring.types import Unit
 
 Finding = Literal[
     "",  # nothing is wrong
@@ -34,10 +36,19 @@ _NOT_IN_BASELINE = CaseScore()
 class Assessor:
     """Compares one criterion at a time with the baseline. It does not read the run's results."""
 
-    def __init__(self, run: Run, baselines: Baselines) -> None:
-        self.run, self.baselines = run, baselines
+    def __init__(self, run: Run, baselines: Baselines, models: Iterable[str] = ()) -> None:
+        """`models` are those whose results are still to come."""
+        self.run, self.baselines, self._models = run, baselines, {*models}
         self.failing = _ALWAYS_FAIL if run.accepting else _ALWAYS_FAIL | _FAIL_UNTIL_ACCEPTED
         self._allows_chance = bool(run.limits and run.limits.gate and not run.replay)
+
+    @cached_property
+    def cases(self) -> dict[Unit, Case]:
+        """Those that a baseline may have, without their messages. A run with no baseline needs none."""
+        models = {one.model for one in self.run.results} | self._models
+        known = {unit for model in models for cases in self.baselines.load(model).values() for unit in cases}
+        cases = self.run.cases if known else ()
+        return {case.unit: replace(case, messages=()) for case in cases if case.unit in known}
 
     def before(self, result: Result) -> CaseScore:
         return self.baselines.load(result.model).get(result.prompt, {}).get(result.unit, _NOT_IN_BASELINE)
@@ -209,7 +220,7 @@ def accounts(results: Iterable[Result], assessor: Assessor) -> dict[Pair, dict[s
         suites = found.setdefault((one.model, one.prompt), {})
         return suites.get(one.unit[0]) or suites.setdefault(one.unit[0], Account())
 
-    cases = {case.unit: case for case in assessor.run.cases}
+    cases = assessor.cases
     absent = {criterion_key(one): one for one in assessor.run.absent}
     for key, group in groupby(ordered(results), criterion_key):
         samples = list(group)

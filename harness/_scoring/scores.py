@@ -57,8 +57,8 @@ def tallies(
 
 def score(results: Sequence[Result], replies: Mapping[str, Completion], *, anytime: bool = False) -> Score:
     counted = tally(results, anytime=anytime)
-    used = replies_of({key for result in results for key in result.replies}, replies)
-    usage, scored = Usage.of(used), only_scored(results)
+    usage, calls, latency_s, first_token_s = _took(results, replies)
+    scored = only_scored(results)
     answered = len({_SAMPLE(result) for result in results if result.replies})
     cut = len({_SAMPLE(result) for result in scored if result.truncated})
     read = [bool(result.unreadable) for result in scored if result.unreadable is not None]
@@ -66,7 +66,7 @@ def score(results: Sequence[Result], replies: Mapping[str, Completion], *, anyti
     received, reasoning = usage.output_tokens, usage.reasoning_tokens
     return Score(
         **vars(counted),
-        replies=sum(reply.source != "app" for reply in used),
+        replies=calls,
         input_tokens=usage.input_tokens,
         cached_tokens=usage.cached_tokens,
         output_tokens=received,
@@ -77,8 +77,8 @@ def score(results: Sequence[Result], replies: Mapping[str, Completion], *, anyti
         cost_per_case_usd=share(usage.cost_usd, answered),
         judge_cost_usd=judge_cost(results, replies),
         user_cost_usd=_cost({key for result in results for key in result.user_replies}, replies),
-        latency_s=_median([reply.latency_s for reply in used]),
-        first_token_s=_median([reply.first_token_s for reply in used]),
+        latency_s=latency_s,
+        first_token_s=first_token_s,
         efficiency=None if counted.score is None else share(counted.score * 10_000, usage.tokens),
         truncated=cut,
         truncated_rate=share(cut, len(set(map(_SAMPLE, scored))) if cut else len(scored)),
@@ -88,6 +88,23 @@ def score(results: Sequence[Result], replies: Mapping[str, Completion], *, anyti
         judge_graded=graders.count("judge"),
         corrected=corrected(scored),
     )
+
+
+def _took(
+    results: Sequence[Result], replies: Mapping[str, Completion]
+) -> tuple[Usage, int, float | None, float | None]:
+    """The usage, the model calls, and the median times to the reply and to its first token."""
+    calls, latencies, first_tokens = [], [], []
+
+    def read(key: str) -> Completion:  # one at a time, since a large run keeps them in a file
+        (reply,) = replies_of([key], replies)
+        calls.append(reply.source != "app")
+        latencies.append(reply.latency_s)
+        first_tokens.append(reply.first_token_s)
+        return reply
+
+    usage = Usage.of(map(read, {key for result in results for key in result.replies}))
+    return usage, sum(calls), _median(latencies), _median(first_tokens)
 
 
 def judge_cost(results: Iterable[Result], replies: Mapping[str, Completion]) -> float | None:

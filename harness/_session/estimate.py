@@ -1,9 +1,9 @@
 """What a plan would take, without sending anything."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
-from statistics import fmean
 
 from harness._broker.worst_cost import worst_cost
 from harness._core.conversation import Answer, Conversation, ToolsNeeded
@@ -17,6 +17,7 @@ from harness._session.plan import Plan
 from harness._targets.roster import Roster
 from harness._targets.target import Fetch, Respond
 
+Remember = Callable[[Conversation, list[Answer]], None]
 _LIKELY_REASONING = 1000  # tokens a reply, for a model that is asked to reason and has no recordings yet
 
 
@@ -40,20 +41,26 @@ class Estimate:
 
 @dataclass
 class _Requests:
-    """Of one model, by key."""
+    """Running totals for one model. `seen` keeps a request from counting twice."""
 
     model: Model | None = None
-    recorded: dict[str, tuple[Completion, int]] = field(default_factory=dict)  # with its likely output
-    # The likely and the most input, the likely output, and the most steps.
-    new: dict[str, tuple[int, int, int, int]] = field(default_factory=dict)
-    skipped: int = 0
-    in_jobs: set[str] = field(default_factory=set)
+    seen: set[str] = field(default_factory=set)
+    counts: Estimate = field(default_factory=Estimate)
+    # How many new requests have this likely and most input, likely output, and most steps.
+    new: Counter[tuple[int, int, int, int]] = field(default_factory=Counter)
+    written: int = 0  # tokens of the recorded replies
+    expected: int = 0  # what their scenarios gave as likely
+    bills: int = 0  # recorded replies with a cost
+    billed_usd: float = 0.0
 
 
-def estimate(plan: Plan, roster: Roster) -> dict[str, Estimate]:
-    """An estimate for each model, the judge included. What an application will ask cannot be known."""
-    run = _DryRun(roster)
-    for conversation, rubrics in plan.items():
+def estimate(plan: Plan, roster: Roster, remember: Remember) -> dict[str, Estimate]:
+    """An estimate for each model, the judge included. What an application will ask cannot be known.
+
+    `remember` gets each conversation that is recorded whole, with its answers.
+    """
+    run = _DryRun(roster, remember)
+    for conversation, rubrics in plan:
         with suppress(NoReply, ToolsNeeded):
             answers, unwritten = run.count(conversation)
             for rubric in rubrics if answers else ():
@@ -67,8 +74,8 @@ def estimate(plan: Plan, roster: Roster) -> dict[str, Estimate]:
 class _DryRun:
     """Runs conversations with filler of the likely length in place of each reply that is not recorded."""
 
-    def __init__(self, roster: Roster) -> None:
-        self.roster, self.cache = roster, roster.broker.cache
+    def __init__(self, roster: Roster, remember: Remember) -> None:
+        self.roster, self.cache, self.remember = roster, roster.broker.cache, remember
         self.requests: dict[str, _Requests] = defaultdict(_Requests)
         self._unwritten = 0  # the most tokens that the replies which filler stands for could take
 
@@ -80,10 +87,13 @@ class _DryRun:
             return [], 0
         self._unwritten = unwritten
         try:
-            return run_now(converse(conversation, self._open, self._fetch)), self._unwritten
+            answers = run_now(converse(conversation, self._open, self._fetch))
         except NotApplicable:
-            self.requests[conversation.model].skipped += 1
+            self.requests[conversation.model].counts.skipped += 1
             return [], 0
+        if self._unwritten == unwritten and not bounded:
+            self.remember(conversation, answers)
+        return answers, self._unwritten
 
     def _open(self, conversation: Conversation, fetch: Fetch) -> AbstractAsyncContextManager[Respond]:
         if not (target := self.roster.target_of(conversation)).must_run:
@@ -98,18 +108,36 @@ class _DryRun:
         requests, model = self.requests[conversation.model], request.model
         requests.model = model
         key, reply = self.cache.look_up(conversation, request)
+        if key not in requests.seen:
+            requests.seen.add(key)
+            self._add(requests, conversation, request, key, reply)
         if reply:
-            requests.recorded[key] = (reply, conversation.likely_output)
             return key, reply
-        if self.cache.journal.holding(key, model):
-            requests.in_jobs.add(key)
+        self._unwritten += model.max_tokens or 1
+        return "", _filler(key, conversation)
+
+    def _add(
+        self,
+        requests: _Requests,
+        conversation: Conversation,
+        request: Request,
+        key: str,
+        reply: Completion | None,
+    ) -> None:
+        if reply:
+            requests.counts.recorded += 1
+            requests.written += reply.output_tokens or 0
+            requests.expected += conversation.likely_output if reply.output_tokens else 0
+            requests.bills += reply.cost_usd is not None
+            requests.billed_usd += reply.list_cost_usd or 0
+        elif self.cache.journal.holding(key, request.model):
+            requests.counts.in_jobs += 1
         else:
             steps = conversation.max_steps if conversation.tools else 1
-            most = most_input_of(request) + (steps - 1) * model.max_tokens // 2
+            most = most_input_of(request) + (steps - 1) * request.model.max_tokens // 2
             most += 0 if conversation.separate else self._unwritten
-            requests.new[key] = (likely_input_of(request), most, conversation.likely_output, steps)
-        self._unwritten += model.max_tokens
-        return "", _filler(key, conversation)
+            requests.counts.new += 1
+            requests.new[likely_input_of(request), most, conversation.likely_output, steps] += 1
 
 
 def _filler(start: str, conversation: Conversation) -> Completion:
@@ -118,30 +146,28 @@ def _filler(start: str, conversation: Conversation) -> Completion:
 
 
 def _price(requests: _Requests, share: float) -> Estimate:
-    total = Estimate(
-        len(requests.recorded), len(requests.new), requests.skipped, in_jobs=len(requests.in_jobs)
-    )
+    total = requests.counts
     if (model := requests.model) is None or not requests.new:
         return total
     # The model's recorded replies show how wordy it is, hidden reasoning included.
-    seen = [
-        (reply.output_tokens, likely) for reply, likely in requests.recorded.values() if reply.output_tokens
-    ]
-    wordiness = sum(real for real, _ in seen) / max(sum(likely for _, likely in seen), 1) if seen else 1
+    seen = requests.written
+    wordiness = seen / max(requests.expected, 1) if seen else 1
     reasoning = _LIKELY_REASONING if not seen and model.reasoning_effort not in (None, "none") else 0
     prices = prices_for(model)
     likely_usd = worst_usd = 0.0
-    for likely, most, output, steps in requests.new.values():
+    for (likely, most, output, steps), count in requests.new.items():
         output = min(round(output * wordiness) + reasoning, model.max_tokens)
-        likely_steps = min(steps, 2)  # a call, and the answer after its result
+        likely_steps = min(steps, 2) * count  # a call, and the answer after its result
         total.input_tokens += likely * likely_steps
         total.output_tokens += output * likely_steps
         if prices:
             likely_usd += cost_of(prices, likely, output) * likely_steps
-            worst_usd += worst_cost(prices, most, model) * steps
+            worst_usd += worst_cost(prices, most, model) * steps * count
     if prices:
         total.likely_usd, total.worst_usd = likely_usd * share, worst_usd * share
     else:
-        bills = [cost for reply, _ in requests.recorded.values() if (cost := reply.list_cost_usd) is not None]
-        total.likely_usd, total.worst_usd = fmean(bills) * total.new * share if bills else None, None
+        total.likely_usd = (
+            requests.billed_usd / requests.bills * total.new * share if requests.bills else None
+        )
+        total.worst_usd = None
     return total

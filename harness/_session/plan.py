@@ -1,6 +1,6 @@
 """What a run will ask, as far as that is known before it starts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from harness._checks.scale import Scale
@@ -18,4 +18,5 @@ class Rubric(NamedTuple):
 
 
 # Each conversation of a run, in the order of its tests, with the rubrics that the judge applies to it.
-Plan = Mapping[Conversation, Sequence[Rubric]]
+# A large plan is read from a file, and may name a conversation again with further rubrics.
+Plan = Collection[tuple[Conversation, Sequence[Rubric]]]
