@@ -68,8 +68,10 @@ class ReplyCache:
 
     def expect(self, conversations: Iterable[Conversation]) -> None:
         """Learn which long beginnings are sent more than once, and so are worth a provider's cache."""
+        seen: set[int] = set()
         for conversation in conversations:
-            if prefix := _prefix(conversation):
+            if (prefix := _prefix(conversation)) and hash(conversation) not in seen:
+                seen.add(hash(conversation))
                 self._prefixes[prefix] += 1 if conversation.separate else conversation.most_turns
 
     def shares_prefix(self, conversation: Conversation) -> bool:

@@ -1,7 +1,7 @@
 """Turns data classes into the dicts and lists of JSON, and back."""
 
 import base64
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache
 from types import NoneType, UnionType
@@ -37,8 +37,8 @@ def _reader(kind: Any) -> Callable[[Any], Any]:
         return lambda value: read(value) if isinstance(value, dict | list) else value
     if origin is tuple and inner[-1] is not Ellipsis:
         return lambda value: tuple(_reader(each)(part) for each, part in zip(inner, value, strict=True))
-    if origin in (tuple, list):
-        return lambda value: origin(map(_reader(inner[0]), value))
+    if origin in (tuple, list, Collection):
+        return lambda value: (list if origin is list else tuple)(map(_reader(inner[0]), value))
     if origin in (dict, Mapping) and inner[1] not in (Any, str):
         return lambda value: {key: _reader(inner[1])(each) for key, each in value.items()}
     if not (isinstance(kind, type) and (is_dataclass(kind) or hasattr(kind, "_fields"))):

@@ -131,6 +131,12 @@ class Scenario:
         """The replies that it is sure to get."""
         return (len(self.turns) or 1) + sum(len(one.turns) for one in self.controls)
 
+    @property
+    def can_spill(self) -> bool:
+        """Not with a turn that is a function, which each copy would call again."""
+        texts = (*self.turns, self.system, *self.prompts.values())
+        return not any(map(callable, texts)) and all(one.can_spill for one in self.controls)
+
     def with_prompt(self, name: str) -> "Scenario":
         variant = copy.copy(self)
         variant.turns = (self.prompts[name], *self.turns[1:])

@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cache
 from operator import attrgetter
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 IN_MEMORY = 10_000  # values of each collection; a run of the usual size writes nothing
@@ -59,7 +59,7 @@ class SpillList(Collection[T]):
 
 
 @dataclass(frozen=True)
-class Section(Generic[T]):
+class Section(Collection[T]):
     """Some values of a list, which are read only when they are needed."""
 
     whole: SpillList[T]
@@ -72,6 +72,9 @@ class Section(Generic[T]):
 
     def __len__(self) -> int:
         return self.stop - self.start
+
+    def __contains__(self, value: object) -> bool:
+        return any(one == value for one in self)
 
 
 class SpillDict(Mapping[str, T]):
@@ -167,5 +170,5 @@ def _arguments_of(kind: Any) -> Callable[[Any], tuple[Any, ...]] | None:
         and (vars(kind)["__dataclass_params__"].frozen or hasattr(kind, "can_spill"))
     ):
         names = [one.name for one in fields(kind)]
-        return attrgetter(*names) if len(names) > 1 else None
+        return attrgetter(*names) if len(names) > 1 and (*names,) == kind.__match_args__ else None  # type: ignore[attr-defined]
     return None

@@ -1,6 +1,6 @@
 """The plain data that passes between the layers."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -268,7 +268,7 @@ class Run:
     started: str  # ISO 8601, UTC
     results: tuple[Result, ...]
     replies: Mapping[str, Completion]  # each reply once, however many results rest on it
-    cases: tuple[Case, ...] = ()
+    cases: Collection[Case] = ()
     prompts: Mapping[str, str] = field(default_factory=dict)  # name to text
     spent_usd: float | None = 0.0  # paid by this run, judge included
     judge: str | None = None

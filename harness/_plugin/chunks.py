@@ -2,7 +2,8 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
+from copy import copy
 from itertools import groupby
 from typing import Any
 
@@ -45,7 +46,7 @@ def call(function: Callable[..., Any], values: dict[str, Any]) -> None:
 
 
 class Chunk(pytest.Item):
-    tasks: Sequence[Task]
+    llm_tasks: Collection[Task]
 
     def runtest(self) -> None:
         """The plugin grades the tasks, in its `pytest_runtest_call`."""
@@ -54,18 +55,20 @@ class Chunk(pytest.Item):
         return self.path, 0, self.name
 
 
-def chunks_of(item: pytest.Item, tasks: Tasks, part: Callable[[Task], int]) -> Iterator[Chunk]:
-    """In place of the item that stood for all these tasks. A chunk holds only tasks of one `part`."""
+def chunks_of(item: pytest.Item, tasks: Tasks, block: Callable[[Task], int] | None) -> Iterator[Chunk]:
+    """In place of the item that stood for all these tasks. A chunk holds only tasks of one `block`."""
     assert item.parent
-    count = 0
-    for _, group in groupby(sorted(tasks, key=part), part):
-        alike = list(group)
-        for start in range(0, len(alike), SIZE):
-            count += 1
-            chunk = Chunk.from_parent(item.parent, name=f"{item.name[:-1]}-{count}]")
-            chunk.tasks = Tasks(alike[start : start + SIZE])
-            chunk.own_markers += [mark for mark in item.own_markers if mark.name in ("skip", "skipif")]
-            if item.config.pluginmanager.has_plugin("timeout"):  # its limit is meant for one test
-                chunk.add_marker(pytest.mark.timeout(0))
-            yield chunk
-    tasks.clear()  # pytest keeps the item that stood for them
+    groups = (
+        [Tasks(alike) for _, alike in groupby(sorted(tasks, key=block), block)] if block else [copy(tasks)]
+    )
+    sections = (
+        group.section(start, start + SIZE) for group in groups for start in range(0, len(group), SIZE)
+    )
+    for count, section in enumerate(sections, 1):
+        chunk = Chunk.from_parent(item.parent, name=f"{item.name[:-1]}-{count}]")
+        chunk.llm_tasks = section
+        chunk.own_markers += [mark for mark in item.own_markers if mark.name in ("skip", "skipif")]
+        if item.config.pluginmanager.has_plugin("timeout"):  # its limit is meant for one test
+            chunk.add_marker(pytest.mark.timeout(0))
+        yield chunk
+    tasks.become(())  # pytest keeps the item that stood for them

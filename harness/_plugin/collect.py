@@ -31,7 +31,7 @@ from harness._plugin.run_plan import (
     prepare,
     will_run,
 )
-from harness._plugin.task import PARAMETER, Criterion, Task, Tasks, tasks_of
+from harness._plugin.task import PARAMETER, Criterion, Task, Tasks, first_task, tasks_of
 from harness._session.selection import Selection
 from harness._targets.target import without_parameters
 
@@ -64,7 +64,9 @@ class Collection:
         selection = self._selection()
         origins = [one.origin for one in selection.combinations]
         floor = selection.floor_alone or (all(origins) and (self.settings.floor or "demo" in origins))
-        return Expander(selection, floor=floor and not self.settings.estimate and self.with_floor)
+        return Expander(
+            selection, floor=floor and not self.settings.estimate and self.with_floor, bulk=self.settings.bulk
+        )
 
     @cached_property
     def _scored_suites(self) -> set[str]:
@@ -293,7 +295,7 @@ def _mark_with_suites(config: pytest.Config, items: list[pytest.Item]) -> None:
     """Only where -m has the name: a suite called `timeout` or `skip` must not act as that mark."""
     marked: set[str] = set()
     for item in items if config.option.markexpr else ():
-        if (tasks := tasks_of(item)) and (suite := tasks[0].criterion.suite) in config.option.markexpr:
+        if (task := first_task(item)) and (suite := task.criterion.suite) in config.option.markexpr:
             if suite not in marked:
                 marked.add(suite)
                 config.addinivalue_line("markers", f"{suite}: a suite of evals")

@@ -102,7 +102,7 @@ class RunContext:
             replies={key: cache.replies[key] for key in keys} if only_used else cache.replies,
             sent={} if only_used else cache.sent,
             possibly_billed_usd=budget.unsettled if budget else 0.0,
-            cases=tuple(run_plan.cases),
+            cases=run_plan.cases,
             prompts=self.prompts,
             spent_usd=self.session.spent_usd,
             judge=next((one.judge for one in combinations if one.judge), None),

@@ -78,7 +78,7 @@ class Controller:
 
     def begin(self, run_plan: RunPlan, session: pytest.Session) -> None:
         """Everything that can be refused is refused here, before the first request."""
-        option, settings, plan = self.config.option, self.context.settings, dict(run_plan.asked)
+        option, settings, plan = self.config.option, self.context.settings, run_plan.asked
         with as_usage_error():
             if run_plan.refusal:
                 raise UsageError(run_plan.refusal)
@@ -142,8 +142,8 @@ class Controller:
         self.run_plan, run_plan.asked = run_plan, []
         # Which replies are new is known only at the end. Until then, any may be in a live run.
         so_far = replace(self._run(run_plan, ()), fetched=len(self.context.broker.live))
-        assessor = Assessor(so_far, self.context.baselines)
-        self._outcomes = Outcomes(assessor, run_plan.case_of, self.context.selection)
+        assessor = Assessor(so_far, self.context.baselines, (part[0] for part in run_plan.planned))
+        self._outcomes = Outcomes(assessor, self.context.selection)
         self.console.follow(asking, needed)
         if needed:  # the first reply is being waited for, so this is free now
             import_module("harness._report.publish")

@@ -4,14 +4,17 @@ import hashlib
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from harness._authoring.marks import Source
 from harness._config.prompts import Prompt
 from harness._core.errors import UsageError
 from harness._core.scenario import Options, Scenario
+from harness._core.spill import SpillList
 from harness._core.text import suggest
 from harness._plugin.task import NO_TURN, Criterion, Scripts, Task
 from harness._session.selection import Combination, Selection
@@ -22,18 +25,28 @@ _NO_PROMPT = Prompt("baseline", "", "")
 _NO_SCENARIO = Scenario("none", NO_TURN)
 
 
+class _Loaded(NamedTuple):
+    scenarios: Collection[Scenario]
+    shared_ids: Collection[str] = ()  # that several sections use
+
+    def key(self, scenario: Scenario) -> str:
+        """As `Result.case_key`."""
+        return (
+            f"{scenario.section}/{scenario.id}" if scenario.section and scenario.id in self.shared_ids else ""
+        )
+
+
 class Expander:
-    def __init__(self, selection: Selection, *, floor: bool = False) -> None:
-        self.floor = floor
+    def __init__(self, selection: Selection, *, floor: bool = False, bulk: bool = False) -> None:
+        self.floor, self.bulk = floor, bulk
         self.selection = selection
         self.known_cases: set[str] = set()
         self.idle: set[str] = set()  # the project's suites that no model takes
         self.partial: set[str] = set()  # suites of which some evals were not loaded
-        self.loaded: dict[tuple[int, int], list[Scenario] | UsageError] = {}
+        self.loaded: dict[tuple[int, int], _Loaded | UsageError] = {}
         self._scripts: dict[int, Scripts] = {}
         self.expanded: list[tuple[Criterion, Options]] = []
-        self._with_prompt: dict[tuple[Scenario, str], Scenario] = {}
-        self._keys: dict[Scenario, str] = {}
+        self._with_prompt: WeakKeyDictionary[Scenario, dict[str, Scenario]] = WeakKeyDictionary()
 
     def tasks(self, criterion: Criterion) -> Iterator[Task]:
         combinations = [
@@ -42,7 +55,7 @@ class Expander:
         judge = next((one.judge for one in self.selection.combinations if one.judge), self.selection.judge)
         typed = Combination((), (), self.selection.options, judge=judge)  # for tests that score no model
         if criterion.only_judges:
-            (scenario,) = self._load(criterion.sources[0], typed.options)
+            (scenario,) = self._load(criterion.sources[0], typed.options).scenarios
             yield Task(criterion, scenario, typed, self._scripts_for(typed.options))
             return
         if not any(one.models for one in combinations):
@@ -76,8 +89,9 @@ class Expander:
             if self.floor and not (criterion.judged and not criterion.second_opinion)
             else []
         )
-        for scenario in (one for source in criterion.sources for one in self._sample(source, combination)):
-            key = self._keys.get(scenario, "")
+        for scenario, key in (
+            one for source in criterion.sources for one in self._sample(source, combination)
+        ):
             for name in _names(criterion, scenario):
                 entry = name if "criterion" in criterion.fixtures else None
                 for model, prompt, sample in (*combination.entries(scenario), *floor):
@@ -93,18 +107,12 @@ class Expander:
         """One for each of the scenario's own prompts. Beside a --prompt, it is named for both."""
         if task.combination.answered is not None:
             return [task]
-        found = []
+        found, variants = [], self._with_prompt.setdefault(task.scenario, {})
         for name in task.scenario.prompts:
-            if (task.scenario, name) not in self._with_prompt:
-                self._with_prompt[task.scenario, name] = task.scenario.with_prompt(name)
+            if name not in variants:
+                variants[name] = task.scenario.with_prompt(name)
             label = name if task.prompt.name == "baseline" else f"{name}+{task.prompt.name}"
-            found.append(
-                replace(
-                    task,
-                    scenario=self._with_prompt[task.scenario, name],
-                    prompt=replace(task.prompt, name=label),
-                )
-            )
+            found.append(replace(task, scenario=variants[name], prompt=replace(task.prompt, name=label)))
         return found
 
     def _versus(self, task: Task, plain: Task, name: str) -> Task | None:
@@ -125,7 +133,9 @@ class Expander:
 
     def _examples(self, criterion: Criterion, typed: Combination) -> Iterator[Task]:
         """They are checked against the first case that the criterion applies to."""
-        scenarios = (one for source in criterion.sources for one in self._load(source, typed.options))
+        scenarios = (
+            one for source in criterion.sources for one in self._load(source, typed.options).scenarios
+        )
         first = next((one for one in scenarios if _names(criterion, one)), _NO_SCENARIO)
         entry = next(iter(first.criteria), None) if "criterion" in criterion.fixtures else None
         seen: Counter[str] = Counter()
@@ -148,28 +158,32 @@ class Expander:
         for criterion, options in self.expanded:
             clean, cases = self._scripts_for(options).clean, defaultdict(list)
             with suppress(UsageError):
-                for one in (one for source in criterion.sources for one in self._load(source, options)):
-                    names = _names(criterion, one), tuple(one.prompts)
-                    cases[names].append(clean(self._keys.get(one, one.id)))
+                for loaded in (self._load(source, options) for source in criterion.sources):
+                    for one in loaded.scenarios:
+                        cases[_names(criterion, one), tuple(one.prompts)].append(
+                            clean(loaded.key(one) or one.id)
+                        )
             yield from ((criterion.suite, options.lang, *names, ids) for names, ids in cases.items())
 
     def _scripts_for(self, options: Options) -> Scripts:
         return self._scripts.setdefault(id(options), Scripts(options))
 
-    def _sample(self, source: Source, combination: Combination) -> list[Scenario]:
-        scenarios = self._load(source, combination.options)
+    def _sample(self, source: Source, combination: Combination) -> Iterator[tuple[Scenario, str]]:
+        """Each selected scenario, with its key."""
+        loaded = self._load(source, combination.options)
+        scenarios = loaded.scenarios
         if (answered := combination.answered) is not None:
             self.known_cases.update(scenario.id for scenario in scenarios)
             scenarios = [scenario for scenario in scenarios if scenario.id in answered]
-            if shared := next((one for one in scenarios if one in self._keys), None):
+            if shared := next(filter(loaded.key, scenarios), None):
                 raise UsageError(
                     f"--responses: several data sets have the case {shared.id!r}; score one at a time"
                 )
-        return combination.sample(scenarios)
+        return ((one, loaded.key(one)) for one in combination.sample(scenarios))
 
-    def _load(self, source: Source, options: Options) -> list[Scenario]:
+    def _load(self, source: Source, options: Options) -> _Loaded:
         if isinstance(source, Scenario):
-            return [source]
+            return _Loaded([source])
         if (key := (id(source), id(options))) not in self.loaded:
             try:
                 self.loaded[key] = self._read(source, options)
@@ -179,18 +193,22 @@ class Expander:
             raise loaded
         return loaded
 
-    def _read(self, source: Source, options: Options) -> list[Scenario]:
+    def _read(self, source: Source, options: Options) -> _Loaded:
         assert not isinstance(source, Scenario)
-        scenarios = list(source(options) if callable(source) else source)
-        if not all(isinstance(scenario, Scenario) for scenario in scenarios):
-            raise UsageError(
-                f"{getattr(source, '__name__', 'a list')} in @ask must give only Scenario objects"
-            )
-        uses = Counter(scenario.id for scenario in scenarios)
-        self._keys |= {
-            one: f"{one.section}/{one.id}" for one in scenarios if uses[one.id] > 1 and one.section
-        }
-        return scenarios
+        uses: Counter[str] = Counter()
+
+        def counted(scenario: Scenario) -> Scenario:
+            if not isinstance(scenario, Scenario):
+                raise UsageError(
+                    f"{getattr(source, '__name__', 'a list')} in @ask must give only Scenario objects"
+                )
+            uses[scenario.id] += 1
+            return scenario
+
+        # Without --bulk, pytest holds every scenario in a test anyway.
+        each = map(counted, source(options) if callable(source) else source)
+        scenarios = SpillList(each) if self.bulk else list(each)
+        return _Loaded(scenarios, {name for name, count in uses.items() if count > 1})
 
 
 def _names(criterion: Criterion, scenario: Scenario) -> tuple[str, ...]:

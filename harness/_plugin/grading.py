@@ -84,7 +84,7 @@ class Grading:
             return
         results, tests, tracebacks = item.stash[_GRADED] = [], [], []
         name = item.nodeid.rpartition("[")[0]
-        for task in item.tasks:
+        for task in item.llm_tasks:
             _, result, error = chunks.grade(task, self.link)
             results.append(result)
             tests.append(f"{name}[{test_id(task)}]" if is_short(result) and not task.is_floor else "")
@@ -99,9 +99,11 @@ class Grading:
             return self._chunk_report(item, (yield))
         if isinstance(item, chunks.Chunk) and call.when == "setup" and call.excinfo:  # as by a skip mark
             report, cause = (yield), call.excinfo.value
-            self._attach(report, [Attempt(one, self.link).result(cause, in_call=False) for one in item.tasks])
+            self._attach(
+                report, [Attempt(one, self.link).result(cause, in_call=False) for one in item.llm_tasks]
+            )
             setattr(
-                report, TESTS, [f"{item.nodeid.rpartition('[')[0]}[{test_id(one)}]" for one in item.tasks]
+                report, TESTS, [f"{item.nodeid.rpartition('[')[0]}[{test_id(one)}]" for one in item.llm_tasks]
             )
             return report
         attempt = item.stash.get(ATTEMPT, None)
@@ -146,7 +148,7 @@ class Grading:
         assert isinstance(item, chunks.Chunk)
         results, tests, tracebacks = item.stash[_GRADED]
         del item.stash[_GRADED]
-        item.tasks = ()  # pytest keeps the item to the end
+        item.llm_tasks = ()  # pytest keeps the item to the end
         if report.failed:
             return report
         self._attach(report, results)

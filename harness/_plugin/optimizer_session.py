@@ -40,7 +40,7 @@ class SessionBench:
             )
         self._results: list[Result] = []
         session.config.pluginmanager.register(self)
-        self.cases = self._collection.run_plan.cases
+        self.cases = list(self._collection.run_plan.cases)
 
     @property
     def spent_usd(self) -> float | None:
@@ -84,7 +84,7 @@ class SessionBench:
             )
             for messages, sample in requests
         ]
-        self._start(dict.fromkeys(conversations, ()))
+        self._start([(one, ()) for one in conversations])
         try:
             return [self._context.ask(conversation)[0].completion for conversation in conversations]
         except NotApplicable as error:
@@ -106,7 +106,7 @@ class SessionBench:
 
     def _plan(self, prompts: Sequence[str], units: Collection[Unit]) -> Plan:
         plans = (make_run_plan(self._bind(prompt, units), self._collection.expander) for prompt in prompts)
-        return {conversation: rubrics for plan in plans for conversation, rubrics in plan.asked}
+        return [one for plan in plans for one in plan.asked]
 
     def _bind(self, text: str, units: Collection[Unit]) -> list[tuple[pytest.Item, Task]]:
         """The tasks of these cases, set to run with this system prompt."""

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
@@ -11,13 +11,14 @@ import pytest
 from harness._broker.reply_cache import shown
 from harness._core.conversation import Conversation
 from harness._core.errors import SourceUnavailable, UsageError
+from harness._core.spill import IN_MEMORY, SpillList
 from harness._core.text import plural
-from harness._core.types import Case, Message
+from harness._core.types import Case, Json, Message
 from harness._plugin.absent import Inventory
 from harness._plugin.chunks import chunks_of
 from harness._plugin.evidence import crash_of
 from harness._plugin.expand import Expander, test_id
-from harness._plugin.task import NO_TURN, PARAMETER, Task, Tasks, tasks_of
+from harness._plugin.task import NO_TURN, PARAMETER, Task, Tasks, first_task, tasks_of
 from harness._scoring.types import Unit
 from harness._session.plan import Rubric
 from harness._targets.target import without_temperature
@@ -28,8 +29,8 @@ _SMALL_SUITE = 30  # cases
 
 @dataclass
 class RunPlan:
-    asked: list[tuple[Conversation, tuple[Rubric, ...]]] = field(default_factory=list)
-    cases: list[Case] = field(default_factory=list)
+    asked: Collection[tuple[Conversation, tuple[Rubric, ...]]] = ()
+    cases: Collection[Case] = ()
     tests: int = 0  # that write a result
     notes: list[str] = field(default_factory=list)
     known_cases: list[str] = field(default_factory=list)  # for --responses
@@ -101,10 +102,10 @@ def keep_shard(items: list[pytest.Item], shard: tuple[int, int]) -> list[pytest.
     left_out: list[pytest.Item] = []
     for item in items:
         if isinstance(tasks := tasks_of(item), Tasks):
-            tasks[:] = [task for task in tasks if is_kept(item, task)]
+            tasks.become(task for task in tasks if is_kept(item, task))
             (kept if tasks else left_out).append(item)
         else:
-            (kept if is_kept(item, tasks[0] if tasks else None) else left_out).append(item)
+            (kept if is_kept(item, first_task(item)) else left_out).append(item)
     items[:] = kept
     return left_out
 
@@ -133,25 +134,27 @@ def make_chunks(items: list[pytest.Item], blocks: Mapping[Unit, int]) -> None:
     """Put chunks in place of their stand-ins and, with `blocks`, all the items in the order of those."""
 
     def block(task: Task) -> int:
-        return blocks[task.unit] if blocks and task.scored else -1
+        return blocks[task.unit] if task.scored else -1
 
     def split(item: pytest.Item) -> Iterable[pytest.Item]:
         tasks = tasks_of(item)
-        return chunks_of(item, tasks, block) if isinstance(tasks, Tasks) else [item]
+        return chunks_of(item, tasks, block if blocks else None) if isinstance(tasks, Tasks) else [item]
 
     items[:] = [one for item in items for one in split(item)]
     if blocks:
-        items.sort(key=lambda item: max(map(block, tasks_of(item)[:1]), default=-1))
+        items.sort(key=lambda item: block(task) if (task := first_task(item)) else -1)
 
 
 def count_planned(items: Sequence[pytest.Item]) -> list[tuple[str, str, str, str, int]]:
-    criteria = {(task.model, task.prompt.name, *task.unit, task.name) for _, task in scored_tasks(items)}
-    return sorted((*part, count) for part, count in Counter(one[:4] for one in criteria).items())
+    criteria = defaultdict(set)
+    for _, task in scored_tasks(items):
+        suite, lang, case = task.unit
+        criteria[task.model, task.prompt.name, suite, lang].add((case, task.name))
+    return sorted((*part, len(own)) for part, own in criteria.items())
 
 
 def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander) -> RunPlan:
-    asked: dict[Conversation, tuple[Rubric, ...]] = {}
-    cases: dict[Unit, Case] = {}
+    asked, cases = _Conversations(), _Cases()
     owners: dict[tuple[object, ...], dict[Unit, pytest.Item]] = defaultdict(dict)
     others, runs = [], lru_cache(maxsize=1)(will_run)  # a chunk's tasks come together
     packages, unknowns, versus, unplanned, singly = set(), set(), set(), 0, 0
@@ -167,8 +170,7 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
                 "give one scenario another id"
             )
         scored[unit] = item
-        if not (case := cases.get(unit)) or task.name not in case.criteria:
-            cases[unit] = _case(task, case)
+        cases.add(task, unit)
         packages.add(criterion.package)
         unplanned += criterion.uses_client
         singly += task.asks_as_it_runs and criterion.arguments is None
@@ -191,8 +193,9 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
             )
         if criterion.needs_reply and not task.in_test and not task.lacks_judge and runs(item):
             own, *controls = task.conversations()
-            asked[own] = (*asked.get(own, ()), *filter(None, [task.rubric]))
-            asked |= {one: () for one in controls if one not in asked}
+            asked.add(own, task.rubric)
+            for control in controls:
+                asked.add(control, None)
     for error in (one.broken for one in others if one.broken):
         if not isinstance(error, SourceUnavailable) or not owners:
             raise error
@@ -200,8 +203,8 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
     if unplanned:
         notes.append(f"{plural(unplanned, 'test')} use `client`: an estimate leaves those calls out")
     return RunPlan(
-        asked=list(asked.items()),
-        cases=list(cases.values()),
+        asked=asked.finish(),
+        cases=cases.finish(),
         tests=sum(map(len, owners.values())),
         notes=notes,
         known_cases=sorted(expander.known_cases),
@@ -224,33 +227,75 @@ def will_run(item: pytest.Item) -> bool:
     return True
 
 
+class _Conversations:
+    """Each conversation once, with its rubrics. One that has left memory is listed again for a new rubric."""
+
+    def __init__(self) -> None:
+        self._recent: dict[Conversation, tuple[Rubric, ...]] = {}
+        self._listed = SpillList[tuple[Conversation, tuple[Rubric, ...]]]()
+        self._hashes: set[int] = set()  # of those that are listed
+
+    def add(self, conversation: Conversation, rubric: Rubric | None) -> None:
+        if rubric:
+            self._recent[conversation] = (*self._recent.get(conversation, ()), rubric)
+        elif not self._hashes or hash(conversation) not in self._hashes:
+            self._recent.setdefault(conversation, ())
+        if len(self._recent) > IN_MEMORY:
+            self._hashes.update(map(hash, self._recent))
+            self.finish()
+
+    def finish(self) -> SpillList[tuple[Conversation, tuple[Rubric, ...]]]:
+        self._listed.extend(self._recent.items())
+        self._recent.clear()
+        return self._listed
+
+
+_Criteria = tuple[tuple[str, str, str, str], ...]  # each one's name, description, check and expected value
+
+
+class _Cases:
+    """A case is made from its first task. The criteria of later tasks are added at the end."""
+
+    def __init__(self) -> None:
+        self._cases = SpillList[Case]()
+        self._criteria: dict[Unit, _Criteria] = {}
+
+    def add(self, task: Task, unit: Unit) -> None:
+        so_far = self._criteria.get(unit, ())
+        if all(task.name != name for name, *_ in so_far):
+            own = (task.name, task.scripts.clean(task.description), task.criterion.check, task.expected)
+            self._criteria[unit], named = _shared((*so_far, own))
+            if not so_far:
+                self._cases.append(_case(task, unit, named))
+
+    def finish(self) -> SpillList[Case]:
+        if all(len(one) == 1 for one in self._criteria.values()):
+            return self._cases
+        return SpillList(replace(case, **_shared(self._criteria[case.unit])[1]) for case in self._cases)
+
+
 @lru_cache(maxsize=256)
-def _shared(*items: tuple[str, str]) -> Mapping[str, str]:
-    """The cases of a data set have the same criteria, and need not each hold a copy."""
-    return dict(items)
+def _shared(criteria: _Criteria) -> tuple[_Criteria, Json]:
+    """Also as fields of a Case. The cases of a data set have the same criteria, and share one copy."""
+    return criteria, {
+        "criteria": {name: description for name, description, _, _ in criteria},
+        "checks": {name: check for name, _, check, _ in criteria if check},
+        "expected": {name: expected for name, _, _, expected in criteria},
+    }
 
 
-def _case(task: Task, so_far: Case | None) -> Case:
-    description = task.scripts.clean(task.description)
-    criteria = _shared(*(so_far.criteria.items() if so_far else ()), (task.name, description))
-    check = [(task.name, task.criterion.check)] if task.criterion.check else []
-    checks = _shared(*(so_far.checks.items() if so_far else ()), *check)
-    expected = _shared(*(so_far.expected.items() if so_far else ()), (task.name, task.expected))
-    if so_far:
-        return replace(so_far, criteria=criteria, checks=checks, expected=expected)
+def _case(task: Task, unit: Unit, named: Json) -> Case:
     script = task.script
     messages = [Message("system", script.system)] if script.system else []
     messages += [*script.history, *(turn for turn in script.turns if turn.content != NO_TURN)]
     whole = script.turns if len(messages) == len(script.turns) else tuple(messages)
     return Case(
-        *task.unit,
+        *unit,
         task.scripts.clean(task.scenario.description)
         or (f"The user's goal: {script.user.goal}" if script.user else ""),
         shown(whole),
-        criteria,
-        task.scenario.digest,
-        checks,
-        task.criterion.version,
-        expected,
-        tuple(one.spec for one in script.tools),
+        digest=task.scenario.digest,
+        version=task.criterion.version,
+        tools=tuple(one.spec for one in script.tools),
+        **named,
     )

@@ -61,7 +61,9 @@ class Settling:
         self._blocks_done = self._reports_read = 0
         self._plans: dict[int, dict[Conversation, Sequence[Rubric]]] = defaultdict(dict)
         self._sizes: Counter[int] = Counter()
-        asked, last = dict(run_plan.asked), {}
+        asked, last = dict[Conversation, tuple[Rubric, ...]](), {}
+        for conversation, rubrics in run_plan.asked:
+            asked[conversation] = asked.get(conversation, ()) + rubrics
         for place, item in enumerate(session.items):
             for task in (task for task in tasks_of(item) if task.scored):
                 last[block := run_plan.blocks[task.unit]] = place
@@ -69,7 +71,7 @@ class Settling:
                 self._plans[block] |= {one: asked[one] for one in task.conversations() if one in asked}
         self._block_ends = {session.items[place].nodeid: place for place in last.values()}
         for block in range(_AHEAD):
-            context.session.fetch_ahead(self._plans[block])
+            context.session.fetch_ahead(self._plans[block].items())
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         if nodeid not in self._block_ends:
@@ -83,7 +85,7 @@ class Settling:
             del self.session.items[self._block_ends[nodeid] + 1 :]
             self.run_plan.tests = sum(self._sizes[block] for block in range(self._blocks_done))
         else:
-            self.context.session.fetch_ahead(self._plans[self._blocks_done + _AHEAD - 1])
+            self.context.session.fetch_ahead(self._plans[self._blocks_done + _AHEAD - 1].items())
 
     def outcome(self, run: Run) -> Run:
         if not self.tests:
@@ -101,7 +103,7 @@ class Settling:
         name = self._name(entry) + f", {suite}" * (len(self._last_block) > 1 and bool(suite))
         later = (plan for block, plan in self._plans.items() if block >= self._blocks_done)
         unasked = {key: plan[key] for plan in later for key in plan}
-        saved = self.context.session.estimate(unasked).values()
+        saved = self.context.session.estimate(unasked.items()).values()
         app_runs = sum(one.model in self.context.roster.apps for one in unasked)  # each of unknown cost
         costs = [one.likely_usd for one in saved]
         used = {result.unit for result in run.results}

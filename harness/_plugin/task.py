@@ -1,7 +1,7 @@
 """What one eval test stands for."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -14,6 +14,7 @@ from harness._core.conversation import Conversation
 from harness._core.errors import UsageError
 from harness._core.image import Image
 from harness._core.scenario import Options, Scenario, Turn, User, parts_of
+from harness._core.spill import SpillList
 from harness._core.text import encodable
 from harness._core.tool import OfferedTool, as_json, offered, schema_text
 from harness._core.types import FLOOR, Message
@@ -140,6 +141,8 @@ class Criterion:
 
 @dataclass(slots=True, eq=False)
 class Task:
+    can_spill = True
+
     criterion: Criterion
     scenario: Scenario
     combination: Combination
@@ -302,12 +305,21 @@ def task_of(item: Any) -> Task | None:
     return found if isinstance(found, Task) else None
 
 
-def tasks_of(item: Any) -> Sequence[Task]:
+def tasks_of(item: Any) -> Collection[Task]:
     """Of an eval, of a chunk, or of the item that stands for chunks until the selection is known."""
-    callspec = getattr(item, "callspec", None)
-    found = callspec.params.get(PARAMETER) if callspec else getattr(item, "tasks", None)
+    if not (callspec := getattr(item, "callspec", None)):
+        return getattr(item, "llm_tasks", ())
+    found = callspec.params.get(PARAMETER)
     return [found] if isinstance(found, Task) else found if isinstance(found, Tasks) else ()
 
 
-class Tasks(list[Task]):
+def first_task(item: Any) -> Task | None:
+    return next(iter(tasks_of(item)), None)
+
+
+class Tasks(SpillList[Task]):
     """Tasks that are graded in chunks."""
+
+    def become(self, tasks: Iterable[Task]) -> None:
+        """In place, since pytest holds this object as a parameter."""
+        vars(self).update(vars(Tasks(tasks)))

@@ -1,7 +1,7 @@
 """--grades: reads a person's grades, and finds the result that each was given for."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -160,7 +160,7 @@ def digests_of(run: Run) -> Callable[[Result], str]:
 
 
 class PersonGrades:
-    def __init__(self, path: Path, cases: Sequence[Case]) -> None:
+    def __init__(self, path: Path, cases: Collection[Case]) -> None:
         self.path, self.grades = path, read_grades(path)
         self.index = GradeIndex(self.grades)
         names = {name.casefold() for case in cases for name in case.criteria}

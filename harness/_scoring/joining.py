@@ -28,7 +28,7 @@ def check_same_cases(run: Run, cases: Iterable[Case]) -> None:
 
 
 def check_addition(
-    stored: Run, cases: Sequence[Case], prompts: Mapping[str, str], redrawn: Sequence[Planned]
+    stored: Run, cases: Iterable[Case], prompts: Mapping[str, str], redrawn: Sequence[Planned]
 ) -> None:
     """Refuse to mix results that would not make one honest run. `redrawn` is answered anew."""
     check_same_cases(stored, cases)

@@ -51,7 +51,7 @@ class Combination:
         samples = range(self.repeat)
         return [(model, prompt, n) for model in self.models for prompt in self.prompts for n in samples]
 
-    def sample(self, scenarios: list[Scenario]) -> list[Scenario]:
+    def sample(self, scenarios: Collection[Scenario]) -> Collection[Scenario]:
         """`limit` cases from each section, taken from its subjects in turn.
 
         Cases are ranked by a hash of their id, so the sample survives a reordered file and a larger
@@ -59,6 +59,7 @@ class Combination:
         """
         if self.limit is None:
             return scenarios
+        scenarios = list(scenarios)
         sections: dict[str, dict[str, list[Scenario]]] = defaultdict(lambda: defaultdict(list))
         for scenario in scenarios:
             sections[scenario.section][scenario.subject].append(scenario)

@@ -1,8 +1,8 @@
 """Answers conversations: from the recordings where it can, and otherwise on the broker's thread."""
 
 import asyncio
-from collections import defaultdict, deque
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 
@@ -11,16 +11,17 @@ from harness._config.settings import DEFAULT_MAX_COST
 from harness._core.conversation import Answer, Conversation, ToolsNeeded
 from harness._core.errors import NoReply, NotApplicable, NotRecorded, UsageError
 from harness._core.text import dollars
-from harness._core.types import UNREAD, Completion, Request
+from harness._core.types import UNREAD, Completion, Provider, Request
 from harness._session import judging
 from harness._session.estimate import Estimate, estimate
 from harness._session.loop import converse, run_now
 from harness._session.plan import Plan, Rubric
 from harness._targets.in_tests import InTests
 from harness._targets.roster import Roster
+from harness._targets.target import Target
 
-_ALWAYS_KEPT = 5_000  # conversations; past that, memory matters more than time
-_LONG_TURN = 4000  # characters
+_Planned = tuple[Conversation, Sequence[Rubric]]
+_REMEMBERED = 5_000  # conversations; past that, memory matters more than time
 
 
 class _MustAsk(Exception):
@@ -45,12 +46,12 @@ class Session:
         return None if unknown else round(budget.spent, 10)
 
     def estimate(self, plan: Plan) -> dict[str, Estimate]:
-        return estimate(plan, self.roster)
+        return estimate(plan, self.roster, self._remember)
 
     def prepare(self, plan: Plan, *, all_of_it: bool = True) -> dict[str, Estimate]:
         """What has to be paid for, after refusing whatever can be refused before anything is spent."""
         broker, needed = self.broker, self._needed(plan)
-        names = {conversation.model for conversation in plan}
+        names = {conversation.model for conversation, _ in plan} if self.roster.apps else ()
         running = [one for one in self.roster if one.must_run and one.name in names]
         if broker.halted:
             return {}
@@ -68,7 +69,7 @@ class Session:
             needed = self._needed(plan)
         for target in running:
             broker.wait(broker.run(target.start()))
-        broker.cache.expect(plan if needed else ())
+        broker.cache.expect((conversation for conversation, _ in plan) if needed else ())
         self.planned += sum(one.new + one.in_jobs for one in needed.values())
         return needed
 
@@ -114,7 +115,7 @@ class Session:
             with suppress(NoReply, NotApplicable, ToolsNeeded, UsageError):  # its test reports that
                 missing += [conversation] if self._at_hand(conversation) is None else []
         if missing:
-            return self.broker.run(self._work_on_all(dict.fromkeys(missing, ())))
+            return self.broker.run(self._work_on_all([(one, ()) for one in missing]))
         future: Future[None] = Future()
         future.set_result(None)
         return future
@@ -173,14 +174,12 @@ class Session:
         except NotRecorded:
             if not (answers := self._before_refresh(conversation)):
                 raise
-        costly = (
-            len(answers) > 1
-            or answers[0].earlier
-            or any(len(one.content) > _LONG_TURN for one in conversation.turns)
-        )
-        if costly or len(self._answered) < _ALWAYS_KEPT:
-            self._answered[conversation] = answers
+        self._remember(conversation, answers)
         return answers
+
+    def _remember(self, conversation: Conversation, answers: list[Answer]) -> None:
+        if len(self._answered) < _REMEMBERED:
+            self._answered[conversation] = answers
 
     async def _recorded(self, conversation: Conversation, request: Request) -> tuple[str, Completion]:
         key, reply = self.broker.cache.look_up(conversation, request)
@@ -236,40 +235,42 @@ class Session:
 
     async def _work_through(self, plan: Plan) -> None:
         """In the plan's order, with a queue for each provider and each application."""
-        queues: dict[object, deque[Conversation]] = defaultdict(deque)
-        sizes: dict[object, int] = {}
-        for conversation, rubrics in plan.items():
-            target = self.roster.target_of(conversation)
-            # An answer from --responses has no model, but it may have a judge.
-            model = target.model or next((self.roster.models[one.judge].model for one in rubrics), None)
-            if target.must_run:
-                queues[target].append(conversation)
-            elif model:
-                queues[model.provider].append(conversation)
-                sizes[model.provider] = model.provider.concurrency
 
-        async def work(queue: deque[Conversation], slots: asyncio.Semaphore) -> None:
+        async def work(queue: Iterator[_Planned], slots: asyncio.Semaphore) -> None:
             async with slots:  # an earlier plan goes first, since a later one may never be needed
-                while queue and not self.broker.halted:
-                    await self._work_on(queue.popleft(), plan)
+                while not self.broker.halted and (planned := next(queue, None)):
+                    await self._work_on(*planned)
+
+        def queue_of(owner: Target | Provider) -> Iterator[_Planned]:
+            return (one for one in plan if self._owner(*one) == owner)
 
         async with asyncio.TaskGroup() as group:
-            for owner, queue in queues.items():
+            for owner, size in Counter(self._owner(*one) for one in plan).items():
+                if owner is None:
+                    continue
                 # Twice the requests allowed at once, so that those waiting for a retry leave no place idle.
-                workers = 2 * (self.settings.concurrency or sizes.get(owner, 16))
-                slots = self._slots.setdefault(owner, asyncio.Semaphore(workers))
-                for _ in range(min(workers, len(queue))):
+                workers = 2 * (self.settings.concurrency or getattr(owner, "concurrency", 16))
+                queue, slots = queue_of(owner), self._slots.setdefault(owner, asyncio.Semaphore(workers))
+                for _ in range(min(workers, size)):
                     group.create_task(work(queue, slots))
+
+    def _owner(self, conversation: Conversation, rubrics: Sequence[Rubric]) -> Target | Provider | None:
+        """In whose queue it waits."""
+        if (target := self.roster.target_of(conversation)).must_run:
+            return target
+        # An answer from --responses has no model, but it may have a judge.
+        model = target.model or next((self.roster.models[one.judge].model for one in rubrics), None)
+        return model.provider if model else None
 
     async def _work_on_all(self, plan: Plan) -> None:
         """All at once, so that each step of these conversations is one round of batch jobs."""
-        await asyncio.gather(*(self._work_on(conversation, plan) for conversation in plan))
+        await asyncio.gather(*(self._work_on(*one) for one in plan))
 
-    async def _work_on(self, conversation: Conversation, plan: Plan) -> None:
+    async def _work_on(self, conversation: Conversation, rubrics: Sequence[Rubric]) -> None:
         # The test that needs this reply asks for it too, and reports what went wrong.
         with suppress(Exception):
             answers = await self._converse(conversation)
-            if rubrics := plan[conversation]:
+            if rubrics:
                 await asyncio.gather(
                     *(self._judge(one, conversation, answers) for one in rubrics), return_exceptions=True
                 )

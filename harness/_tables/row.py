@@ -70,6 +70,7 @@ class Row(Mapping[str, Any]):
     """
 
     __slots__ = ("_cells", "_id", "_number", "_positions", "_subject", "_table")
+    can_spill = True
 
     def __init__(
         self, table: SheetColumns, positions: dict[str, int], cells: tuple[Any, ...], number: int
