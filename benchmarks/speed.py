@@ -1,7 +1,8 @@
 """Times the harness beside lm-eval against one stand-in server, and prints the ratios.
 
 python benchmarks/speed.py --peer PYTHON   # a Python that has `lm-eval[api]==0.4.13`
-python benchmarks/speed.py --scale         # 2,000, 20,000 and 100,000 questions, ours alone, with --bulk
+python benchmarks/speed.py --scale         # 2,000, 20,000 and 200,000 questions, ours alone, with --bulk
+python benchmarks/speed.py --live          # where a live run's time over the limit goes
 python benchmarks/speed.py --app           # what the harness adds to an application's model calls
 """
 
@@ -15,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +24,7 @@ from typing import NamedTuple
 
 HERE = Path(__file__).parent
 LATENCY_S, CONCURRENCY = 0.5, 64
+PRICED = "haiku"
 # Both tools run as an installed program does, with cached bytecode.
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 
@@ -66,9 +69,19 @@ def timed(command: list[str], folder: Path, scored: Path, cwd: Path = HERE.paren
     return Timing(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), score)
 
 
-def ours(folder: Path, url: str, data: Path, concurrency: int = CONCURRENCY, *, bulk: bool = False) -> Timing:
+def ours(
+    folder: Path,
+    url: str,
+    data: Path,
+    concurrency: int = CONCURRENCY,
+    *,
+    bulk: bool = False,
+    priced: bool = False,
+) -> Timing:
     flags = {"model": "stub", "base-url": url, "dataset": data, "concurrency": concurrency}
     flags |= {name: folder / name for name in ("recordings", "baselines", "report-dir")}
+    if priced:  # a name from the shipped catalogue, so that the first request need not go alone
+        flags |= {"model": PRICED, "max-cost": 100}
     command = [sys.executable, "-m", "pytest", "-m", "mcq", "-o", f"cache_dir={folder / 'cache'}"]
     command += [f"--{name}={value}" for name, value in flags.items()] + ["--bulk"] * bulk
     return timed(command, folder, folder / "report-dir" / "summary.json")
@@ -90,9 +103,9 @@ def compare(python: str, folder: Path, repeats: int) -> None:
         limit, theirs = math.ceil(2000 / CONCURRENCY) * LATENCY_S, peer(python, folder, url, many)
         for bulk in (False, True):
             shutil.rmtree(folder / "recordings", ignore_errors=True)
-            live = ours(folder, url, many, bulk=bulk), theirs
-            show("2,000 live" + ", --bulk" * bulk, *live)
-            ratios = "".join(f"{one.seconds / limit:8.2f}x" for one in live)
+            both = ours(folder, url, many, bulk=bulk), theirs
+            show("2,000 live" + ", --bulk" * bulk, *both)
+            ratios = "".join(f"{one.seconds / limit:8.2f}x" for one in both)
             print(f"  against the limit of {limit:g} s".ljust(38) + ratios)
         for count, data, bulk in (("2,000", many, False), ("2,000", many, True), ("10", few, False)):
             pairs = [
@@ -132,6 +145,25 @@ def scale(folder: Path, counts: list[int]) -> None:
         shutil.rmtree(folder / "cache")  # pytest's own list of every test id is no recording
         piled = min(ours(folder, url, few) for _ in range(4))
     print(f"10 from the cache: {alone.seconds:.2f} s alone, {piled.seconds:.2f} s beside that store")
+
+
+def live(folder: Path) -> None:
+    """The stand-in notes its first request and its last reply, on a clock that all processes share."""
+    data, limit = questions(folder, 2000), math.ceil(2000 / CONCURRENCY) * LATENCY_S
+    with stub() as url:
+        ours(folder, url, questions(folder, 10), priced=True)  # fills the bytecode cache
+    print(f"{'':22}{'start':>8}{'asking':>8}{'end':>8}  against the limit of {limit:g} s")
+    for priced, bulk in ((False, False), (False, True), (True, False), (True, True)):
+        shutil.rmtree(folder / "recordings")
+        with stub(f"--latency={LATENCY_S}") as url:
+            started, seconds = time.monotonic(), ours(folder, url, data, bulk=bulk, priced=priced).seconds
+            with urllib.request.urlopen(url.removesuffix("v1") + "stats") as response:
+                served = json.load(response)
+        start, asking = served["first_at"] - started, served["busy_s"]
+        label = ("known price" if priced else "no price") + ", --bulk" * bulk
+        print(
+            f"{label:22}{start:7.2f}s{asking:7.2f}s{seconds - start - asking:7.2f}s  {seconds / limit:.2f}x"
+        )
 
 
 def app(folder: Path) -> None:
@@ -177,12 +209,15 @@ def main() -> None:
     )
     parser.add_argument("--scale", type=int, nargs="*", metavar="N", help="time ours alone at these sizes")
     parser.add_argument("--app", action="store_true", help="time an application on the openai package")
+    parser.add_argument("--live", action="store_true", help="time the start and the end of a live run")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         if options.app:
             app(Path(name))
+        elif options.live:
+            live(Path(name))
         elif options.scale is not None:
-            scale(Path(name), options.scale or [2000, 20_000, 100_000])
+            scale(Path(name), options.scale or [2000, 20_000, 200_000])
         elif subprocess.run([options.peer, "-c", "import lm_eval"], capture_output=True).returncode:
             sys.exit(
                 "lm-eval is not there: pip install 'lm-eval[api]==0.4.13' in an environment, then give --peer"

@@ -56,7 +56,9 @@ class Usage:
             cost.append(one.cost_usd)
         if not counts_reasoning:
             reasoning.clear()
-        return cls(*(known_sum(column) if column else None for column in columns))
+        return cls(
+            *(known_sum(column) if len(column) > 1 else next(iter(column), None) for column in columns)
+        )
 
 
 def replies_of(keys: Iterable[str], replies: Mapping[str, Completion]) -> list[Completion]:

@@ -5,9 +5,10 @@ import math
 import os
 import re
 import threading
-from collections import defaultdict
-from collections.abc import Collection, Generator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -140,23 +141,21 @@ class Console:
         finally:
             stats |= whole
         reports = [*whole.get("failed", ()), *whole.get("error", ()), *stats.get("xfailed", ())]
-        lines = [line for report in reports for line in getattr(report, LINES, ())]
+
+        def listed(wanted: str) -> Iterator[tuple[str, str]]:
+            lines = (line for report in reports for line in getattr(report, LINES, ()))
+            return ((test, why) for kind, test, why in lines if kind == wanted)
+
         if self.config.option.verbose > 0:
             self._list(
-                terminalreporter,
-                "accepted misses",
-                [f"{test} - {why}" for kind, test, why in lines if kind == "accepted"],
+                terminalreporter, "accepted misses", (f"{test} - {why}" for test, why in listed("accepted"))
             )
         self._list(
             terminalreporter,
             "new misses and falls",
-            [f"FAILED {test} - {why}" for kind, test, why in lines if kind == "failed"],
+            (f"FAILED {test} - {why}" for test, why in listed("failed")),
         )
-        self._list(
-            terminalreporter,
-            "errors, left out of the scores",
-            _grouped([one[1:] for one in lines if one[0] == "error"]),
-        )
+        self._list(terminalreporter, "errors, left out of the scores", iter(_grouped(listed("error"))))
         if self._summary:
             from harness._report.terminal import leaderboard
 
@@ -171,14 +170,14 @@ class Console:
         for line in self.lines:
             terminalreporter.line(line)
 
-    def _list(self, reporter: pytest.TerminalReporter, title: str, lines: list[str]) -> None:
-        if not lines or not self.config.option.reportchars.strip("N"):
+    def _list(self, reporter: pytest.TerminalReporter, title: str, lines: Iterator[str]) -> None:
+        shown = list(islice(lines, None if self.config.option.verbose > 0 else _SHOWN))
+        if not shown or not self.config.option.reportchars.strip("N"):
             return
-        shown = lines if self.config.option.verbose > 0 else lines[:_SHOWN]
         reporter.section(title)
         reporter.line("\n".join(shown))
-        if len(shown) < len(lines):
-            reporter.line(f"… and {len(lines) - len(shown):,} more: see the report, or add -v")
+        if more := sum(1 for _ in lines):
+            reporter.line(f"… and {more:,} more: see the report, or add -v")
 
 
 class _FewerDots:
@@ -216,12 +215,14 @@ def _is_one_line(report: pytest.TestReport) -> bool:
     return hasattr(report, LINES) and not getattr(report, CRASHED, False)
 
 
-def _grouped(errors: Sequence[Sequence[str]]) -> list[str]:
+def _grouped(errors: Iterable[tuple[str, str]]) -> list[str]:
     """One line for each cause, however many tests it stopped."""
-    causes = defaultdict(list)
+    first: dict[str, tuple[str, str]] = {}
+    counts: Counter[str] = Counter()
     for test, why in errors:
-        causes[re.sub(r"^no recording of .*? by |“[^”]*”", "", why)].append((test, why))
+        first.setdefault(cause := re.sub(r"^no recording of .*? by |“[^”]*”", "", why), (test, why))
+        counts[cause] += 1
     return [
-        f"ERROR {test}{f' and {len(others):,} more' if others else ''} - {why}"
-        for (test, why), *others in causes.values()
+        f"ERROR {test}{f' and {counts[cause] - 1:,} more' if counts[cause] > 1 else ''} - {why}"
+        for cause, (test, why) in first.items()
     ]

@@ -18,9 +18,6 @@ from harness._core.scenario import Options
 from harness._core.text import suggest
 from harness._core.types import Model
 from harness._session.selection import Combination, Selection
-from harness._targets.command_app import CommandApp
-from harness._targets.function_app import FixtureApp, FunctionApp
-from harness._targets.http_service import HttpService
 from harness._targets.responses import ResponsesTarget, load_responses
 from harness._targets.roster import Roster
 from harness._targets.target import Target, without_parameters, without_temperature
@@ -150,6 +147,11 @@ class ModelSelection:
 
     def _app(self, name: str, app: str, model: Model | None) -> Target:
         """The kind of target that `--app APP` stands for. `model` is from --app-model."""
+        # Imported here, since a run of models starts sooner without them.
+        from harness._targets.command_app import CommandApp
+        from harness._targets.function_app import FixtureApp, FunctionApp
+        from harness._targets.http_service import HttpService
+
         apps = self.broker.catalogue.apps
         if (entry := apps.get(app.casefold())) is not None:
             if "command" in map(str.casefold, entry):
