@@ -170,5 +170,5 @@ def _arguments_of(kind: Any) -> Callable[[Any], tuple[Any, ...]] | None:
         and (vars(kind)["__dataclass_params__"].frozen or hasattr(kind, "can_spill"))
     ):
         names = [one.name for one in fields(kind)]
-        return attrgetter(*names) if len(names) > 1 and (*names,) == kind.__match_args__ else None  # type: ignore[attr-defined]
+        return attrgetter(*names) if len(names) > 1 and (*names,) == vars(kind)["__match_args__"] else None
     return None
