@@ -43,7 +43,7 @@ def scenario_of(case: dict[str, Any], identity: str = "") -> Scenario:
     return Scenario(
         case["id"],
         text,
-        description=case.get("why") or (f"The key is {case['answer']}." if "choices" in case else ""),
+        description=case.get("why") or (f"The key is {case['answer']}." if "answer" in case else ""),
         subject=case["kind"],
         likely_output=max(50, len(text) // 3) if "format" in case else 50,
         data=case,
