@@ -110,7 +110,7 @@ def test_a_grade_has_every_part_of_its_row(read, tmp_path):
     header = "Model;Case;Criterion;Prompt;Sample;Section;Suite;Reply;Verdict;Random"
     first, second = read(f"{header}\nM;faq/1;right;cot;2;s;faq;ab12;Met;TRUE\nM;faq/2\n;faq/3;;;;;;;0,5")
     place = f"{tmp_path / 'grades.csv'}, line"
-    assert first == Grade("M", "faq/1", "right", "cot", 2, "s", "faq", "ab12", 1, True, f"{place} 2")
+    assert first == Grade("M", "faq/1", "right", "cot", 2, "s", "faq", "ab12", 1, True, True, f"{place} 2")
     assert second == Grade(case="faq/3", credit=0.5, place=f"{place} 4")
 
 
