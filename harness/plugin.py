@@ -12,6 +12,7 @@ from harness._config.opt_in import project_of
 from harness._config.project import load_project
 from harness._config.settings import Settings, attributes, project_flags
 from harness._core.flag import spelled
+from harness._plugin.batch_rounds import BatchRounds
 from harness._plugin.collect import COLLECTION, Collection, named_markers
 from harness._plugin.context import CONTEXT, RunContext
 from harness._plugin.controller import Controller
@@ -24,7 +25,6 @@ from harness._plugin.guards import HideSecrets, as_usage_error
 from harness._plugin.last_failed import LastFailed
 from harness._plugin.own_tests import OwnTests
 from harness._plugin.watch import Watch
-from harness._plugin.waves import Waves
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -86,7 +86,7 @@ def pytest_configure(config: pytest.Config) -> None:
         register(plugin)
     register(OwnTests(watch, collection))
     if settings.batch and plans and not settings.replay:
-        register(Waves(grading.link))
+        register(BatchRounds(grading.link))
     if wanted:
         register(GcTuning(collection))
         register(HideSecrets())

@@ -1,4 +1,5 @@
 import ast
+import graphlib
 import re
 from pathlib import Path
 
@@ -22,6 +23,8 @@ def imports(path):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and not node.level:
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith("import_module"):
+            yield from (one.value for one in node.args if isinstance(one, ast.Constant))
 
 
 def modules():
@@ -37,6 +40,22 @@ def test_a_layer_imports_only_from_those_above_it():
         if name.startswith("harness.") and LAYER_OF[name.split(".")[1]] > LAYER_OF[part]
     ]
     assert upward == []
+
+
+def test_no_modules_import_each_other():
+    """Late imports count too, and so do those for type checking and those by name."""
+    paths = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+        for _, path in modules()
+    }
+    graph = {
+        module: {name if name in paths else name.rpartition(".")[0] for name in imports(path)}
+        & paths.keys() - {module}
+        for module, path in paths.items()
+    }
+    assert "harness._broker.fetcher" in graph["harness._broker.broker"]
+    assert "harness._protocols.connection" in graph["harness._broker.fetcher"]
+    graphlib.TopologicalSorter(graph).prepare()  # names the modules of a cycle
 
 
 @pytest.mark.parametrize(("library", "owners"), [("pytest", LAYERS[-1]), ("httpx", "_protocols")])

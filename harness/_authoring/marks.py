@@ -1,31 +1,17 @@
 """The marks that declare what to ask. They do nothing until the plugin reads them."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import pytest
 
 from harness._checks.scale import Scale
 from harness._core.errors import UsageError
-from harness._core.scenario import Options, Scenario
+from harness._core.scenario import Scenario
+from harness._session.task import Example, Judged, Source
 
-Source = Scenario | Sequence[Scenario] | Callable[[Options], Iterable[Scenario]]
 ASK, EXAMPLES, JUDGE = "llm_ask", "llm_eg", "llm_judge"
 LLM = "llm"  # users write this one themselves
-
-
-class Example(NamedTuple):
-    texts: tuple[str, ...]
-    met: bool
-    lang: str
-
-
-class Judged(NamedTuple):
-    rubric: str | Callable[[Scenario], str]
-    second_opinion: bool
-    reference: str | Callable[[Scenario], str]
-    scale: Scale | None
-    versus: str
 
 
 def ask(*sources: Source, suite: str | None = None) -> pytest.MarkDecorator:

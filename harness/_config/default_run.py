@@ -18,7 +18,7 @@ Origin = Literal["list", "baseline", "demo"]
 
 
 @dataclass(frozen=True)
-class Listed:
+class DefaultRunEntry:
     """One part of a default run, from pyproject.toml or from a baseline."""
 
     models: tuple[str, ...]
@@ -29,7 +29,7 @@ class Listed:
     origin: Origin = "baseline"
 
 
-def listed_run(project: Project) -> list[Listed]:
+def listed_run(project: Project) -> list[DefaultRunEntry]:
     entries = project.table.get("default_run", [])
     place = f"{project.pyproject}: default_run"
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
@@ -40,7 +40,7 @@ def listed_run(project: Project) -> list[Listed]:
         if not isinstance(value, list) or not all(isinstance(name, str) for name in value):
             raise UsageError(f'{place}: {key} must be a list of names; write {key} = ["name"]')
     return [
-        Listed(
+        DefaultRunEntry(
             tuple(entry["models"]),
             tuple(entry["suites"]),
             {"app": entry["apps"], "prompt": entry["prompts"], "lang": lang},
@@ -57,7 +57,7 @@ def is_example(path: Path) -> bool:
     return path.name == EXAMPLE.name and path.read_bytes().split() == EXAMPLE.read_bytes().split()
 
 
-def demo_run(settings: Settings) -> list[Listed]:
+def demo_run(settings: Settings) -> list[DefaultRunEntry]:
     """The bundled models, for a project that has just been set up.
 
     A CI job must not pass on them while the project's own evals go unchecked.

@@ -2,51 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from harness._config.settings import Settings
 from harness._core.types import Absent, Case
 from harness._plugin.pytest_internals import may_match
-from harness._scoring.baseline import Baseline, Baselines
+from harness._scoring.baseline import Baselines
 from harness._scoring.joining import Planned
 from harness._scoring.types import Unit
+from harness._session.run_plan import Inventory
 from harness._session.selection import Selection
 from harness._targets.target import without_parameters
 
 
-@dataclass
-class Inventory:
-    """What the evals hold, before -k, --limit and --shard choose among it."""
-
-    # Each has a suite, a language, criteria, the names of the cases' own `prompts`, and the cases.
-    groups: list[tuple[str, str, tuple[str, ...], tuple[str, ...], list[str]]] = field(default_factory=list)
-    whole: bool = False  # every eval file was collected
-    files: dict[str, list[str]] = field(default_factory=dict)  # by suite: those in which its evals were found
-    whole_files: bool = False  # no part of a file was left uncollected
-    partial: list[str] = field(default_factory=list)  # suites of which some evals or cases were not loaded
-    unloaded: list[str] = field(default_factory=list)  # suite packages that take no part
-    left_out: list[str] = field(default_factory=list)  # suites that the baselines' default run lacks
-    entries: list[str] = field(default_factory=list)  # that fixtures give, such as bot[3]
-    fixtures: list[str] = field(default_factory=list)
-    skipped_files: list[str] = field(default_factory=list)
-    markexpr: str = ""
-    keyword: str = ""
-    other_marks: list[str] = field(default_factory=list)  # in -m, and no suite: a skipped file may have them
-
-    def has_all_of(self, suite: str, baseline: Baseline, root: Path) -> bool:
-        """Whether every file that gave the baseline this suite, and still exists, was collected."""
-        if self.whole or not (self.whole_files and suite in baseline.files and suite in self.files):
-            return self.whole
-        return all(file in self.files[suite] or not (root / file).exists() for file in baseline.files[suite])
-
-    def selects(self, entry: Absent, *, suite_runs: bool) -> bool:
-        """Whether -m and -k would take this entry's test, as far as its names tell."""
-        suite, _, case = entry.unit
-        words = f"{entry.skipped_file} {suite} test_{entry.criterion} {entry.model}-{entry.prompt}-{case}"
-        marks = ([suite], [suite, *self.other_marks]) if entry.skipped_file else ([suite],)
-        has_marks = suite_runs or any(may_match(self.markexpr, one.__contains__) for one in marks)
-        return has_marks and may_match(self.keyword, lambda word: word.lower() in words.lower())
+def _selects(inventory: Inventory, entry: Absent, *, suite_runs: bool) -> bool:
+    """Whether -m and -k would take this entry's test, as far as its names tell."""
+    suite, _, case = entry.unit
+    words = f"{entry.skipped_file} {suite} test_{entry.criterion} {entry.model}-{entry.prompt}-{case}"
+    marks = ([suite], [suite, *inventory.other_marks]) if entry.skipped_file else ([suite],)
+    has_marks = suite_runs or any(may_match(inventory.markexpr, one.__contains__) for one in marks)
+    return has_marks and may_match(inventory.keyword, lambda word: word.lower() in words.lower())
 
 
 def absent_entries(
@@ -58,7 +33,7 @@ def absent_entries(
     settings: Settings,
 ) -> Iterator[Absent]:
     """`cases` are those whose every criterion is planned."""
-    targets = {model for one in selection.combinations for model in one.models}
+    targets = {model for one in selection.parts for model in one.models}
     entries = (
         {one for one in baselines.models() if without_parameters(one) in targets}
         if selection.fixtures
@@ -68,7 +43,7 @@ def absent_entries(
     if not models:
         return
     other_data = settings.flags.keys() & {"generate", *settings.suite_flags}
-    own_flags = not other_data and all(one.origin == "baseline" for one in selection.combinations)
+    own_flags = not other_data and all(one.origin == "baseline" for one in selection.parts)
     flags = None if own_flags else settings.to_store()
     criteria: dict[Unit, set[str]] = defaultdict(set)
     own_prompts: dict[Unit, tuple[str, ...]] = {}
@@ -80,11 +55,11 @@ def absent_entries(
     files = {PurePath(path).stem.removeprefix("test_"): path for path in inventory.skipped_files}
     asked = {
         (model, prompt, one.options.lang)
-        for one in selection.combinations
+        for one in selection.parts
         for model in one.models
         for prompt in one.prompt_names
     }
-    given = any(one.answered is not None for one in selection.combinations)  # then the file names the prompts
+    given = any(one.answered is not None for one in selection.parts)  # then the file names the prompts
     for model in models:
         baseline = baselines.load(model)
         suites = {unit[0] for each in baseline.values() for unit in each}
@@ -120,5 +95,5 @@ def absent_entries(
                     case and criterion not in case.criteria
                 ):
                     entry = Absent(model, prompt, unit, criterion, file)
-                    if inventory.selects(entry, suite_runs=suite in running):
+                    if _selects(inventory, entry, suite_runs=suite in running):
                         yield entry

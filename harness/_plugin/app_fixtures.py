@@ -15,7 +15,8 @@ from harness._core.errors import UsageError
 from harness._core.scenario import Options
 from harness._core.text import suggest
 from harness._plugin import pytest_internals
-from harness._plugin.task import PARAMETER, Task, task_of
+from harness._plugin.items import PARAMETER, task_of
+from harness._session.task import Task
 
 
 class AppFixtures:
@@ -89,7 +90,7 @@ class AppFixtures:
 def refuse_late_mocks(metafunc: pytest.Metafunc, tasks: Iterable[Task]) -> None:
     """A decorator such as `mock.patch` starts with the test's body, when the reply is already there."""
     if hasattr(metafunc.function, "__wrapped__") and any(
-        task.needs_reply and task.target in task.combination.functions for task in tasks
+        task.needs_reply and task.target in task.part.functions for task in tasks
     ):
         raise UsageError(
             f"{metafunc.definition.nodeid}: its decorator would take effect only after the application has "

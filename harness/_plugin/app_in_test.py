@@ -39,7 +39,7 @@ class AppInTest:
         attempt = item.stash.get(ATTEMPT, None)
         if not (attempt and attempt.task.in_test and isinstance(item, pytest.Function)):
             return
-        attempt.run_app = lambda conversation: self._converse(item, conversation)
+        attempt.asker.run_app = lambda conversation: self._converse(item, conversation)
         # A fixture of the project's may take the reply. It comes after all those that do not.
         item.fixturenames = sorted(
             item.fixturenames, key=lambda name: not _ANSWERS.isdisjoint(pytest_internals.closure(item, name))
@@ -49,7 +49,7 @@ class AppInTest:
         self._runner.close()
 
     def _converse(self, item: pytest.Function, conversation: Conversation) -> list[Answer]:
-        app = item.stash[ATTEMPT].task.combination.functions[conversation.model]
+        app = item.stash[ATTEMPT].task.part.functions[conversation.model]
         # The calls that it makes as it is imported are no part of whichever case comes first.
         function = self._find(item, app)
 

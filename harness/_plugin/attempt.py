@@ -1,11 +1,11 @@
-"""One run of one task: gets its replies, hands the criterion its values, and makes the result."""
+"""One run of one task: hands the criterion its fixtures, and makes a result of how it ends."""
 
 import json
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, Protocol
+from typing import Any
 
 import pytest
 
@@ -13,19 +13,15 @@ from harness._authoring.client import Client, as_reply
 from harness._checks.check import CHECKS, Check
 from harness._checks.reply import Reply
 from harness._checks.verdict import Verdict
-from harness._core.conversation import Answer, Conversation, ToolsNeeded
+from harness._core.conversation import Answer
 from harness._core.errors import AppCrashed, NoReply, NotApplicable, NotRecorded, UsageError
 from harness._core.scenario import Options, Scenario
 from harness._core.text import one_line
-from harness._core.tool import run_function
 from harness._core.types import NO_JUDGE, Cause, Completion, Json, Message, Outcome, Result
-from harness._plugin.evidence import crash_of, evidence_of
-from harness._plugin.task import Task
-from harness._session import judging
-from harness._session.loop import converse, run_now
+from harness._session.asker import Asker, Link
+from harness._session.evidence import crash_of, evidence_of
 from harness._session.plan import Rubric
-from harness._targets.no_skill import open_responder
-from harness._targets.target import no_fetch
+from harness._session.task import Task
 
 MISSES = (AssertionError, pytest.fail.Exception)
 FIXTURES = (
@@ -48,18 +44,6 @@ class NoJudge(pytest.skip.Exception):  # type: ignore[name-defined, misc]
     """Skips a judged criterion in a run without a judge."""
 
 
-class Link(Protocol):
-    """How a test reaches the main process: directly, or over an xdist channel."""
-
-    def ask(self, conversation: Conversation) -> list[Answer]: ...
-
-    def ask_together(self, conversations: Sequence[Conversation]) -> None: ...
-
-    def give_tool_results(
-        self, conversation: Conversation, step: str, results: Sequence[tuple[str, bool]]
-    ) -> None: ...
-
-
 @dataclass(frozen=True, slots=True)
 class Trial:
     """The `trial` fixture: who is being tested."""
@@ -73,14 +57,9 @@ class Attempt:
     """Each name in `FIXTURES` is a method here, which gives that fixture's value."""
 
     def __init__(self, task: Task, link: Link) -> None:
-        self.task, self.link = task, link
+        self.task, self.asker = task, Asker(task, link, pytest.fail.Exception)
         self.failure: tuple[Outcome, Cause, str] | None = None  # a subtest's stands for the whole test
-        self.run_app: Callable[[Conversation], list[Answer]] | None = None  # in the test's own process
         self._answers: list[Answer] = []
-        self._keys: list[str] = []
-        self._judge_keys: list[str] = []
-        self._user_keys: list[str] = []
-        self._truncated = False
         self._verdict: Verdict | None = None
         self._fields: Json = {}  # of the result
         self._recorded: Json = {}
@@ -133,7 +112,7 @@ class Attempt:
 
     def options(self) -> Options:
         """The run's options, such as its language."""
-        chosen, example = self.task.combination.options, self.task.example
+        chosen, example = self.task.part.options, self.task.example
         return replace(chosen, lang=example.lang) if example else chosen
 
     def trial(self) -> Trial:
@@ -151,11 +130,11 @@ class Attempt:
     def judge_client(self) -> Client | None:
         """Asks the `--judge` model. None when there is no judge."""
         task = self.task
-        if not task.combination.judge and task.criterion.only_judges:
+        if not task.part.judge and task.criterion.only_judges:
             raise NoJudge(NO_JUDGE)
-        if not task.combination.judge or task.example or task.is_floor:
+        if not task.part.judge or task.example or task.is_floor:
             return None
-        return Client(task.combination.judge, self._send_to_judge, self._grade, {})
+        return Client(task.part.judge, self.asker.send_to_judge, self._grade, {})
 
     def read(self, place: int) -> None:
         self._latest_read = max(self._latest_read, place)
@@ -177,11 +156,11 @@ class Attempt:
                 own[scripted:] = [one._replace(user_said=said) for one in own[scripted:]]
         else:
             conversation, *controls = task.conversations()
-            own = self._ask(conversation)
+            own = self.asker.ask(conversation)
             pairs = zip(controls, task.scenario.controls, strict=True)
-            self._answers = [*own, *(answer for pair in pairs for answer in self._ask(*pair))]
+            self._answers = [*own, *(answer for pair in pairs for answer in self.asker.ask(*pair))]
         if rubric := task.rubric:
-            found = self._verdict = self._judge(rubric, task.conversations()[0], self._own(own))
+            found = self._verdict = self.asker.judge(rubric, task.conversations()[0], self._own(own))
             if task.criterion.second_opinion:
                 self._fields |= {"judge_met": found.met, "judge_reason": found.reason}
             else:
@@ -234,14 +213,14 @@ class Attempt:
             outcome,
             detail=sys.intern(clean(detail or (said and one_line(str(said))))),
             credit=credit if outcome in ("met", "missed") else None,
-            lang=task.combination.options.lang,
+            lang=task.part.options.lang,
             section=clean(task.scenario.section),
             subject=clean(task.scenario.subject),
             case_key=clean(task.case_key),
-            truncated=self._truncated,
-            replies=tuple(self._keys),
-            judge_replies=tuple(self._judge_keys),
-            user_replies=tuple(self._user_keys),
+            truncated=self.asker.truncated,
+            replies=tuple(self.asker.keys),
+            judge_replies=tuple(self.asker.judge_keys),
+            user_replies=tuple(self.asker.user_keys),
             cause=cause,
             required="required" in task.criterion.markers,
             traceback=clean(error.traceback) if isinstance(error, AppCrashed) else "",
@@ -260,7 +239,7 @@ class Attempt:
         }
 
     def _mistakes(self) -> Iterator[str]:
-        if self._truncated:
+        if self.asker.truncated:
             yield "the reply was cut by the token cap"
         if any(answer.unfinished for answer in self._answers):
             yield f"it was still calling tools after {self.task.scenario.max_steps} steps"
@@ -274,89 +253,15 @@ class Attempt:
         for name, value in values.items():
             (self._fields if name in _RESULT_FIELDS else self._recorded)[name] = value
 
-    def _ask(self, conversation: Conversation, control: Scenario | None = None) -> list[Answer]:
-        try:
-            answers = (
-                run_now(converse(conversation, open_responder, no_fetch))
-                if self.task.is_floor
-                else self._fetch(conversation, control)
-            )
-        except NoReply as error:
-            self._keys += error.replies
-            raise
-        for answer in answers:
-            self._keys += answer.keys
-            self._user_keys += answer.user_keys
-            self._truncated |= answer.completion.truncated
-        return answers
-
-    def _fetch(self, conversation: Conversation, control: Scenario | None = None) -> list[Answer]:
-        while True:
-            try:
-                is_function = (
-                    conversation.model in self.task.combination.functions and not conversation.asked_for
-                )
-                return (self.run_app if is_function and self.run_app else self.link.ask)(conversation)
-            except ToolsNeeded as needed:
-                tools = {one.__name__: one for one in (control or self.task.scenario).tools if callable(one)}
-                results = [run_function(tools[name], arguments) for name, arguments in needed.calls]
-                clean = self.task.scripts.clean
-                self.link.give_tool_results(
-                    conversation, needed.step, [(clean(text), failed) for text, failed in results]
-                )
-            except NotApplicable as error:
-                if conversation.asked_for:  # a skip would let a reply pass that no judge saw
-                    raise NoReply(f"the judge cannot be asked: {error}; choose another --judge") from None
-                raise
-            except pytest.fail.Exception as error:  # pytest-timeout's, which would pass for a miss
-                raise NoReply(f"stopped while waiting for a reply: {error}") from None
-
     def _send(self, history: Sequence[Message], text: str) -> Answer:
         if self.task.example:
             pytest.skip("an example cannot ask a model")
-        asked, clean = self.task.conversations()[0], self.task.scripts.clean
-        opening = (*asked.opening, *(one._replace(content=clean(one.content)) for one in history))
-        given = (len(self._keys), len(self._keys) + 1)
-        (answer,) = self._ask(
-            asked._replace(opening=opening, turns=(Message("user", clean(text)),), given=given, user=None)
-        )
-        return answer
-
-    def _send_to_judge(self, history: Sequence[Message], text: str) -> Answer:
-        task, clean = self.task, self.task.scripts.clean
-        judge, earlier = (
-            str(task.combination.judge),
-            tuple(one._replace(content=clean(one.content)) for one in history),
-        )
-        asked = Conversation(
-            judge,
-            earlier,
-            (Message("user", clean(text)),),
-            case=task.script.id,
-            asked_for=task.model or judge,
-        )
-        (answer,) = self._fetch(asked)
-        self._judge_keys.append(answer.key)
-        return answer
+        return self.asker.send(history, text)
 
     def _grade(self, text: str, rubric: Rubric) -> Verdict:
-        task, clean = self.task, self.task.scripts.clean
-        if not task.combination.judge or task.is_floor:
+        if not self.task.part.judge or self.task.is_floor:
             raise NoJudge(NO_JUDGE)
-        rubric = rubric._replace(
-            judge=task.combination.judge, text=clean(rubric.text), reference=clean(rubric.reference)
-        )
-        return self._judge(
-            rubric,
-            Conversation(task.model, (), (), case=task.script.id),
-            [Answer("", Completion(clean(text)))],
-        )
-
-    def _judge(self, rubric: Rubric, conversation: Conversation, answers: list[Answer]) -> Verdict:
-        others = self._fetch(rubric.versus) if rubric.versus else ()
-        said = [self._fetch(asked)[0] for asked in judging.questions(rubric, conversation, answers, others)]
-        self._judge_keys += [answer.key for answer in said]
-        return judging.verdict_of(rubric, [answer.completion for answer in said])
+        return self.asker.grade(text, rubric)
 
 
 class _Replies(list[Reply]):

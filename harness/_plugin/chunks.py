@@ -10,8 +10,9 @@ from typing import Any
 import pytest
 
 from harness._core.types import Result
-from harness._plugin.attempt import Attempt, Link
-from harness._plugin.task import Task, Tasks
+from harness._plugin.attempt import Attempt
+from harness._session.asker import Link
+from harness._session.task import Task, Tasks
 
 SIZE = 1000
 _ENDINGS = (Exception, pytest.skip.Exception, pytest.fail.Exception)

@@ -15,24 +15,27 @@ from harness._config.default_run import is_example
 from harness._config.settings import Settings
 from harness._config.suites import SuitePackage
 from harness._core.errors import UsageError
+from harness._core.scenario import Options
 from harness._core.text import suggest
 from harness._plugin import pytest_internals
-from harness._plugin.absent import Inventory
 from harness._plugin.app_fixtures import AppFixtures, refuse_late_mocks
 from harness._plugin.criteria import criterion_of
-from harness._plugin.expand import Expander, test_id
-from harness._plugin.run_plan import (
-    RunPlan,
+from harness._plugin.items import (
+    PARAMETER,
     count_planned,
+    first_task,
     in_blocks,
     keep_shard,
     make_chunks,
-    make_run_plan,
+    plan_of,
     prepare,
+    tasks_of,
     will_run,
 )
-from harness._plugin.task import PARAMETER, Criterion, Task, Tasks, first_task, tasks_of
+from harness._session.expand import Expander, test_id
+from harness._session.run_plan import Inventory, RunPlan
 from harness._session.selection import Selection
+from harness._session.task import Criterion, Task, Tasks
 from harness._targets.target import without_parameters
 
 PACKAGE = pytest.StashKey[SuitePackage]()  # on the module of a suite's evals
@@ -62,10 +65,13 @@ class Collection:
     def expander(self) -> Expander:
         # Settings are read on the first eval, so that a run of plain tests never depends on them.
         selection = self._selection()
-        origins = [one.origin for one in selection.combinations]
+        origins = [one.origin for one in selection.parts]
         floor = selection.floor_alone or (all(origins) and (self.settings.floor or "demo" in origins))
         return Expander(
-            selection, floor=floor and not self.settings.estimate and self.with_floor, bulk=self.settings.bulk
+            selection,
+            _anonymizer,
+            floor=floor and not self.settings.estimate and self.with_floor,
+            bulk=self.settings.bulk,
         )
 
     @cached_property
@@ -122,13 +128,13 @@ class Collection:
 
     def _note_if_left_out(self, node: pytest.Item, criterion: Criterion) -> None:
         """An eval of the project that is selected, but that no baseline's part of the default run takes."""
-        combinations, option = self.expander.selection.combinations, node.config.option
+        parts, option = self.expander.selection.parts, node.config.option
         package = self.settings.suites.get(criterion.package)
         words = f"{node.nodeid} {' '.join(criterion.markers)}".lower()
         if (
-            combinations
-            and all(one.origin == "baseline" for one in combinations)
-            and not any(one.covers(criterion.markers, criterion.package) for one in combinations)
+            parts
+            and all(one.origin == "baseline" for one in parts)
+            and not any(one.covers(criterion.markers, criterion.package) for one in parts)
             and not criterion.only_judges
             and (package is None or package.in_project)
             and will_run(node)
@@ -230,7 +236,7 @@ class Collection:
             return
         named = named_markers(config)
         # A baseline's suite that is gone is in the run's account.
-        for one in (one for one in self.expander.selection.combinations if one.origin != "baseline"):
+        for one in (one for one in self.expander.selection.parts if one.origin != "baseline"):
             for suite in sorted((set(one.markers) & named if named else set(one.markers)) - self._markers):
                 remedy = suggest(suite, sorted(self._markers))
                 raise UsageError(f"{one.listed_in} has the suite {suite!r}, but no eval does; {remedy}")
@@ -258,7 +264,7 @@ class Collection:
         blocks = in_blocks(items, gated=self.settings.gated) if self.settings.until_settled else {}
         make_chunks(items, blocks)
         self.run_plan = replace(
-            make_run_plan(((item, task) for item in items for task in tasks_of(item)), self.expander),
+            plan_of(((item, task) for item in items for task in tasks_of(item)), self.expander),
             planned=planned,
             blocks=blocks,
             markers=sorted(self._markers),
@@ -301,6 +307,14 @@ def _mark_with_suites(config: pytest.Config, items: list[pytest.Item]) -> None:
                 config.addinivalue_line("markers", f"{suite}: a suite of evals")
             if not item.get_closest_marker(suite):
                 item.add_marker(suite)
+
+
+def _anonymizer(options: Options) -> Callable[[str], str] | None:
+    if not options.flags.get("vault"):
+        return None
+    from harness._kits.notes import anonymizer
+
+    return anonymizer(options)
 
 
 def _stands_in(node: object) -> bool:

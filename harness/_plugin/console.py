@@ -20,8 +20,8 @@ from harness._core.text import dollars, one_line, plural
 from harness._plugin.collect import named_markers
 from harness._plugin.grading import CRASHED, LINES
 from harness._plugin.progress import Progress
-from harness._plugin.run_plan import RunPlan
 from harness._session.estimate import Estimate
+from harness._session.run_plan import RunPlan
 from harness._session.session import Session
 
 if TYPE_CHECKING:

@@ -11,10 +11,10 @@ import pytest
 from harness._config.settings import Settings
 from harness._core.conversation import Answer, Conversation
 from harness._core.types import Result, Run
-from harness._plugin.run_plan import RunPlan
 from harness._scoring.baseline import Baselines
 from harness._scoring.runs import check_name
 from harness._session.model_selection import ModelSelection
+from harness._session.run_plan import RunPlan
 from harness._session.selection import Selection
 from harness._session.session import Session
 from harness._targets.app_keys import AppKeys
@@ -40,9 +40,7 @@ class RunContext:
 
     @property
     def prompts(self) -> dict[str, str]:
-        return {
-            one.name: one.general or one.quiz for each in self.selection.combinations for one in each.prompts
-        }
+        return {one.name: one.general or one.quiz for each in self.selection.parts for one in each.prompts}
 
     def ask(self, conversation: Conversation) -> list[Answer]:
         return self.session.ask(conversation)
@@ -70,7 +68,7 @@ class RunContext:
         started: str,
         only_used: bool = False,
     ) -> Run:
-        settings, broker, combinations = self.settings, self.broker, self.selection.combinations
+        settings, broker, parts = self.settings, self.broker, self.selection.parts
         used: dict[str, set[str]] = defaultdict(set)
         for result in results:
             used[result.model].update(result.replies)
@@ -105,7 +103,7 @@ class RunContext:
             cases=run_plan.cases,
             prompts=self.prompts,
             spent_usd=self.session.spent_usd,
-            judge=next((one.judge for one in combinations if one.judge), None),
+            judge=next((one.judge for one in parts if one.judge), None),
             shard=settings.shard,
             complete=complete,
             replay=settings.replay,

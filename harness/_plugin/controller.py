@@ -23,7 +23,6 @@ from harness._plugin.grading import RESULTS, results_of
 from harness._plugin.guards import as_usage_error, interrupt_on_sigterm
 from harness._plugin.outcomes import Outcomes
 from harness._plugin.pytest_internals import junit_name
-from harness._plugin.run_plan import RunPlan
 from harness._plugin.settling import Settling
 from harness._report.junit import add_verdict
 from harness._scoring.account import Assessor, is_short
@@ -32,7 +31,7 @@ from harness._scoring.grades import PersonGrades
 from harness._scoring.joining import check_addition
 from harness._scoring.runs import new_name, stored_run
 from harness._scoring.verdict import Failure
-from harness._targets.responses import ResponsesTarget
+from harness._session.run_plan import RunPlan
 from harness._targets.target import without_parameters
 
 if TYPE_CHECKING:
@@ -93,10 +92,10 @@ class Controller:
                 return
             if session.testsfailed and not option.continue_on_collection_errors:
                 raise session.Interrupted("errors during collection, so nothing was asked")
-            for responses in {
-                one.responses for one in self.context.roster if isinstance(one, ResponsesTarget)
-            }:
-                if unknown := responses.unknown_cases(set(run_plan.known_cases)):
+            for unknown in dict.fromkeys(
+                one.unknown_cases(run_plan.known_cases) for one in self.context.roster
+            ):
+                if unknown:
                     if not run_plan.tests and not settings.shard:
                         raise UsageError(unknown)
                     run_plan.notes.append(unknown)
@@ -202,7 +201,7 @@ class Controller:
 
     def _check_judge_is_kept(self, run_plan: RunPlan) -> None:
         """An update without the baseline's judge would drop it, and its criteria with it."""
-        if any(one.judge or one.origin == "baseline" for one in self.context.selection.combinations):
+        if any(one.judge or one.origin == "baseline" for one in self.context.selection.parts):
             return
         for model, _, suite, *_ in run_plan.planned:
             if judge := self.context.baselines.load(model).judge({suite}):

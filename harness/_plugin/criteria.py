@@ -7,13 +7,13 @@ from typing import Any
 
 import pytest
 
-from harness._authoring.marks import ASK, EXAMPLES, JUDGE, Judged
+from harness._authoring.marks import ASK, EXAMPLES, JUDGE
 from harness._config.suites import SuitePackage
 from harness._core.errors import UsageError
 from harness._core.scenario import Scenario
 from harness._plugin import pytest_internals
 from harness._plugin.attempt import FIXTURES
-from harness._plugin.task import NO_TURN, Criterion
+from harness._session.task import NO_TURN, Criterion, Judged
 
 # Only pytest's own protocol honours these.
 _ITEM_MARKS = {

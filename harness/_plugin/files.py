@@ -13,8 +13,8 @@ import pytest
 from harness._config.settings import Settings
 from harness._config.suites import SuitePackage
 from harness._plugin.collect import PACKAGE, Collection, named_markers
+from harness._plugin.items import tasks_of
 from harness._plugin.recorded_tests import is_recorded
-from harness._plugin.task import tasks_of
 
 
 class Files:
@@ -95,7 +95,7 @@ class Files:
                 *package.suite.flags,
                 *["generate"] * package.suite.generates,
             }
-            for one in self.collection.expander.selection.combinations:
+            for one in self.collection.expander.selection.parts:
                 wanted = set(one.markers) if one.listed_in else named or (markers if has_flag else set())
                 if name in (one.packages or ()) or (one.packages is None and wanted & markers):
                     yield package

@@ -8,7 +8,7 @@ import pytest
 from harness._plugin import pytest_internals
 from harness._plugin.attempt import ATTEMPT, FIXTURES, Attempt
 from harness._plugin.collect import Collection
-from harness._plugin.task import PARAMETER
+from harness._plugin.items import PARAMETER
 
 
 class Fixtures:

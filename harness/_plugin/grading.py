@@ -14,11 +14,13 @@ from harness._core.errors import AppCrashed, NoReply, UsageError
 from harness._core.records import plain, restore
 from harness._core.types import Result
 from harness._plugin import chunks
-from harness._plugin.attempt import ATTEMPT, Attempt, Link
+from harness._plugin.attempt import ATTEMPT, Attempt
 from harness._plugin.collect import Collection
-from harness._plugin.expand import test_id
-from harness._plugin.task import Task, task_of
+from harness._plugin.items import task_of
 from harness._scoring.account import is_short
+from harness._session.asker import Link
+from harness._session.expand import test_id
+from harness._session.task import Task
 
 # Attributes of a test report.
 RESULTS = "llm_results"  # from an xdist worker, as ASCII JSON, which any channel carries

@@ -20,11 +20,11 @@ from harness._plugin.collect import COLLECTION
 from harness._plugin.context import CONTEXT
 from harness._plugin.grading import results_of
 from harness._plugin.guards import interrupt_on_sigterm
-from harness._plugin.run_plan import make_run_plan, scored_tasks
-from harness._plugin.task import Task
+from harness._plugin.items import plan_of, scored_tasks
 from harness._protocols.prices import cost_of, prices_for
 from harness._session.estimate import Estimate
 from harness._session.plan import Plan
+from harness._session.task import Task
 
 Unit = tuple[str, str, str]
 
@@ -62,7 +62,7 @@ class SessionBench:
             results += [
                 grade(task, self._context)[1] for _, task in tasks if task.criterion.arguments is not None
             ]
-            run_plan = make_run_plan(tasks, self._collection.expander)
+            run_plan = plan_of(tasks, self._collection.expander)
             runs.append(
                 self._context.make_run(run_plan, results, name="candidate", started="", only_used=True)
             )
@@ -105,7 +105,7 @@ class SessionBench:
         self._context.session.fetch_ahead(plan)
 
     def _plan(self, prompts: Sequence[str], units: Collection[Unit]) -> Plan:
-        plans = (make_run_plan(self._bind(prompt, units), self._collection.expander) for prompt in prompts)
+        plans = (plan_of(self._bind(prompt, units), self._collection.expander) for prompt in prompts)
         return [one for plan in plans for one in plan.asked]
 
     def _bind(self, text: str, units: Collection[Unit]) -> list[tuple[pytest.Item, Task]]:

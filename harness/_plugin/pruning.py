@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from harness._plugin.context import CONTEXT
+from harness._plugin.items import tasks_of
 from harness._plugin.recorded_tests import is_recorded
-from harness._plugin.task import tasks_of
 
 # Names a JSON file. It comes with more `files` to collect, and is given the `keys` that were read and the
 # marked tests that were `unfinished`.

@@ -13,7 +13,7 @@ from harness._authoring.marks import LLM
 from harness._core.conversation import Conversation
 from harness._core.errors import NoReply
 from harness._plugin.attempt import ATTEMPT
-from harness._plugin.task import task_of
+from harness._plugin.items import task_of
 from harness._plugin.watch import Watch
 from harness._targets import app_hooks
 from harness._targets.target import MARKED, SET_UP

@@ -22,7 +22,7 @@ from harness._core.records import plain, restore
 from harness._plugin import relay
 from harness._plugin.collect import Collection
 from harness._plugin.controller import Controller
-from harness._plugin.run_plan import RunPlan
+from harness._session.run_plan import RunPlan
 from harness._session.selection import Selection
 from harness._targets.in_tests import InTests
 

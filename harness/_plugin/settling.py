@@ -12,13 +12,13 @@ from harness._core.conversation import Conversation
 from harness._core.errors import UsageError
 from harness._core.types import Result, Run, Settled
 from harness._plugin.context import RunContext
-from harness._plugin.run_plan import RunPlan, small_suites
-from harness._plugin.task import tasks_of
+from harness._plugin.items import small_suites, tasks_of
 from harness._scoring.cases import Cases, Pair, by_case, by_suite, compare, label
 from harness._scoring.scores import tally
 from harness._scoring.sequential import Sequential
 from harness._scoring.statistics import ALPHA
 from harness._session.plan import Rubric
+from harness._session.run_plan import RunPlan
 
 _AHEAD = 3  # blocks in flight: more are quicker, and are paid for in vain when the run stops
 _ALL_SUITES = ""

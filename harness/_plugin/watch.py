@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from harness._config.settings import Settings
 from harness._core.conversation import Conversation
 from harness._core.errors import NoReply
-from harness._plugin.attempt import Link
+from harness._session.asker import Link
 from harness._targets import app_hooks
 from harness._targets.target import SET_UP
 

@@ -13,7 +13,7 @@ from functools import cache
 from itertools import product
 from pathlib import Path
 
-from harness._config.default_run import Listed
+from harness._config.default_run import DefaultRunEntry
 from harness._config.project import bundle
 from harness._config.suites import find_suites
 from harness._core.errors import UsageError
@@ -159,7 +159,7 @@ class Baselines:
                 continue
         return sorted(found)
 
-    def made_with(self) -> list[Listed]:
+    def made_with(self) -> list[DefaultRunEntry]:
         """How to ask again for all that has a baseline, the latest update first."""
         found = []
         for path in sorted(self.folder.glob("*.ambr")):
@@ -168,7 +168,9 @@ class Baselines:
             for one in reversed(baseline.updates()):
                 if suites := tuple(name for name in one["suites"] if name in present):
                     packages = None if one["packages"] is None else tuple(one["packages"])
-                    found.append(Listed((baseline.model,), suites, one["flags"], str(path), packages))
+                    found.append(
+                        DefaultRunEntry((baseline.model,), suites, one["flags"], str(path), packages)
+                    )
         return found
 
     def update(self, run: Run) -> list[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harness._broker.access import api_key
 from harness._broker.recordings import model_folder
-from harness._config.default_run import Listed, demo_run, listed_run
+from harness._config.default_run import DefaultRunEntry, demo_run, listed_run
 from harness._config.prompts import Prompt, load_prompts
 from harness._config.settings import Settings
 from harness._core.errors import UsageError
@@ -17,7 +17,7 @@ from harness._core.flag import spelled
 from harness._core.scenario import Options
 from harness._core.text import suggest
 from harness._core.types import Model
-from harness._session.selection import Combination, Selection
+from harness._session.selection import RunPart, Selection
 from harness._targets.responses import ResponsesTarget, load_responses
 from harness._targets.roster import Roster
 from harness._targets.target import Target, without_parameters, without_temperature
@@ -37,7 +37,9 @@ _EXCLUSIVE = (
 class ModelSelection:
     """`with_baseline` gives what the project's baselines were made with."""
 
-    def __init__(self, roster: Roster, with_baseline: Callable[[], Sequence[Listed]] = tuple) -> None:
+    def __init__(
+        self, roster: Roster, with_baseline: Callable[[], Sequence[DefaultRunEntry]] = tuple
+    ) -> None:
         self.roster, self.broker, self.settings = roster, roster.broker, roster.settings
         self.with_baseline = with_baseline
         self._notes: list[str] = []
@@ -60,17 +62,17 @@ class ModelSelection:
             raise UsageError("--level is the difficulty of generated cases; add --generate N")
         names = [name for name in settings.model if name.casefold() != "all"]
         if settings.app and "model" not in settings.flags:  # a standing MODELS_OVERRIDE
-            combinations = [self._combination(settings, (), live=True)]
+            parts = [self._part(settings, (), live=True)]
         elif settings.app_model and not settings.app:
             raise UsageError("--app-model replaces an application's model; add --app MODULE:FUNCTION")
         elif settings.responses:
-            combinations = [self._combination(settings, names if "model" in settings.flags else ())]
+            parts = [self._part(settings, names if "model" in settings.flags else ())]
         elif not settings.model:
-            combinations = self._only_default_run()
+            parts = self._only_default_run()
         elif len(names) == len(settings.model):
-            combinations = [self._combination(settings, names, live=True)]
+            parts = [self._part(settings, names, live=True)]
         else:
-            combinations = self._all(names)
+            parts = self._all(names)
         if settings.judge:
             self.add_supporting_model(settings.judge, settings, live="judge" in settings.flags)
         if settings.batch and settings.until_settled:
@@ -80,8 +82,8 @@ class ModelSelection:
         for target in self.roster:
             if settings.batch and target.live:
                 target.check_batch()
-        models = tuple(dict.fromkeys(model for one in combinations for model in one.models))
-        prompts = tuple(dict.fromkeys(prompt.name for one in combinations for prompt in one.prompts))
+        models = tuple(dict.fromkeys(model for one in parts for model in one.models))
+        prompts = tuple(dict.fromkeys(prompt.name for one in parts for prompt in one.prompts))
         typed = self._options_of(settings)
         named = {id(one): replace(one, models=models, prompts=prompts) for one in self._options.values()}
         return Selection(
@@ -92,7 +94,7 @@ class ModelSelection:
                     apps=self.roster.apps,
                     functions=self.roster.functions,
                 )
-                for one in combinations
+                for one in parts
             ),
             named[id(typed)],
             settings.shard,
@@ -166,9 +168,9 @@ class ModelSelection:
         hint = f", or {suggest(app, apps)}" if apps else ""
         raise UsageError(f"--app {app}: write MODULE:FUNCTION, as in bot.main:answer{hint}")
 
-    def _combination(self, settings: Settings, names: Sequence[str], *, live: bool = False) -> Combination:
+    def _part(self, settings: Settings, names: Sequence[str], *, live: bool = False) -> RunPart:
         options = self._options_of(settings)
-        found = Combination(
+        found = RunPart(
             tuple(names),
             (),
             options,
@@ -192,7 +194,7 @@ class ModelSelection:
                 self.add_supporting_model(name, settings, live=live or role in self.settings.flags)
         return found
 
-    def _answered(self, found: Combination, path: Path, *, limited: bool) -> Combination:
+    def _answered(self, found: RunPart, path: Path, *, limited: bool) -> RunPart:
         responses = load_responses(path, found.models)
         answered: dict[str, list[tuple[str, str, int]]] = {}
         for model, prompt, case, sample in sorted(responses.replies):
@@ -211,7 +213,7 @@ class ModelSelection:
         )
 
     def _options_of(self, settings: Settings) -> Options:
-        """Combinations with equal options share one object, so that their cases are loaded once."""
+        """RunParts with equal options share one object, so that their cases are loaded once."""
         flags = {name: settings.get(name) for name in settings.suite_flags}
         options = Options(settings.lang, grades=settings.grades, flags=flags, notes=self._notes)
         if settings.generate:
@@ -222,13 +224,13 @@ class ModelSelection:
         strategies = settings.project.fixture("prompts/strategies.yaml")
         return tuple(load_prompts(settings.prompt, settings.lang, strategies))
 
-    def _all(self, names: list[str]) -> list[Combination]:
+    def _all(self, names: list[str]) -> list[RunPart]:
         """The catalogue's models that can be asked, and the default run for those that cannot."""
         settings = self.settings
         catalogue = self.broker.catalogue  # its `id_entries` are the project's own, if it has any
         aliases = [one.name for one in catalogue.id_entries if one.name.casefold() not in catalogue.retired]
         if settings.base_url or settings.estimate:
-            return [self._combination(settings, list(dict.fromkeys([*names, *aliases])), live=True)]
+            return [self._part(settings, list(dict.fromkeys([*names, *aliases])), live=True)]
         environ = settings.project.environ
         models = [self.broker.catalogue.resolve(name, base_url=None, environ=environ) for name in aliases]
         replayed = {name for one in self._listed for name in one.models}
@@ -238,7 +240,7 @@ class ModelSelection:
             why = "no recordings" if settings.replay else f"no {' or '.join(needs)} is set"
             self._notes.append(f"--model all leaves out {', '.join(one.name for one in absent)}: {why}")
         return [
-            self._combination(settings, names, live=True),
+            self._part(settings, names, live=True),
             *self._default_run(self._prompts(settings), names),
         ]
 
@@ -249,29 +251,27 @@ class ModelSelection:
         return bool(provider.base_url and (not provider.key_required or api_key(model, self.settings)))
 
     @cached_property
-    def _listed(self) -> Sequence[Listed]:
+    def _listed(self) -> Sequence[DefaultRunEntry]:
         if self.settings.from_baselines:
             return self.with_baseline()
         return listed_run(self.settings.project) or self.with_baseline() or demo_run(self.settings)
 
-    def _only_default_run(self) -> list[Combination]:
+    def _only_default_run(self) -> list[RunPart]:
         settings = self.settings
         for name in ("refresh", "base_url"):
             if settings.get(name) and not (settings.judge or settings.user or settings.record):
                 raise UsageError(f"{spelled(name)} needs a model to ask; add --model NAME")
         asked = self._prompts(settings) if settings.prompt else None
-        combinations = self._default_run(asked)
-        self.roster.is_default_run = any(one.origin != "demo" for one in combinations)
-        listed = {prompt for combination in combinations for prompt in combination.prompts}
+        parts = self._default_run(asked)
+        self.roster.is_default_run = any(one.origin != "demo" for one in parts)
+        listed = {prompt for part in parts for prompt in part.prompts}
         for prompt in asked or ():
             if prompt not in listed and "all" not in settings.prompt:
                 raise UsageError(f"the default run has no recordings with {prompt.name!r}; add --model NAME")
-        return combinations
+        return parts
 
-    def _default_run(
-        self, only: Collection[Prompt] | None, without: Collection[str] = ()
-    ) -> list[Combination]:
-        combinations = []
+    def _default_run(self, only: Collection[Prompt] | None, without: Collection[str] = ()) -> list[RunPart]:
+        parts = []
         for listed in self._listed:
             lang = listed.flags["lang"]
             if lang != self.settings.lang and ("lang" in self.settings.flags or listed.origin != "baseline"):
@@ -283,7 +283,7 @@ class ModelSelection:
                 for name in listed.models
                 if name not in without and not name.startswith(apps)
             ]
-            found = self._combination(
+            found = self._part(
                 settings,
                 list(dict.fromkeys([*names, *listed.flags.get("versus", ())])),
                 live=self.settings.record,
@@ -293,7 +293,7 @@ class ModelSelection:
                 scored = tuple(name for name in found.models if name in made)
                 found = replace(found, models=scored, others=found.models)
             prompts = tuple(prompt for prompt in found.prompts if only is None or prompt in only)
-            combinations.append(
+            parts.append(
                 replace(
                     found,
                     prompts=prompts,
@@ -303,4 +303,4 @@ class ModelSelection:
                     origin=listed.origin,
                 )
             )
-        return combinations
+        return parts

@@ -12,7 +12,7 @@ from harness._targets.target import without_parameters
 
 
 @dataclass(frozen=True, eq=False)
-class Combination:
+class RunPart:
     """What one set of flags asks for. A default run has several."""
 
     models: tuple[str, ...]
@@ -79,7 +79,7 @@ class Combination:
 
 @dataclass(frozen=True)
 class Selection:
-    combinations: tuple[Combination, ...]
+    parts: tuple[RunPart, ...]
     options: Options  # as typed; its notes are those of the whole run
     shard: tuple[int, int] | None = None
     judge: str | None = None  # as typed
@@ -89,14 +89,12 @@ class Selection:
     def fixtures(self) -> list[str]:
         """The names of those that are applications."""
         return list(
-            dict.fromkeys(
-                app for one in self.combinations for app in one.functions.values() if ":" not in app
-            )
+            dict.fromkeys(app for one in self.parts for app in one.functions.values() if ":" not in app)
         )
 
     def samples(self, model: str, prompt: str, unit: tuple[str, str, str]) -> int:
         """How many samples of a case are asked of a model."""
-        for one in (one for one in self.combinations if without_parameters(model) in one.models):
+        for one in (one for one in self.parts if without_parameters(model) in one.models):
             if one.answered is not None:
                 return sum(each[:2] == (model, prompt) for each in one.answered.get(unit[2], ()))
             if one.options.lang == unit[1] and (one.origin != "baseline" or unit[0] in one.markers):

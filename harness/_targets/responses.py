@@ -49,6 +49,9 @@ class ResponsesTarget(Target):
         super().__init__(name, broker)
         self.responses = responses
 
+    def unknown_cases(self, known: Collection[str]) -> str | None:
+        return self.responses.unknown_cases(set(known))
+
     def open(self, conversation: Conversation, fetch: Fetch) -> AbstractAsyncContextManager[Respond]:
         identity = (self.name, conversation.prompt, conversation.case, conversation.sample)
         path, texts = self.responses.path, self.responses.replies.get(identity)

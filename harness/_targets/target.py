@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import AbstractAsyncContextManager
 
 from harness._broker.broker import Broker
@@ -47,6 +47,10 @@ class Target(ABC):
 
     def missing(self) -> str | None:
         """What must be set before it can be asked live, such as a key."""
+        return None
+
+    def unknown_cases(self, known: Collection[str]) -> str | None:
+        """Says which of the answers that it came with are for no case of the run."""
         return None
 
     def check_batch(self) -> None:

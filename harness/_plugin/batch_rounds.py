@@ -1,7 +1,7 @@
 """--batch: finds the requests that tests make as they run, so that those share a job too.
 
 A test that has Python tools, `client` or `judge_client` is run up to its first request that has no reply.
-Those requests go as one wave, and the tests are run again. No result of these runs is kept.
+Those requests go as one round, and the tests are run again. No result of these runs is kept.
 """
 
 import io
@@ -14,12 +14,12 @@ import pytest
 from harness._core.conversation import Answer, Conversation
 from harness._core.errors import NoReply
 from harness._plugin import chunks
-from harness._plugin.attempt import Link
-from harness._plugin.run_plan import scored_tasks
-from harness._plugin.task import Task
+from harness._plugin.items import scored_tasks
+from harness._session.asker import Link
+from harness._session.task import Task
 
 
-class Waves:
+class BatchRounds:
     def __init__(self, link: Link) -> None:
         self.link = link
         self._begun = False
@@ -33,7 +33,7 @@ class Waves:
         return (yield)
 
     def _fetch(self, tasks: Iterable[Task]) -> None:
-        link = _WaveLink(self.link)
+        link = _RoundLink(self.link)
         reached = dict.fromkeys(tasks, -1)
         while reached:
             for task, before in list(reached.items()):
@@ -49,8 +49,8 @@ class Waves:
             link.send()
 
 
-class _WaveLink:
-    """Gives only the conversations that a wave has brought, and notes the first other one."""
+class _RoundLink:
+    """Gives only the conversations that a round has brought, and notes the first other one."""
 
     def __init__(self, link: Link) -> None:
         self.link = link
@@ -72,7 +72,7 @@ class _WaveLink:
     def ask(self, conversation: Conversation) -> list[Answer]:
         if self.stopped or conversation not in self._ready:
             self.stopped = self.stopped or conversation
-            raise NoReply("left for the next wave")
+            raise NoReply("left for the next round")
         answers = self.link.ask(conversation)
         self.answered += 1
         return answers

@@ -1,12 +1,10 @@
 """From the selected tests to the plan: every request of the run, known before the first is sent."""
 
-import zlib
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-
-import pytest
+from pathlib import Path
 
 from harness._broker.reply_cache import shown
 from harness._core.conversation import Conversation
@@ -14,17 +12,38 @@ from harness._core.errors import SourceUnavailable, UsageError
 from harness._core.spill import IN_MEMORY, SpillList
 from harness._core.text import plural
 from harness._core.types import Case, Json, Message
-from harness._plugin.absent import Inventory
-from harness._plugin.chunks import chunks_of
-from harness._plugin.evidence import crash_of
-from harness._plugin.expand import Expander, test_id
-from harness._plugin.task import NO_TURN, PARAMETER, Task, Tasks, first_task, tasks_of
+from harness._scoring.baseline import Baseline
 from harness._scoring.types import Unit
+from harness._session.expand import Expander
 from harness._session.plan import Rubric
+from harness._session.task import NO_TURN, Task
 from harness._targets.target import without_temperature
 
-_BLOCK = 10  # cases between two looks of --until-settled
-_SMALL_SUITE = 30  # cases
+
+@dataclass
+class Inventory:
+    """What the evals hold, before -k, --limit and --shard choose among it."""
+
+    # Each has a suite, a language, criteria, the names of the cases' own `prompts`, and the cases.
+    groups: list[tuple[str, str, tuple[str, ...], tuple[str, ...], list[str]]] = field(default_factory=list)
+    whole: bool = False  # every eval file was collected
+    files: dict[str, list[str]] = field(default_factory=dict)  # by suite: those in which its evals were found
+    whole_files: bool = False  # no part of a file was left uncollected
+    partial: list[str] = field(default_factory=list)  # suites of which some evals or cases were not loaded
+    unloaded: list[str] = field(default_factory=list)  # suite packages that take no part
+    left_out: list[str] = field(default_factory=list)  # suites that the baselines' default run lacks
+    entries: list[str] = field(default_factory=list)  # that fixtures give, such as bot[3]
+    fixtures: list[str] = field(default_factory=list)
+    skipped_files: list[str] = field(default_factory=list)
+    markexpr: str = ""
+    keyword: str = ""
+    other_marks: list[str] = field(default_factory=list)  # in -m, and no suite: a skipped file may have them
+
+    def has_all_of(self, suite: str, baseline: Baseline, root: Path) -> bool:
+        """Whether every file that gave the baseline this suite, and still exists, was collected."""
+        if self.whole or not (self.whole_files and suite in baseline.files and suite in self.files):
+            return self.whole
+        return all(file in self.files[suite] or not (root / file).exists() for file in baseline.files[suite])
 
 
 @dataclass
@@ -52,113 +71,13 @@ class RunPlan:
         return {case.unit: case for case in self.cases}
 
 
-def scored_tasks(items: Iterable[pytest.Item]) -> Iterator[tuple[pytest.Item, Task]]:
-    return ((item, task) for item in items for task in tasks_of(item) if task.scored)
-
-
-def prepare(items: Sequence[pytest.Item]) -> None:
-    """Make the text of the selected cases. A turn that is a function is first called here."""
-    for item, task in ((one, task) for one in items for task in tasks_of(one) if task.model):
-        assert isinstance(item, pytest.Function)
-        if (
-            len(item.callspec.params) > 1 and not task.fixture
-        ):  # the test's own parameters make it several criteria
-            own = item.callspec.id.rpartition(f"-{test_id(task)}")[0]
-            item.callspec.params[PARAMETER] = replace(task, name=f"{task.name}[{own}]")
-        try:
-            for scenario in (task.scenario, *task.scenario.controls):
-                _ = task.scripts[scenario]
-        except UsageError:
-            raise
-        except Exception as error:
-            cause = crash_of(error, "making its text")
-            raise UsageError(f"{item.path}: scenario {task.scenario.id!r}: {cause}; mend that turn") from None
-
-
-def keep_shard(items: list[pytest.Item], shard: tuple[int, int]) -> list[pytest.Item]:
-    """Assign conversations to shards deterministically, and give the items that are left out.
-
-    Conversations that share their first reply stay together.
-    """
-    part, parts = shard
-
-    def opening(task: Task) -> str:
-        asked = task.conversations()[0]
-        turn = asked.turns[0] if asked.turns else Message("user", asked.user.goal if asked.user else "")
-        first = turn.content if task.needs_reply else task.unit[2]
-        images = [part.digest for part in turn.parts if not isinstance(part, str)]
-        beyond_text = [*images, *(tool.spec for tool in asked.tools)]
-        return ascii((task.target, [one.content for one in asked.opening], first, *beyond_text))
-
-    places = {
-        one: place for place, one in enumerate(sorted({opening(task) for _, task in scored_tasks(items)}))
-    }
-
-    def is_kept(item: pytest.Item, task: Task | None) -> bool:
-        name = f"{item.nodeid}{task.unit if task else ''}".encode(errors="replace")
-        return (places[opening(task)] if task and task.scored else zlib.crc32(name)) % parts == part - 1
-
-    kept: list[pytest.Item] = []
-    left_out: list[pytest.Item] = []
-    for item in items:
-        if isinstance(tasks := tasks_of(item), Tasks):
-            tasks.become(task for task in tasks if is_kept(item, task))
-            (kept if tasks else left_out).append(item)
-        else:
-            (kept if is_kept(item, first_task(item)) else left_out).append(item)
-    items[:] = kept
-    return left_out
-
-
-def in_blocks(items: Sequence[pytest.Item], *, gated: bool) -> dict[Unit, int]:
-    """The block of each case, with the cases in the seed's random order.
-
-    The gate judges each suite, so its blocks take cases from every suite, and the first has the small ones.
-    """
-    ranks = {task.unit: task.combination.rank(repr(task.unit)) for _, task in scored_tasks(items)}
-    small, queues = small_suites(ranks) if gated else (), defaultdict(list)
-    for unit in sorted(ranks, key=ranks.__getitem__):
-        queues[unit[0] if gated else ""].append(unit)
-    return {
-        unit: 0 if unit[0] in small else place // _BLOCK
-        for queue in queues.values()
-        for place, unit in enumerate(queue)
-    }
-
-
-def small_suites(units: Iterable[Unit]) -> tuple[str, ...]:
-    return tuple(suite for suite, size in Counter(unit[0] for unit in units).items() if size <= _SMALL_SUITE)
-
-
-def make_chunks(items: list[pytest.Item], blocks: Mapping[Unit, int]) -> None:
-    """Put chunks in place of their stand-ins and, with `blocks`, all the items in the order of those."""
-
-    def block(task: Task) -> int:
-        return blocks[task.unit] if task.scored else -1
-
-    def split(item: pytest.Item) -> Iterable[pytest.Item]:
-        tasks = tasks_of(item)
-        return chunks_of(item, tasks, block if blocks else None) if isinstance(tasks, Tasks) else [item]
-
-    items[:] = [one for item in items for one in split(item)]
-    if blocks:
-        items.sort(key=lambda item: block(task) if (task := first_task(item)) else -1)
-
-
-def count_planned(items: Sequence[pytest.Item]) -> list[tuple[str, str, str, str, int]]:
-    criteria = defaultdict(set)
-    for _, task in scored_tasks(items):
-        suite, lang, case = task.unit
-        criteria[task.model, task.prompt.name, suite, lang].add((case, task.name))
-    return sorted((*part, len(own)) for part, own in criteria.items())
-
-
-def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander) -> RunPlan:
+def make_run_plan(tasks: Iterable[tuple[Task, str, bool]], expander: Expander) -> RunPlan:
+    """Each task comes with the id of its test, and whether that test will run."""
     asked, cases = _Conversations(), _Cases()
-    owners: dict[tuple[object, ...], dict[Unit, pytest.Item]] = defaultdict(dict)
-    others, runs = [], lru_cache(maxsize=1)(will_run)  # a chunk's tasks come together
+    owners: dict[tuple[object, ...], dict[Unit, str]] = defaultdict(dict)
+    others = []
     packages, unknowns, versus, unplanned, singly = set(), set(), set(), 0, 0
-    for item, task in tasks:
+    for task, test, runs in tasks:
         if not task.scored:
             others.append(task)
             continue
@@ -166,17 +85,17 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
         scored = owners[task.name, task.model, task.prompt.name, task.sample]
         if owner := scored.get(unit):
             raise UsageError(
-                f"{owner.nodeid} and {item.nodeid} both score {task.name!r} of the case {unit[2]!r}; "
+                f"{owner} and {test} both score {task.name!r} of the case {unit[2]!r}; "
                 "give one scenario another id"
             )
-        scored[unit] = item
+        scored[unit] = test
         cases.add(task, unit)
         packages.add(criterion.package)
         unplanned += criterion.uses_client
         singly += task.asks_as_it_runs and criterion.arguments is None
-        if task.versus and task.versus.model != task.model and task.versus.model not in task.combination.apps:
+        if task.versus and task.versus.model != task.model and task.versus.model not in task.part.apps:
             versus.add(without_temperature(task.versus.model))
-        if task.target in task.combination.apps:
+        if task.target in task.part.apps:
             unknowns.add(
                 f"What {task.target} asks, and its judge, is known only when it runs; "
                 "--max-cost holds for the model calls that are seen"
@@ -187,11 +106,11 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
             )
         if task.scenario.user:
             unknowns.add("A conversation with a simulated user counts as max_turns; it may end sooner")
-        if task.combination.judge and "judge_client" in criterion.fixtures:
+        if task.part.judge and "judge_client" in criterion.fixtures:
             unknowns.add(
                 f"{criterion.suite} may ask the judge as it grades, and those requests are not counted"
             )
-        if criterion.needs_reply and not task.in_test and not task.lacks_judge and runs(item):
+        if criterion.needs_reply and not task.in_test and not task.lacks_judge and runs:
             own, *controls = task.conversations()
             asked.add(own, task.rubric)
             for control in controls:
@@ -208,23 +127,13 @@ def make_run_plan(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander)
         tests=sum(map(len, owners.values())),
         notes=notes,
         known_cases=sorted(expander.known_cases),
-        unscored=sum(bool(task.is_floor or task.combination.judge) for task in others),
+        unscored=sum(bool(task.is_floor or task.part.judge) for task in others),
         unknowns=sorted(unknowns),
         asking_singly=singly,
         versus=sorted(versus),
         idle=sorted(expander.idle),
         packages=sorted(packages - {""}),
     )
-
-
-def will_run(item: pytest.Item) -> bool:
-    """Nothing is fetched ahead for a test that a mark may skip. A condition in a string counts as true."""
-    for mark in item.iter_markers():
-        if mark.name in ("skip", "skipif") or (mark.name == "xfail" and not mark.kwargs.get("run", True)):
-            conditions = [mark.kwargs["condition"]] if "condition" in mark.kwargs else mark.args
-            if mark.name == "skip" or not conditions or any(conditions):
-                return False
-    return True
 
 
 class _Conversations:

@@ -1,14 +1,14 @@
 """What one eval test stands for."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from harness._authoring.marks import Example, Judged, Source
 from harness._checks.json_schema import schema_checker
+from harness._checks.scale import Scale
 from harness._config.prompts import Prompt
 from harness._core.conversation import Conversation
 from harness._core.errors import UsageError
@@ -19,11 +19,26 @@ from harness._core.text import encodable
 from harness._core.tool import OfferedTool, as_json, offered, schema_text
 from harness._core.types import FLOOR, Message
 from harness._session.plan import Rubric
-from harness._session.selection import Combination
+from harness._session.selection import RunPart
 from harness._targets.target import without_parameters
 
-PARAMETER = "llm_task"
+Source = Scenario | Sequence[Scenario] | Callable[[Options], Iterable[Scenario]]
+Clean = Callable[[str], str]
 NO_TURN = "-"  # of a scenario that only names a case
+
+
+class Example(NamedTuple):
+    texts: tuple[str, ...]
+    met: bool
+    lang: str
+
+
+class Judged(NamedTuple):
+    rubric: str | Callable[[Scenario], str]
+    second_opinion: bool
+    reference: str | Callable[[Scenario], str]
+    scale: Scale | None
+    versus: str
 
 
 @dataclass(slots=True)
@@ -42,19 +57,15 @@ class Script:
 class Scripts:
     """The scripts of the scenarios that were loaded with one set of options."""
 
-    def __init__(self, options: Options) -> None:
-        self.options = options
+    def __init__(self, options: Options, anonymizer: Callable[[Options], Clean | None]) -> None:
+        self.options, self._anonymizer = options, anonymizer
         self._made: WeakKeyDictionary[Scenario, Script] = WeakKeyDictionary()
 
     @cached_property
-    def clean(self) -> Callable[[str], str]:
+    def clean(self) -> Clean:
         """What every text passes through before it is sent, recorded or reported."""
-        if not self.options.flags.get("vault"):
-            return encodable
-        from harness._kits.notes import anonymizer
-
-        anonymize = anonymizer(self.options)
-        return lambda text: encodable(anonymize(text))
+        anonymize = self._anonymizer(self.options)
+        return (lambda text: encodable(anonymize(text))) if anonymize else encodable
 
     def __getitem__(self, scenario: Scenario) -> Script:
         return self._made.get(scenario) or self._made.setdefault(scenario, self._make(scenario))
@@ -145,7 +156,7 @@ class Task:
 
     criterion: Criterion
     scenario: Scenario
-    combination: Combination
+    part: RunPart
     scripts: Scripts
     model: str = ""
     prompt: Prompt = Prompt("", "", "")  # noqa: RUF009 (frozen)
@@ -168,20 +179,18 @@ class Task:
 
     @property
     def target(self) -> str:
-        return without_parameters(self.model) if self.combination.functions else self.model
+        return without_parameters(self.model) if self.part.functions else self.model
 
     @property
     def fixture(self) -> str:
         """The name of the fixture that is its application, if one is."""
-        function = self.combination.functions.get(self.target, ":")
+        function = self.part.functions.get(self.target, ":")
         return "" if ":" in function else function
 
     @property
     def in_test(self) -> bool:
         """Whether the test runs its application itself."""
-        return self.target in self.combination.functions and (
-            self.criterion.has_fixtures or bool(self.fixture)
-        )
+        return self.target in self.part.functions and (self.criterion.has_fixtures or bool(self.fixture))
 
     @property
     def needs_reply(self) -> bool:
@@ -194,7 +203,7 @@ class Task:
         fixtures, scenarios = self.criterion.fixtures, (self.scenario, *self.scenario.controls)
         return (
             "client" in fixtures
-            or bool(self.combination.judge and "judge_client" in fixtures)
+            or bool(self.part.judge and "judge_client" in fixtures)
             or any(callable(tool) for one in scenarios for tool in one.tools)
         )
 
@@ -205,16 +214,16 @@ class Task:
     @property
     def unit(self) -> tuple[str, str, str]:
         case = self.scripts.clean(self.case_key or self.scenario.id)
-        return (self.criterion.suite, self.combination.options.lang, case)
+        return (self.criterion.suite, self.part.options.lang, case)
 
     @property
     def lacks_judge(self) -> bool:
         judged = self.criterion.judged
-        return bool(judged and not judged.second_opinion and (self.is_floor or not self.combination.judge))
+        return bool(judged and not judged.second_opinion and (self.is_floor or not self.part.judge))
 
     @property
     def rubric(self) -> Rubric | None:
-        judge, judged = self.combination.judge, self.criterion.judged
+        judge, judged = self.part.judge, self.criterion.judged
         if not (judge and judged) or (judged.second_opinion and not self.scored):
             return None
         text, reference = (
@@ -256,7 +265,7 @@ class Task:
         """The scenario's own, then those of its controls."""
         found, start, data = [], 0, self.scenario.data
         row = ""
-        if self.target in self.combination.apps:
+        if self.target in self.part.apps:
             row = self.scripts.clean(
                 as_json(dict(data) if isinstance(data, Mapping) else {"id": self.scenario.id})
             )
@@ -286,8 +295,7 @@ class Task:
                     row=row,
                     tests_system=bool(under_test),
                     user=script.user,
-                    user_model=(script.user and (self.model if self.is_floor else self.combination.user))
-                    or "",
+                    user_model=(script.user and (self.model if self.is_floor else self.part.user)) or "",
                 )
             )
             start = end
@@ -297,24 +305,6 @@ class Task:
 @lru_cache(maxsize=64)  # so that the cases of a data set share one
 def _opening(system: str, history: tuple[Message, ...]) -> tuple[Message, ...]:
     return (Message("system", system), *history) if system else history
-
-
-def task_of(item: Any) -> Task | None:
-    callspec = getattr(item, "callspec", None)
-    found = callspec and callspec.params.get(PARAMETER)
-    return found if isinstance(found, Task) else None
-
-
-def tasks_of(item: Any) -> Collection[Task]:
-    """Of an eval, of a chunk, or of the item that stands for chunks until the selection is known."""
-    if not (callspec := getattr(item, "callspec", None)):
-        return getattr(item, "llm_tasks", ())
-    found = callspec.params.get(PARAMETER)
-    return [found] if isinstance(found, Task) else found if isinstance(found, Tasks) else ()
-
-
-def first_task(item: Any) -> Task | None:
-    return next(iter(tasks_of(item)), None)
 
 
 class Tasks(SpillList[Task]):

@@ -4,20 +4,19 @@ import hashlib
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from harness._authoring.marks import Source
 from harness._config.prompts import Prompt
 from harness._core.errors import UsageError
 from harness._core.scenario import Options, Scenario
 from harness._core.spill import SpillList
 from harness._core.text import suggest
-from harness._plugin.task import NO_TURN, Criterion, Scripts, Task
-from harness._session.selection import Combination, Selection
+from harness._session.selection import RunPart, Selection
+from harness._session.task import NO_TURN, Clean, Criterion, Scripts, Source, Task
 from harness._targets.no_skill import RESPONDERS
 
 _UNSAFE = re.compile(r"[^A-Za-z0-9_.+/-]")
@@ -37,9 +36,16 @@ class _Loaded(NamedTuple):
 
 
 class Expander:
-    def __init__(self, selection: Selection, *, floor: bool = False, bulk: bool = False) -> None:
+    def __init__(
+        self,
+        selection: Selection,
+        anonymizer: Callable[[Options], Clean | None],
+        *,
+        floor: bool = False,
+        bulk: bool = False,
+    ) -> None:
         self.floor, self.bulk = floor, bulk
-        self.selection = selection
+        self.selection, self._anonymizer = selection, anonymizer
         self.known_cases: set[str] = set()
         self.idle: set[str] = set()  # the project's suites that no model takes
         self.partial: set[str] = set()  # suites of which some evals were not loaded
@@ -49,55 +55,47 @@ class Expander:
         self._with_prompt: WeakKeyDictionary[Scenario, dict[str, Scenario]] = WeakKeyDictionary()
 
     def tasks(self, criterion: Criterion) -> Iterator[Task]:
-        combinations = [
-            one for one in self.selection.combinations if one.covers(criterion.markers, criterion.package)
-        ]
-        judge = next((one.judge for one in self.selection.combinations if one.judge), self.selection.judge)
-        typed = Combination((), (), self.selection.options, judge=judge)  # for tests that score no model
+        parts = [one for one in self.selection.parts if one.covers(criterion.markers, criterion.package)]
+        judge = next((one.judge for one in self.selection.parts if one.judge), self.selection.judge)
+        typed = RunPart((), (), self.selection.options, judge=judge)  # for tests that score no model
         if criterion.only_judges:
             (scenario,) = self._load(criterion.sources[0], typed.options).scenarios
             yield Task(criterion, scenario, typed, self._scripts_for(typed.options))
             return
-        if not any(one.models for one in combinations):
+        if not any(one.models for one in parts):
             self.idle.add(criterion.suite)
             self.partial.add(criterion.suite)
-        owners: dict[tuple[object, ...], Combination] = {}
+        owners: dict[tuple[object, ...], RunPart] = {}
         try:
-            for combination in combinations or ([typed] if self.selection.floor_alone else []):
-                self.expanded.append((criterion, combination.options))
-                for task in self._tasks(criterion, combination):
+            for part in parts or ([typed] if self.selection.floor_alone else []):
+                self.expanded.append((criterion, part.options))
+                for task in self._tasks(criterion, part):
                     # Where two parts of a default run overlap, the first one asks.
                     if (
-                        len(combinations) < 2
-                        or owners.setdefault(
-                            (task.model, task.prompt.name, task.sample, task.unit), combination
-                        )
-                        is combination
+                        len(parts) < 2
+                        or owners.setdefault((task.model, task.prompt.name, task.sample, task.unit), part)
+                        is part
                     ):
                         yield task
-            if criterion.examples and all(one.answered is None for one in combinations):
+            if criterion.examples and all(one.answered is None for one in parts):
                 yield from self._examples(criterion, typed)
         except UsageError as error:
             self.partial.add(criterion.suite)
             yield Task(criterion, _NO_SCENARIO, typed, self._scripts_for(typed.options), broken=error)
 
-    def _tasks(self, criterion: Criterion, combination: Combination) -> Iterator[Task]:
-        scripts = self._scripts_for(combination.options)
+    def _tasks(self, criterion: Criterion, part: RunPart) -> Iterator[Task]:
+        scripts = self._scripts_for(part.options)
         versus = criterion.judged.versus if criterion.judged else ""
         floor = (
             [(name, _NO_PROMPT, 0) for name in RESPONDERS]
             if self.floor and not (criterion.judged and not criterion.second_opinion)
             else []
         )
-        for scenario, key in (
-            one for source in criterion.sources for one in self._sample(source, combination)
-        ):
+        for scenario, key in (one for source in criterion.sources for one in self._sample(source, part)):
             for name in _names(criterion, scenario):
                 entry = name if "criterion" in criterion.fixtures else None
-                for model, prompt, sample in (*combination.entries(scenario), *floor):
-                    task = Task(
-                        criterion, scenario, combination, scripts, model, prompt, sample, name, entry, key
-                    )
+                for model, prompt, sample in (*part.entries(scenario), *floor):
+                    task = Task(criterion, scenario, part, scripts, model, prompt, sample, name, entry, key)
                     for one in self._variants(task) if scenario.prompts and not task.is_floor else [task]:
                         one.versus = self._versus(one, task, versus) if versus else None
                         if not versus or one.versus:
@@ -105,7 +103,7 @@ class Expander:
 
     def _variants(self, task: Task) -> list[Task]:
         """One for each of the scenario's own prompts. Beside a --prompt, it is named for both."""
-        if task.combination.answered is not None:
+        if task.part.answered is not None:
             return [task]
         found, variants = [], self._with_prompt.setdefault(task.scenario, {})
         for name in task.scenario.prompts:
@@ -117,10 +115,10 @@ class Expander:
 
     def _versus(self, task: Task, plain: Task, name: str) -> Task | None:
         """The task whose reply this one is compared with. None for that task itself."""
-        combination = task.combination
-        others = {one.name: replace(task, prompt=one) for one in (_NO_PROMPT, *combination.prompts)}
-        others |= {model: replace(task, model=model) for model in (*combination.models, *combination.others)}
-        if combination.answered is None:
+        part = task.part
+        others = {one.name: replace(task, prompt=one) for one in (_NO_PROMPT, *part.prompts)}
+        others |= {model: replace(task, model=model) for model in (*part.models, *part.others)}
+        if part.answered is None:
             others |= dict(zip(plain.scenario.prompts, self._variants(plain), strict=True))
         if name not in others:
             hint = suggest(name, others)
@@ -131,7 +129,7 @@ class Expander:
         other = others[name]
         return None if (other.model, other.prompt.name) == (task.model, task.prompt.name) else other
 
-    def _examples(self, criterion: Criterion, typed: Combination) -> Iterator[Task]:
+    def _examples(self, criterion: Criterion, typed: RunPart) -> Iterator[Task]:
         """They are checked against the first case that the criterion applies to."""
         scenarios = (
             one for source in criterion.sources for one in self._load(source, typed.options).scenarios
@@ -166,20 +164,20 @@ class Expander:
             yield from ((criterion.suite, options.lang, *names, ids) for names, ids in cases.items())
 
     def _scripts_for(self, options: Options) -> Scripts:
-        return self._scripts.setdefault(id(options), Scripts(options))
+        return self._scripts.setdefault(id(options), Scripts(options, self._anonymizer))
 
-    def _sample(self, source: Source, combination: Combination) -> Iterator[tuple[Scenario, str]]:
+    def _sample(self, source: Source, part: RunPart) -> Iterator[tuple[Scenario, str]]:
         """Each selected scenario, with its key."""
-        loaded = self._load(source, combination.options)
+        loaded = self._load(source, part.options)
         scenarios = loaded.scenarios
-        if (answered := combination.answered) is not None:
+        if (answered := part.answered) is not None:
             self.known_cases.update(scenario.id for scenario in scenarios)
             scenarios = [scenario for scenario in scenarios if scenario.id in answered]
             if shared := next(filter(loaded.key, scenarios), None):
                 raise UsageError(
                     f"--responses: several data sets have the case {shared.id!r}; score one at a time"
                 )
-        return ((one, loaded.key(one)) for one in combination.sample(scenarios))
+        return ((one, loaded.key(one)) for one in part.sample(scenarios))
 
     def _load(self, source: Source, options: Options) -> _Loaded:
         if isinstance(source, Scenario):
@@ -223,8 +221,8 @@ def test_id(task: Task) -> str:
         return task.name or ("unavailable" if task.broken else "judged")
     parts = [task.model, task.prompt.name, task.scripts.clean(task.case_key or task.scenario.id)]
     parts += [task.entry] if task.entry else []
-    parts += [lang] if (lang := task.combination.options.lang) != "en" else []
-    parts += [f"s{task.sample + 1}"] if task.combination.repeat > 1 or task.sample else []
+    parts += [lang] if (lang := task.part.options.lang) != "en" else []
+    parts += [f"s{task.sample + 1}"] if task.part.repeat > 1 or task.sample else []
     return "-".join(map(_safe, parts))
 
 
