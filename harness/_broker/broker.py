@@ -1,6 +1,5 @@
 """Owns the recordings, the money and the network. A run that is all recorded starts no thread."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
@@ -99,7 +98,7 @@ class Broker:
             if self._has_locks:
                 return False
             self._has_locks, take = True, self.cache.locks.take
-            take(f"command {os.urandom(8).hex()}", partial(self.say, "Waiting for `harness prune` to end"))
+            take(self.cache.locks.own, partial(self.say, "Waiting for `harness prune` to end"))
             message = "Waiting for another command that is asking {}, so that no reply is paid for twice"
             names = sorted({model_slug(model.id) for model in self.live.values() if model})
             waited = [take(name, partial(self.say, message.format(name))) for name in names]

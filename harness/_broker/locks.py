@@ -37,6 +37,8 @@ class Locks:
 
     def __init__(self, recordings: Path) -> None:
         self._folder = recordings / ".locks"
+        self._held: set[str] = set()
+        self.own = f"command {os.urandom(8).hex()}"  # held from the first lock to the end, for `alone`
 
     @cached_property
     def _file(self) -> int:
@@ -47,7 +49,11 @@ class Locks:
     def try_take(self, name: str | None) -> bool:
         """None takes every lock."""
         try:
-            _set(self._file, *((0, _BYTES) if name is None else (_byte(name), 1)), held=True)
+            if name is None:
+                _set(self._file, 0, _BYTES, held=True)
+            for one in {self.own, name} - self._held if name else ():
+                _set(self._file, _byte(one), 1, held=True)
+                self._held.add(one)
         except (BlockingIOError, PermissionError):
             return False
         except OSError as error:
@@ -64,9 +70,11 @@ class Locks:
         return True
 
     def release(self, name: str) -> None:
+        self._held.discard(name)
         _set(self._file, _byte(name), 1, held=False)
 
     def close(self) -> None:
+        self._held.clear()
         if "_file" in vars(self):
             os.close(vars(self).pop("_file"))
 

@@ -43,12 +43,15 @@ class Placeholders:
         """The texts whose keys a request may be recorded under. A new reply takes the first."""
         exact = encode(identity)
         SECRETS.learn_from(exact)
+        hidden, is_vertex = SECRETS.named + self._project, "/projects/" in (endpoint := identity["endpoint"])
+        if not (self._scrub or places or is_vertex or any(one.plain in exact for one in hidden)):
+            return [exact]
         scrubbed = encode(self.scrubbed(identity)) if self._scrub else exact
-        if "/projects/" in (endpoint := identity["endpoint"]):
+        if is_vertex:
             scrubbed = scrubbed.replace(endpoint, _without_cloud_project(endpoint))
         by_place = _by_place(_plain(scrubbed, self._project), places)
         texts = dict.fromkeys([scrubbed, by_place, exact])  # the last, from before `scrub` was set
-        return [*dict.fromkeys([*(_plain(text, [*SECRETS.named, *self._project]) for text in texts), exact])]
+        return [*dict.fromkeys([*(_plain(text, hidden) for text in texts), exact])]
 
     def places(self, identity: Json) -> Iterator[tuple[str, str]]:
         """Each variable whose value the request holds, and the text before it."""

@@ -134,6 +134,7 @@ class Secrets:
                 if found := next(filter(None, (one.search(value) for one in _PATTERNS[:3])), None):
                     self._add(name, unquote(found[1]))
             elif is_secret_variable(name):
+                self.values[f"secret:{name}"] = value.strip()
                 is_file = os.path.isabs(value) and os.path.exists(value)  # noqa: PTH110, PTH117
                 if not (is_file or _NAMES_A_CHOICE.fullmatch(f"{name}={value}")):
                     self._add(name, value)

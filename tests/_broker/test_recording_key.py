@@ -1,11 +1,14 @@
-"""These keys were computed by releases 0.1 and 0.2. If one changes, users pay again for what they have recorded."""
+"""These keys were computed by releases 0.1 to 0.3. If one changes, users pay again for what they have recorded."""
 
 from dataclasses import replace
 
 import pytest
 
+from harness._broker.placeholders import Placeholders
 from harness._broker.recording_key import key_of
+from harness._broker.recordings import Recordings
 from harness._core.parts import AppCall, ImagePart, ToolCall, ToolSpec
+from harness._core.secrets import SECRETS, Hidden
 from harness._core.types import Message, Model, Prices, Provider, Request
 from harness._protocols.app_calls import read_call
 from harness._protocols.catalogue import Catalogue
@@ -86,3 +89,18 @@ def test_an_applications_call_is_found_under_its_key_of_format_2(key):
     url, body = APP_CALLS[key]
     call = AppCall(url, {"authorization": "Bearer any-key-at-all", "anthropic-version": "2023-06-01"}, body)
     assert key_of(read_call(call, Catalogue({}), {}, 0)) == key
+
+
+def test_what_format_3_leaves_out_of_a_key_stays_the_same(tmp_path, monkeypatch):
+    monkeypatch.setattr(SECRETS, "named", [Hidden("secret:SEARCH_KEY", "a/value-0123456789")])
+    store = Recordings(tmp_path, Placeholders(tmp_path, [r"req_\w+"]))
+    text = f"Read {tmp_path}/a.txt?api_key=a%2Fvalue-0123456789 for req_1f"
+    plain = "Read [folder:project]/a.txt?api_key=[secret:SEARCH_KEY] for "
+    keys = [store.key_of(Request(MODEL, (Message("user", one),))) for one in (text, plain)]
+    call = AppCall("https://api.anthropic.com/v1/messages", {}, ASKED, variant={"anthropic-beta": "b"})
+    keys.append(store.key_of(read_call(call, Catalogue({}), {}, 0)))
+    assert keys == [
+        "0a4e3ba25a1ff0222e6b56552d4a5889",
+        "0a4e3ba25a1ff0222e6b56552d4a5889",
+        "62818b8147570d3a981c44b2586b244f",
+    ]
