@@ -7,35 +7,39 @@ from harness._core.conversation import Answer, Conversation
 from harness._core.errors import NoReply
 from harness._core.types import Completion, Message
 
-# A change to these texts makes users pay for their recorded conversations again.
-_INSTRUCTIONS = """\
-You are playing a person who is chatting with an assistant. You are the user, never the assistant.
+# One message that quotes the chat: with its roles swapped, a small model spoke as the assistant.
+# A change to this text makes users pay for their recorded conversations again.
+_QUESTION = """\
+Write the next message of a user who is chatting with an assistant.
 
-Your goal:
+The user's goal:
 {goal}
 
-Write only your next message to the assistant, briefly, as that person would type it. \
-Do not make up facts that your goal does not give you. \
-Once your goal is reached, or the assistant has made clear that it cannot be, write only [DONE]."""
-_START = "(The chat is open. Write your first message.)"
+The chat so far:
+{chat}
+
+Write only what the user types next, briefly and in the first person. Do not make up facts that the goal \
+does not give.{end}"""
+_END = " If the goal is reached, or the assistant has made clear that it cannot be, write only [DONE]."
+_LABEL = re.compile(r"\A\W{0,2}user\W{0,2}:\**\s*", re.IGNORECASE)
 _DONE = re.compile(r"(?i:\[\s*done\s*\])|\A\W*DONE\W*\Z")
 
 
 def question(conversation: Conversation, answers: Sequence[Answer]) -> Conversation:
-    """The chat as the user saw it, with the roles swapped: no system message, and no tool calls."""
+    """With the chat as the user saw it: no system message, and no tool calls."""
     assert conversation.user
-    messages = [Message("system", _INSTRUCTIONS.format(goal=conversation.user.goal)), Message("user", _START)]
-    for one in conversation.transcript(answers):
-        if one.role in ("user", "assistant") and not one.calls:
-            role = "user" if one.role == "assistant" else "assistant"
-            before = f"{messages.pop().content}\n\n" if messages[-1].role == role else ""
-            messages.append(Message(role, before + one.content))
-    if messages[-1].role != "user":  # the history ends with a message that nobody answered
-        messages.append(Message("user", "…"))
+    chat = "\n\n".join(
+        f"{one.role.capitalize()}: {one.content}"
+        for one in conversation.transcript(answers)
+        if one.role in ("user", "assistant") and not one.calls
+    )
+    text = _QUESTION.format(
+        goal=conversation.user.goal, chat=chat or "(nothing yet)", end=_END * bool(answers)
+    )
     return Conversation(
         conversation.user_model,
-        tuple(messages[:-1]),
-        (messages[-1],),
+        (),
+        (Message("user", text),),
         conversation.sample,
         case=conversation.case,
         likely_output=40,
@@ -45,7 +49,7 @@ def question(conversation: Conversation, answers: Sequence[Answer]) -> Conversat
 
 def next_message(reply: Completion, *, first: bool) -> Message | None:
     """None when the user is done. A message that cannot be used is no fault of the target's."""
-    text = reply.text.strip()
+    text = _LABEL.sub("", reply.text.strip())
     if reply.finish_reason in ("refusal", "content_filter"):
         raise NoReply("it refused; reword the goal, or choose another --user")
     if _DONE.search(text):
