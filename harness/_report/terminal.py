@@ -44,7 +44,7 @@ def _wrap(sentences: Iterable[str], width: int, colour: bool) -> list[str]:
 def draw(table: Table, width: int, colour: bool) -> Iterator[str]:
     header, *rows = ([one_line(cell, 1000) for cell in row] for row in (table.header, *table.rows))
     yield _paint(one_line(table.title), _BOLD, colour)
-    # Names such as long_context go on two lines, and the columns closer, if that keeps the table whole.
+    # Names with an underscore go on two lines, and the columns closer, if that keeps the table whole.
     folded = [[name.rpartition("_")[at] for name in header] for at in (0, 2)]
     for head, gap in (([header], 2), (folded[not any(folded[0]) :], 2), (folded[not any(folded[0]) :], 1)):
         if max(map(display_width, lines := aligned([*head, *rows], gap=gap))) <= width:

@@ -44,7 +44,7 @@ def test_without_a_named_model_nothing_is_spent(project, server, monkeypatch):
     project.write("pyproject.toml", SETTINGS + '[[tool.harness.default_run]]\nmodels = ["smollm2-135m"]\n')
     result = project.run()
     result.assert_outcomes(errors=4)
-    assert "record it with: pytest --model=smollm2-135m" in output(result)
+    assert "record it with: pytest --record" in output(result)
     assert server.requests == []
 
 
