@@ -106,7 +106,9 @@ class Controller:
                     if without_parameters(part[0]) in self.context.roster.apps
                 }
                 self.console.show_estimate(
-                    self.context.session.estimate(plan), apps, [*run_plan.notes, *run_plan.unknowns]
+                    self.context.session.estimate([*plan, *((one, ()) for one in run_plan.in_tests)]),
+                    apps,
+                    [*run_plan.notes, *run_plan.unknowns],
                 )
                 session.items = []
                 return

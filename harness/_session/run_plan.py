@@ -49,6 +49,7 @@ class Inventory:
 @dataclass
 class RunPlan:
     asked: Collection[tuple[Conversation, tuple[Rubric, ...]]] = ()
+    in_tests: list[Conversation] = field(default_factory=list)  # with a simulated user, for the estimate
     cases: Collection[Case] = ()
     tests: int = 0  # that write a result
     notes: list[str] = field(default_factory=list)
@@ -75,7 +76,7 @@ def make_run_plan(tasks: Iterable[tuple[Task, str, bool]], expander: Expander) -
     """Each task comes with the id of its test, and whether that test will run."""
     asked, cases = _Conversations(), _Cases()
     owners: dict[tuple[object, ...], dict[Unit, str]] = defaultdict(dict)
-    others = []
+    others, in_tests = [], set()
     packages, unknowns, versus, unplanned, singly = set(), set(), set(), 0, 0
     for task, test, runs in tasks:
         if not task.scored:
@@ -115,6 +116,8 @@ def make_run_plan(tasks: Iterable[tuple[Task, str, bool]], expander: Expander) -
             asked.add(own, task.rubric)
             for control in controls:
                 asked.add(control, None)
+        elif task.in_test and task.scenario.user and runs:
+            in_tests.update(task.conversations())
     for error in (one.broken for one in others if one.broken):
         if not isinstance(error, SourceUnavailable) or not owners:
             raise error
@@ -123,6 +126,7 @@ def make_run_plan(tasks: Iterable[tuple[Task, str, bool]], expander: Expander) -
         notes.append(f"{plural(unplanned, 'test')} use `client`: an estimate leaves those calls out")
     return RunPlan(
         asked=asked.finish(),
+        in_tests=list(in_tests),
         cases=cases.finish(),
         tests=sum(map(len, owners.values())),
         notes=notes,
