@@ -143,20 +143,20 @@ class _Criterion:
             chosen = list(replies)
         else:
             chosen = [replace(replies[self.turn - 1], previous=None) if self.turn else replies[-1]]
-        found = []
-        for bound in self.checks.bound(row) if self._fixed is None else self._fixed:
-            definition, each = bound.definition, []
-            for reply in [chosen[-1].conversation] if self.every_turn and definition.joins_turns else chosen:
-                check = bound(reply)
-                if definition.reads_text and not reply.text.strip():
-                    check = Check(False, "empty reply")
-                each.append(check)
-                if not check:
-                    if reply is not chosen[-1] and not definition.joins_turns:
-                        each[-1] = replace(check, evidence=f"turn {len(each)}: {check.evidence}")
-                    break
-            found.append((bound, each[-1]))
-        return found
+        checks = self.checks.bound(row) if self._fixed is None else self._fixed
+        return [(bound, self._on_each(bound, chosen)) for bound in checks]
+
+    def _on_each(self, bound: Bound, replies: list[Reply]) -> Check:
+        """The first miss, or else the last reply's check."""
+        if self.every_turn and bound.definition.joins_turns:
+            replies = [replies[-1].conversation]
+        for turn, reply in enumerate(replies, 1):
+            check = bound(reply)
+            if bound.definition.reads_text and not reply.text.strip():
+                check = Check(False, "empty reply")
+            if not check and len(replies) > 1:
+                return replace(check, evidence=f"turn {turn}: {check.evidence}")
+        return check
 
     def expects(self, scenario: Scenario) -> list[str]:
         """For reports: its description, its checks with the row's values, and the turn that they look at."""
@@ -218,19 +218,14 @@ class _Criterion:
 
     def documents_note(self, replies: list[Reply], row: Row) -> str:
         """For a missed answer: whether the retrieval or the generation is to be mended."""
+        # Copies, so that this criterion's findings do not count for the one that missed.
         apart = [replace(one, findings={}) for one in list.copy(replies)]
         try:
             found = self.found(apart, row) if self.applies_to(row) else []
         except UsageError:  # this criterion reports it
             return ""
-        for bound, check in found:
-            if bound.definition.key == "retrieves":
-                return (
-                    " (the needed documents were retrieved)"
-                    if check
-                    else " (a needed document was not retrieved)"
-                )
-        return ""
+        notes = (" (a needed document was not retrieved)", " (the needed documents were retrieved)")
+        return next((notes[check.met] for bound, check in found if bound.definition.key == "retrieves"), "")
 
     def _text(self, key: str) -> str | Callable[[Scenario], str]:
         if not self.columns:
