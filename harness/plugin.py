@@ -71,7 +71,8 @@ def pytest_configure(config: pytest.Config) -> None:
     else:
         context = config.stash.get(CONTEXT, None)  # if conftest.py has called a model
         if not (context and context.settings.flags == settings.flags):
-            context = config.stash[CONTEXT] = RunContext(settings, test_args=_test_args(config))
+            with as_usage_error():
+                context = config.stash[CONTEXT] = RunContext(settings, test_args=_test_args(config))
         collection = Collection(lambda: context.selection, settings)
         grading, plans = Grading(config, collection, context), True
         watch = Watch(context, settings, "main")
