@@ -225,11 +225,15 @@ class Attempt:
             required="required" in task.criterion.markers,
             traceback=clean(error.traceback) if isinstance(error, AppCrashed) else "",
             difference=clean(error.difference) if isinstance(error, NotRecorded) else "",
-            values=_shared_json(_as_json(self._cleaned(measured) if outcome in ("met", "missed") else {})),
-            tags=_shared_json(_as_json(self._cleaned(task.scenario.tags))),
-            recorded=_shared_json(_as_json(self._cleaned(self._recorded))),
+            values=self._stored(measured if outcome in ("met", "missed") else {}),
+            tags=self._stored(task.scenario.tags),
+            recorded=self._stored(self._recorded),
             **fields,
         )
+
+    def _stored(self, values: Mapping[str, Any]) -> Json:
+        stored: Json = _shared_json(_as_json(self._cleaned(values)) if values else "{}")
+        return stored
 
     def _cleaned(self, values: Mapping[str, Any]) -> Json:
         clean = self.task.scripts.clean
