@@ -1,10 +1,11 @@
 """One model's folder: 16 files of JSON Lines, by the key's first digit, that are only ever appended to."""
+# ruff: noqa: PTH116, PTH123
 
 import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from harness._core.errors import UsageError
 from harness._core.types import Json
 
 FORMAT = 3
+_BINARY = getattr(os, "O_BINARY", 0)
 _DIGITS = "0123456789abcdef"
 # Searched for anywhere in a line, since a merge may join half a line from a killed run to a whole one.
 _START = re.compile(
@@ -28,7 +30,8 @@ class ModelFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._files = [path / f"{digit}.jsonl" for digit in _DIGITS]
+        # As text, since pathlib and buffered files would double the time of a lookup.
+        self._files = [str(path / f"{digit}.jsonl") for digit in _DIGITS]
         # By the hash of a key, case or part: more of that hash, then the offset and the file.
         self._index: dict[int, bytearray] = defaultdict(bytearray)
         self._read: dict[int, tuple[int, int, int]] = {}  # by file: its inode, its size, where to read on
@@ -57,11 +60,16 @@ class ModelFolder:
         return id_ in self._seen_parts
 
     def file_of(self, key: str) -> Path:
-        return self._files[int(key[0], 16)]
+        return Path(self._files[int(key[0], 16)])
 
     def append(self, key: str, lines: str) -> None:
-        append(self.file_of(key), lines)
-        self._read_on(int(key[0], 16))
+        start = append(self._files[number := int(key[0], 16)], data := lines.encode(errors="replace"))
+        inode, size, offset = self._read.get(number, (0, 0, 0))
+        if inode and start == size == offset:  # nobody else has written, so there is no need to read
+            end = self._add_lines(data.splitlines(keepends=True), start, number)
+            self._read[number] = inode, end, end
+        else:
+            self._read_on(number)
 
     def _read_all(self) -> None:
         for number in range(len(_DIGITS)) if len(self._read) < len(_DIGITS) else ():
@@ -71,29 +79,28 @@ class ModelFolder:
         path = self._files[number]
         inode, size, offset = self._read.setdefault(number, (0, 0, 0))
         try:
-            now = path.stat()
+            now = os.stat(path)
             if (now.st_ino, now.st_size) == (inode, size):
                 return
             # `harness prune` and git replace a file. Entries that are left over find nothing.
             offset = offset if now.st_ino == inode and now.st_size > size else 0
-            with path.open("rb") as file:
-                file.seek(offset)
-                for line in file:
-                    for found in _START.finditer(line):
-                        place = ((offset + found.start()) * 16 + number).to_bytes(_PLACE)
-                        self._add(found[1] or found[3], place)
-                        if found[2] is not None:
-                            self._add(b"case " + found[2], place)
-                    offset += len(line) if line.endswith(b"\n") else 0
-            self._read[number] = now.st_ino, now.st_size, offset
+            with open(path, "rb") as file:
+                self._read[number] = now.st_ino, now.st_size, self._add_lines(file, file.seek(offset), number)
         except FileNotFoundError:
             return
         except OSError as error:
             raise UsageError(f"cannot read {path}: {error.strerror}; check --recordings") from None
 
-    def _add(self, name: bytes, place: bytes) -> None:
-        bucket, tag = _hashed(name)
-        self._index[bucket] += tag + place
+    def _add_lines(self, lines: Iterable[bytes], offset: int, number: int) -> int:
+        """Gives the offset after the last whole line."""
+        for line in lines:
+            for found in _START.finditer(line):
+                place = ((offset + found.start()) * 16 + number).to_bytes(_PLACE)
+                for name in (found[3],) if found[3] else (found[1], b"case " + (found[2] or b"")):
+                    bucket, tag = _hashed(name)
+                    self._index[bucket] += tag + place
+            offset += len(line) if line.endswith(b"\n") else 0
+        return offset
 
     def _lines(self, name: bytes) -> Iterator[Json]:
         bucket, tag = _hashed(name)
@@ -102,11 +109,7 @@ class ModelFolder:
             if at % (_TAG + _PLACE) == 0:
                 places.add(int.from_bytes(entries[at + _TAG : at + _TAG + _PLACE]))
         for place in sorted(places):
-            path, line = self._files[place % 16], b""
-            with suppress(FileNotFoundError), path.open("rb") as file:
-                file.seek(place // 16)
-                line = file.readline()
-            if parsed := parse(path, line):
+            if parsed := parse(path := self._files[place % 16], _line_at(path, place // 16)):
                 yield parsed
 
 
@@ -115,16 +118,31 @@ def _hashed(name: bytes) -> tuple[int, bytes]:
     return code & 0xFFF, (code >> 12 & 0xFFFFFFFF).to_bytes(_TAG)
 
 
-def append(path: Path, lines: str) -> None:
-    """In one write, so that two commands' lines do not mix."""
-    data = lines.encode(errors="replace")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a+b") as file:
-        if file.tell():
-            file.seek(-1, os.SEEK_END)
-            if file.read(1) != b"\n":  # a killed run left half a line
-                data = b"\n" + data
-        file.write(data)
+def _line_at(path: str, offset: int) -> bytes:
+    try:
+        file = os.open(path, os.O_RDONLY | _BINARY)
+    except FileNotFoundError:
+        return b""
+    try:
+        os.lseek(file, offset, os.SEEK_SET)
+        data = block = os.read(file, 2048)
+        while block and b"\n" not in block:
+            data += (block := os.read(file, len(data)))
+        return data.partition(b"\n")[0]
+    finally:
+        os.close(file)
+
+
+def append(path: Path | str, lines: str | bytes) -> int:
+    """In one write, so that two commands' lines do not mix. Gives the offset at which they start."""
+    data = lines.encode(errors="replace") if isinstance(lines, str) else lines
+    if not os.path.exists(path):  # noqa: PTH110
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+    with open(path, "a+b") as file:
+        is_torn = file.tell() and file.seek(-1, os.SEEK_END) >= 0 and file.read(1) != b"\n"  # by a killed run
+        file.write(b"\n" + data if is_torn else data)
+        file.flush()
+        return file.tell() - len(data)
 
 
 def read_lines(path: Path) -> Iterator[tuple[bytes, Json | None]]:
@@ -135,10 +153,10 @@ def read_lines(path: Path) -> Iterator[tuple[bytes, Json | None]]:
             yield line, next(filter(None, parsed), None)
 
 
-def parse(path: Path, line: bytes) -> Json | None:
+def parse(path: Path | str, line: bytes) -> Json | None:
     """A whole record or part, or None for a torn line."""
     with suppress(ValueError, TypeError, KeyError, AttributeError):
-        found: Json = json.loads(line)
+        found: Json = json.loads(line.decode())
         if found.keys() == {"part", "is"}:
             return found
         if found["format"] > FORMAT:

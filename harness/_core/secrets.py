@@ -157,7 +157,8 @@ class Secrets:
 
     def learn_from(self, text: str) -> None:
         """What looks like a secret by its form or its place, such as a password in a URL."""
-        self.learn(found[1] for pattern in _PATTERNS for found in pattern.finditer(text))
+        if found := [one for pattern in _PATTERNS for one in pattern.findall(text)]:
+            self.learn(found)
 
     def hide(self, text: str) -> str:
         """For reports, runs and the terminal, from which nothing is scored again."""
