@@ -28,7 +28,8 @@ def stored(release, project):
 
 
 def changed(then, now):
-    """Sums of dollars may differ in their last digit."""
+    """Sums of dollars may differ in their last digit, and a digest now goes on to cover the earlier turns."""
+    now = now | {"reply_digest": now["reply_digest"][: len(then.get("reply_digest", ""))]}
     wanted = {
         name: pytest.approx(one, rel=1e-12) if type(one) is float else one for name, one in then.items()
     }
