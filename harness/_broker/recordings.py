@@ -94,13 +94,13 @@ class Recordings:
         # Format 1 kept no tool calls, so such a reply with no text has lost all that it said.
         return [one for one in replies if one.text or one.tool_calls or one.finish_reason != "tool_calls"]
 
-    def texts(self, key: str) -> Iterator[str]:
-        """Of every reply under this key, whichever model gave it."""
+    def replies(self, key: str) -> Iterator[Completion]:
+        """Every reply under this key, whichever model gave it."""
         for path in sorted(self.root.glob(f"*/{key[0]}.jsonl")):
             with self._lock:
                 records = self._folder(path.parent.name).records(key)
-            yield from (self._reply(record).text for record in records)
-        yield from self._shipped.texts(key) if self._shipped else ()
+            yield from map(self._reply, records)
+        yield from self._shipped.replies(key) if self._shipped else ()
 
     def put(self, key: str, request: Request, case: str, reply: Completion) -> None:
         described = self._placeholders.hide_request(_describe(request))

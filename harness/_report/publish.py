@@ -12,7 +12,7 @@ from harness._config.suites import SuitePackage
 from harness._core.files import write_text
 from harness._core.lock import locked
 from harness._core.text import clip
-from harness._core.types import Run
+from harness._core.types import Completion, Run
 from harness._report.markdown import markdown
 from harness._report.page import Dashboard
 from harness._report.page.earlier import earlier_overviews, keep_overview
@@ -48,8 +48,10 @@ def publish(
             run = add_to(stored, run)
         save_run(run, report_dir)
         summary = summarize(run, suites)
+        reply_before = cache(partial(_reply_before, recordings))
         verdict = replace(
-            decide(run, baselines, summary.scores), text_of=cache(partial(_text_before, recordings))
+            decide(run, baselines, summary.scores),
+            text_of=lambda reference: clip(one.text, 20_000) if (one := reply_before(reference)) else None,
         )
         compared = verdict.comparison_json() if verdict.groups or verdict.gated else None
         data = summary.to_json() | {
@@ -63,7 +65,8 @@ def publish(
         write_text(report_dir / "results.jsonl", _copy_of(folder / "results.jsonl"))
         write_text(report_dir / "summary.json", text)
         write_text(report_dir / "summary.md", markdown(run, summary, verdict))
-        dashboard = Dashboard(run, summary, verdict, recordings.image if recordings else lambda digest: None)
+        find_image = recordings.image if recordings else lambda digest: None
+        dashboard = Dashboard(run, summary, verdict, find_image, reply_before, baselines)
         keep_overview(folder, dashboard.overview)
         others = [name for name in list_runs(report_dir) if name != run.name]
         dashboard.write(
@@ -72,12 +75,12 @@ def publish(
     return Published(run, summary, verdict, dashboard)
 
 
-def _text_before(recordings: Recordings | None, reference: str) -> str | None:
+def _reply_before(recordings: Recordings | None, reference: str) -> Completion | None:
     key, _, rest = reference.partition(":")
     if key == "text":
-        return rest
-    texts = recordings.texts(key) if recordings and re.fullmatch(r"[0-9a-f]+", key) else ()
-    return next((clip(text, 20_000) for text in texts if reply_reference(key, text) == reference), None)
+        return Completion(rest)
+    replies = recordings.replies(key) if recordings and re.fullmatch(r"[0-9a-f]+", key) else ()
+    return next((one for one in replies if reply_reference(key, one.text) == reference), None)
 
 
 def _copy_of(path: Path) -> Iterator[str]:

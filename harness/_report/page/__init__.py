@@ -1,6 +1,5 @@
 """report.html: a dashboard inside pytest-html's page, as one file that works offline."""
 
-import codecs
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,10 +12,11 @@ from harness._core.files import write_text
 from harness._core.types import Run
 from harness._report.page import results_table
 from harness._report.page.assets import CHART_LIBRARY, FOLDER, asset
-from harness._report.page.cases import cases_json
+from harness._report.page.cases import FindReply, cases_json
 from harness._report.page.images import FindImage
-from harness._report.page.overview import overview, runs_json
+from harness._report.page.overview import against_baseline, overview, runs_json
 from harness._report.tables import Table, leaderboards, run_warnings
+from harness._scoring.baseline import Baselines
 from harness._scoring.summary import Summary
 from harness._scoring.verdict import RunVerdict
 
@@ -34,11 +34,14 @@ _SCRIPTS = (  # they share one scope, and main starts the dashboard
     "store",
     "cases",
     "search",
+    "difference",
     "widgets",
     "charts",
     "scatter_labels",
     "scatter",
     "leaderboard",
+    "metrics",
+    "history",
     "performance",
     "grades",
     "verdicts",
@@ -62,10 +65,14 @@ class Dashboard:
         summary: Summary,
         verdict: RunVerdict | None = None,
         find_image: FindImage = lambda digest: None,
+        find_reply: FindReply = lambda reference: None,
+        baselines: Baselines | None = None,
     ) -> None:
-        self.run, self.summary, self.verdict, self.find_image = run, summary, verdict, find_image
+        self.run, self.summary, self.verdict = run, summary, verdict
+        self.find_image, self.find_reply = find_image, find_reply
         compared = verdict.comparison_json() if verdict and (verdict.groups or verdict.gated) else None
-        self.overview = overview(run, summary, compared)
+        changes = against_baseline(run, baselines) if baselines and verdict and verdict.account.paired else {}
+        self.overview = overview(run, summary, verdict and verdict.to_json(), compared, changes)
 
     def write(self, path: Path, earlier: Iterable[bytes] = (), all_earlier: int = 0) -> None:
         """`earlier` has the overviews of some of the earlier runs, the latest first."""
@@ -106,12 +113,21 @@ class Dashboard:
         end = f"</script><script>{asset(CHART_LIBRARY)}</script>{_script(*_SCRIPTS)}{after}"
         room = _ROOM - sum(len(text.encode(errors="replace")) for text in (start, end))
         yield start
-        # In small blocks, since one wide character makes a whole string take four bytes for each.
-        for data in cases_json(self.run, self.summary, self.verdict, room, self.find_image):
-            yield from codecs.iterdecode(
-                (data[at : at + 2**18] for at in range(0, len(data), 2**18)), "utf-8"
-            )
+        for data in cases_json(self.run, self.summary, self.verdict, room, self.find_image, self.find_reply):
+            yield from _blocks(data)
         yield end
+
+
+def _blocks(data: bytes) -> Iterator[str]:
+    """One wide character makes a whole string take four bytes for each, so the strings are kept small.
+
+    A block ends between two texts, since a secret that lay in two blocks would not be replaced.
+    """
+    start = 0
+    while start < len(data):
+        end = data.find(b'","', start + 2**18) + 1 or len(data)
+        yield data[start:end].decode()
+        start = end
 
 
 def _templates() -> Environment:

@@ -1,13 +1,16 @@
 """The cases, conversations and verdicts that the dashboard shows, as rows that scripts/cases.js unpacks."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, zip_longest
 
 from harness._core.parts import ToolCall
-from harness._core.types import Case, Message, Result, Run
+from harness._core.types import Case, Completion, Message, Result, Run
 from harness._report.page.images import FindImage, image_addresses
 from harness._report.page.steps import Step, is_from_app, steps
 from harness._report.page.texts import Texts, script_json, script_list
+from harness._scoring.agreement import both_verdicts
+from harness._scoring.built_in_metrics import predictions, retrieval_of_misses
 from harness._scoring.cases import Change, credit_of
 from harness._scoring.grades import digests_of
 from harness._scoring.summary import Summary
@@ -19,16 +22,23 @@ OUTCOMES = ("met", "missed", "error", "skipped")
 FLAGS = ("truncated", "unreadable", "person", "judge", "agreed", "disputed", "random")  # the lowest bit first
 
 
+FindReply = Callable[[str], Completion | None]  # by a baseline's reference to it
 _Groups = dict[Unit, list[Result]]
 _Row = tuple[object, ...]
 
 
 def cases_json(
-    run: Run, summary: Summary, verdict: RunVerdict | None, room: int, find_image: FindImage
+    run: Run,
+    summary: Summary,
+    verdict: RunVerdict | None,
+    room: int,
+    find_image: FindImage,
+    find_reply: FindReply,
 ) -> list[bytes]:
     """Pieces of about `room` bytes in all, or fewer: long texts are clipped, and then cases left out."""
-    regressions = _Regressions(verdict)
-    ranked, all_cases = _most_telling(run, regressions)
+    regressions = _Regressions(verdict, find_reply)
+    ranked, all_cases = _most_telling(run, regressions, verdict)
+    lists, grades = _lists(run, verdict), script_json(run.grades)
     urgent = (run.sent.get(key, ()) for results in ranked.values() for one in results for key in one.replies)
     images = script_json(image_addresses(_image_digests(urgent), find_image))
     most = MOST_RESULTS
@@ -38,7 +48,8 @@ def cases_json(
         rows = script_list(packer.case(unit, results) for unit, results in kept.items())
         names = script_list(packer.names)
         shown = sum(map(len, kept.values()))
-        left = room - len(rows) - len(names) - len(images)
+        listed = script_json({name: packer.places(results) for name, results in lists.items()})
+        left = room - sum(map(len, (rows, names, images, listed, grades)))
         if fitted := packer.texts.fitted(max(left, 0 if shown else 100)):
             break
         most = shown * 2 // 3
@@ -51,8 +62,37 @@ def cases_json(
         "cases": {"shown": len(kept), "all": all_cases},
     }
     parts = {"about": script_json(about), "names": names, "texts": texts, "images": images}
+    parts |= {"lists": listed, "grades": grades}
     pieces = [piece for name, data in parts.items() for piece in (b'"%b":' % name.encode(), data, b",")]
     return [b"{", *pieces, b'"rows":', rows, b"}"]
+
+
+def _lists(run: Run, verdict: RunVerdict | None) -> dict[str, list[Result]]:
+    """The results that a cause, a cell of a confusion matrix or a kind of miss leads to.
+
+    Each list is named by a JSON array, which scripts/responses.js puts into words.
+    """
+    lists: dict[tuple[object, ...], list[Result]] = {}
+    for place, cause in enumerate(verdict.causes if verdict else ()):
+        lists["cause", place] = [one for one in cause.cases if isinstance(one, Result)]
+    labelled: dict[tuple[str, ...], list[Result]] = {}
+    entries: dict[tuple[str, str], list[Result]] = {}
+    for one in run.results:
+        entries.setdefault((one.model, one.prompt), []).append(one)
+        if "label" in one.values:
+            labelled.setdefault((one.model, one.prompt, f"{one.suite}/{one.criterion}"), []).append(one)
+    for where, own in labelled.items():
+        for one, (_, expected, predicted) in zip(own, predictions(own), strict=True):
+            lists.setdefault(("cell", *where, expected, predicted), []).append(one)
+    for pair, own in entries.items():
+        had_all = retrieval_of_misses(own)
+        for one in own if had_all else ():
+            if (key := (one.unit, one.sample)) in had_all:
+                lists.setdefault(("generation" if had_all[key] else "retrieval", *pair), []).append(one)
+    return {
+        json.dumps(name, ensure_ascii=False): own
+        for name, own in sorted(lists.items(), key=lambda it: str(it[0]))
+    }
 
 
 class _Regressions(dict[tuple[str, str, Unit], tuple[Change, int]]):
@@ -61,27 +101,29 @@ class _Regressions(dict[tuple[str, str, Unit], tuple[Change, int]]):
     The weight is 2 for a significant drop in the case's suite, plus 1 for one in all suites together.
     """
 
-    def __init__(self, verdict: RunVerdict | None) -> None:
+    def __init__(self, verdict: RunVerdict | None, find_reply: FindReply) -> None:
         groups = verdict.groups if verdict else ()
         dropped = {(one.model, one.prompt, one.suite) for one in groups if one.status == "regressed"}
         self.units: dict[Unit, int] = {}
-        self.text_before: dict[str, str | None] = {}
+        self.before: dict[str, Completion | None] = {}
         for group in groups:
             pair = (group.model, group.prompt)
             weight = 2 * ((*pair, group.suite) in dropped) + ((*pair, None) in dropped)
             for place, change in enumerate(group.regressed):
                 self[*pair, change.unit] = change, weight
                 self.units[change.unit] = max(weight, self.units.get(change.unit, 0))
-                if verdict and change.reply_before and place < LISTED:
-                    self.text_before[change.reply_before] = verdict.text_of(change.reply_before)
+                if place < LISTED:
+                    self.before |= {one: find_reply(one) for one in change.said_before}
 
 
-def _most_telling(run: Run, regressions: _Regressions) -> tuple[_Groups, int]:
-    """Cases from each suite in turn, by urgency: regressions, then errors, then misses. Also their number."""
+def _most_telling(run: Run, regressions: _Regressions, verdict: RunVerdict | None) -> tuple[_Groups, int]:
+    """Cases from each suite in turn: regressions, causes, errors, then misses. Also their number."""
     urgency: dict[Unit, int] = {}
     for result in run.results:
         unit, own = result.unit, {"error": 2, "missed": 3}.get(result.outcome, 4)
         urgency[unit] = min(own, urgency.get(unit, own))
+    causes = (one for cause in (verdict.causes if verdict else ()) for one in cause.cases[:LISTED])
+    urgency |= {one.unit: 1 for one in causes if isinstance(one, Result)}
     urgency |= {unit: -weight for unit, weight in regressions.units.items()}
     suites: dict[str, list[Unit]] = {}
     for unit in sorted(sorted(urgency), key=urgency.__getitem__):
@@ -119,11 +161,19 @@ def _image_digests(conversations: Iterable[Sequence[Message]]) -> dict[str, None
 
 class _Packer:
     def __init__(self, run: Run, summary: Summary, regressions: _Regressions, kept: _Groups) -> None:
-        self.run, self.regressions, self.digest = run, regressions, digests_of(run)
+        self.run, self.regressions = run, regressions
         self.cases = {case.unit: case for case in run.cases if case.unit in kept}
         self.entries = {(entry.model, entry.prompt): index for index, entry in enumerate(summary.scores)}
         self.apps = {one.model for one in run.results if one.cause == "app_crashed" or is_from_app(one, run)}
         self.texts, self.names = Texts(), Texts()  # names are never clipped, since links and grades need them
+        self.digest = digests_of(run)
+        self.answers: dict[
+            tuple[Unit, int, int], int
+        ] = {}  # by case, entry and sample: its number in the page
+
+    def places(self, results: Iterable[Result]) -> list[int]:
+        keys = ((one.unit, self.entries[one.model, one.prompt], one.sample) for one in results)
+        return [*dict.fromkeys(self.answers[key] for key in keys if key in self.answers)]
 
     def case(self, unit: Unit, results: Sequence[Result]) -> _Row:
         texts, first = self.texts, results[0]
@@ -134,11 +184,17 @@ class _Packer:
         judged = {result.criterion for result in results}
         names = [name for name in case.criteria if name in judged] + sorted(judged - case.criteria.keys())
         places = {name: index for index, name in enumerate(names)}
+        for key in sorted(answers):
+            self.answers[unit, *key] = len(self.answers)
         return (
             *(self.names[part] for part in (*unit, first.case, first.section, first.subject)),
             texts[case.description],
             [*map(self._message, case.messages)],
-            [(self.names[name], texts[case.criteria.get(name, "")]) for name in names],
+            [
+                (self.names[name], texts[case.expected.get(name) or case.criteria.get(name, "")])
+                for name in names
+            ],
+            [(texts[one.name], texts[one.description], texts[one.parameters]) for one in case.tools],
             [(*key, *self._answer(answers[key], places)) for key in sorted(answers)],
         )
 
@@ -151,9 +207,10 @@ class _Packer:
         if not (found := self.regressions.get((first.model, first.prompt, first.unit))):
             return made, marks
         change, weight = found
-        before = self.regressions.text_before.get(change.reply_before)
+        said = map(self.regressions.before.get, change.said_before)
+        before = [one and (self.texts[one.text], self._calls(one.tool_calls)) for one in said]
         lost = [places[name] for name in change.lost if name in places]
-        return made, marks, (weight, change.before, lost, None if before is None else self.texts[before])
+        return made, marks, (weight, change.before, lost, change.sample, before)
 
     def _message(self, message: Message) -> _Row:
         parts = [
@@ -196,9 +253,13 @@ class _Packer:
             self.texts[" · ".join(facts)],
             self.texts[result.judge_reason],
             self.texts[result.traceback],
-            [result.grade.credit, result.scorer_credit] if result.grade else 0,
+            self._grade(result),
             keep=4,
         )
+
+    def _grade(self, result: Result) -> _Row:
+        both = both_verdicts(result)
+        return (result.grade.credit, both[1]) if result.grade and both else ()
 
 
 def _short(*row: object, keep: int = 2) -> _Row:

@@ -34,7 +34,9 @@ def earlier_overviews(
             elif room > 0:
                 room -= (folder / RUN_FILE).stat().st_size
                 run = read_run(folder)
-                data = overview(run, summarize(run, suites), _comparison(read_summary(folder)))
+                data = overview(
+                    run, summarize(run, suites), *_verdict_and_comparison(read_summary(folder)), {}
+                )
                 with suppress(UsageError):
                     keep_overview(folder, data)
                 yield data
@@ -48,5 +50,11 @@ def _kept(folder: Path) -> bytes | None:
     return None
 
 
-def _comparison(summary: Json) -> Json | None:
-    return summary.get("gate") or summary.get("changes")
+def _verdict_and_comparison(summary: Json) -> tuple[Json | None, Json | None]:
+    """A summary of format 1 has a verdict only where the run was gated."""
+    verdict = summary.get("verdict")
+    if not verdict and (gate := summary.get("gate")):
+        causes = [{"problem": told, "count": 0, "cases": []} for told in gate["failures"]]
+        title = gate["verdict"].partition(":")[0]
+        verdict = {"passed": gate["passed"], "title": title, "headline": gate["verdict"], "causes": causes}
+    return verdict, summary.get("gate") or summary.get("changes")

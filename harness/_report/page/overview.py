@@ -2,45 +2,74 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields
+from contextlib import suppress
+from dataclasses import fields, replace
 from itertools import islice
 from operator import attrgetter
 
+from harness._core.errors import UsageError
 from harness._core.records import plain
 from harness._core.text import one_line
 from harness._core.types import Json, Run
+from harness._core.usage import known_sum, replies_of
 from harness._report.page.texts import script_json
 from harness._report.tables import run_warnings, settled_line
 from harness._scoring.agreement import both_verdicts
+from harness._scoring.baseline import Baselines
+from harness._scoring.cases import Pair, by_case
+from harness._scoring.metrics import MetricChange, metric_changes, shared_results
+from harness._scoring.statistics import TIE, holm
 from harness._scoring.summary import Summary
 from harness._scoring.types import LISTED, Entry, Score, SuiteScore, Tally
 
-START = b'{"format":1,'  # a kept overview that starts otherwise is made again
+START = b'{"format":2,'  # a kept overview that starts otherwise is made again
 _ROOM = 1_000_000  # bytes for one run; its lists are cut to fit, but never its scores
 _ROOM_OF_EARLIER = 1_500_000  # for all the earlier ones
-_AS_THEY_ARE = ("run", "started", "spent_usd", "possibly_billed_usd", "judge", "judge_cost_usd", "suites")
+_AS_THEY_ARE = ("run", "started", "spent_usd", "possibly_billed_usd", "judge", "suites")
+_MOST_LINES = 40
 _WHERE = attrgetter("model", "prompt", "suite")
 
 
-def overview(run: Run, summary: Summary, gate: Json | None) -> bytes:
-    """`gate` is as summary.json has it, under `gate` or `changes`."""
+Changes = Mapping[Pair, Mapping[str, MetricChange]]
+
+
+def against_baseline(run: Run, baselines: Baselines) -> Changes:
+    """Each entry's metrics on the cases that its baseline has too, with p corrected for all of them."""
+    found = {}
+    for (model, prompt), cases in by_case(run).items():
+        with suppress(UsageError):  # an added metric failed, which the summary's warnings say
+            changes = metric_changes(*shared_results(baselines.load(model).get(prompt, {}), cases))
+            corrected = zip(changes.items(), holm([one.p for one in changes.values()]), strict=True)
+            found[model, prompt] = {name: replace(one, p=p) for (name, one), p in corrected}
+    return found
+
+
+def overview(run: Run, summary: Summary, verdict: Json | None, gate: Json | None, changes: Changes) -> bytes:
+    """`verdict` is as summary.json has it, and so is `gate`, under `gate` or `changes`."""
     counts = _counts(run, summary)
     graded = Counter(
         (*_WHERE(one), one.criterion, *both) for one in run.results if (both := both_verdicts(one))
     )
     whole = {
-        "format": 1,
+        "format": 2,
         **{name: getattr(summary, name) for name in _AS_THEY_ARE},
         "warnings": _lines(run_warnings(summary)),
         "notes": _lines(summary.notes),
         "settled": summary.settled and settled_line(summary.settled),
         "credit_table": summary.credit_table,
+        "accepted": run.accepting,
+        "judge_costs": _shared_costs(run, "judge_replies"),
+        "user_costs": _shared_costs(run, "user_replies"),
         "graded": [(*key, count) for key, count in sorted(graded.items())],
     }
     most = LISTED
     while True:
         lists = {
-            "scores": [_entry(entry, summary, counts, most) for entry in summary.scores],
+            "scores": [
+                _entry(entry, summary, counts, most) | _metrics(entry, changes, most)
+                for entry in summary.scores
+            ],
+            "verdict": verdict and _verdict(verdict, most),
             "unstable": plain(summary.unstable[:most]),
             "disagreements": plain(summary.disagreements[:most]),
             "floor": {
@@ -76,7 +105,54 @@ def _counts(run: Run, summary: Summary) -> _Counts:
     }
 
 
-def _lines(lines: Sequence[str], most: int = 40) -> list[str]:
+def _shared_costs(run: Run, kind: str) -> list[tuple[float | None, list[tuple[str, str, str]]]]:
+    """What some calls cost, and each model, prompt and suite that needed them. No call is in two rows."""
+    users: dict[str, set[tuple[str, str, str]]] = {}
+    for result in run.results:
+        for key in getattr(result, kind):
+            users.setdefault(key, set()).add(_WHERE(result))
+    keys: dict[frozenset[tuple[str, str, str]], list[str]] = {}
+    for key, places in users.items():
+        keys.setdefault(frozenset(places), []).append(key)
+    return [
+        (known_sum(one.cost_usd for one in replies_of(own, run.replies)), sorted(places))
+        for places, own in keys.items()
+    ]
+
+
+def _verdict(verdict: Json, most: int) -> Json:
+    causes = [one | {"cases": one["cases"][: most // 10]} for one in verdict["causes"][:_MOST_LINES]]
+    return verdict | {"causes": causes, "count": len(verdict["causes"])}
+
+
+def _metrics(entry: Entry, changes: Changes, most: int) -> Json:
+    """Those that moved come first, the clearest change at the top, and then the main ones."""
+    own = changes.get((entry.model, entry.prompt), {})
+    moved = {name: one.p for name, one in own.items() if abs(one.after - one.before) > TIE}
+    names = sorted(entry.metrics, key=lambda name: (moved.get(name, 2), not entry.metrics[name].main))
+    suites = sorted(entry.suites, key=len, reverse=True)
+    suite_of = {
+        name: next((suite for suite in suites if name.startswith(f"{suite}/")), "")
+        for name in (*names, *entry.confusion)
+    }
+    rows = [
+        {"name": name, "suite": suite_of[name], **plain(entry.metrics[name])}
+        | {"change": (one := own.get(name)) and (one.before, one.after, one.p, one.cases)}
+        for name in names[:most]
+    ]
+    return {
+        "metrics": rows,
+        "metric_counts": Counter(suite_of[name] for name in names),
+        "confusion": [
+            {"name": name, "suite": suite_of[name], **plain(one)}
+            for name, one in entry.confusion.items()
+            if len(one.counts) <= 10 * most
+        ],
+        "missed_answers": plain(entry.missed_answers),
+    }
+
+
+def _lines(lines: Sequence[str], most: int = _MOST_LINES) -> list[str]:
     rest = [f"And {len(lines) - most:,} more, in summary.json."] if len(lines) > most else []
     return [one_line(line, 1000) for line in lines[:most]] + rest
 
@@ -136,4 +212,4 @@ def _gate(gate: Json, most: int) -> Json:
         }
         for group in gate["groups"]
     ]
-    return gate | {"groups": groups, "failures": _lines(gate["failures"]), "lacked": _lines(gate["lacked"])}
+    return {"groups": groups, "lacked": _lines(gate["lacked"])}

@@ -4,6 +4,7 @@ import heapq
 import json
 from collections.abc import Callable, Sequence
 from html import escape
+from urllib.parse import urlencode
 
 from markupsafe import Markup
 
@@ -71,7 +72,7 @@ def table(run: Run, summary: Summary) -> tuple[Markup, str]:
 
 
 def _data(run: Run, summary: Summary, results: Sequence[Result], longest: int) -> Markup:
-    labels = {(entry.model, entry.prompt): one_line(entry.label, 120) for entry in summary.scores}
+    labels = {(entry.model, entry.prompt): entry.label for entry in summary.scores}
     shared: dict[tuple[str, ...], tuple[Json, list[str]]] = {}
     tests: dict[str, list[Json]] = {}
     money = dollar_column(
@@ -81,13 +82,14 @@ def _data(run: Run, summary: Summary, results: Sequence[Result], longest: int) -
         if result.replies not in shared:
             shared[result.replies] = _usage(replies_of(result.replies, run.replies), longest, money)
         usage, cells = shared[result.replies]
-        name, word = _test_id(result, labels[result.model, result.prompt]), _WORDS[result.outcome]
+        own = labels[result.model, result.prompt]
+        name, word = _test_id(result, one_line(own, 120)), _WORDS[result.outcome]
         evidence = one_line(result.detail) if result.detail else ""
         if result.graded_by == "person":
             evidence += " (graded by a person)"
         row = [
             f"<td class=col-result>{word}</td>",
-            f"<td>{escape(name, quote=False)}</td>",
+            f"<td><a href='#{_address(result, own, run.repeat > 1)}'>{escape(name, quote=False)}</a></td>",
             *cells,
             f"<td>{escape(evidence, quote=False)}</td>",
         ]
@@ -100,6 +102,13 @@ def _data(run: Run, summary: Summary, results: Sequence[Result], longest: int) -
         "initialSort": "result",
     }
     return Markup.escape(json.dumps(data, ensure_ascii=False, check_circular=False, separators=(",", ":")))
+
+
+def _address(result: Result, label: str, repeated: bool) -> str:
+    """Of its case in the dashboard, as scripts/cases.js makes it."""
+    suite, lang, case = result.unit
+    sample = {"sample": f"{result.sample + 1}:{label}:{case}"} if repeated else {}
+    return urlencode({"case": case, "in": suite, "lang": lang, **sample}, errors="replace")
 
 
 def _test_id(result: Result, label: str) -> str:

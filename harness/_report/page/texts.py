@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable
 from itertools import islice
 
+from harness._core.secrets import hide
 from harness._core.types import Json
 
 # Made once: json.dumps with options builds a new encoder for each call.
@@ -28,7 +29,7 @@ def script_list(values: Iterable[object]) -> bytes:
 class Texts(dict[str, int]):
     """Numbers each distinct text, so that the page holds it once. The empty text is 0."""
 
-    LONGEST = 60_000
+    LONGEST = 10_000_000  # more than the page has room for
     SHORTEST = 200  # below this a text says little, and it is better to show fewer results
 
     def __init__(self) -> None:
@@ -43,7 +44,7 @@ class Texts(dict[str, int]):
         lengths = sorted(map(len, self))
         characters = int(room * 0.95) - 8 * len(self)  # quotes, escapes and marks of clipping take the rest
         while (limit := min(_level(lengths, characters), self.LONGEST)) >= self.SHORTEST:
-            data = script_list(text if len(text) <= limit else _ends(text, limit) for text in self)
+            data = script_list(text if len(text) <= limit else _ends(hide(text), limit) for text in self)
             if len(data) <= room:
                 return data, {"limit": limit, "texts": sum(length > limit for length in lengths)}
             # A character takes from one to six bytes, which only encoding shows.
@@ -64,4 +65,4 @@ def _level(lengths: list[int], characters: int) -> int:
 def _ends(text: str, limit: int) -> tuple[str, int, str]:
     """The start, the number of characters left out, and the end, where an answer usually stands."""
     half = limit // 2
-    return text[:half], len(text) - 2 * half, text[-half:]
+    return text[:half], max(0, len(text) - 2 * half), text[half:][-half:]

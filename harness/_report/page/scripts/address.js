@@ -35,17 +35,24 @@ function go(changes, { replace = false } = {}) {
 /** Goes to another part of the report, and puts the reader at its start. */
 function leadTo(changes) {
   go(changes);
+  showPanel();
+}
+
+function showPanel() {
   const panel = document.getElementById("bench-panel");
   panel.focus({ preventScroll: true });
-  if (panel.getBoundingClientRect().top < 0) panel.scrollIntoView();
+  const { top } = panel.getBoundingClientRect();
+  if (top < 0 || top > innerHeight / 2) (searchRow.hidden ? panel : searchRow).scrollIntoView();
 }
 
 /** A real link, so that it can be copied or opened in a new tab. */
-function link(changes, ...words) {
+const link = (changes, ...words) => linkThat(leadTo, changes, words);
+
+function linkThat(follow, changes, words) {
   const onclick = (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    leadTo(changes);
+    follow(changes);
   };
   return h("a", { href: `#${addressWith(changes)}`, onclick }, words);
 }

@@ -5,6 +5,7 @@ let packed, unpacked;
 /** Read at first use, since the opening tab needs none of it. */
 const caseData = () => (packed ??= readJson("bench-cases"));
 const allCases = () => (unpacked ??= caseData().rows.map(unpackCase));
+const allAnswers = () => allCases().flatMap((each) => each.answers);
 const named = (number) => caseData().names[number];
 
 function text(number = 0) {
@@ -14,7 +15,8 @@ function text(number = 0) {
   return `${start}\n[… ${plural(missing, "character")} left out …]\n${end}`;
 }
 
-function unpackCase([suite, lang, key, id, section, subject, description, messages, criteria, answers]) {
+function unpackCase([suite, lang, key, id, section, subject, description, messages, ...rest]) {
+  const [criteria, tools, answers] = rest;
   const each = {
     suite: named(suite),
     lang: named(lang),
@@ -26,6 +28,7 @@ function unpackCase([suite, lang, key, id, section, subject, description, messag
     description: text(description),
     messages: messages.map(unpackMessage),
     criteria: criteria.map(([name, aim]) => ({ name: named(name), description: text(aim) })),
+    tools: tools.map((tool) => tool.map((part) => text(part))),
   };
   each.answers = answers.map(([entry, sample, steps, marks, change]) => ({
     entry: latest.scores[entry],
@@ -36,7 +39,8 @@ function unpackCase([suite, lang, key, id, section, subject, description, messag
       weight: change[0],
       before: change[1],
       lost: change[2].map((place) => each.criteria[place]),
-      reply: change[3] == null ? null : text(change[3]),
+      sample: change[3], // the one that did worst
+      replies: change[4].map((reply) => reply && { text: text(reply[0]), calls: unpackCalls(reply[1]) }),
     },
   }));
   return each;
@@ -79,8 +83,7 @@ function unpackMark(
     facts: text(facts),
     judgeReason: text(judge),
     traceback: text(traceback),
-    grade: grade?.[0],
-    scorersCredit: grade?.[1] ?? credit, // on a question, a person's grade replaces it in `credit`
+    grade: grade && { credit: grade[0], met: grade[1] },
   };
 }
 
@@ -100,7 +103,16 @@ function meanCredit(marks) {
   return scored.length ? average(scored.map((mark) => mark.credit)) : null;
 }
 
-/** The changes to the address that open this very case. */
-const toCase = (item) => ({ tab: "responses", case: item.case, in: item.suite, lang: item.lang, sample: "" });
+/** Names one sample of one model's answers to a case, for the address. */
+const sampleName = (item, entry, sample) => `${sample + 1}:${entry.label}:${item.case}`;
+
+/** The changes to the address that open this very case, on these samples. */
+const toCase = (item, sample = []) => ({
+  tab: "responses",
+  case: item.case,
+  in: item.suite,
+  lang: item.lang,
+  sample,
+});
 const NO_CASE = { case: "", in: "", lang: "", sample: "" };
 const holdsEveryResult = () => caseData().about.results.shown === caseData().about.results.all;

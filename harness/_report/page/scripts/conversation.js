@@ -22,7 +22,9 @@ function imageBlock({ digest, width, height }) {
   return source ? h("img", { src: source, alt }) : hint(`${alt}, which this page does not hold.`);
 }
 
-const callBlocks = (calls) => calls.map((call) => textBlock(`→ ${call.name}(${call.values})`, "code"));
+const callText = (call) => (call ? `→ ${call.name}(${call.values})` : "");
+const callBlocks = (calls, mark) =>
+  calls.map(callText).map((words, at) => textBlock(words, "code", mark?.(words, at)));
 
 function messageBlock({ role: name, parts, calls, failed }) {
   const kind = name === "tool" ? "code" : "";
@@ -34,10 +36,13 @@ function messageBlock({ role: name, parts, calls, failed }) {
   );
 }
 
-const replyBlocks = (step) => [
+/** With `other`, the words that its reply lacks are marked with `tag`. */
+const replyBlocks = (step, other, tag) => [
   step.reasoning && folded("Reasoning", textBlock(step.reasoning)),
-  step.text ? textBlock(step.text, "reply") : !step.calls.length && hint("The reply has no text."),
-  callBlocks(step.calls),
+  step.text
+    ? textBlock(step.text, "reply", other && withChanges(step.text, other.text, tag))
+    : !step.calls.length && hint("The reply has no text."),
+  callBlocks(step.calls, other && ((words, at) => withChanges(words, callText(other.calls[at]), tag))),
   step.data && folded("What it returned besides", textBlock(step.data, "code")),
 ];
 
@@ -83,10 +88,40 @@ function writtenTurns(messages) {
   return messages.length ? [messages.slice(0, first), ...messages.slice(first).map((one) => [one])] : [];
 }
 
-function turnCell({ inner, steps, failure }) {
+/** The baseline's replies by turn. It keeps them in one row, where a tool call is followed by more of its turn. */
+function turnsBefore(replies, turns) {
+  const rest = [...replies];
+  if (replies.length === sum(turns.map((turn) => turn.steps.length)))
+    return turns.map((turn) => rest.splice(0, turn.steps.length));
+  const found = [];
+  const goesOn = (at) => replies.length !== turns.length && replies[at - 1]?.calls.length;
+  replies.forEach((reply, at) => (goesOn(at) ? found.at(-1).push(reply) : found.push([reply])));
+  return found;
+}
+
+/** The reply on the other side that one is compared with. The last replies of a turn are its answers. */
+const counterpart = (steps, index, others = []) =>
+  index === steps.length - 1 ? others.at(-1) : others.slice(0, -1)[index];
+
+function baselineCell(replies, steps = []) {
+  const said = (all) => JSON.stringify(all.map((one) => one && [one.text, one.calls]));
+  return [
+    replies.map((reply, index) =>
+      reply
+        ? replyBlocks(reply, counterpart(replies, index, steps), "del")
+        : hint("This page does not hold this reply."),
+    ),
+    said(replies) === said(steps) && hint("This turn is unchanged."),
+  ];
+}
+
+function turnCell({ inner, steps, failure }, before) {
   return [
     inner.map(innerCall),
-    steps.map((step, index) => [index > 0 && step.sent.map(messageBlock), replyBlocks(step)]),
+    steps.map((step, index) => [
+      index > 0 && step.sent.map(messageBlock),
+      replyBlocks(step, counterpart(steps, index, before), "ins"),
+    ]),
     failure ? h("p.banner.warn.small", `No reply: ${failure.detail}`) : !steps.length && hint("No reply."),
     // An application's answer has no usage of its own.
     inner.length + steps.length > 0 && usageLine(inner.length ? inner : steps),
@@ -96,7 +131,8 @@ function turnCell({ inner, steps, failure }) {
 /** The rows of one turn. Messages that every model was sent stand once, across the columns. */
 function turnRows(columns, index, numbered) {
   const turns = columns.map((column) => column.turns?.[index]);
-  const taken = turns.filter(Boolean);
+  // The baseline's conversation with a simulated user may have gone on for longer.
+  const taken = turns.some(Boolean) ? turns.filter(Boolean) : [{ sent: [] }];
   const alike = (value) => unique(taken.map((turn) => JSON.stringify(value(turn)))).length === 1;
   let common = 0;
   while (common < taken[0].sent.length && alike((turn) => turn.sent.at(-1 - common))) common++;
@@ -113,37 +149,41 @@ function turnRows(columns, index, numbered) {
     taken.some((turn) => apart(turn).length || ownRemark(turn)) &&
       turns.map((turn) => h("div.stack.tight", turn && [ownRemark(turn), apart(turn).map(messageBlock)])),
     common > 0 && across(taken[0].sent.slice(-common).map(messageBlock)),
-    columns.map(({ answer, name, before, last }, place) => {
-      if (before == null)
-        return h("div.turn.stack.tight", turns[place] && [role(name), turnCell(turns[place])]);
-      const same = before === answer.steps.at(-1)?.text && hint("The same reply as now.");
-      return h("div.turn.stack.tight", index === last && [role(name), textBlock(before, "reply"), same]);
+    columns.map(({ name, before, now }, place) => {
+      const cell = now
+        ? before[index] && baselineCell(before[index], now[index]?.steps)
+        : turns[place] && turnCell(turns[place], before?.[index]);
+      return h("div.turn.stack.tight", cell && [role(name), cell]);
     }),
   ];
 }
 
+/** A baseline's column has `now`, the turns that it is compared with. Both columns have `before`. */
 function columnsOf(each, answers) {
   return answers.flatMap((answer) => {
-    const name = shorten(answer.entry.name, 44);
-    const now = { answer, name, turns: turnsOf(each, answer) };
-    const before = answer.regression?.reply;
-    const last = now.turns.length - 1;
-    return before == null ? [now] : [{ answer, name: `${name}, in the baseline`, before, last }, now];
+    const [name, turns] = [shorten(answer.entry.name, 44), turnsOf(each, answer)];
+    if (!hasRegressed(answer) || !answer.regression.replies.some(Boolean)) return [{ answer, name, turns }];
+    const before = turnsBefore(answer.regression.replies, turns);
+    return [
+      { answer, name: `${name}, in the baseline`, before, now: turns },
+      { answer, name, turns, before },
+    ];
   });
 }
 
-function columnHeading({ answer, before }, samples) {
-  const title = h("h3", modelName(answer.entry), before != null && h("span.muted", " in the baseline"));
-  const result =
-    before == null ? tallyBadge(answer) : badge(`Scored ${percent(answer.regression.before, 0)}`);
+function columnHeading(each, { answer, now }, samples) {
+  const title = h("h3", modelName(answer.entry), now && h("span.muted", " in the baseline"));
+  const result = now ? badge(`Scored ${percent(answer.regression.before, 0)}`) : tallyBadge(answer);
   const choices = samples.filter((one) => one.entry === answer.entry);
+  const nameOf = (one) => sampleName(each, one.entry, one.sample);
+  const others = address.getAll("sample").filter((name) => !choices.map(nameOf).includes(name));
   const button = (one) => {
     const outcome = ["missed", "error", "met", "skipped"].find((each) => hasOutcome(each)(one));
     const attributes = {
       type: "button",
       "aria-label": `Sample ${one.sample + 1} of ${answer.entry.name}: ${OUTCOMES[outcome].word}`,
       "aria-pressed": String(one === answer),
-      onclick: () => go({ sample: String(one.sample + 1) }, { replace: true }),
+      onclick: () => go({ sample: [...others, nameOf(one)] }, { replace: true }),
     };
     return h(
       `button.grade.${OUTCOMES[outcome].tone}`,
@@ -154,32 +194,30 @@ function columnHeading({ answer, before }, samples) {
   return h(
     "header.answer.stack.tight",
     h("div.row.apart", title, result),
-    before == null &&
-      (choices.length > 1 || answer.sample > 0) &&
-      h("div.grades", hint("Sample"), choices.map(button)),
+    !now && (choices.length > 1 || answer.sample > 0) && h("div.grades", hint("Sample"), choices.map(button)),
   );
 }
 
 /** `answers` has one for each entry, and `samples` all that could stand in their place. */
 function conversations(each, answers, samples) {
   const columns = columnsOf(each, answers);
-  const turns = Math.max(...columns.map((column) => column.turns?.length ?? 0));
-  const verdicts = ({ answer, before }) => {
+  const turns = Math.max(...columns.map((column) => (column.turns ?? column.before).length));
+  const verdicts = ({ answer, before, now }) => {
     const { regression } = answer;
-    const kept = "A baseline keeps its last reply alone, and what it was sent may have differed.";
-    if (before != null)
-      return hint(`Did better on: ${regression.lost.map((one) => one.name).join(", ")}. ${kept}`);
-    const lacking = regression && regression.reply == null;
+    const kept =
+      "This is the baseline's best sample. It keeps the replies alone, and what it was sent may have differed.";
+    if (now) return hint(`Did better on: ${regression.lost.map((one) => one.name).join(", ")}. ${kept}`);
+    const lacking = hasRegressed(answer) && !before;
     return [
       verdictsOf(each, answer),
       lacking &&
-        hint(`The baseline scored ${percent(regression.before, 0)}. This page does not hold its reply.`),
+        hint(`The baseline scored ${percent(regression.before, 0)}. This page does not hold its replies.`),
     ];
   };
   const grid = h(
     "div.side-by-side",
     { style: `--columns: ${columns.length}` },
-    columns.map((column) => columnHeading(column, samples)),
+    columns.map((column) => columnHeading(each, column, samples)),
     Array.from({ length: turns }, (_, index) => turnRows(columns, index, turns > 1)),
     columns.map((column) => h("div.verdicts.stack.tight", verdicts(column))),
   );

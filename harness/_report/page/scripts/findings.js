@@ -12,7 +12,10 @@ const STATUSES = {
 function caseLink(item) {
   const name = caseName(item.case, item.lang);
   if (view.run !== latest) return shorten(name, 80);
-  return link(toCase(item), shorten(name, 80));
+  return link(
+    toCase(item, item.sample == null || !entryOf(item) ? [] : sampleName(item, entryOf(item), item.sample)),
+    shorten(name, 80),
+  );
 }
 
 const caseColumn = { title: "Case", kind: "wrap", show: caseLink };
@@ -23,8 +26,7 @@ const whoColumn = {
   show: (item) => modelName(entryOf(item) ?? { name: item.model }),
 };
 const listedNote = (listed, all) =>
-  all > listed &&
-  hint(`This page lists ${count(listed)} of ${count(all)}; summary.json and results.jsonl have more.`);
+  all > listed && hint(`This page lists ${count(listed)} of ${count(all)}; results.jsonl has every result.`);
 const pagedTable = (label, noun, columns, rows, size = 10) =>
   rows.length > 0 && dataTable(label, columns, rows, [size, noun]);
 
@@ -33,11 +35,20 @@ function baselineCard() {
   if (!gate) return null;
   const groups = gateGroups();
   const moved = (group) => group.counts.regressed + group.counts.improved;
+  const dearer = (group) => group.cost_after > group.cost_before * 1.01;
   const accounted = ({ account }) =>
     !account || account.paired + account.skipped - account.skipped_but_in_baseline === account.total;
   const same = groups.filter(
-    (group) => group.test && !group.test.changed && !moved(group) && accounted(group),
+    (group) =>
+      group.test && !group.test.changed && !moved(group) && !group.fell && !dearer(group) && accounted(group),
   );
+  const status = (group) => [
+    // No test excuses these, so “within chance” would mislead.
+    group.fell && group.status !== "regressed"
+      ? badge(`▼ ${plural(group.fell, "result")} fell`, "bad")
+      : badge(...STATUSES[group.status]),
+    (group.fallen_parts ?? []).map((part) => h("div.second", badge(`▼ ${shorten(part.name, 60)}`, "bad"))),
+  ];
   const columns = [
     whoColumn,
     { title: "Suite", kind: "left", show: (group) => (group.suite ? suiteName(group.suite) : "All suites") },
@@ -45,7 +56,11 @@ function baselineCard() {
     { title: "Now", show: (group) => [percent(group.after ?? group.score), errorsNote(group)] },
     { title: "Points (95% interval)", show: (group) => (group.test ? difference(group.test) : NONE) },
     { title: "p of a drop", show: (group) => pValue(group.p) },
-    { title: "Verdict", kind: "left", show: (group) => badge(...STATUSES[group.status]) },
+    { title: "Verdict", kind: "left", show: status },
+    groups.some(dearer) && {
+      title: "Cost",
+      show: (group) => `${dollars(group.cost_before)} → ${dollars(group.cost_after)}`,
+    },
     wordsColumn("Criteria", (group) => group.account?.line),
   ];
   const listed = groups.filter((group) => !same.includes(group));
@@ -55,12 +70,12 @@ function baselineCard() {
     [
       accountLine(groups) && `Criteria: ${accountLine(groups)}. `,
       "Scores are on those that both have.",
-      !gate.gated && " This run was not gated, so the changes decide nothing.",
+      view.run.accepted && " This run's results are now the baseline.",
     ],
     pagedTable(
       "Changes against the baseline",
       "comparisons",
-      columns,
+      columns.filter(Boolean),
       sortedBy(listed, (group) => order.indexOf(group.status), true),
     ),
     same.length > 0 &&
@@ -94,14 +109,16 @@ function changesBlock(title, groups, direction, evidence) {
     { title: "Score", show: (row) => `${percent(row.before, 0)} → ${percent(row.after, 0)}` },
     wordsColumn("Criteria", reasons),
   ];
+  const cases = unique(rows.map((row) => JSON.stringify([row.suite, row.lang, row.case]))).length;
   const worse = direction === "regressed";
   const explanation = [
-    plural(all, "case"),
+    all === cases ? plural(all, "case") : plural(all, "answer"),
+    all > cases && all === rows.length && ` to ${plural(cases, "case")}`,
     worse && dropped.length > 0 && ", those of a significant drop first",
     ". ",
     worse && regressionsLink(),
   ];
-  const table = pagedTable(title, "cases", columns, rows, worse ? 50 : 10);
+  const table = pagedTable(title, "answers", columns, rows, worse ? 50 : 10);
   return all > 0 && block(title, explanation, table, listedNote(rows.length, all));
 }
 

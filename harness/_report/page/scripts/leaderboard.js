@@ -52,13 +52,12 @@ function leaderboardCard(board, index) {
   const columns = [
     compared && {
       title: "#",
-      kind: "muted",
+      kind: "muted.place",
       show: (entry) => (isRanked(entry) ? count(entries.indexOf(entry) + 1) : NONE),
       sort: (entry) => entries.indexOf(entry),
     },
     modelColumn,
     { title: "Score", show: scoreCell, sort: (entry) => entry.score, bestHigh: true },
-    floors,
     {
       title: "95% interval",
       kind: "left",
@@ -66,6 +65,12 @@ function leaderboardCard(board, index) {
       sort: (entry) => entry.low,
       bestHigh: true,
     },
+    column(
+      "Cost",
+      (entry) => entry.cost_usd,
+      dollars,
+      () => true,
+    ),
     corrected && {
       title: "Corrected",
       show: ({ corrected: it }) => (it ? `${percent(it[0])} (${range({ low: it[1], high: it[2] })})` : NONE),
@@ -79,6 +84,7 @@ function leaderboardCard(board, index) {
       sort: ({ standing }) => (standing.verdict === "leader" ? 0 : standing.difference?.mean),
       bestHigh: true,
     },
+    floors,
     {
       title: "Met",
       show: (entry) => `${count(entry.met)}/${count(entry.total)}`,
@@ -93,16 +99,16 @@ function leaderboardCard(board, index) {
       Boolean,
     ),
     column("Skipped", (entry) => entry.skipped, count, Boolean),
-    column(
-      "Cost",
-      (entry) => entry.cost_usd,
-      dollars,
-      () => true,
-    ),
     priced && column("Per case", (entry) => entry.cost_per_case_usd, dollars),
     column(
       "Judge cost",
       (entry) => entry.judge_cost_usd,
+      dollars,
+      (cost) => cost !== 0,
+    ),
+    column(
+      "User cost",
+      (entry) => entry.user_cost_usd,
       dollars,
       (cost) => cost !== 0,
     ),
@@ -117,6 +123,9 @@ function leaderboardCard(board, index) {
     ),
   ];
   const explanation = [
+    view.boards.length > 1 &&
+      shownSuites().length > 1 &&
+      `On the suites that these all ran: ${board.suites.join(", ")}. `,
     "A score is the credit earned over the criteria scored; errors and skips never count. ",
     compared &&
       "“No clear gap” means that a paired test on the shared cases cannot tell it from the leader. ",
@@ -128,7 +137,7 @@ function leaderboardCard(board, index) {
       "“Corrected” allows for the scorer's errors, as a random sample of a person's grades shows them.",
   ].filter(Boolean);
   return card(
-    board.title,
+    index ? board.title : "Leaderboard",
     index ? board.advice : explanation,
     index > 0 && board.warnings.map(caution),
     dataTable(index ? board.title : "Leaderboard", columns.filter(Boolean), entries),

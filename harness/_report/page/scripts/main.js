@@ -54,7 +54,7 @@ function runFacts() {
   return [...facts, run.judge && `judge ${run.judge}`].filter(Boolean).join(" · ");
 }
 
-/** Drawing replaces the controls, so the one that had the focus is found again by its name and place. */
+/** Drawing replaces the controls, so the focus and each table's sideways scroll are put back. */
 function keepingFocus(redraw) {
   const nameOf = (element) =>
     `${element.tagName} ${element.getAttribute("aria-label") ?? element.textContent}`;
@@ -62,7 +62,11 @@ function keepingFocus(redraw) {
   const alike = () =>
     [...root.querySelectorAll(focused.tagName)].filter((each) => nameOf(each) === nameOf(focused));
   const place = focused ? alike().indexOf(focused) : -1;
+  const scrollers = () => [...root.querySelectorAll(".scroll[aria-label]")];
+  const scrolled = new Map(scrollers().map((box) => [box.ariaLabel, box.scrollLeft]));
   redraw();
+  for (const box of scrollers())
+    if (scrolled.get(box.ariaLabel)) box.scrollLeft = scrolled.get(box.ariaLabel);
   if (place >= 0 && !focused.isConnected) alike()[place]?.focus({ preventScroll: true });
 }
 
@@ -85,6 +89,7 @@ function draw() {
   });
   searchRow.hidden = !besideSearch.hasChildNodes();
   if (document.activeElement !== searchBox) searchBox.value = chosen("q");
+  scrollTextsTo(panel, "del, ins");
   if (tab === "responses" || tab === "tests") markWords(panel);
   drawCharts();
 }
@@ -103,6 +108,28 @@ readAddress();
 draw();
 document.addEventListener("click", closeMenuUnless);
 document.addEventListener("focusin", closeMenuUnless);
+// On a phone a table's first column stays in place, and a control that gets the focus may lie under it.
+root.addEventListener("focusin", ({ target }) => {
+  const cell = target.closest("th, td");
+  const first = cell?.parentNode.querySelector(".names, th[scope=row]");
+  if (!first || first === cell || getComputedStyle(first).position !== "sticky") return;
+  const hidden = first.getBoundingClientRect().right - cell.getBoundingClientRect().left;
+  if (hidden > 0) cell.closest(".scroll").scrollLeft -= hidden;
+});
+// The rows of pytest-html's table link to their cases.
+document.addEventListener("click", (event) => {
+  const href = event.target.closest?.("#results-table a[href^='#case=']")?.getAttribute("href");
+  if (!href || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  leadTo({
+    run: "",
+    suite: "",
+    hide: [],
+    ...NO_CASE,
+    tab: "responses",
+    ...Object.fromEntries(new URLSearchParams(href.slice(1))),
+  });
+});
 addEventListener("popstate", () => {
   readAddress();
   searchBox.value = chosen("q");

@@ -1,4 +1,4 @@
-// What stands above every tab: why the run stopped, the gate's verdict, cautions and notes.
+// What stands above every tab: why the run stopped, its verdict, cautions and notes.
 
 const caution = (words) => h("p.banner.warn", h("strong", "Caution: "), words);
 
@@ -21,7 +21,7 @@ function accountLine(groups) {
 
 /** A group whose entry has no result left in the run is in no model filter. */
 const gateGroups = () =>
-  view.run.gate.groups.filter(
+  (view.run.gate?.groups ?? []).filter(
     (group) => inSuite(group.suite) && (!entryOf(group) || isShown(entryOf(group))),
   );
 
@@ -31,34 +31,72 @@ function regressionsLink() {
   return cases > 0 && view.run === latest && link(changes, `See the ${plural(cases, "regression")}`);
 }
 
-function gateBanner({ gate }) {
-  if (!gate?.gated) return null;
-  const reasons = gate.failures.length > 1;
-  const headline = reasons ? `${gate.verdict.split(":")[0]}:` : gate.verdict;
+/** A cause in the terminal's words, and the way to its cases. */
+function causeLine({ problem, remedy, command, count: number, cases }, place) {
+  const inPage = view.run === latest && cases.some((one) => one.sample != null);
+  const names = cases.map(
+    (one) => `${one.suite}/${caseName(one.case, one.lang)}: ${one.criterion} (${one.model})`,
+  );
+  const which = number === 1 ? "See the case" : "See the cases";
+  return [
+    problem,
+    remedy && `; ${remedy}`,
+    command && [": ", h("code", command)],
+    " ",
+    inPage
+      ? listLink(["cause", place], which, { suite: "", hide: [] })
+      : names.length > 0 &&
+        folded(
+          which,
+          bullets(names),
+          number > names.length && hint(`And ${count(number - names.length)} more.`),
+        ),
+  ];
+}
+
+function verdictBanner({ verdict, gate }) {
+  if (!verdict) return null;
+  const causes = verdict.causes.map(causeLine);
   const account = accountLine(gateGroups());
+  const moved = gateGroups().some((group) => group.counts.regressed + group.counts.improved);
   const remarks = [
     !view.whole && "The verdict is of the whole run. ",
-    account && `Criteria${view.whole ? "" : " in this selection"}: ${account}. `,
-    gate.only_recordings && "No reply was new, so this compared recordings with themselves.",
-  ];
+    account &&
+      !verdict.headline.includes(account) &&
+      `Criteria${view.whole ? "" : " in this selection"}: ${account}.`,
+  ].filter(Boolean);
+  const unlisted = verdict.count - causes.length;
   return h(
-    `div.banner.gate.${gate.passed ? "good" : "bad"}`,
-    h("strong", gate.passed ? "✓ " : "✗ ", headline),
-    reasons && bullets(gate.failures.slice(0, 5)),
-    gate.failures.length > 5 &&
-      h("details", h("summary", "The other reasons"), bullets(gate.failures.slice(5))),
+    `div.banner.gate.${verdict.passed ? "good" : "bad"}`,
+    h("strong", verdict.passed ? `✓ ${verdict.headline}` : `✗ ${verdict.title}`),
+    causes.length > 0 && bullets(causes.slice(0, 5)),
+    causes.length > 5 &&
+      folded(
+        "The other causes",
+        bullets(causes.slice(5)),
+        unlisted > 0 && hint(`And ${count(unlisted)} more, in summary.json.`),
+      ),
     h(
       "div.row.apart",
-      h("p", remarks),
-      h("span.row", regressionsLink(), link({ tab: "quality", ...NO_CASE }, "See the changes")),
+      remarks.length > 0 && h("p", remarks),
+      gate &&
+        moved &&
+        h("span.row", regressionsLink(), link({ tab: "quality", ...NO_CASE }, "See the changes")),
     ),
   );
+}
+
+/** Without those that are only about models that are hidden. */
+function shownNotes({ notes, scores }) {
+  const isNamed = (note) => (entry) =>
+    new RegExp(`(?<![\\w/.-])${pattern(entry.model)}(?![\\w/-]|\\.\\w)`, "iu").test(note);
+  return notes.filter((note) => !scores.some(isNamed(note)) || view.entries.some(isNamed(note)));
 }
 
 function notices() {
   const { run } = view;
   const unknown = chosen("run") && chosen("run") !== run.run;
-  const regressions = run.gate && !run.gate.gated && regressionsLink();
+  const notes = shownNotes(run);
   return [
     run.warnings.map(caution),
     unknown && caution(`This page holds no run ${chosen("run")}, so it shows ${run.run}.`),
@@ -69,14 +107,13 @@ function notices() {
         link({ run: "" }, latest.run),
         ".",
       ),
-    gateBanner(run),
-    regressions && h("p.banner", "Some cases did worse than in the baseline. ", regressions),
-    run.notes.length > 0 &&
+    verdictBanner(run),
+    notes.length > 0 &&
       h(
         "details.banner.small",
-        { open: run.notes.length < 3 },
-        h("summary", `${plural(run.notes.length, "note")} on the run`),
-        bullets(run.notes),
+        { open: notes.length < 3 },
+        h("summary", `${plural(notes.length, "note")} on the run`),
+        bullets(notes),
       ),
   ];
 }

@@ -1,13 +1,14 @@
 // Tab 2: where the models are strong and weak.
 
 function qualityTab() {
-  // When the gate has failed, what changed is what the reader came for.
+  // When cases did worse, what changed is what the reader came for.
   const changes = baselineCard();
-  const urgent = view.run.gate?.passed === false;
+  const urgent = gateGroups().some((group) => group.counts.regressed);
   return [
     urgent && changes,
     scoreBarsCard(),
     heatmapCard(),
+    !isAlone() && [metricsCard(), confusionCard(), retrievalCard()],
     shownSuites().map(suiteCard),
     !urgent && changes,
     floorCard(),

@@ -40,8 +40,15 @@ function leaderboardsOf(run, entries, suite) {
     const passedOver = boards
       .filter(({ suites }) => suites.length > board.suites.length)
       .filter(({ suites }) => board.suites.every((name) => suites.includes(name)))
-      .flatMap(({ rows }) => rows.filter((row) => row.standing.verdict === "behind").map((row) => row.column));
-    const whole = rank(run, members.map((entry) => ({ ...entry })), everySuite, passedOver);
+      .flatMap(({ rows }) =>
+        rows.filter((row) => row.standing.verdict === "behind").map((row) => row.column),
+      );
+    const whole = rank(
+      run,
+      members.map((entry) => ({ ...entry })),
+      everySuite,
+      passedOver,
+    );
     const cheapest = board.rows.find((row) => row.column === whole.cheapest?.column) ?? null;
     return { ...board, cheapest, advice: adviceOf(whole, passedOver, everySuite) };
   });

@@ -2,8 +2,7 @@
 
 const hasOutcome = (outcome) => (answer) => answer.marks.some((mark) => mark.outcome === outcome);
 const hasFlag = (flag) => (answer) => answer.marks.some((mark) => mark.flags.includes(flag));
-const hasRegressed = ({ regression, marks }) =>
-  regression && marks.some((mark) => mark.credit < 1 && regression.lost.includes(mark.criterion));
+const hasRegressed = (answer) => answer.marks.some((mark) => isRegression(answer, mark));
 const ANSWER_FILTERS = {
   "": ["All answers", () => true],
   regressed: ["Regressed", hasRegressed],
@@ -19,7 +18,37 @@ const ANSWER_FILTERS = {
   ),
   random: ["In random order, for grading", holdsEveryResult],
 };
-const answerFilter = () => (own(ANSWER_FILTERS, chosen("only")) ? chosen("only") : "");
+const answerFilter = () => (own(ANSWER_FILTERS, chosen("only")) || chosenList() ? chosen("only") : "");
+
+/** One of the lists that cases.py makes, as [words, test, each answer's place in it]. */
+function chosenList() {
+  const wanted = chosen("only");
+  if (!wanted.startsWith("[")) return null;
+  if (view.list?.wanted !== wanted) {
+    const name = Object.keys(caseData().lists).find((each) => JSON.stringify(JSON.parse(each)) === wanted);
+    const answers = allAnswers();
+    const places = new Map(caseData().lists[name]?.map((number, place) => [answers[number], place]));
+    view.list = {
+      wanted,
+      found: name && [listTitle(JSON.parse(name)), (answer) => places.has(answer), places],
+    };
+  }
+  return view.list.found;
+}
+
+function listTitle([kind, place, , criterion, expected, given]) {
+  if (kind === "cause") return latest.verdict.causes[place]?.problem ?? "A cause of the failure";
+  if (kind === "cell") return `${criterion}: expected ${expected}, given ${given ?? "no label"}`;
+  return `Missed answers that ${kind === "retrieval" ? "lacked a needed document" : "had all the needed documents"}`;
+}
+
+/** Leads to the answers of such a list. An earlier run's are not in the page. */
+function listLink(name, words, changes = {}) {
+  const all = { tab: "responses", only: JSON.stringify(name), q: "", ...NO_CASE, ...changes };
+  return view.run === latest ? link(all, words) : h("span", words);
+}
+
+const CASES_ON_A_PAGE = 10;
 
 function responsesTab() {
   if (view.run !== latest) return onlyInLatest("responses");
@@ -28,11 +57,9 @@ function responsesTab() {
   const offered = Object.entries(ANSWER_FILTERS).filter(
     ([key, [, passes]]) => key === answerFilter() || shownCases().some((each) => each.answers.some(passes)),
   );
-  const { models } = query();
-  const status = [
-    `${plural(sum(found.map((each) => each.answers.length)), "answer")} to ${plural(found.length, "case")}`,
-    models.length > 0 && `, by ${models.map((entry) => entry.name).join(" and ")} alone`,
-  ];
+  const list = chosenList();
+  if (list) offered.push([answerFilter(), [shorten(list[0], 44)]]);
+  const status = `${plural(sum(found.map((each) => each.answers.length)), "answer")} to ${plural(found.length, "case")}`;
   fill(
     besideSearch,
     select(
@@ -49,9 +76,10 @@ function responsesTab() {
     : "With a search or one suite, grades are no random sample of the run, and will not correct the score.";
   return [
     clippingNote(),
+    list && h("h2", list[0]),
     answerFilter() === "random" && h("p.banner.accent.small", sampling),
     found.length
-      ? paged(found, 10, "cases", (page) => page.map(responseCard), "responses")
+      ? paged(found, CASES_ON_A_PAGE, "cases", (page) => page.map(responseCard), "responses")
       : nothingFound("No answer fits the search and the filters."),
   ];
 }
@@ -66,43 +94,77 @@ function oneCase() {
     ? emptyCard(`The filters hide the case ${chosen("case")}. `, link({ suite: "", hide: [] }, "Show it"))
     : [emptyCard(`This page holds no case ${chosen("case")}.`), clippingNote()];
   return [
-    h("div.row.apart", link(NO_CASE, "‹ All cases"), drawSaveButton()),
+    h(
+      "div.row.apart",
+      linkThat(() => backToList(isIt), NO_CASE, "‹ All cases"),
+      drawSaveButton(),
+    ),
     found.length ? found.map(responseCard) : lacking,
   ];
 }
 
+/** Opens the page of the list that has the case, and puts the reader on it. */
+function backToList(isIt) {
+  const place = findAnswers().findIndex(isIt);
+  const changes = { ...NO_CASE, tab: "responses", sample: address.getAll("sample") };
+  if (place < 0) return leadTo(changes);
+  const page = Math.floor(place / CASES_ON_A_PAGE) + 1;
+  go({ ...changes, "page.responses": page > 1 && page });
+  const name = panel.querySelectorAll("h2 a")[place % CASES_ON_A_PAGE];
+  name.closest(".card").scrollIntoView();
+  name.focus({ preventScroll: true });
+}
+
 function findAnswers() {
-  const { words, models } = query();
-  const patterns = patternsOf(words);
-  const [, passes] = ANSWER_FILTERS[answerFilter()];
+  const patterns = patternsOf(query());
+  const [, passes, places] = chosenList() ?? ANSWER_FILTERS[answerFilter()];
   const found = shownCases().flatMap((each) => {
     const wanted = patterns.length ? notFound(patterns, caseTexts(each)) : [];
     const answers = each.answers.filter(
-      (answer) =>
-        passes(answer) &&
-        (!models.length || models.includes(answer.entry)) &&
-        (!wanted.length || !notFound(wanted, answerTexts(answer)).length),
+      (answer) => passes(answer) && (!wanted.length || !notFound(wanted, answerTexts(answer)).length),
     );
     return answers.length ? [{ ...each, answers }] : [];
   });
   if (answerFilter() === "random") return shuffled(found);
+  if (places)
+    return sortedBy(found, (each) => Math.min(...each.answers.map((answer) => places.get(answer))), true);
   const weight = (each) =>
     answerFilter() === "regressed" ? Math.max(...each.answers.map((answer) => answer.regression.weight)) : 0;
   // A search for case "7" also finds "17" and "70", so the case of that very name goes first.
   return sortedBy(found, (each) => (each.name === chosen("q") ? 9 : weight(each)), false);
 }
 
+/** The sample in the address, or else the one that did worst. Grading at random must not prefer any. */
+function shownSample(each, samples) {
+  const named = (one) => address.getAll("sample").includes(sampleName(each, one.entry, one.sample));
+  const telling = [
+    (one) => one.sample === one.regression?.sample,
+    hasOutcome("missed"),
+    hasOutcome("error"),
+    (one) => one.marks.some(isShort),
+  ];
+  const tests = [named, ...(isRandomSample() ? [] : telling), () => true];
+  return tests.map((test) => samples.find(test)).find(Boolean);
+}
+
 function responseCard(each) {
-  const sample = Number(chosen("sample")) - 1;
-  const answers = rankedEntries().flatMap((entry) => {
-    const samples = each.answers.filter((answer) => answer.entry === entry);
-    const telling = !isRandomSample() && samples.find(hasRegressed);
-    return samples.find((answer) => answer.sample === sample) ?? (telling || samples[0]) ?? [];
-  });
+  const answers = rankedEntries().flatMap(
+    (entry) =>
+      shownSample(
+        each,
+        each.answers.filter((answer) => answer.entry === entry),
+      ) ?? [],
+  );
   const ordered = sortedBy(answers, (answer) => Number(Boolean(answer.regression)), false);
+  const repeated = answers.filter(
+    (one) => one.sample || each.answers.some((other) => other.entry === one.entry && other.sample),
+  );
   return h(
     "section.card.stack.tight",
-    caseHeader(each),
+    caseHeader(
+      each,
+      repeated.map((one) => sampleName(each, one.entry, one.sample)),
+    ),
     answers.length > 4 &&
       hint(`${answers.length} side by side. Scroll sideways, or narrow them with the model filter.`),
     paged(ordered, 20, "models", (some) => conversations(each, some, each.answers)),

@@ -34,6 +34,25 @@ const wholeRun = () => `runs/${view.run.run}/run.jsonl`;
 /** The shown entries in the order of the leaderboards. */
 const rankedEntries = () => unique(view.boards.flatMap((board) => board.rows).map(entryOf));
 
+/** Without the prompts that a model was tried with on only some of its suites, as in the terminal's table. */
+function mainEntries() {
+  const suitesOf = (entry) => Object.keys(entry.suites).filter(inSuite);
+  const covers = (other, entry) =>
+    other.model === entry.model &&
+    suitesOf(other).length > suitesOf(entry).length &&
+    suitesOf(entry).every((name) => own(other.suites, name));
+  const all = rankedEntries();
+  return all.filter((entry) => !all.some((other) => covers(other, entry)));
+}
+
+/** Of the judge's or the simulated user's calls. A call that several entries share counts once. */
+const selectedCost = (costs) =>
+  sumKnown(
+    costs
+      .filter(([, users]) => users.some(([model, prompt, suite]) => inView({ model, prompt, suite })))
+      .map(([cost]) => cost),
+  );
+
 /** The shown entries with their figures on one suite, best first. */
 function suiteEntries(suite) {
   const merit = (entry) => (isRanked(entry) ? entry.score : -1);

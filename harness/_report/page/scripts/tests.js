@@ -2,9 +2,10 @@
 
 function testsTab() {
   if (view.run !== latest) return onlyInLatest("prompts and criteria");
-  const patterns = patternsOf(query().words);
-  const texts = (each) => [...caseTexts(each), ...each.criteria.flatMap(Object.values)];
-  const found = shownCases().filter((each) => !patterns.length || !notFound(patterns, texts(each)).length);
+  const patterns = patternsOf(query());
+  const found = shownCases().filter(
+    (each) => !patterns.length || !notFound(patterns, caseTexts(each)).length,
+  );
   fill(besideSearch, h("span.muted.small", { role: "status" }, plural(found.length, "case")));
   return [
     hint(
@@ -17,13 +18,20 @@ function testsTab() {
   ];
 }
 
-function caseHeader(each) {
+const toolBlock = ([name, description, parameters]) =>
+  textBlock(`${name}: ${description}\n${parameters}`, "code");
+
+const expectedLine = ({ description }) => description && h("p.small.searched.expected", description);
+
+function caseHeader(each, samples) {
   const subject = each.subject && each.subject !== each.name && badge(shorten(each.subject, 60));
-  const name = link(toCase(each), h("span.searched", each.name));
+  const name = link(toCase(each, samples), h("span.searched", each.name));
   return h(
     "header",
     h("div.row", h("h2", name), badge(suiteName(each.suite), "accent"), subject),
     each.description && h("p.muted.searched", each.description),
+    each.tools.length > 0 &&
+      folded(`${plural(each.tools.length, "tool")} offered`, each.tools.map(toolBlock)),
   );
 }
 
@@ -31,9 +39,8 @@ function testCard(each) {
   const criteria = each.criteria.map((criterion) => {
     const scored = marksOf(each.answers, criterion).filter((mark) => mark.credit != null);
     const met = scored.filter((mark) => mark.outcome === "met").length;
-    const aim = criterion.description && h("p.muted.small.searched", criterion.description);
     const tally = badge(scored.length ? `${count(met)} of ${count(scored.length)} met` : "not scored");
-    return h("li", h("div", h("strong.searched", criterion.name), aim), tally);
+    return h("li", h("div", h("strong.searched", criterion.name), expectedLine(criterion)), tally);
   });
   const checks = h(
     "div.stack.tight",

@@ -20,12 +20,13 @@ function sign(outcome) {
   return h(`span.sign.${tone}`, { role: "img", "aria-label": word, title: word }, symbol);
 }
 
+const isShort = (mark) => mark.outcome === "missed" || (mark.outcome === "met" && mark.credit < 1);
+const isRegression = (answer, mark) => isShort(mark) && answer.regression?.lost.includes(mark.criterion);
+
 function markLine(each, answer, mark) {
   const badges = [
     mark.credit > 0 && mark.credit < 1 && badge(`Credit ${Number(mark.credit.toFixed(2))}`),
-    mark.outcome === "missed" &&
-      answer.regression?.lost.includes(mark.criterion) &&
-      badge("▼ Regressed", "bad"),
+    isRegression(answer, mark) && badge("▼ Regressed", "bad"),
     ...mark.flags.filter((flag) => flag !== "truncated" && FLAGS[flag]).map((flag) => badge(...FLAGS[flag])),
   ];
   return h(
@@ -33,8 +34,9 @@ function markLine(each, answer, mark) {
     sign(mark.outcome),
     h(
       "div",
-      h("span.searched", { title: mark.criterion.description }, mark.criterion.name),
+      h("strong.searched", mark.criterion.name),
       badges.filter(Boolean).map((one) => [" ", one]),
+      expectedLine(mark.criterion),
       [mark.detail, mark.facts, mark.judgeReason && `Judge: ${mark.judgeReason}`]
         .filter(Boolean)
         .map((line) => h("p.muted.small.searched", line)),

@@ -17,16 +17,31 @@ function card(title, explanation, ...body) {
 const scroller = (label, content) =>
   h("div.scroll", { tabindex: 0, role: "group", "aria-label": label }, content);
 
-/** A long text scrolls in a box, which a button opens to its full height. */
-function textBlock(words, kind = "") {
-  // Chromium's time to lay out right-to-left text grows with the square of a text node's length.
-  const pieces = /[\u0590-\u08ff]/.test(words) ? words.match(/[^]{1,2000}\S*\s*/gu) : words;
-  const box = h(`div.text.${kind}`, pieces);
+const FIRST_DRAWN = 20_000; // characters. The rest waits until it is wanted, since laying it out is slow
+
+// Chromium's time to lay out right-to-left text grows with the square of a text node's length.
+const inPieces = (words) => (/[\u0590-\u08ff]/.test(words) ? words.match(/[^]{1,2000}\S*\s*/gu) : words);
+
+/** A long text scrolls in a box, which a button opens to its full height. `marked` stands for the words. */
+function textBlock(words, kind = "", marked = null) {
+  let partial = !marked && !chosen("q") && words.length > FIRST_DRAWN;
+  const box = h(`div.text.${kind}`, marked ?? inPieces(partial ? words.slice(0, FIRST_DRAWN) : words));
   if (words.length < 700 && words.split("\n").length < 12) return box;
+  const complete = () => {
+    if (partial) fill(box, inPieces(words));
+    partial = false;
+  };
   const [open, close] = [`Show all ${count(words.length)} characters`, "Show less"];
-  const onclick = ({ target }) => fill(target, box.classList.toggle("boxed") ? open : close);
+  const onclick = ({ target }) => {
+    const before = target.getBoundingClientRect().top;
+    complete();
+    const boxed = box.classList.toggle("boxed");
+    fill(target, boxed ? open : close);
+    if (boxed) scrollBy(0, target.getBoundingClientRect().top - before);
+  };
   box.classList.add("boxed");
   box.tabIndex = 0;
+  box.addEventListener("scroll", complete);
   return h("div", box, h("button.plain.link.small", { type: "button", onclick }, open));
 }
 
@@ -42,17 +57,36 @@ function paged(items, size, noun, drawPage, key = noun) {
   const last = Math.max(Math.ceil(items.length / size), 1);
   const page = Math.min(Math.max(Math.floor(chosen(`page.${key}`)) || 1, 1), last);
   const [start, end] = [(page - 1) * size, Math.min(page * size, items.length)];
+  const turnTo = (to) => {
+    const [top, fromPager] = [whole, pager].map((each) => each.getBoundingClientRect().top);
+    const start = top + scrollY;
+    go({ [`page.${key}`]: to > 1 && to });
+    // A long list is read from its top. In a short one the buttons stay under the pointer.
+    const now = [...document.querySelectorAll(".pager")].find((each) => each.dataset.key === key);
+    if (top < 0) scrollTo(0, start);
+    else if (now) scrollBy(0, now.getBoundingClientRect().top - fromPager);
+  };
+  // A button that is `disabled` would lose the focus.
   const button = (words, to) => {
-    const onclick = () => {
-      const top = whole.getBoundingClientRect().top + scrollY;
-      go({ [`page.${key}`]: to > 1 && to });
-      if (top < scrollY) scrollTo(0, top);
-    };
-    return h("button", { type: "button", disabled: to < 1 || to > last, onclick }, words);
+    const beyond = to < 1 || to > last;
+    return h(
+      "button",
+      { type: "button", "aria-disabled": beyond && "true", onclick: () => beyond || turnTo(to) },
+      words,
+    );
   };
   const status = h("span.muted.small", `${count(start + 1)}–${count(end)} of ${count(items.length)} ${noun}`);
+  const numbers = Array.from({ length: last > 3 ? last : 0 }, (_, index) => [index + 1, count(index + 1)]);
   const pager =
-    last > 1 && h("div.row.pager", status, button("‹ Previous", page - 1), button("Next ›", page + 1));
+    last > 1 &&
+    h(
+      "div.row.pager",
+      { "data-key": key },
+      status,
+      numbers.length > 0 && select("Page", numbers, page, (to) => turnTo(Number(to))),
+      button("‹ Previous", page - 1),
+      button("Next ›", page + 1),
+    );
   const whole = h("div.stack", drawPage(items.slice(start, end)), pager);
   return whole;
 }
@@ -125,9 +159,11 @@ const errorsNote = (tally) => tally?.with_errors && h("div.small.range", errorRa
 
 /** A score on a shade that deepens with it. */
 function shaded(tally, title) {
-  if (tally?.score == null) return h("span.shade.muted", NONE);
+  if (tally?.score == null) return h("span.shade.muted", tally?.errors ? "errors" : NONE);
   const style = `--share: ${(tally.score * 100).toFixed(0)}%`;
-  return h("span.shade", { style, title }, percent(tally.score, 0), errorsNote(tally));
+  // Rounding must not make a score with a miss look perfect, or one with some credit look like none.
+  const digits = tally.score % 1 && Math.abs(tally.score - 0.5) > 0.49 ? 1 : 0;
+  return h("span.shade", { style, title }, percent(tally.score, digits), errorsNote(tally));
 }
 
 /** `tallyOf` gives a row's {score, with_errors}, if it has one. */
