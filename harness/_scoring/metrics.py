@@ -51,7 +51,7 @@ class Share:
         for sign, side in ((-1, before), (1, after)):
             for unit, values in side.items():
                 own, size = _sums(values)
-                gains[unit] += sign * (own - size * part / whole)
+                gains[unit] += sign * (own - size * part / (whole or 1))  # a label that neither side gave
         return gains
 
 

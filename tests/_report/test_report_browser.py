@@ -65,6 +65,10 @@ def test_every_suite_and_finding_is_shown(page):
     assert "Gate FAILED" in page.inner_text(".gate")
     assert "Two rows were unusable." in page.inner_text(".notices")
     assert "Plus the judge: $0.0625" in page.inner_text(".tiles")
+    page.evaluate("location.hash = 'hide=tiny'")  # the others share the judge's call, which counts once
+    page.get_by_text("Models: 5 of 6").wait_for()
+    assert "Plus the judge: $0.0625" in page.inner_text(".tiles")
+    page.go_back()
     quality = tab(page, "Quality")
     assert quality.startswith("Changes against the baseline")
     for words in (
@@ -90,7 +94,7 @@ def test_every_suite_and_finding_is_shown(page):
 
 
 def test_the_keyboard_reaches_a_cells_evidence(browser, tmp_path):
-    made = run(results("11 11", model="a"), results("11 10", model="b"))
+    made = run(results("11 11", model="a"), results("11 10", model="b"), accepting=True)
     with opened(browser, report(tmp_path, made)) as page:
         page.focus("[role=tab]")
         page.keyboard.press("ArrowRight")
@@ -131,20 +135,29 @@ def test_filters_search_and_earlier_runs(page):
 
     page.select_option("select[aria-label=Run]", label="monday")
     assert "runs/monday/run.jsonl" in page.inner_text("#bench-panel")
-    assert page.locator(".gate").count() == 0
+    assert "Gate" not in page.inner_text(".gate")
     tab(page, "Performance and cost")
     scores = zip(column(page, "Leaderboard", "Model"), column(page, "Leaderboard", "Score"), strict=True)
     assert dict(scores)["small"] == "100.0%"
+    assert column(page, "Scores over the stored runs", "small")[1] == "100.0%"
     assert "Reliability diagram" not in tab(page, "Quality")  # the suite filter still holds
 
 
 def test_a_phone_in_the_dark(browser, full_report):
-    with opened(browser, full_report, width=360, color_scheme="dark", is_mobile=True) as page:
+    with opened(browser, full_report, width=390, color_scheme="dark", is_mobile=True) as page:
         for name in TABS:
             tab(page, name)
-            assert page.evaluate("document.documentElement.scrollWidth") == 360, name
+            assert page.evaluate("document.documentElement.scrollWidth") == 390, name
         tab(page, "Performance and cost")
         board = page.locator('.scroll[aria-label="Leaderboard"]')
+        cost = board.get_by_role("button", name="Cost", exact=True).bounding_box()
+        assert cost["x"] + cost["width"] < 390
+        board.get_by_role("button", name="Tokens out").press("Enter")
+        assert 0 < page.locator(":focus").bounding_box()["x"] < 390
+        for _ in range(6):
+            page.keyboard.press("Shift+Tab")
+            names = board.locator(".names").first.bounding_box()
+            assert page.locator(":focus").bounding_box()["x"] >= names["x"] + names["width"]
         board.evaluate("(box) => box.scrollTo(400, 0)")
         heading, name = (board.locator(".names").nth(n).bounding_box()["x"] for n in (0, 1))
         assert heading == name > 0
@@ -243,7 +256,7 @@ def test_text_stays_text_everywhere(browser, tmp_path):
             "the cheapest cannot be named",
             "Cheapest",
         ),
-        (run(results("1 e e")), "33.3–100.0% with errors", "m scores"),
+        (run(results("1 e e")), "Over a tenth of the criteria are errors", "m scores"),
         (run(shard=(3, 4)), "This run holds no results.", "Leaderboard"),
     ],
     ids=[
@@ -270,7 +283,7 @@ def test_odd_runs_say_what_they_are(browser, tmp_path, made, expected, absent):
 def test_a_huge_run_opens_and_says_what_it_left_out(browser, tmp_path, monkeypatch):
     monkeypatch.setattr("harness._report.page.cases.MOST_RESULTS", 1000)
     made = run(*(results("11111 " * 140 + "11110", model=model) for model in "abcd"), name="big")
-    long_reply = replace(made.replies["a/baseline/mcq/en/c140/0"], text="start " + "x" * 400_000 + " end")
+    long_reply = replace(made.replies["a/baseline/mcq/en/c140/0"], text="start " + "word " * 20_000 + " end")
     made = replace(made, replies=made.replies | {"a/baseline/mcq/en/c140/0": long_reply})
     with opened(browser, report(tmp_path, made)) as page:
         assert column(page, "Leaderboard", "Met") == ["704/705"] * 4
@@ -278,18 +291,16 @@ def test_a_huge_run_opens_and_says_what_it_left_out(browser, tmp_path, monkeypat
         assert "500 of 2,820 results" in page.inner_text(".run-count")
         assert page.inner_text(".filters").split() == ["4", "Failed", "2816", "Passed"]
         tab(page, "Responses")
-        assert re.search(
-            "1,000 of 2,820 results.*1 text is clipped.*runs/big/run", page.inner_text(".clipping")
-        )
+        assert re.search("1,000 of 2,820 results.*runs/big/run", page.inner_text(".clipping"))
         page.select_option("select[aria-label=Show]", "missed")
         reply = page.locator(".reply").first
-        assert re.fullmatch(r"start x+\n\[… 340,010 characters left out …\]\nx+ end", reply.text_content())
         assert reply.bounding_box()["height"] < 300
-        page.get_by_text("Show all 60,0").click()
-        assert reply.bounding_box()["height"] > 5000
+        page.get_by_text("Show all 100,010").click()
+        assert reply.text_content() == long_reply.text
+        less = page.get_by_text("Show less")
+        less.press("Enter")
+        assert 0 < page.locator(":focus").bounding_box()["y"] < 800
         assert "random" not in page.inner_text("select[aria-label=Show]")
-        page.fill("input[type=search]", "absent")
-        page.get_by_text("Some long texts have their middle cut").wait_for()
 
 
 def test_the_dashboard_fits_in_a_users_own_report(browser, pytester):
@@ -305,14 +316,14 @@ def test_the_dashboard_fits_in_a_users_own_report(browser, pytester):
     pytester.makepyfile("def test_own(): assert 1 + 1 == 2")
     pytester.runpytest_subprocess("--html=own.html", "--self-contained-html").assert_outcomes(passed=1)
     with opened(browser, pytester.path / "own.html") as page:
-        assert column(page, "Leaderboard", "Score") == ["50.0%"]
+        assert "m scores 50.0%" in page.inner_text(".advice")
         assert "test_own" in page.inner_text("#results-table")
         assert page.is_visible("#environment")
 
 
 def test_the_leaderboard_needs_no_script(browser, full_report):
     with opened(browser, full_report, java_script_enabled=False) as page:
-        assert re.search(r"Gate FAILED.*acme/large\s+\d+\.\d%", page.inner_text("#bench"), re.DOTALL)
+        assert re.search(r"Gate FAILED.*acme/large\s+\d+%", page.inner_text("#bench"), re.DOTALL)
 
 
 def test_every_sentence_follows_the_selection_in_this_run_and_an_earlier_one(browser, tmp_path):

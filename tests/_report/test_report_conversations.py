@@ -1,15 +1,16 @@
 """Cases in a real browser: what was sent, how a reader finds one, and grades that come back."""
 
+import hashlib
 import json
 import re
 
 import PIL.Image
 import pytest
 from chat_server import Raw, completion
-from made_runs import results, run
+from made_runs import result, results, run
 from report_pages import chromium, column, opened, report, tab
 
-from harness._core.types import Limits
+from harness._core.types import Completion, Limits
 
 EVALS = """
     from harness import Image, Scenario, ask
@@ -48,6 +49,20 @@ BOT = """
 def browser():
     with chromium() as browser:
         yield browser
+
+
+def grades_in(path):
+    """Without the empty fields, which stand for all."""
+    lines = map(json.loads, path.read_text().splitlines())
+    return [{name: value for name, value in sorted(line.items()) if value != ""} for line in lines]
+
+
+def saved_grades(page, path=None):
+    with page.expect_download() as saved:
+        page.get_by_role("button", name="Save").click()
+    if path:
+        saved.value.save_as(path)
+    return grades_in(saved.value.path())
 
 
 def stand_in(body):
@@ -97,7 +112,7 @@ def test_a_case_is_the_conversation_that_was_sent(browser, project, server):
         assert re.search("No reply: .*cannot do that", cells.nth(3).inner_text())
         page.get_by_label("Sample 2 of b").click()
         page.reload()
-        assert page.locator(".answer [aria-pressed=true]").all_inner_texts() == ["2 ✓", "2 !"]
+        assert page.locator(".answer [aria-pressed=true]").all_inner_texts() == ["1 ✓", "2 !"]
 
         steps = ['→ look_up({"order": "A1"})', "A1 has shipped"]
         texts = ["Be terse.", "Where is it?", *steps, "a on A1 has shipped", *steps, "b on A1 has shipped"]
@@ -164,7 +179,7 @@ def test_marked_verdicts_come_back_as_grades_for_those_replies_alone(browser, pr
     (agreement,), (entry,) = summary["agreement"], summary["scores"]
     assert (agreement["graded"], agreement["agree"], entry["met"]) == (6, 5 / 6, 5)
     with opened(browser, path) as page:
-        assert column(page, "Leaderboard", "Corrected")[0].startswith(f"{entry['corrected'][0]:.1%}")
+        assert f"corrected by your grades: {entry['corrected'][0]:.1%}" in page.inner_text(".tiles")
         tab(page, "Quality")
         table = "The scorer against a person's grades"
         assert [column(page, table, name) for name in ("Agreement", "Kappa")] == [
@@ -173,6 +188,12 @@ def test_marked_verdicts_come_back_as_grades_for_those_replies_alone(browser, pr
         ]
         tab(page, "Responses")
         assert page.get_by_text("Save 6 grades").is_visible()
+        own = page.locator(".mark", has=page.get_by_label("Met"), has_text="the key is A")
+        own.get_by_role("button", name="Right").click()
+        assert own.locator("[aria-pressed=true]").inner_text() == "Right"
+        assert sorted(saved_grades(page), key=str) == sorted(
+            grades_in(project.path / "grades.jsonl"), key=str
+        )
 
     server.reply = "ANSWER: A"
     project.live(server, *flags, "--grades=grades.jsonl", "--refresh")
@@ -183,7 +204,7 @@ def test_marked_verdicts_come_back_as_grades_for_those_replies_alone(browser, pr
 
 def test_the_address_keeps_the_place(browser, tmp_path):
     made = run(*(results("1 0 " * 60, model=model) for model in ("gpt-x", "gpt-x-mini")))
-    with opened(browser, report(tmp_path, made), at="tests") as page:
+    with opened(browser, report(tmp_path, made), at="tab=tests") as page:
         page.get_by_text("Next ›").click()
         page.click("#bench-theme")
         assert "13–24 of 120 cases" in page.inner_text(".pager")
@@ -195,14 +216,19 @@ def test_the_address_keeps_the_place(browser, tmp_path):
             assert page.locator("#bench-panel h2").all_inner_texts() == ["c1"]
             page.reload()
         page.get_by_text("All cases").click()
-        page.fill("input[type=search]", "GPT-X c11 evidence")
-        page.get_by_text("6 answers to 6 cases, by gpt-x alone").wait_for()
+        assert page.inner_text(":focus") == "c1"
+        page.select_option("select[aria-label=Page]", "11")
+        page.get_by_text("Next ›").press("Enter")
+        assert (page.inner_text(":focus"), page.inner_text(".pager span")) == (
+            "Next ›",
+            "111–120 of 120 cases",
+        )
+        page.fill("input[type=search]", "c11 EVIDENCE")
+        page.get_by_text("12 answers to 6 cases").wait_for()
         page.reload()
-        assert page.input_value("input[type=search]") == "GPT-X c11 evidence"
-        assert set(page.locator(".answer h3").all_inner_texts()) == {"gpt-x"}
-        for expected in ("240 answers to 120 cases", "‹ All cases", "1–12 of 120 cases"):
-            page.go_back()
-            page.get_by_text(expected).wait_for()
+        assert page.input_value("input[type=search]") == "c11 EVIDENCE"
+        page.go_back()
+        page.get_by_text("111–120 of 120 cases").wait_for()
         page.evaluate("location.hash = 'run=gone&tab=constructor&suite=x&case=c900&page.tests=-3'")
         page.get_by_text("This page holds no case c900").wait_for()
         assert "holds no run gone" in page.inner_text(".notices")
@@ -223,3 +249,120 @@ def test_all_regressions_are_listed_and_those_that_failed_the_gate_come_first(br
     with opened(browser, report(tmp_path, before), at="run=bad&tab=quality") as page:
         cases = column(page, "Cases that got worse", "Case")
         assert (len(set(cases[:32])), cases[32:]) == (32, ["c0"])
+
+
+DESK = """
+    import os
+
+    def answer(message, history, case):
+        broken = os.environ.get("BROKEN")
+        if not history:
+            greeting = "Go away" if broken and case["id"] == "a" else "Good day"
+            return f"{greeting}, Zoë’s café here. " + "We fix bikes. " * 150
+        topic = "billing" if broken and case["id"] == "b" else case["topic"]
+        return {"text": topic, "retrieved": ["x"] if case["id"] == "c" else ["fees", "x"]}
+"""
+DESK_EVAL = """
+    id: desk
+    cases: desk.csv
+    turns: [Hello, "{{ question }}"]
+    criteria:
+      greets: {turn: 1, contains: Good day}
+      topic: {label: "{{ topic }}"}
+      sources: {retrieves: [fees, x]}
+"""
+
+
+def test_an_application_from_its_verdict_to_its_cases_and_grades(browser, project, monkeypatch):
+    project.write("desk.py", DESK)
+    project.write("evals/desk.yaml", DESK_EVAL)
+    project.write("evals/desk.csv", "id,question,topic\na,Bill?,billing\nb,Stolen?,fraud\nc,Late?,delivery\n")
+    path, grades = project.path / "reports/report.html", project.path / "grades.jsonl"
+    project.run("--app=desk:answer", "--snapshot-update")
+    monkeypatch.setenv("BROKEN", "1")
+    assert project.run("--app=desk:answer").ret == 1
+    with opened(browser, path, width=390) as page:
+
+        def cases():
+            return page.locator("#bench-panel h2 a").all_inner_texts()
+
+        assert re.match(r"✗ Run FAILED\s+2 results fell.*--snapshot-update", page.inner_text(".gate"))
+        assert page.locator("#bench-panel h2").all_inner_texts() == [
+            "Metrics",
+            "Confusion matrix",
+            "Retrieval or generation",
+            "Misses",
+            "Scores over the stored runs",
+        ]
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        metrics = {name: column(page, "Metrics", name) for name in ("Metric", "Value", "Baseline")}
+        assert ("topic/recall/fraud", "0.000", "1.000") in zip(*metrics.values(), strict=True)
+        assert column(page, "Scores over the stored runs", "desk:answer") == ["72.2%", "94.4%"]
+        for link in (page.get_by_label("1: expected fraud, given billing"), page.get_by_text("2 answers")):
+            link.press("Enter")
+            assert "desk/b" in cases() and "desk/c" not in cases()
+            page.go_back()
+
+        page.get_by_text("See the cases").press("Enter")
+        assert cases() == ["desk/a", "desk/b"]
+        assert page.locator("del, ins").all_inner_texts() == ["Good day", "Go away", "fraud", "billing"]
+        assert len(page.locator(".reply").first.text_content()) > 2000
+        assert page.locator(".expected").all_inner_texts()[:2] == [
+            'contains: "Good day"\nOn turn 1.',
+            'label: "billing"\nOn the last reply.',
+        ]
+
+        page.locator("#results-table a", has_text="desk/c::sources").click()
+        assert cases() == ["desk/c"]
+        page.locator(".mark", has_text="Credit 0.5").get_by_text("Wrong").click()
+        open_case(page, "desk/a")
+        page.locator(".mark", has_text="greets").get_by_text("Right").click()
+        assert [one["marked"] for one in saved_grades(page, grades)] == ["met", "missed"]
+
+    # Release 0.2 saved a credit alone, and the digest of the last reply.
+    digest = "r" + hashlib.sha256(b"delivery").hexdigest()[:11]
+    old = {"model": "desk:answer", "case": "desk/c", "criterion": "topic", "reply": digest, "credit": 1}
+    grades.write_text(grades.read_text() + json.dumps(old))
+
+    def agreement(*flags):
+        project.run("--app=desk:answer", "--grades=grades.jsonl", *flags)
+        return {one["criterion"]: one["agree"] for one in project.summary()["agreement"]}
+
+    assert agreement() == {"greets": 1, "sources": 0, "topic": 1}
+    monkeypatch.delenv("BROKEN")  # which changes only the first turn of desk/a
+    assert agreement("-k", "greets") == {}
+    with opened(browser, path, at="tab=responses") as page:
+        page.locator(".mark").last.get_by_text("Right").click()
+        *earlier, _ = saved_grades(page)
+        assert earlier == [{"random": False} | one for one in grades_in(grades)]
+
+
+def test_samples_search_and_notes(browser, tmp_path):
+    def samples(marks, **more):
+        return [result(mark=mark, sample=sample, **more) for sample, mark in enumerate(marks)]
+
+    said = {
+        "m/baseline/mcq/en/c0/1": Completion("Zoë’s Café is fast", cost_usd=0),
+        "u": Completion("", cost_usd=2),
+    }
+    made = run(
+        samples("10", user_replies=("u",)),
+        samples("11", model="fast"),
+        [result("c1", model="fast")],
+        replies=said,
+        notes=("fast: the served model changed", "A row was blank"),
+    )
+    with opened(browser, report(tmp_path, made)) as page:
+        assert "Plus the simulated user: $2.00" in page.inner_text(".tiles")
+        tab(page, "Responses")
+        pressed = page.locator(".answer [aria-pressed=true]")
+        assert pressed.all_inner_texts() == ["1 ✓", "2 ✗"]
+        page.get_by_label("Sample 2 of fast").click()
+        page.goto(page.locator("h2 a").first.evaluate("(link) => link.href"))
+        page.get_by_text("All cases").wait_for()
+        assert pressed.all_inner_texts() == ["2 ✓", "2 ✗"]
+        page.goto(page.url.partition("#")[0] + "#tab=responses&hide=fast&q=fast “zoe's cafe”")
+        page.get_by_text("1 answer to 1 case").wait_for()
+        assert page.locator("mark").all_inner_texts() == ["Zoë’s Café", "fast"]
+        assert page.locator(".notices details li").all_inner_texts()[-1:] == ["A row was blank"]
+        assert "served model" not in page.inner_text(".notices")

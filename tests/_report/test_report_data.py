@@ -19,8 +19,8 @@ from harness._report.page import Dashboard
 from harness._report.page.cases import cases_json
 from harness._report.page.texts import Texts
 from harness._scoring.baseline import Baselines
-from harness._scoring.gate import changes
 from harness._scoring.summary import summarize
+from harness._scoring.verdict import decide
 
 LIMIT = 10_000_000
 
@@ -35,7 +35,9 @@ def embedded(path, name):
 
 
 def packed(made, room, verdict=None):
-    return b"".join(cases_json(made, summarize(made), verdict, room, lambda digest: None))
+    return b"".join(
+        cases_json(made, summarize(made), verdict, room, lambda digest: None, lambda reference: None)
+    )
 
 
 def table_rows(path):
@@ -92,7 +94,7 @@ def test_cases_that_do_not_fit_give_way_to_regressions_errors_and_misses(tmp_pat
     business = results("1 " * 300, suite="business")
     Baselines(tmp_path).update(run(results("1 " * 290 + "0 " * 9 + "1")))
     made = run(results("1 " * 290 + "0 " * 10 + "e"), business)
-    data = packed(made, 2000, changes(made, Baselines(tmp_path)))
+    data = packed(made, 2000, decide(made, Baselines(tmp_path)))
     found = json.loads(data)
     kept = {(found["names"][row[0]], found["names"][row[2]]) for row in found["rows"]}
     assert len(data) < 2500
@@ -130,7 +132,7 @@ def test_earlier_runs_of_any_release_are_offered_and_a_damaged_one_is_counted(tm
     for name in ("lost", "torn"):
         report(tmp_path, run(results("1 0"), name=name))
     for name in ("lost", "torn"):
-        (tmp_path / "runs" / name / "overview.json").write_text('{"format":1,"run":"</script>')
+        (tmp_path / "runs" / name / "overview.json").write_text('{"format":2,"run":"</script>')
     (tmp_path / "runs/lost/run.jsonl").write_text("oops")
     found = embedded(report(tmp_path, run(results("1"))), "overview")
     assert [each["run"] for each in found["runs"]] == ["run", "torn", "first"]

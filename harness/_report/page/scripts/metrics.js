@@ -24,7 +24,9 @@ function metricsCard() {
     return [decimal(before), partly && hint(`now ${decimal(after)}, on ${plural(shared, "shared case")}`)];
   };
   const name = (row) => [
-    shorten(shownSuites().length > 1 ? row.name : row.name.slice(row.suite.length + 1), 120),
+    shorten(shownSuites().length > 1 ? row.name : row.name.slice(row.suite.length + 1), 120)
+      .split(/(?<=\/)/)
+      .map((part) => [part, h("wbr")]),
     !row.higher_is_better && hint("lower is better"),
   ];
   const columns = [
@@ -38,7 +40,6 @@ function metricsCard() {
     compared && { title: "Baseline", show: baseline },
     compared && {
       title: "Change",
-      kind: "left",
       show: changeCell,
       sort: ({ change }) => change && change[1] - change[0],
     },
@@ -114,7 +115,7 @@ function confusionBlock({ entry, name, labels, counts }) {
   };
   const given = counts.some((each) => each[1] == null) ? [...labels, null] : labels;
   const columns = [
-    { title: "Expected ↓ Given →", heads: true, show: words },
+    { title: "Expected", heads: true, show: words },
     ...given.map((label) => ({
       title: words(label),
       kind: "shaded",
