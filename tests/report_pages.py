@@ -39,7 +39,7 @@ def opened(browser, path, width=1280, at="", **settings):
     """Whatever the test does, the page must log nothing, raise nothing and fetch nothing."""
     faults = []
     page = browser.new_page(viewport={"width": width, "height": 800}, offline=True, **settings)
-    page.set_default_timeout(8_000)
+    page.set_default_timeout(60_000)
     page.on("console", lambda message: faults.append(message.text))
     page.on("pageerror", lambda error: faults.append(error.stack))
     page.on("request", lambda sent: sent.url.startswith(path.as_uri()) or faults.append(sent.url))

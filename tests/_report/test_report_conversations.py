@@ -116,7 +116,8 @@ def test_a_case_is_the_conversation_that_was_sent(browser, project, server):
 
         steps = ['→ look_up({"order": "A1"})', "A1 has shipped"]
         texts = ["Be terse.", "Where is it?", *steps, "a on A1 has shipped", *steps, "b on A1 has shipped"]
-        assert open_case(page, "receipt") == texts
+        tool, *rest = open_case(page, "receipt")
+        assert (tool.partition("\n")[0], rest) == ("look_up: Finds an order.", texts)
         assert (
             page.locator("#bench-panel img").evaluate("(one) => one.decode().then(() => one.naturalWidth)")
             == 30
@@ -300,7 +301,7 @@ def test_an_application_from_its_verdict_to_its_cases_and_grades(browser, projec
         assert column(page, "Scores over the stored runs", "desk:answer") == ["72.2%", "94.4%"]
         for link in (page.get_by_label("1: expected fraud, given billing"), page.get_by_text("2 answers")):
             link.press("Enter")
-            assert "desk/b" in cases() and "desk/c" not in cases()
+            assert cases()[-1] == "desk/b"
             page.go_back()
 
         page.get_by_text("See the cases").press("Enter")

@@ -137,7 +137,7 @@ function leaderboardCard(board, index) {
       "“Corrected” allows for the scorer's errors, as a random sample of a person's grades shows them.",
   ].filter(Boolean);
   return card(
-    index ? board.title : "Leaderboard",
+    index || shownSuites().length < 2 ? board.title : "Leaderboard",
     index ? board.advice : explanation,
     index > 0 && board.warnings.map(caution),
     dataTable(index ? board.title : "Leaderboard", columns.filter(Boolean), entries),
