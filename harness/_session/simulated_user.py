@@ -22,6 +22,7 @@ Write only what the user types next, briefly and in the first person. Do not mak
 does not give.{end}"""
 _END = " If the goal is reached, or the assistant has made clear that it cannot be, write only [DONE]."
 _LABEL = re.compile(r"\A\W{0,2}user\W{0,2}:\**\s*", re.IGNORECASE)
+_QUOTED = re.compile(r'\A"([^"]*)"\Z')
 _DONE = re.compile(r"(?i:\[\s*done\s*\])|\A\W*DONE\W*\Z")
 
 
@@ -49,7 +50,7 @@ def question(conversation: Conversation, answers: Sequence[Answer]) -> Conversat
 
 def next_message(reply: Completion, *, first: bool) -> Message | None:
     """None when the user is done. A message that cannot be used is no fault of the target's."""
-    text = _LABEL.sub("", reply.text.strip())
+    text = _QUOTED.sub(r"\1", _LABEL.sub("", reply.text.strip())).strip()
     if reply.finish_reason in ("refusal", "content_filter"):
         raise NoReply("it refused; reword the goal, or choose another --user")
     if _DONE.search(text):

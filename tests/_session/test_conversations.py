@@ -38,7 +38,9 @@ def play(body):
         return '{"reason": "Fine.", "met": true}'
     if body["model"] == "u":
         order = first.partition("refund for ")[2][:2]
-        return "[DONE]" if "Refunded" in last else f"User: {order}" if "Which" in last else "I want a refund"
+        return (
+            "[DONE]" if "Refunded" in last else f'User: "{order}"' if "Which" in last else "I want a refund"
+        )
     return "Which order?" if "refund" in last else f"Refunded {last}"
 
 
