@@ -19,22 +19,22 @@ import os, statistics, time
 import httpx2, pytest
 from openai import OpenAI
 
-def median_ms(client):
+def timed(client):
     seconds = []
     for number in range(500):
         messages = [{"role": "user", "content": f"Question {number}"}]
-        started = time.perf_counter()
+        started, cpu = time.perf_counter(), time.process_time()
         client.chat.completions.create(model="stub", messages=messages)
-        seconds.append(time.perf_counter() - started)
-    return statistics.median(seconds) * 1000
+        seconds.append((time.perf_counter() - started, time.process_time() - cpu))
+    return "{:.2f} ms ({:.2f} ms of CPU)".format(*(statistics.median(one) * 1000 for one in zip(*seconds)))
 
 @pytest.mark.llm
 def test_calls():
-    replayed = median_ms(OpenAI(base_url=os.environ["APP_URL"], api_key="unused"))
+    replayed = timed(OpenAI(base_url=os.environ["APP_URL"], api_key="unused"))
     reply = {"choices": [{"message": {"role": "assistant", "content": "B"}}]}
     mocked = httpx2.Client(transport=httpx2.MockTransport(lambda request: httpx2.Response(200, json=reply)))
-    own = median_ms(OpenAI(base_url=os.environ["APP_URL"], api_key="unused", http_client=mocked))
-    print(f"A replayed call: {replayed:.2f} ms, of which the openai package takes {own:.2f} ms")
+    own = timed(OpenAI(base_url=os.environ["APP_URL"], api_key="unused", http_client=mocked))
+    print(f"A replayed call: {replayed}, of which the openai package takes {own}")
 """
 # A test that does next to nothing is the worst case for the plugin's share.
 ORDINARY = """

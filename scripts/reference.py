@@ -13,6 +13,7 @@ from harness._config.project import Project
 from harness._config.settings import FLAGS, Settings
 from harness._core.flag import Flag, Group, spelled
 from harness._plugin.attempt import FIXTURES, Attempt
+from harness._plugin.own_tests import OwnTests
 
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs" / "reference.md"
@@ -72,7 +73,14 @@ def page() -> str:
             table("### Criteria", "Key", yaml_keys("criterion")),
             table("### Tools", "Key", yaml_keys("tool")),
             table("## Checks in Python", "On `reply`", documented(methods)),
-            table("## Fixtures", "Fixture", documented({name: getattr(Attempt, name) for name in FIXTURES})),
+            table(
+                "## Fixtures",
+                "Fixture",
+                documented(
+                    {name: getattr(Attempt, name) for name in FIXTURES}
+                    | {"model_calls": OwnTests.model_calls}
+                ),
+            ),
         ]
     )
 

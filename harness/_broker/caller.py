@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-import time
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -15,6 +14,7 @@ from harness._broker.limiter import Limiter
 from harness._broker.truncation import TruncationDetector
 from harness._broker.worst_cost import WorstCost, is_about, reached, with_limit
 from harness._config.settings import DEFAULT_MAX_COST, Settings
+from harness._core import clock
 from harness._core.errors import Fault, NoReply
 from harness._core.spill import SpillDict
 from harness._core.types import Completion, Model, Provider, Request
@@ -201,7 +201,7 @@ class Caller:
         provider = model.provider
         if fault.kind in _FIRST_DELAY:
             # Counting tries alone would take hours where each one runs to the deadline.
-            failing = time.monotonic() - self._failing_since.setdefault(model.name, time.monotonic())
+            failing = clock.seconds() - self._failing_since.setdefault(model.name, clock.seconds())
             if failing >= max(2 * self.settings.deadline, LONGEST_WAIT):
                 cause = f"{model.name}: no answer for {failing:,.0f} s ({fault})"
                 self._stopped.setdefault(model.name, cause)

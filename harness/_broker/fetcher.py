@@ -15,6 +15,7 @@ from harness._broker.embeddings import Embeddings, is_batch_of_embeddings
 from harness._broker.locks import POLL_S
 from harness._broker.reply_cache import ReplyCache
 from harness._broker.worst_cost import worst_cost_of
+from harness._core import clock
 from harness._core.conversation import Conversation
 from harness._core.errors import NoReply
 from harness._core.types import Completion, Request
@@ -40,6 +41,7 @@ class Fetcher:
         self._requests: dict[str, asyncio.Task[None]] = {}
         self._failed: dict[str, NoReply] = {}
         self._loop = asyncio.new_event_loop()
+        self._loop.time = clock.seconds  # type: ignore[method-assign]
         # The hooks that see an application's calls leave threads named harness-* alone.
         self._loop.set_default_executor(ThreadPoolExecutor(thread_name_prefix="harness-lookup"))
         self._thread = threading.Thread(target=self._loop.run_forever, name="harness-broker", daemon=True)

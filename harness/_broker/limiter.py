@@ -1,8 +1,9 @@
 """How many calls one provider has in flight: fewer after a 429, and slowly more again."""
 
 import asyncio
-import time
 from collections import deque
+
+from harness._core import clock
 
 _ROUNDS_TO_GROW = 3
 
@@ -30,7 +31,7 @@ class Limiter:
     @property
     def pause(self) -> float:
         """Seconds until the provider wants to hear from us again."""
-        return max(self._paused_until - time.monotonic(), 0)
+        return max(self._paused_until - clock.seconds(), 0)
 
     def open(self) -> None:
         if not self._opened:
@@ -46,7 +47,7 @@ class Limiter:
     def throttled(self, retry_after: float | None) -> None:
         # The other calls still in flight are what the provider did accept.
         self._limit, self._successes = max(min(self._limit, self._in_flight - 1), 1), 0
-        self._paused_until = max(self._paused_until, time.monotonic() + (retry_after or 0))
+        self._paused_until = max(self._paused_until, clock.seconds() + (retry_after or 0))
 
     def _admit(self) -> None:
         while self._waiting and self._in_flight < self._limit:

@@ -8,7 +8,6 @@ import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import fields
-from datetime import UTC, datetime
 from functools import cache, cached_property, partial
 from itertools import compress
 from pathlib import Path
@@ -20,6 +19,7 @@ from harness._broker.recording_key import beyond_text, digest, encode, identity_
 from harness._broker.request_difference import differs_only_in_digits, nearest_difference
 from harness._config.project import bundle
 from harness._config.settings import Settings
+from harness._core import clock
 from harness._core.files import write_bytes, write_text
 from harness._core.parts import ImagePart, ToolCall
 from harness._core.records import plain
@@ -120,7 +120,7 @@ class Recordings:
             record = {
                 "recording": key,
                 "format": FORMAT,
-                "at": datetime.now(UTC).isoformat(timespec="microseconds"),
+                "at": clock.now().isoformat(timespec="microseconds"),
                 "case": case,
                 "request": pack(described, parts.setdefault),
                 "reply": self._placeholders.hide_reply(stored),

@@ -80,7 +80,7 @@ class Settings:
         "NAME", "an alias, an OpenRouter id, PROVIDER:ID or all", words,
         repeatable=True, variable="MODELS_OVERRIDE")
     app: Flag[tuple[str, ...]] = Flag(
-        "NAME", "an application: MODULE:FUNCTION, or a name under `apps:`", words, repeatable=True)
+        "NAME", "an application: MODULE:FUNCTION, a fixture, or a name under `apps:`", words, repeatable=True)
     app_model: Flag[tuple[str, ...]] = Flag(
         "NAME", "send the application's model calls to this model", words, repeatable=True)
     base_url: Flag[str | None] = Flag(

@@ -29,7 +29,7 @@ class BatchRounds:
         if not self._begun and not item.config.option.setuponly:
             self._begun = True
             tasks = (task for _, task in scored_tasks(item.session.items) if task.asks_as_it_runs)
-            self._fetch(task for task in tasks if task.criterion.arguments is not None)
+            self._fetch(task for task in tasks if not task.needs_item)
         return (yield)
 
     def _fetch(self, tasks: Iterable[Task]) -> None:

@@ -151,8 +151,7 @@ class Collection:
         found: list[tuple[Task | Tasks, str]] = []
         groups, bulk = {"floor": Tasks(), "chunk": Tasks()}, self.settings.bulk
         for task in tasks:
-            is_single = task.criterion.arguments is None or task.in_test
-            if by_name or is_single or not (task.is_floor or (bulk and task.scored)):
+            if by_name or task.needs_item or not (task.is_floor or (bulk and task.scored)):
                 found.append((task, test_id(task)))
                 if bulk and task.scored:
                     why = (

@@ -69,13 +69,18 @@ def criterion_of(
     )
     uses_client = "client" in (*ours, *replaced) and "client" in own
     taken = {*own, *(name for mark in node.iter_markers("usefixtures") for name in mark.args)}
+    theirs = {
+        name: found
+        for name, (found, _) in functions.items()
+        if name not in (*ours, *replaced) and found.__name__ != "get_direct_param_fixture_func"
+    }
     has_fixtures = (
         uses_client
         or hasattr(function, "__wrapped__")
         or not functions  # pytest has changed, so we cannot tell
-        or "django_db" in marks
-        or not taken.isdisjoint(functions.keys() - {*ours, *replaced})
-        or not all(map(_is_plugins, others))
+        or any(map(_may_set_up, node.iter_markers()))
+        or not taken.isdisjoint({*theirs, "request"})
+        or not all(map(_is_plugins, theirs.values()))
     )
     return Criterion(
         name,
@@ -116,6 +121,12 @@ def _judged(node: pytest.Item, description: str, fixtures: Collection[str]) -> J
             f"{node.nodeid}: @judge has no effect; take the `verdict` fixture and assert verdict.met"
         )
     return judged
+
+
+def _may_set_up(mark: pytest.Mark) -> bool:
+    """Plugins act on marks such as `django_db` and `freeze_time(...)`. A bare mark usually just selects."""
+    harmless = {*_ITEM_MARKS, ASK, EXAMPLES, JUDGE, "asyncio", "flaky", "xdist_group"}
+    return mark.name == "django_db" or bool((mark.args or mark.kwargs) and mark.name not in harmless)
 
 
 def _is_plugins(fixture: Any) -> bool:

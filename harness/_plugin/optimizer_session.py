@@ -55,13 +55,11 @@ class SessionBench:
         runs = []
         for prompt in prompts:
             tasks, self._results = self._bind(prompt, units), []
-            items = [item for item, task in tasks if task.criterion.arguments is None]
+            items = [item for item, task in tasks if task.needs_item]
             for item, following in zip(items, [*items[1:], None], strict=False):
                 item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
             results = list({(one.unit, one.criterion, one.sample): one for one in self._results}.values())
-            results += [
-                grade(task, self._context)[1] for _, task in tasks if task.criterion.arguments is not None
-            ]
+            results += [grade(task, self._context)[1] for _, task in tasks if not task.needs_item]
             run_plan = plan_of(tasks, self._collection.expander)
             runs.append(
                 self._context.make_run(run_plan, results, name="candidate", started="", only_used=True)

@@ -39,7 +39,7 @@ class OwnTests:
 
     @pytest.fixture
     def model_calls(self) -> Sequence[ModelCall]:
-        """The model calls that the test has made so far."""
+        """The model calls that the test has made so far. Any test may take it."""
         return _ModelCalls(self.watch)
 
 

@@ -37,7 +37,7 @@ class RecordedTests:
         # A fixture that they share may first be set up for another test.
         self._fixtures = {name for item in recorded for name in getattr(item, "fixturenames", ())}
         self._current: pytest.Item | None = None
-        self._failure: NoReply | None = None  # that is already reported for the current test
+        self._is_reported = False  # whether the current test has had its failed call reported
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self) -> Generator[None, Any, Any]:
@@ -56,7 +56,7 @@ class RecordedTests:
             calls = self.watch.counting(Conversation(MARKED, (), (), case=item.nodeid), _UNMARKED)
         else:
             return (yield)
-        self._current, self._failure = item, None
+        self._current = item
         try:
             with suppress(NoReply), calls:  # a failure is in the test's report by now
                 yield
@@ -87,11 +87,12 @@ class RecordedTests:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         """A failed call fails the test, even where the code caught it or a mark expects a failure."""
-        if item is self._current and not self._failure:
+        self._is_reported &= call.when != "setup"  # a plugin may run the test again
+        if item is self._current and not self._is_reported:
             try:
                 self.watch.check()
-            except NoReply as error:
-                self._failure, call.excinfo = error, pytest.ExceptionInfo.from_current()
+            except NoReply:
+                self._is_reported, call.excinfo = True, pytest.ExceptionInfo.from_current()
         failure = call.excinfo and isinstance(call.excinfo.value, NoReply) and call.excinfo.value
         if not failure or (ATTEMPT in item.stash and call.when != "teardown"):  # an eval reports its own
             return (yield)

@@ -37,7 +37,8 @@ class Watch:
     @contextmanager
     def recording(self, conversation: Conversation) -> Iterator[None]:
         """With the hooks, and the environment that an application has in a worker process."""
-        with self.environ(), self.counting(conversation), app_hooks.watching(self.address()):
+        counting = self.counting(conversation, guarded=self._settings.replay)
+        with self.environ(), counting, app_hooks.watching(self.address()):
             yield
 
     @contextmanager

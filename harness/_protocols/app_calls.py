@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from harness._core.errors import NoReply, UsageError
@@ -53,8 +54,7 @@ def read_call(call: AppCall, catalogue: Catalogue, environ: Mapping[str, str], s
     for secret in secrets_of(urlsplit(call.url), None, call.headers):
         path = path.replace(secret, HIDDEN) if len(secret) >= 8 else path
     name = one_line(protocol.model_of(call.url, call.body), 200) or "unknown"
-    provider = _provider(public(base._replace(path=path)), name, protocol, catalogue)
-    entry = catalogue.entry_for(name, provider)
+    provider, entry = _provider_and_entry(public(base._replace(path=path)), name, protocol, catalogue)
     usual = catalogue.alias_caps.get(entry.name.casefold(), entry.max_tokens) if entry else DEFAULT_MAX_TOKENS
     asked = AppRequest(protocol.as_chat(call.body))
     cap = (protocol.token_limit(call.body) or usual) * asked.choices if protocol.generates else 0
@@ -75,7 +75,10 @@ def read_call(call: AppCall, catalogue: Catalogue, environ: Mapping[str, str], s
     )
 
 
-def _provider(base: str, name: str, protocol: Protocol, catalogue: Catalogue) -> Provider:
+@lru_cache(maxsize=64)
+def _provider_and_entry(
+    base: str, name: str, protocol: Protocol, catalogue: Catalogue
+) -> tuple[Provider, Model | None]:
     presets = [one for one in PRESETS.values() if address_of(one.base_url) == address_of(base)]
     if is_loopback(urlsplit(base).hostname):  # as with --base-url: the same recordings on any port
         if protocol.local_server:
@@ -84,7 +87,8 @@ def _provider(base: str, name: str, protocol: Protocol, catalogue: Catalogue) ->
             presets.append(PRESETS["llama-server"])
     provider = presets[0] if presets else Provider(CUSTOM, None, endpoint=base)
     provider = replace(provider, base_url=base, key_variable=None, key_required=False, url_variable=None)
-    return with_protocol(provider, protocol.name)
+    provider = with_protocol(provider, protocol.name)
+    return provider, catalogue.entry_for(name, provider)
 
 
 def _local_server(url: str, environ: Mapping[str, str]) -> Provider | None:

@@ -47,7 +47,7 @@ _MAKERS = {
 _RESERVED = ("model", "messages", "system", "stream", "n", "max_tokens", "max_completion_tokens")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Catalogue:
     models: Mapping[str, Model]  # by alias in lower case
     apps: Mapping[str, YamlMapping] = field(default_factory=dict)  # by name in lower case

@@ -3,7 +3,6 @@
 import asyncio
 import re
 import ssl
-import time
 import urllib.request
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ from urllib.parse import SplitResult, urlsplit
 
 import httpx
 
+from harness._core import clock
 from harness._core.errors import Fault
 from harness._core.secrets import basic_token, hide_in_message, secrets_of
 from harness._core.text import one_line
@@ -86,7 +86,7 @@ class Connection:
         transport = await self._transport_for(provider, target.base)
         reader: Reader | None = None
         first_token: float | None = None
-        last_byte = started = time.perf_counter()
+        last_byte = started = clock.seconds()
         try:
             async with asyncio.timeout(deadline) as timer:
                 response = await transport.handle_async_request(
@@ -99,7 +99,7 @@ class Connection:
                         if reader.ended:
                             continue
                         reader.feed(chunk)
-                        last_byte = time.perf_counter()
+                        last_byte = clock.seconds()
                         if first_token is None and reader.has_output:
                             first_token = last_byte - started
                         if reader.ended and not timer.expired():

@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
+from harness._core import clock
 from harness._core.types import Completion, Json, Model, Prices
 from harness._core.usage import known_sum
 from harness._protocols import wire
@@ -146,7 +146,7 @@ def _list_cost(listing: tuple[Any, Any], units: Units, tier: Mapping[str, str]) 
     provider, listed = listing
     return float(
         listed.calc_price(
-            units, provider, genai_request_timestamp=datetime.now(UTC), price_context=tier
+            units, provider, genai_request_timestamp=clock.now(), price_context=tier
         ).total_price
     )
 
@@ -183,7 +183,7 @@ def _find(url: str | None, id_: str) -> tuple[Any, Any] | None:
 
 def _current_prices(listed: Any) -> Prices | None:
     """Never cached: some prices depend on the hour."""
-    table = listed.get_prices(datetime.now(UTC))
+    table = listed.get_prices(clock.now())
     rates = [
         getattr(table, f"{name}_mtok", None) for name in ("input", "output", "cache_read", "cache_write")
     ]

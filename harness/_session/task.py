@@ -193,6 +193,11 @@ class Task:
         return self.target in self.part.functions and (self.criterion.has_fixtures or bool(self.fixture))
 
     @property
+    def needs_item(self) -> bool:
+        """Whether only pytest can run it, as a test of its own."""
+        return self.criterion.arguments is None or self.in_test
+
+    @property
     def needs_reply(self) -> bool:
         """A test that checks only what the application did to a fixture need not take its reply."""
         return self.criterion.needs_reply or (self.in_test and not self.criterion.uses_client)

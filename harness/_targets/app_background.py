@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
+from harness._core import clock
 from harness._targets.app_function import RunCoroutine
 from harness._targets.app_hooks import OWN_THREADS, waits_for_broker
 
@@ -40,9 +41,9 @@ def background_work(
     ThreadPoolExecutor.submit = submit  # type: ignore[method-assign]
     try:
         yield
-        last_call = time.monotonic()
-        while running() - before and time.monotonic() - last_call < _PATIENCE_S:
+        last_call = clock.seconds()
+        while running() - before and clock.seconds() - last_call < _PATIENCE_S:
             time.sleep(0.002) if loop.is_running() else run(asyncio.sleep(0.002))
-            last_call = time.monotonic() if waits_for_broker() else last_call
+            last_call = clock.seconds() if waits_for_broker() else last_call
     finally:
         ThreadPoolExecutor.submit = real  # type: ignore[method-assign]

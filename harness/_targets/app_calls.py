@@ -4,7 +4,6 @@ import asyncio
 import json
 import os
 import secrets
-import time
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -16,6 +15,7 @@ from harness._broker.embeddings import is_batch_of_embeddings
 from harness._broker.recording_key import digest
 from harness._broker.reply_cache import ReplyCache
 from harness._config.settings import Settings
+from harness._core import clock
 from harness._core.conversation import Answer, Conversation
 from harness._core.errors import NoReply, NotRecorded
 from harness._core.parts import AppCall, Call
@@ -61,7 +61,7 @@ class CaseCalls:
         self.failure: NoReply | None = None
         self.requests: dict[str, Request] = {}  # by key, in the order in which they were made
         self._replies: dict[str, Completion] = {}
-        self._waited_s, self._waiting_since = 0.0, time.monotonic()
+        self._waited_s, self._waiting_since = 0.0, clock.seconds()
 
     @property
     def replies(self) -> dict[str, Completion]:
@@ -71,12 +71,12 @@ class CaseCalls:
     @property
     def waited_s(self) -> float:
         """How long at least one call has been in flight."""
-        return self._waited_s + (time.monotonic() - self._waiting_since if self._in_flight else 0)
+        return self._waited_s + (clock.seconds() - self._waiting_since if self._in_flight else 0)
 
     async def in_time(self, work: "asyncio.Future[Any]", deadline: float) -> bool:
         """Waits for it, or cancels it. Time spent waiting for a model does not count towards the deadline."""
-        started = time.monotonic()
-        while not work.done() and (own_s := time.monotonic() - started - self.waited_s) < deadline:
+        started = clock.seconds()
+        while not work.done() and (own_s := clock.seconds() - started - self.waited_s) < deadline:
             deadline = min(deadline, own_s + _AFTER_FAILURE_S) if self.failure else deadline
             await asyncio.wait([work], timeout=0.1)
         return not work.cancel()
@@ -99,13 +99,13 @@ class CaseCalls:
 
     @contextmanager
     def calling(self) -> Iterator[None]:
-        self._waited_s, self._waiting_since = self.waited_s, time.monotonic()
+        self._waited_s, self._waiting_since = self.waited_s, clock.seconds()
         self._in_flight += 1
         self._idle.clear()
         try:
             yield
         finally:
-            self._waited_s, self._waiting_since = self.waited_s, time.monotonic()
+            self._waited_s, self._waiting_since = self.waited_s, clock.seconds()
             self._in_flight -= 1
             if not self._in_flight:
                 self._idle.set()

@@ -4,12 +4,13 @@ import dataclasses
 import inspect
 import json
 import re
-import time
 import traceback
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+from harness._core import clock
 
 RunCoroutine = Callable[[Coroutine[Any, Any, Any]], Any]
 _OPTIONAL = ("history", "case", "system")
@@ -56,8 +57,8 @@ class AppFunction:
 
     def answer(self, asked: Mapping[str, Any], run: RunCoroutine) -> dict[str, Any]:
         """Its `text`, `data` and `seconds`, or under `unusable` what it returned in their place."""
-        started = time.perf_counter()
-        return self._answer(asked, run) | {"seconds": time.perf_counter() - started}
+        started = clock.seconds()
+        return self._answer(asked, run) | {"seconds": clock.seconds() - started}
 
     def _answer(self, asked: Mapping[str, Any], run: RunCoroutine) -> dict[str, Any]:
         values = {**asked, "case": CaseColumns(asked["case"])}

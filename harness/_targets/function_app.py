@@ -71,7 +71,4 @@ class FixtureApp(FunctionApp):
 
     @cached_property
     def _pool(self) -> AppPool:
-        raise UsageError(
-            f"only its own tests can run the fixture {self.app}, not `versus` or the optimizer; "
-            "write MODULE:FUNCTION, as in bot.main:answer"
-        )
+        raise UsageError(f"`versus` cannot name the fixture {self.app}; name a prompt or a model")

@@ -4,10 +4,12 @@ import shutil
 import socket
 import subprocess
 import sys
+from contextlib import contextmanager
 from xml.etree import ElementTree
 
 import pytest
 from evals_for_tests import number_in, numbered, output
+from made_apps import FAQ
 
 
 def timeless(results):
@@ -29,24 +31,62 @@ def test_workers_give_the_same_results_and_requests(twenty, server):
     assert len(server.requests) == 80
 
 
-def test_a_remote_worker_needs_no_key_recordings_or_baselines(twenty, server, tmp_path, monkeypatch):
-    remote = tmp_path / "remote"
-    shutil.copytree(twenty.path, remote)
-    twenty.live(server, "--snapshot-update", "--recordings=first")
+@contextmanager
+def remote_worker(folder):
+    """Gives the flag that names it."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     # execnet's server listens on every interface unless it is given an address.
     command = [sys.executable, "-u", "-m", "execnet.script.socketserver", f"127.0.0.1:{port}"]
-    with subprocess.Popen(command, cwd=remote, env=environment, stdout=subprocess.PIPE, text=True) as worker:
+    with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True) as worker:
         try:
             assert any("Accept loop" in line for line in worker.stdout)
-            monkeypatch.setenv("HARNESS_API_KEY", "only-here-0123456789")
-            result = twenty.live(server, "--dist=load", f"--tx=socket=127.0.0.1:{port}")
+            yield f"--tx=socket=127.0.0.1:{port}"
         finally:
             worker.kill()
+
+
+def test_a_remote_worker_needs_no_key_recordings_or_baselines(twenty, server, tmp_path, monkeypatch):
+    remote = tmp_path / "remote"
+    shutil.copytree(twenty.path, remote)
+    twenty.live(server, "--snapshot-update", "--recordings=first")
+    with remote_worker(remote) as worker:
+        monkeypatch.setenv("HARNESS_API_KEY", "only-here-0123456789")
+        result = twenty.live(server, "--dist=load", worker)
     result.assert_outcomes(passed=35, xfailed=5)
     assert server.headers[-1]["authorization"] == "Bearer only-here-0123456789"
+    assert not (remote / "fixtures").exists()
+
+
+def test_a_fixture_is_run_over_shards_and_remote_workers_and_paid_for_once(bot, project, server, tmp_path):
+    rows = "".join(f"{n},say {n},{n if n % 4 else 'never'}\n" for n in range(100))
+    project.write("evals/faq.csv", f"id,question,expected\n{rows}")
+    project.write("evals/faq.yaml", FAQ + "      short: {max_words: 9}\n")
+    project.write(
+        "conftest.py",
+        """
+        import pytest
+        from llm import ask
+
+        @pytest.fixture(scope="session")
+        def index():
+            return ask("index")
+
+        @pytest.fixture(params=["a", "b"])
+        def bot(request, index):
+            return lambda message: ask(f"{request.param}: {message}")
+        """,
+    )
+    remote = shutil.copytree(project.path, tmp_path / "remote")
+    for part in (1, 2):
+        with remote_worker(remote) as worker:
+            flags = (f"--shard={part}/2", f"--report-dir=parts/{part}", "--dist=load", worker, "--tx=popen")
+            project.run("--app=bot", *flags)
+    project.harness("merge", "parts", "--report-dir=merged")
+    scores = {one["model"]: (one["met"], one["cost_usd"]) for one in project.summary("merged")["scores"]}
+    assert scores == {"bot[a]": (175, 0.1), "bot[b]": (175, 0.1)}
+    assert len(server.requests) == 201
     assert not (remote / "fixtures").exists()
 
 

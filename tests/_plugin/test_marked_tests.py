@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from chat_server import Raw, prompt_of
+from made_apps import stored
 
 SUMMARY = """
     import pytest
@@ -170,6 +171,26 @@ def test_the_users_own_mocks_answer_first(shop, server):
     shop.run("--record").assert_outcomes(passed=4)
     shop.run("--replay").assert_outcomes(passed=4)
     assert len(server.requests) == 2
+
+
+def test_a_frozen_clock_stops_no_retry_and_is_not_recorded(shop, server):
+    shop.write(
+        "tests/test_shop.py",
+        """
+        import freezegun, pytest
+        from llm import ask
+
+        @pytest.mark.llm
+        @freezegun.freeze_time("2001-01-01")
+        def test_frozen(model_calls):
+            assert ask("hello") == "hi"
+            assert model_calls[0].latency_s > 0
+        """,
+    )
+    replies = iter([Raw({"error": {"message": "busy"}}, 429, {"retry-after": "0.01"}), "hi"])
+    server.reply = lambda body: next(replies)
+    shop.run("--record").assert_outcomes(passed=1)
+    assert "2001-01-01" not in stored(shop)
 
 
 def test_a_failed_call_is_no_pass(shop, server):

@@ -4,7 +4,6 @@ import subprocess
 import sys
 from dataclasses import replace
 from datetime import UTC, datetime
-from unittest.mock import Mock
 
 import pytest
 
@@ -83,8 +82,7 @@ def test_the_model_that_answered_sets_the_list_price(name, served, cost):
 
 def test_a_price_that_depends_on_the_hour_is_looked_up_each_time(monkeypatch):
     def cost(hour):
-        clock = Mock(now=lambda zone: datetime(2026, 12, 22, hour, tzinfo=UTC))
-        monkeypatch.setattr("harness._protocols.prices.datetime", clock)
+        monkeypatch.setattr("harness._core.clock.now", lambda: datetime(2026, 12, 22, hour, tzinfo=UTC))
         reply = replace(MILLION, served_model="deepseek-v4-flash")
         return priced(reply, model("deepseek:deepseek-reasoner")).cost_usd
 
