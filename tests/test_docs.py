@@ -13,12 +13,13 @@ from harness._authoring.yaml_schema import eval_schema
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 FILE = r"`(?P<name>\S+\.\w+)`:\n\n```\w+\n(?P<text>.*?)```"  # a block that follows its file's name
-TUTORIAL = ROOT / "docs" / "tutorial.md"
+# Each of these pages builds a project of its own, and has this many commands.
+WALKTHROUGHS = {"tutorial.md": 7, "marked-tests.md": 3, "fixtures.md": 6}
 OF_AN_APP = "evals/help.yaml"
 FILES = {
     name: text
     for page in PAGES
-    if page != TUTORIAL
+    if page.name not in WALKTHROUGHS
     for name, text in re.findall(FILE, page.read_text("utf-8"), re.DOTALL)
 }
 
@@ -46,13 +47,18 @@ def test_every_example_runs_and_is_scored(project, server):
     assert project.summary()["scores"][0]["missed_answers"] == {"retrieval": 1, "generation": 0}
 
 
-def test_the_tutorial_gives_what_it_says(project):
+@pytest.mark.parametrize("page", WALKTHROUGHS)
+def test_a_walkthrough_gives_what_it_says(project, server, monkeypatch, page):
     (project.path / "pyproject.toml").unlink()
+    if page != "tutorial.md":
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        project.write(".env", "OPENAI_API_KEY=sk-for-the-stand-in-0123")
+        server.reply = "You ordered a lamp."
     steps = (
         rf"{FILE}|```sh\n(?P<commands>.*?)```|Delete `(?P<gone>\S+)`|In `(\S+)`, replace `(\S+)` with `(\S+)`"
     )
     checked = 0
-    for step in re.finditer(steps, TUTORIAL.read_text("utf-8"), re.DOTALL):
+    for step in re.finditer(steps, (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL):
         if step["name"]:
             project.write(step["name"], step["text"])
         elif step["gone"]:
@@ -64,10 +70,12 @@ def test_the_tutorial_gives_what_it_says(project):
             program, *words = command.split()
             result = project.run(*words) if program == "pytest" else project.harness(*words)
             assert result.ret == (" failed" in expected)
-            assert expected in result.outlines[-1]
+            assert expected in "".join(result.outlines[-4:])
             checked += 1
-    assert checked == 7
-    assert "### faq/delivery" in (project.path / "reports/summary.md").read_text("utf-8")
+    assert checked == WALKTHROUGHS[page]
+    assert len(server.requests) == {"marked-tests.md": 1, "fixtures.md": 4}.get(page, 0)
+    if page == "tutorial.md":
+        assert "### faq/delivery" in (project.path / "reports/summary.md").read_text("utf-8")
 
 
 def test_the_optimizers_search_replays_to_the_documented_result(project):

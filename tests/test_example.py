@@ -1,5 +1,6 @@
 """The examples, replayed from their recordings of a real local model."""
 
+import re
 import shutil
 
 from conftest import ROOT
@@ -35,3 +36,20 @@ def test_the_classifier_replays_and_a_limit_catches_its_lost_class(project):
     project.run("--replay").stdout.fnmatch_lines(
         ["*no reply of smollm2-360m is a label (the JSON has no field*"]
     )
+
+
+def test_the_agent_replays_as_its_page_says_and_charging_twice_fails_the_run(project):
+    left_out = shutil.ignore_patterns("__pycache__", "reports")
+    shutil.copytree(ROOT / "examples/refund_agent", project.path, dirs_exist_ok=True, ignore=left_out)
+    page = (ROOT / "docs/agents.md").read_text("utf-8")
+    before, after = re.findall(r"pytest --replay  # (.*)", page)
+    result = project.run("--replay")
+    assert (result.ret, before in result.outlines[-1]) == (0, True)
+    scores = {one["model"]: one["met"] for one in project.summary()["scores"]}
+    assert scores == {"agent[short]": 26, "agent[strict]": 28}
+
+    shop, charge = project.path / "shop.py", "    payments.charge_card(order_id, EXPRESS_FEE)\n"
+    shop.write_text(shop.read_text().replace(charge, charge * 2))
+    result = project.run("--replay")
+    assert (result.ret, after in result.stdout.str()) == (1, True)
+    assert re.search(r"```text\n(.*)", page)[1] in result.stdout.str()
