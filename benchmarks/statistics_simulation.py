@@ -227,7 +227,7 @@ def main() -> int:
     for drop in (0.1, 0.2):
         list(_table(f"The gate catches a {drop * 100:.0f}-point drop", rows, failures(drop, 2 * few)))
     list(_table("The gate catches a lost class", rows[-2:], lost))
-    coverage = []
+    coverage: list[float] = []
     if not args.gate_only:
         coverage += _table("Worst coverage of a score", list(SHAPES), worst_score)
         coverage += _table("Worst coverage of a difference", list(SHAPES), worst_difference)
