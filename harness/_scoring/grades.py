@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from harness._core.errors import UsageError
 from harness._core.secrets import hide
 from harness._core.text import one_line, plural, suggest
-from harness._core.types import Case, Completion, Json, PersonGrade, Result, Run
+from harness._core.types import Case, Completion, Json, Message, PersonGrade, Result, Run
 from harness._core.usage import replies_of
 from harness._tables.files import read_sheets
 from harness._tables.grid import Grid, Layout
@@ -135,26 +135,28 @@ def conversation_digest(asked: Iterable[str], replies: Sequence[Completion], bes
     return f"r{_digest(said[-1])[: _OF_LAST_REPLY - 1]}{_digest(whole)[:10]}"
 
 
+def question_digest(messages: Iterable[Message]) -> str:
+    parts = (part for one in messages for part in one.parts or [one.content])
+    return _digest("\0".join(part if isinstance(part, str) else part.digest for part in parts))[:16]
+
+
 def _digest(text: str) -> str:
     return hashlib.sha256(hide(text).encode(errors="replace")).hexdigest()
 
 
 def digests_of(run: Run) -> Callable[[Result], str]:
     """Gives the digest of a result's conversation."""
-    cases = {case.unit: case.messages for case in run.cases}
+    questions = {case.unit: question_digest(case.messages) for case in run.cases}
 
     @lru_cache(maxsize=64)  # the criteria of a case share its conversation
-    def digest(unit: tuple[str, str, str], own: Keys, of_user: Keys, ranks: tuple[int, ...] | None) -> str:
-        parts = (part for one in cases.get(unit, ()) for part in one.parts or [one.content])
-        asked = [part if isinstance(part, str) else part.digest for part in parts]
-        asked += [one.text for one in replies_of(of_user, run.replies)]
+    def digest(question: str, own: Keys, of_user: Keys, ranks: tuple[int, ...] | None) -> str:
+        asked = [question, *(one.text for one in replies_of(of_user, run.replies))]
         return conversation_digest(asked, replies_of(own, run.replies), ranks)
 
     def of(result: Result) -> str:
         retrieved = result.values.get("retrieves")
-        return digest(
-            result.unit, result.replies, result.user_replies, retrieved and tuple(retrieved["ranks"])
-        )
+        ranks = retrieved and tuple(retrieved["ranks"])
+        return digest(questions.get(result.unit, ""), result.replies, result.user_replies, ranks)
 
     return of
 

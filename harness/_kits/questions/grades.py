@@ -6,8 +6,15 @@ from pathlib import Path
 from harness._checks.reply import Reply
 from harness._core.scenario import Options
 from harness._core.text import one_line, plural, suggest
+from harness._core.types import Message
 from harness._kits.questions.question import Question
-from harness._scoring.grades import GradeIndex, GradeRow, conversation_digest, read_grade_rows
+from harness._scoring.grades import (
+    GradeIndex,
+    GradeRow,
+    conversation_digest,
+    question_digest,
+    read_grade_rows,
+)
 
 
 class Grades:
@@ -28,13 +35,18 @@ class Grades:
         self, question: Question, model: str, prompt: str, sample: int, reply: Reply | None = None
     ) -> float | None:
         """The grade of one reply, from the row that names it most exactly, or None."""
+        digest = (
+            conversation_digest([question_digest([Message("user", reply.question)])], [reply])
+            if reply
+            else ""
+        )
         grade = self._index.find(
             case=question.id,
             model=model,
             prompt=prompt,
             section=question.section,
             sample=sample,
-            reply="" if reply is None else conversation_digest([reply.question], [reply]),
+            reply=digest,
         )
         return grade.credit if grade else None
 

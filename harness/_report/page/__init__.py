@@ -72,7 +72,7 @@ class Dashboard:
         self.find_image, self.find_reply = find_image, find_reply
         compared = verdict.comparison_json() if verdict and (verdict.groups or verdict.gated) else None
         changes = against_baseline(run, baselines) if baselines and verdict and verdict.account.paired else {}
-        self.overview = overview(run, summary, verdict and verdict.to_json(), compared, changes)
+        self.overview = overview(run, summary, verdict.to_json() if verdict else None, compared, changes)
 
     def write(self, path: Path, earlier: Iterable[bytes] = (), all_earlier: int = 0) -> None:
         """`earlier` has the overviews of some of the earlier runs, the latest first."""

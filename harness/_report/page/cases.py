@@ -210,7 +210,11 @@ class _Packer:
         said = map(self.regressions.before.get, change.said_before)
         before = [one and (self.texts[one.text], self._calls(one.tool_calls)) for one in said]
         lost = [places[name] for name in change.lost if name in places]
-        return made, marks, (weight, change.before, lost, change.sample, before)
+        return (
+            made,
+            marks,
+            (weight, change.before, lost, change.sample, before, int(bool(first.user_replies))),
+        )
 
     def _message(self, message: Message) -> _Row:
         parts = [

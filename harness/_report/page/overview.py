@@ -121,7 +121,7 @@ def _shared_costs(run: Run, kind: str) -> list[tuple[float | None, list[tuple[st
 
 
 def _verdict(verdict: Json, most: int) -> Json:
-    causes = [one | {"cases": one["cases"][: most // 10]} for one in verdict["causes"][:_MOST_LINES]]
+    causes = [one | {"cases": one["cases"][: 1 + most // 10]} for one in verdict["causes"][:_MOST_LINES]]
     return verdict | {"causes": causes, "count": len(verdict["causes"])}
 
 

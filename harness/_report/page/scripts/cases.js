@@ -39,6 +39,7 @@ function unpackCase([suite, lang, key, id, section, subject, description, messag
       weight: change[0],
       before: change[1],
       lost: change[2].map((place) => each.criteria[place]),
+      simulated: change[5], // a model played the user, so the number of turns may differ
       sample: change[3], // the one that did worst
       replies: change[4].map((reply) => reply && { text: text(reply[0]), calls: unpackCalls(reply[1]) }),
     },

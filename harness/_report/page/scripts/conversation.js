@@ -89,7 +89,9 @@ function writtenTurns(messages) {
 }
 
 /** The baseline's replies by turn. It keeps them in one row, where a tool call is followed by more of its turn. */
-function turnsBefore(replies, turns) {
+function turnsBefore({ replies, simulated }, turns) {
+  // A baseline of release 0.2 has the last reply alone.
+  if (replies.length === 1 && !simulated) return [...turns.slice(1).map(() => [null]), replies];
   const rest = [...replies];
   if (replies.length === sum(turns.map((turn) => turn.steps.length)))
     return turns.map((turn) => rest.splice(0, turn.steps.length));
@@ -109,7 +111,7 @@ function baselineCell(replies, steps = []) {
     replies.map((reply, index) =>
       reply
         ? replyBlocks(reply, counterpart(replies, index, steps), "del")
-        : hint("This page does not hold this reply."),
+        : hint("The baseline's reply to this is not kept."),
     ),
     said(replies) === said(steps) && hint("This turn is unchanged."),
   ];
@@ -163,7 +165,7 @@ function columnsOf(each, answers) {
   return answers.flatMap((answer) => {
     const [name, turns] = [shorten(answer.entry.name, 44), turnsOf(each, answer)];
     if (!hasRegressed(answer) || !answer.regression.replies.some(Boolean)) return [{ answer, name, turns }];
-    const before = turnsBefore(answer.regression.replies, turns);
+    const before = turnsBefore(answer.regression, turns);
     return [
       { answer, name: `${name}, in the baseline`, before, now: turns },
       { answer, name, turns, before },

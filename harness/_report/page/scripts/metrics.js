@@ -20,7 +20,7 @@ function metricsCard() {
   const baseline = ({ change, value, cases }) => {
     if (!change) return NONE;
     const [before, after, , shared] = change;
-    const partly = shared !== cases || Math.abs(after - value) > TIE;
+    const partly = shared < cases || Math.abs(after - value) > TIE;
     return [decimal(before), partly && hint(`now ${decimal(after)}, on ${plural(shared, "shared case")}`)];
   };
   const name = (row) => [
@@ -37,7 +37,7 @@ function metricsCard() {
       sort: (row) => row.entry.name,
     },
     { title: "Value", show: (row) => h("strong", decimal(row.value)), sort: (row) => row.value },
-    compared && { title: "Baseline", show: baseline },
+    compared && { title: "Baseline", kind: "noted", show: baseline },
     compared && {
       title: "Change",
       show: changeCell,

@@ -141,7 +141,7 @@ function costTile() {
   const { run, suite, whole } = view;
   const answered = rankedEntries()
     .map((entry) => (suite ? entry.suites[suite] : entry))
-    .filter((entry) => entry.replies);
+    .filter((entry) => entry.replies || entry.total);
   const [judge, user] = [run.judge_costs, run.user_costs].map(selectedCost);
   const details = [
     judge !== 0 && `Plus the judge: ${dollars(judge)}`,
