@@ -27,12 +27,12 @@ def bundled_report(folder: Path) -> Path:
 
 
 def photograph(report: Path, output: Path) -> None:
-    """The first tab, down to the end of the leaderboards."""
+    """The first tab, down to the end of the leaderboard."""
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": WIDTH, "height": 800}, color_scheme="light")
         page.goto(report.resolve().as_uri())
-        last = "[...document.querySelectorAll('.card:has(.track)')].at(-1) ?? document.body"
+        last = "document.querySelector('.card:has(.track)') ?? document.body"
         height = page.evaluate(f"({last}).getBoundingClientRect().bottom + 14")
         page.screenshot(path=output, full_page=True, clip={"x": 0, "y": 0, "width": WIDTH, "height": height})
 

@@ -296,6 +296,7 @@ class Run:
     failures: tuple[str, ...] = ()  # whatever failed beside misses and errors, such as a test that is no eval
     fetched: int | None = None  # new replies
     sent: Mapping[str, tuple[Message, ...]] = field(default_factory=dict)  # what each of `replies` answers
+    set_up_cost_usd: float | None = 0.0  # of the calls that fixtures and imports made, when recorded
     possibly_billed_usd: float = 0.0  # the most that abandoned calls may add to `spent_usd`
     floor: tuple[FloorScore, ...] = ()
     grades: tuple[Json, ...] = ()  # all that --grades gave, so that the report saves them again

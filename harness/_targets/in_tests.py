@@ -66,6 +66,11 @@ class InTests:
                 self._add_targets()
                 assert self.broker.fetcher
 
+    @property
+    def set_up_cost_usd(self) -> float | None:
+        replies = self._unscored[SET_UP].replies.values() if self._unscored else ()
+        return known_sum(reply.cost_usd for reply in replies)
+
     def notes(self) -> list[str]:
         notes = []
         for name, who in ((SET_UP, "Set-up"), (MARKED, "The tests marked llm")) if self._unscored else ():

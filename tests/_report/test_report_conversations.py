@@ -351,10 +351,11 @@ def test_samples_search_and_notes(browser, tmp_path):
         samples("11", model="fast"),
         [result("c1", model="fast")],
         replies=said,
+        set_up_cost_usd=3,
         notes=("fast: the served model changed", "A row was blank"),
     )
     with opened(browser, report(tmp_path, made)) as page:
-        assert "Plus the simulated user: $2.00" in page.inner_text(".tiles")
+        assert "Plus the simulated user: $2.00 · Plus set-up: $3.00" in page.inner_text(".tiles")
         tab(page, "Responses")
         pressed = page.locator(".answer [aria-pressed=true]")
         assert pressed.all_inner_texts() == ["1 ✓", "2 ✗"]

@@ -119,3 +119,9 @@ def test_any_aggregate_gets_an_interval_and_a_test():
     assert 9 < low < value < high < 11
     assert median.p_value(before, {at: [one[0] + 2] for at, one in before.items()}) < 0.01
     assert median.p_value(before, {at: [rng.gauss(10, 2)] for at in before}) > 0.05
+
+
+def test_a_label_that_neither_side_gave_can_be_compared():
+    results = [labelled(0, "fraud", "billing"), labelled(1, "billing", "billing")]
+    change = metric_changes(results, results)["s/c/precision/fraud"]
+    assert (change.before, change.after, change.p) == (0, 0, 1)

@@ -58,6 +58,7 @@ def overview(run: Run, summary: Summary, verdict: Json | None, gate: Json | None
         "settled": summary.settled and settled_line(summary.settled),
         "credit_table": summary.credit_table,
         "accepted": run.accepting,
+        "set_up_cost_usd": run.set_up_cost_usd,
         "judge_costs": _shared_costs(run, "judge_replies"),
         "user_costs": _shared_costs(run, "user_replies"),
         "graded": [(*key, count) for key, count in sorted(graded.items())],

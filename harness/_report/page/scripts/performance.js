@@ -146,6 +146,7 @@ function costTile() {
   const details = [
     judge !== 0 && `Plus the judge: ${dollars(judge)}`,
     user !== 0 && `Plus the simulated user: ${dollars(user)}`,
+    run.set_up_cost_usd !== 0 && `Plus set-up: ${dollars(run.set_up_cost_usd)}`,
     `Paid by ${whole ? "this" : "the whole"} run: ${dollars(run.spent_usd)}`,
     run.possibly_billed_usd > 0 && `abandoned calls may add ${dollars(run.possibly_billed_usd)}`,
   ];
