@@ -24,7 +24,7 @@ from harness._core.text import one_line
 from harness._core.yaml_file import YamlMapping, load_yaml
 from harness._tables.row import Row
 
-_LAST_REPLY = "On the last reply."
+_LAST_REPLY, _WHOLE = "On the last reply.", "On the whole conversation."
 _OF_ALL_TURNS = ("never_calls", "max_seconds", "max_cost")
 _NOT_CHECKED = ("description", "examples", "required")  # a change to these keeps the pairing with a baseline
 
@@ -166,7 +166,9 @@ class _Criterion:
             return []
         turn = "On every turn." if self.every_turn else f"On turn {self.turn}." if self.turn else _LAST_REPLY
         if turn == _LAST_REPLY and any(one.definition.key in _OF_ALL_TURNS for one in checks):
-            turn = "On the whole conversation." if len(checks) == 1 else ""
+            turn = _WHOLE if len(checks) == 1 else ""
+        if self.every_turn and all(one.definition.joins_turns for one in checks):
+            turn = _WHOLE
         several = len(scenario.turns) > 1 or scenario.user
         return [self.table.text("description"), *map(str, checks), turn if several else ""]
 

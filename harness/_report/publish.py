@@ -17,7 +17,7 @@ from harness._report.markdown import markdown
 from harness._report.page import Dashboard
 from harness._report.page.earlier import earlier_overviews, keep_overview
 from harness._report.results import result_lines
-from harness._scoring.baseline import Baselines, reply_reference
+from harness._scoring.baseline import Baselines, model_reply_digest, reply_reference
 from harness._scoring.joining import add_to
 from harness._scoring.runs import check_name, list_runs, run_folder, save_run, stored_run
 from harness._scoring.summary import Summary, summarize
@@ -48,7 +48,7 @@ def publish(
             run = add_to(stored, run)
         save_run(run, report_dir)
         summary = summarize(run, suites)
-        reply_before = cache(partial(_reply_before, recordings))
+        reply_before = cache(partial(_reply_before, recordings, baselines, summary))
         verdict = replace(
             decide(run, baselines, summary.scores),
             text_of=lambda reference: clip(one.text, 20_000) if (one := reply_before(reference)) else None,
@@ -75,12 +75,21 @@ def publish(
     return Published(run, summary, verdict, dashboard)
 
 
-def _reply_before(recordings: Recordings | None, reference: str) -> Completion | None:
+def _reply_before(
+    recordings: Recordings | None, baselines: Baselines, summary: Summary, reference: str
+) -> Completion | None:
     key, _, rest = reference.partition(":")
     if key == "text":
         return Completion(rest)
     replies = recordings.replies(key) if recordings and re.fullmatch(r"[0-9a-f]+", key) else ()
-    return next((one for one in replies if reply_reference(key, one.text) == reference), None)
+    found = {
+        model_reply_digest(key, one): one for one in replies if reply_reference(key, one.text) == reference
+    }
+    if len(found) < 2:
+        return next(iter(found.values()), None)
+    # A reference names the text alone, and replies that were asked for again may differ in their tool calls.
+    accepted = [baselines.load(entry.model).replies(entry.prompt) for entry in summary.scores]
+    return next((one for digest, one in found.items() if any(digest in own for own in accepted)), None)
 
 
 def _copy_of(path: Path) -> Iterator[str]:

@@ -21,7 +21,7 @@ from harness._core.files import read_text
 from harness._core.lock import locked
 from harness._core.secrets import hide
 from harness._core.text import clip, encodable, json_line, one_line, plural
-from harness._core.types import Json, Result, Run
+from harness._core.types import Completion, Json, Result, Run
 from harness._scoring.cases import Cases, CaseScore, by_case
 from harness._scoring.types import Unit
 
@@ -116,6 +116,11 @@ def reply_reference(key: str, text: str) -> str:
     return f"{key.partition('-')[0]}:{_digest(hide(text))}"
 
 
+def model_reply_digest(key: str, reply: Completion) -> str:
+    calls = [(one.name, one.arguments) for one in reply.tool_calls]
+    return _digest(hide(repr((key, reply.text, calls))))
+
+
 def reply_digests(result: Result, run: Run) -> tuple[list[str], list[str], list[str]]:
     """Of a result's model replies, of its application's answers, and of its judge's replies."""
     drawn: list[str] = []
@@ -124,8 +129,7 @@ def reply_digests(result: Result, run: Run) -> tuple[list[str], list[str], list[
     for keys, digests in ((result.replies + result.user_replies, drawn), (result.judge_replies, judged)):
         for key, reply in ((key, run.replies[key]) for key in keys if key in run.replies):
             if reply.source != "app":
-                calls = [(one.name, one.arguments) for one in reply.tool_calls]
-                digests.append(_digest(hide(repr((key, reply.text, calls)))))
+                digests.append(model_reply_digest(key, reply))
             else:
                 answers.append(_digest(hide(repr((result.unit, result.sample, reply.text)))))
     return drawn, answers, judged

@@ -151,6 +151,8 @@ def join(runs: Sequence[Run]) -> Run:
             {str(one | {"credit": 0, "marked": 0}): one for run in runs for one in run.grades}.values()
         ),
         floor=FloorTally().include(one for run in runs for one in run.floor).scores(),
+        # Each shard makes the same calls to set up.
+        set_up_cost_usd=next((run.set_up_cost_usd for run in runs[::-1] if run.set_up_cost_usd != 0), 0.0),
         possibly_billed_usd=sum(run.possibly_billed_usd for run in runs),
         absent=tuple(dict.fromkeys(one for run in runs for one in run.absent)),
         failures=tuple(dict.fromkeys(one for run in runs for one in run.failures)),

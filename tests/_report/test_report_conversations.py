@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from functools import partial
 
 import PIL.Image
 import pytest
@@ -65,7 +66,7 @@ def saved_grades(page, path=None):
     return grades_in(saved.value.path())
 
 
-def stand_in(body):
+def stand_in(body, order="A1"):
     last = body["messages"][-1]
     if body["model"] == "b" and last["content"] == "Second?":
         return Raw({"error": {"message": "cannot do that"}}, 400)
@@ -74,7 +75,7 @@ def stand_in(body):
         call = {
             "id": "1",
             "type": "function",
-            "function": {"name": "look_up", "arguments": '{"order": "A1"}'},
+            "function": {"name": "look_up", "arguments": json.dumps({"order": order})},
         }
         choice = {"message": {"role": "assistant", "tool_calls": [call]}, "finish_reason": "tool_calls"}
         return Raw({"choices": [choice], "usage": usage})
@@ -368,3 +369,14 @@ def test_samples_search_and_notes(browser, tmp_path):
         assert page.locator("mark").all_inner_texts() == ["Zoë’s Café", "fast"]
         assert page.locator(".notices details li").all_inner_texts()[-1:] == ["A row was blank"]
         assert "served model" not in page.inner_text(".notices")
+
+
+def test_a_regression_shows_the_tool_call_that_the_baseline_accepted(browser, project, server):
+    project.write("evals/test_own.py", EVALS.replace('called("look_up")', 'called("look_up", order="A1")'))
+    PIL.Image.new("RGB", (30, 20), "red").save(project.path / "evals/receipt.png")
+    # All three replies have the same recording key and no text.
+    for order, flags in (("Z9", ()), ("A1", ("--snapshot-update",)), ("B2", ())):
+        server.reply = partial(stand_in, order=order)
+        project.live(server, "-k", "tools", "--refresh", *flags)
+    with opened(browser, project.path / "reports/report.html", at="tab=responses") as page:
+        assert page.locator(".code :is(del, ins)").all_inner_texts() == ["A1", "B2"]
