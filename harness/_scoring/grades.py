@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from harness._core.errors import UsageError
 from harness._core.secrets import hide
+from harness._core.spill import SpillDict
 from harness._core.text import one_line, plural, suggest
 from harness._core.types import Case, Completion, Json, Message, PersonGrade, Result, Run
 from harness._core.usage import replies_of
@@ -144,9 +145,11 @@ def _digest(text: str) -> str:
     return hashlib.sha256(hide(text).encode(errors="replace")).hexdigest()
 
 
-def digests_of(run: Run) -> Callable[[Result], str]:
-    """Gives the digest of a result's conversation."""
-    questions = {case.unit: question_digest(case.messages) for case in run.cases}
+def digests_of(run: Run, cases: Iterable[Case] | None = None) -> Callable[[Result], str]:
+    """Gives the digest of a result's conversation. `cases` are those that it will be asked for."""
+    questions = SpillDict[str]()
+    for case in run.cases if cases is None else cases:
+        questions.setdefault("\0".join(case.unit), question_digest(case.messages))
 
     @lru_cache(maxsize=64)  # the criteria of a case share its conversation
     def digest(question: str, own: Keys, of_user: Keys, ranks: tuple[int, ...] | None) -> str:
@@ -156,7 +159,7 @@ def digests_of(run: Run) -> Callable[[Result], str]:
     def of(result: Result) -> str:
         retrieved = result.values.get("retrieves")
         ranks = retrieved and tuple(retrieved["ranks"])
-        return digest(questions.get(result.unit, ""), result.replies, result.user_replies, ranks)
+        return digest(questions.get("\0".join(result.unit), ""), result.replies, result.user_replies, ranks)
 
     return of
 
@@ -192,7 +195,7 @@ class PersonGrades:
         if unused := [one for one in self.grades if one not in used]:
             notes.append(
                 f"{plural(len(unused), 'grade')} fit no scored result, "
-                f"or were given for another conversation, such as {unused[0].place}"
+                f"or only another conversation, such as {unused[0].place}"
             )
         given = tuple(one.to_json() for one in self.grades)
         return replace(run, results=tuple(results), notes=tuple(notes), grades=given)

@@ -166,7 +166,7 @@ class _Packer:
         self.entries = {(entry.model, entry.prompt): index for index, entry in enumerate(summary.scores)}
         self.apps = {one.model for one in run.results if one.cause == "app_crashed" or is_from_app(one, run)}
         self.texts, self.names = Texts(), Texts()  # names are never clipped, since links and grades need them
-        self.digest = digests_of(run)
+        self.digest = digests_of(run, self.cases.values())
         self.answers: dict[
             tuple[Unit, int, int], int
         ] = {}  # by case, entry and sample: its number in the page
