@@ -12,7 +12,7 @@ from harness._broker.access import api_key
 from harness._broker.budget import Budget
 from harness._broker.limiter import Limiter
 from harness._broker.truncation import TruncationDetector
-from harness._broker.worst_cost import WorstCost, is_about, reached, with_limit
+from harness._broker.worst_cost import StoredInput, WorstCost, is_about, reached, with_limit
 from harness._config.settings import DEFAULT_MAX_COST, Settings
 from harness._core import clock
 from harness._core.errors import Fault, NoReply
@@ -44,7 +44,7 @@ def _group(request: Request) -> str:
 
 class Caller:
     def __init__(self, settings: Settings, replies: SpillDict[Completion]) -> None:
-        self.settings, self._replies = settings, replies
+        self.settings = settings
         self.budget = Budget(DEFAULT_MAX_COST if settings.max_cost is None else settings.max_cost)
         self.in_flight = 0
         self.halted: str | None = None  # may be set from any thread; `wake` then ends the waits
@@ -59,6 +59,8 @@ class Caller:
         self._truncated: dict[str, TruncationDetector] = defaultdict(TruncationDetector)
         self._served: dict[str, str] = {}  # the model that answers under a name such as an Azure deployment's
         self._refuses_limit: set[str] = set()
+        self._stored = StoredInput(lambda: islice(replies.latest_values(), _RECENT))
+        self._measuring: dict[tuple[str, ...], asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def limiter(self, provider: Provider) -> Limiter:
         if provider not in self._limiters:
@@ -128,16 +130,27 @@ class Caller:
         return completion
 
     async def _pay_for(self, request: Request, send: Send) -> Completion:
+        """Stored input may fill the model's window, so calls that share some wait for one bill."""
+        worst = self._worst_cost(request)
+        if worst.unmeasured and worst.is_priced and not self.budget.is_far_from(worst.cost()):
+            async with self._measuring[worst.unmeasured]:
+                if (worst := self._worst_cost(request)).unmeasured:
+                    return await self._pay_within_cap(request, send, worst)
+        return await self._pay_within_cap(request, send, worst)
+
+    def _worst_cost(self, request: Request) -> WorstCost:
+        model = request.model
+        if model.name in self._served and prices_for(model) is None:
+            request = replace(request, model=replace(model, id=self._served[model.name]))
+        return WorstCost(request, self._stored)
+
+    async def _pay_within_cap(self, request: Request, send: Send, worst: WorstCost) -> Completion:
         """A call with no token limit may cost a large part of the cap, so that few could run at once.
 
         It gets a limit that fits a share of the cap instead. A reply that reaches that limit is not the
         application's own, so it is dropped and asked for again with all that the cap allows.
         """
-        model = request.model
-        if model.name in self._served and prices_for(model) is None:
-            model = replace(model, id=self._served[model.name])
-        worst = WorstCost(replace(request, model=model), islice(self._replies.latest_values(), _RECENT))
-        most = worst.cost()
+        model, most = request.model, worst.cost()
         if self.budget.is_far_from(most):
             self.limiter(model.provider).open()
         if most and worst.takes_limit:
@@ -172,6 +185,7 @@ class Caller:
             self._check_open(request)
             reply = priced(await send(request), model)
             cost, answered = reply.cost_usd, True
+            self._stored.learn(request, worst.stored, reply)
             self._served[model.name] = reply.served_model or self._served.get(model.name, model.id)
             if cost is None and worst.is_priced:  # the reply gave no counts to price
                 most = worst.cost(len(reply.raw) + _SMALLEST_LIMIT) if worst.is_unlimited else None

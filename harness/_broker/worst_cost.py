@@ -2,17 +2,17 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from harness._core.tokens import most_input_of
 from harness._core.types import Completion, Model, Prices, Request
 from harness._core.usage import Usage
-from harness._protocols.app_requests import AppRequest
+from harness._protocols.app_requests import AppRequest, most_in_pdf
 from harness._protocols.families import longest_reply
 from harness._protocols.prices import cost_of, price_of, prices_for, window_of
 from harness._protocols.protocols import Opaque, protocol_of
-from harness._protocols.wire import Units, dump
+from harness._protocols.wire import Units, as_object, as_text, dump, load
 
 # For a model that neither the catalogue nor the price list describes.
 _USUAL_LONGEST_REPLY, _USUAL_LARGEST_WINDOW = 128_000, 1_050_000
@@ -21,10 +21,40 @@ _USUAL_LONGEST_REPLY, _USUAL_LARGEST_WINDOW = 128_000, 1_050_000
 _SERVER_STEPS, _SERVER_TOKENS, _SERVER_SEARCHES = 10, 500_000, 20
 
 
-class WorstCost:
-    """Of one request. `recent` are the run's replies, newest first, since the request may continue one."""
+class StoredInput:
+    """The most tokens in the conversations, responses, prompts and files that a provider keeps.
 
-    def __init__(self, request: Request, recent: Iterable[Completion] = (), *, batch: bool = False) -> None:
+    `recent` gives the run's replies, recorded ones too, newest first.
+    """
+
+    def __init__(self, recent: Callable[[], Iterable[Completion]] = tuple) -> None:
+        self._recent = recent
+        self._tokens: dict[str, int] = {}  # by id
+
+    def tokens(self, id_: str) -> int | None:
+        if id_ in self._tokens or not id_.startswith("resp"):
+            return self._tokens.get(id_)
+        earlier = next((one for one in self._recent() if f'"{id_}"' in one.raw), None)
+        return (earlier and Usage.of([earlier]).tokens) or None
+
+    def learn(self, request: Request, stored: Iterable[str], reply: Completion) -> None:
+        """None of what a call has `stored` is larger than all that it was billed for."""
+        if reply.input_tokens:
+            self._tokens |= dict.fromkeys(stored, reply.input_tokens + (reply.output_tokens or 0))
+        if not (call := request.app_call) or not isinstance(protocol_of(request), Opaque):
+            return
+        made, route = as_text(as_object(load(reply.raw)).get("id")), call.variant["route"]
+        if route == "POST /files" and (tokens := most_in_pdf(call.content or b"")):
+            self._tokens[made] = tokens
+        elif found := re.fullmatch("POST /conversations(?:/([^/]+)/items)?", route):
+            before = self._tokens.pop(found[1], None) if found[1] else 0
+            items = AppRequest({"input": call.body.get("items")})
+            if before is not None and not items.stored and not any(one.parts for one in items.messages):
+                self._tokens[found[1] or made] = before + len(call.content or b"") + items.unseen_tokens
+
+
+class WorstCost:
+    def __init__(self, request: Request, stored: StoredInput | None = None, *, batch: bool = False) -> None:
         self._batch = batch
         model, call, protocol = request.model, request.app_call, protocol_of(request)
         body = call.body if call else model.extra_body
@@ -40,21 +70,22 @@ class WorstCost:
         if call and self.is_unlimited:
             self.most_output = longest_reply(model) or window_of(model) or _USUAL_LONGEST_REPLY
             self.takes_limit = not call.signed and protocol.with_limit(body, 1, model) != body
-        self._unseen = asked.unseen_tokens
-        if asked.previous_response:
-            earlier = next((one for one in recent if f'"{asked.previous_response}"' in one.raw), None)
-            self._unseen += (earlier and Usage.of([earlier]).tokens) or math.inf
+        self.stored = {id_: stored and stored.tokens(id_) for id_ in asked.stored}
+        self.unmeasured = tuple(id_ for id_, tokens in self.stored.items() if tokens is None)
+        unseen = (
+            math.inf if self.unmeasured else asked.unseen_tokens + sum(filter(None, self.stored.values()))
+        )
         self._most_input = most_input_of(request)
-        if self._unseen and self.is_priced:
+        if unseen and self.is_priced:
             window = window_of(model) or _USUAL_LARGEST_WINDOW
-            self._most_input = int(min(self._most_input + self._unseen, max(window, self._most_input)))
+            self._most_input = int(min(self._most_input + unseen, max(window, self._most_input)))
 
     @property
     def reason(self) -> str:
         """Why it may cost much more than its text suggests, if it may."""
         if self._server_tools:
             return "it lets the provider run tools"
-        if math.isinf(self._unseen):
+        if self.unmeasured:
             return "it has a file or stored input that may fill the model's window"
         return "it sets no token limit" if self.is_unlimited else ""
 

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import io
-import math
 import re
 import zlib
 from collections.abc import Mapping
@@ -33,6 +32,7 @@ _KEPT_AT_THE_PROVIDER = ("previous_response_id", "conversation", "prompt")
 # The tools that an application runs itself. The provider runs any other, and bills what it reads.
 _OWN_TOOLS = r"function|custom|namespace|apply_patch|local_shell|(bash|text_editor|memory|computer)(_.*)?"
 _SERVER_TOOL_FIELDS = ("mcp_servers", "web_search_options", "search_parameters")
+_FILES = ("document", "document_url", "file", "input_file", "item_reference", "video_url")
 _ENCODED = r"[A-Za-z0-9+/=_-]{200,}"
 _MOST_PER_PAGE = 8000  # tokens for a page of a PDF, which is read both as text and as an image
 
@@ -45,9 +45,10 @@ class AppRequest:
         self.tier = tier_of(body)
         self.server_tools = any(body.get(name) is not None for name in _SERVER_TOOL_FIELDS)
         self.server_tools |= any(one.get("id") == "web" for one in objects(body.get("plugins")))
-        self.previous_response = as_text(body.get("previous_response_id"))
-        # The most input beyond `messages`: files, encrypted text, and what the provider has stored.
-        self.unseen_tokens: float = math.inf if body.get("conversation") or body.get("prompt") else 0
+        self.unseen_tokens = 0  # the most input beyond `messages`: files and encrypted text
+        self.stored: list[str] = []  # input of any size, such as a file at the provider, by its id
+        for value in filter(None, map(body.get, _KEPT_AT_THE_PROVIDER)):
+            self._add_stored(value)
         self._unanswered: list[ToolCall] = []  # calls that came with no id
         self._call_count = 0
         # What the parts cannot carry into another protocol.
@@ -160,8 +161,20 @@ class AppRequest:
             self.lost += [] if image.data or image.path else ["an image stored at the provider"]
             return image
         self.lost.append(f"a part of type {kind}")
-        self.unseen_tokens += _most_unseen(part)
+        if (tokens := _most_unseen(part)) is None:
+            self._add_stored(part)
+        self.unseen_tokens += tokens or 0
         return re.sub(_ENCODED, "[data]", dump(part))
+
+    def _add_stored(self, value: Any) -> None:
+        """A prompt template's variables are input too, and may name files."""
+        fields = as_object(value)
+        ids = (value, fields.get("id"), *(dig(fields, f"{at}file_id") for at in ("", "file.", "source.")))
+        whole = hashlib.sha256(dump(value).encode(errors="replace")).hexdigest()
+        self.stored.append(next((one for one in ids if one and isinstance(one, str)), whole))
+        for variable in as_object(fields.get("variables")).values():
+            self.unseen_tokens += len(dump(variable))
+            self._part(variable)
 
 
 def _tool_choice(choice: Any) -> tuple[str, str]:
@@ -173,34 +186,33 @@ def _tool_choice(choice: Any) -> tuple[str, str]:
     return {"any": "required", "required": "required", "none": "none"}.get(mode, "auto"), ""
 
 
-def _most_unseen(part: Json) -> float:
-    """The tokens in a part's encoded data. A file given by its id or address may be of any size."""
+def _most_unseen(part: Json) -> int | None:
+    """The tokens in a part's encoded data. None where nothing bounds them, as for a file given by its id."""
     blobs = re.findall(_ENCODED, text := dump(part))
-    is_file = part.get("type") in (
-        "document",
-        "document_url",
-        "file",
-        "input_file",
-        "item_reference",
-        "video_url",
-    )
-    if is_file and not blobs and dig(part, "source.type") not in ("text", "content"):
-        return 0 if dig(part, "source.data") else math.inf
+    if part.get("type") in _FILES and not blobs and dig(part, "source.type") not in ("text", "content"):
+        return 0 if dig(part, "source.data") else None
     is_recording = re.search("audio|video", re.sub(_ENCODED, "", text))
-    return sum(
-        _most_in_pdf(blob) if blob.startswith("JVBER") else len(blob) // (20 if is_recording else 1)
+    sizes = [
+        most_in_pdf(_decoded(blob)) if blob.startswith("JVBER") else len(blob) // (20 if is_recording else 1)
         for blob in blobs
-    )
+    ]
+    return None if None in sizes else sum(filter(None, sizes))
 
 
-def _most_in_pdf(encoded: str) -> float:
-    with suppress(ValueError, zlib.error):
-        data = base64.urlsafe_b64decode(encoded + "==")
+def most_in_pdf(data: bytes) -> int | None:
+    with suppress(zlib.error):
         packed = re.findall(rb"(?s)/ObjStm.*?stream\r?\n(.*?)endstream", data)  # pages may be listed in these
         listed = b"".join([data, *(zlib.decompressobj().decompress(one, 2**24) for one in packed)])
         if pages := len(re.findall(rb"/Type\s*/Page\b", listed)):
             return pages * _MOST_PER_PAGE + len(data) // 4
-    return math.inf
+    return None
+
+
+def _decoded(encoded: str) -> bytes:
+    try:
+        return base64.urlsafe_b64decode(encoded + "==")
+    except ValueError:
+        return b""
 
 
 def _image(part: Json) -> ImagePart:
@@ -211,7 +223,7 @@ def _image(part: Json) -> ImagePart:
         head, _, encoded = url.removeprefix("data:").partition(",")
         media_type = head.partition(";")[0]
     try:
-        data = base64.b64decode(encoded + "==")
+        data = base64.b64decode(encoded + "==")  # not `_decoded`: recordings are keyed by this digest
     except ValueError:
         data = b""
     digest = hashlib.sha256(data or dump(part).encode(errors="replace")).hexdigest()

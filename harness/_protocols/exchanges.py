@@ -29,6 +29,10 @@ _MODEL_ROUTES = (
     r"/v1/(audio/(speech|transcriptions|translations)|images/(generations|edits|variations)"
     r"|moderations|messages/count_tokens|responses/compact)$"
 )
+_FREE_ROUTES = (
+    r"GET .*/(models(/.+)?|api/(tags|ps|version)|health|props)/?"
+    r"|POST .*[/:](count[-_]?[tT]okens|input_tokens|(de)?tokenize|api/show|v1/conversations)"
+)
 _CHANGES_THE_REPLY = (
     r"anthropic-(beta|version)|openai-beta|x-amzn-bedrock-.*|x-goog-upload-(command|offset)|range"
 )
@@ -39,6 +43,7 @@ _NOT_KEPT = (
     r"|alt-svc|cf-.*|access-control-.*|.*-(security|options|protection|policy)|x-should-retry"
     r"|.*(cookie|auth|secret|api-?key|organization|project|account|workspace).*"
 )
+_FREE = Completion("", input_tokens=0, output_tokens=0, cost_usd=0, cost_origin="priced")
 
 
 class ModelAddresses:
@@ -105,6 +110,18 @@ def protocol_for(call: AppCall) -> Protocol | None:
     return protocol_at(call.url, call.body) if call.method == "POST" else None
 
 
+def is_free(call: AppCall) -> bool:
+    """Lists of models, token counts and the like, which no provider bills."""
+    return bool(re.fullmatch(_FREE_ROUTES, f"{call.method} {urlsplit(call.url).path}"))
+
+
+def versioned_base(url: str) -> str:
+    """The URL up to its version, as in `http://gpu:8000/v1`, or else up to its path."""
+    parts = urlsplit(url)
+    version = re.match(r".*?/v\d\w*(?=/|$)", parts.path)
+    return public(parts._replace(path=version[0] if version else ""))
+
+
 def request_of(
     call: AppCall, catalogue: Catalogue, environ: Mapping[str, str], sample: int, case: str
 ) -> Request:
@@ -113,9 +130,8 @@ def request_of(
         route = protocol.route_of(call.url)
         call = replace(call, variant={**call.variant, "route": route}) if route else call
         return read_call(call, catalogue, environ, sample)
-    url = urlsplit(call.url)
-    version = re.match(r"(.*?/v\d\w*(?=/|$))?", url.path)
-    base, path = (url.path[: version.end()], url.path[version.end() :]) if version else ("", "")
+    url, base = urlsplit(call.url), versioned_base(call.url)
+    path = public(url).removeprefix(base)
     path = re.sub(rf"^{VERTEX_PROJECT}|(?<=:)\d{{12}}(?=:)", "", unquote(path))  # and an AWS account
     named = re.search(r"/(?:deployments|models?)/([^/:]+)", path)
     model = as_text(call.body.get("model")) or (named[1] if named else "")
@@ -123,7 +139,7 @@ def request_of(
     uploads = "content" in variant or "multipart" in call.headers.get("content-type", "")
     if call.method == "POST" and not (model or uploads):
         variant["case"] = case  # it may create a conversation or a thread, which cases must not share
-    at_base = AppCall(public(url._replace(path=base)), call.headers, {"model": model or url.hostname})
+    at_base = AppCall(base, call.headers, {"model": model or url.hostname})
     request = read_call(at_base, catalogue, environ, sample)
     unread = replace(request.model, name=request.model.name + UNREAD)  # so its chat keeps its own budget
     return replace(request, model=unread, app_call=replace(call, variant=variant))
@@ -152,9 +168,11 @@ class ExchangeReader(Reader):
             if self._is_unknown_shape():
                 reply = Completion("")
             elif self._request.model.from_app and self._is_answer(failure):
-                reply = Completion("", input_tokens=0, output_tokens=0, cost_usd=0, cost_origin="priced")
+                reply = _FREE
             else:
                 raise
+        if self._opaque and self._request.app_call and is_free(self._request.app_call):
+            reply = _FREE
         headers = {"content-type": "application/octet-stream"} | {
             name: value for name, value in self._headers.items() if not re.fullmatch(_NOT_KEPT, name)
         }

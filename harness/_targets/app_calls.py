@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import secrets
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping
@@ -25,14 +26,23 @@ from harness._core.types import Completion, Json, Message, Model, Request
 from harness._core.usage import known_sum
 from harness._protocols.app_calls import is_embedding, redirect
 from harness._protocols.catalogue import Catalogue
-from harness._protocols.exchanges import ModelAddresses, app_call, protocol_for, request_of, response_to
+from harness._protocols.exchanges import (
+    ModelAddresses,
+    app_call,
+    is_free,
+    protocol_for,
+    request_of,
+    response_to,
+    versioned_base,
+)
 from harness._protocols.faults import server_message
 from harness._protocols.presets import is_provider_host
 from harness._protocols.protocols import protocol_at, protocol_of
 from harness._protocols.wire import load
+from harness._targets.app_children import unwatched_program
 from harness._targets.app_hooks import Response, is_local
 from harness._targets.app_keys import AppKeys
-from harness._targets.app_proxy import proxy_token, real_url, serve_http
+from harness._targets.app_proxy import proxy_environ, proxy_token, real_url, serve_http
 from harness._targets.model import read_call as read_tool_call, result_value, summed
 from harness._targets.target import Fetch
 
@@ -159,7 +169,7 @@ class AppCalls:
         self._recorded_at = cache.recordings.addresses()
         listed = (model.provider.base_url for model in catalogue.models.values())
         self._addresses = ModelAddresses([*self._recorded_at, *filter(None, listed)])
-        self._left_alone: deque[tuple[str, CaseCalls]] = deque(maxlen=1000)  # the latest URLs
+        self._left_alone: deque[tuple[AppCall, CaseCalls]] = deque(maxlen=1000)  # the latest, without bodies
         self._seen_calling = self._went_unseen = False
 
     @property
@@ -196,7 +206,8 @@ class AppCalls:
         text, data = encodable(said["text"]), encodable(said["data"])
         key = "answer-" + digest(ascii((case.conversation, messages, said, sorted(replies))))[:25]
         whole = answer = Completion(text, raw=data, latency_s=own_s, source="app")
-        if replies and not case.unseen:  # the calls carry the usage, so the answer adds none
+        is_seen = any(not (one.app_call and is_free(one.app_call)) for one in case.requests.values())
+        if is_seen and not case.unseen:  # the calls carry the usage, so the answer adds none
             answer = replace(answer, input_tokens=0, cached_tokens=0, output_tokens=0, cost_usd=0)
             whole = summed(list(replies.values()), answer)
             whole = replace(whole, latency_s=known_sum(one.latency_s for one in (answer, *replies.values())))
@@ -227,16 +238,16 @@ class AppCalls:
 
     async def _decide(self, line: Line, case: CaseCalls, asked: Json, content: bytes) -> tuple[Json, bytes]:
         if "hosts" in asked:
-            return self._check_host(case, asked["hosts"]), b""
+            return self._check_host(case, asked["hosts"], asked.get("url", "")), b""
         if "child" in asked:
-            return {"allowed": self.settings.allow_hosts} if case.guarded and not self.live else {}, b""
+            return self._check_child(line, case, asked["child"], asked["bases"]), b""
         method, url = asked["method"], asked["url"]
         if url.startswith(f"http://127.0.0.1:{line.address}/"):  # it is on its way to `_pass_on`
             return {}, b""
         headers: dict[str, str] = {}
         for name, value in ((name.lower(), value) for name, value in asked["headers"]):
             headers[name] = f"{headers[name]}, {value}" if name in headers else value
-        is_known = self._addresses.has(url, headers.get("user-agent", ""))
+        is_known = self._addresses.has(url, headers.get("user-agent", "")) or self._keys.are_in(url, headers)
         if headers.get("upgrade", "").lower() == "websocket":
             if is_known and self.live:
                 self._note_unseen(
@@ -249,7 +260,7 @@ class AppCalls:
             if is_known or protocol_for(call):
                 response = await self._respond(case, call)
                 return {"status": response.status, "headers": response.headers}, response.body
-        self._left_alone.append((url, case))
+        self._left_alone.append((AppCall(url, headers, {}, method=method), case))
         return {} if asked["unix"] else self._check_host(case, [urlsplit(url).hostname or ""]), b""
 
     async def _pass_on(self, method: str, target: str, headers: dict[str, str], content: bytes) -> Response:
@@ -265,14 +276,35 @@ class AppCalls:
         del headers["host"]
         return await self._respond(case, app_call(method, url, headers, content))
 
-    def _check_host(self, case: CaseCalls, names: list[str]) -> Json:
+    def _check_child(self, line: Line, case: CaseCalls, words: list[str], bases: Json) -> Json:
+        """A program without our hooks is led to the broker, but nothing shows that it follows."""
+        answer: Json = {"allowed": self.settings.allow_hosts} if case.guarded and not self.live else {}
+        if case.refusal or not (program := unwatched_program(words)):
+            return answer
+        for url in re.findall(r"https?://[\w.:@-]+[^\s'\"]*", " ".join(words)):
+            if self._is_for_models(url) and (
+                refusal := self._check_host(case, [urlsplit(url).hostname or ""], url)
+            ):
+                return refusal
+        if self.live and case.guarded:
+            self._note_unseen(
+                case, f"runs {program}, which may call a model in a way that cannot be recorded"
+            )
+        environ, ours = self.settings.project.environ, proxy_environ(line.address)
+        return answer | {"bases": {name: ours[name] for name in ours if bases.get(name) == environ.get(name)}}
+
+    def _is_for_models(self, url: str) -> bool:
+        """Judged without the request's body, by which an application's own `/api/chat` is told apart."""
+        return bool(url) and (self._addresses.has(url) or urlsplit(url).path.endswith("/chat/completions"))
+
+    def _check_host(self, case: CaseCalls, names: list[str], url: str = "") -> Json:
         """For what is not recorded. `names` has the host, and then the names that it was looked up by."""
-        host, of_models = names[0], any(map(is_provider_host, names))
+        host, of_models = names[0], any(map(is_provider_host, names)) or self._is_for_models(url)
         if case.refusal:
             return {"refused": case.fail(NoReply(case.refusal))} if of_models else {}
         if (
             self.live
-            or is_local(host)
+            or (is_local(host) and not of_models)
             or not (case.guarded or of_models)
             or set(names) & set(self.settings.allow_hosts)
         ):
@@ -295,7 +327,7 @@ class AppCalls:
         try:
             if case.failure or case.refusal:
                 raise case.failure or NoReply(case.refusal)
-            self._seen_calling = True
+            self._seen_calling |= not is_free(call)
             self._learn_secrets()
             secrets_of(urlsplit(call.url), None, call.headers)  # so that its recording is found without them
             if self.live:
@@ -303,7 +335,7 @@ class AppCalls:
             request = self._request(case, call)
             with case.calling():
                 reply = await self._reply(case, request, call)
-            self._learn_address(call)
+            await self._learn_address(case, call)
             case.results |= {one.call_id: one.content for one in request.messages if one.role == "tool"}
             if reply.status >= 400 and protocol_for(call):
                 self.notes[f"refused {request.model.name} {reply.status}"] = (
@@ -323,21 +355,32 @@ class AppCalls:
                 {os.fsdecode(name): os.fsdecode(value) for name, value in environ.items()}
             )
 
-    def _learn_address(self, call: AppCall) -> None:
-        if not (protocol := protocol_for(call)):
+    async def _learn_address(self, case: CaseCalls, call: AppCall) -> None:
+        """Requests may have gone to it before it was known. A GET is safe to send again, to record it."""
+        if protocol := protocol_for(call):
+            base = protocol.base_url(call.url)
+        elif self._keys.are_in(call.url, call.headers):
+            base = versioned_base(call.url)
+        else:
             return
-        base = protocol.base_url(call.url)
         if self.live and base not in self._recorded_at:
             self._recorded_at.add(base)
             with suppress(OSError):
                 self.cache.recordings.add_address(base)
-        if self._addresses.add(base) and self.live:
-            for url, case in self._left_alone:
-                if self._addresses.has(url):
-                    self._note_unseen(
-                        case,
-                        f"called {base} before it was known to serve models; run it once more",
-                    )
+        if not (self._addresses.add(base) and self.live):
+            return
+        for early, its_case in [one for one in self._left_alone if ModelAddresses([base]).has(one[0].url)]:
+            if early.method != "GET":
+                self._note_unseen(
+                    its_case, f"called {base} before it was known to serve models; run it once more"
+                )
+                continue
+            again = app_call("GET", early.url, early.headers, b"")
+            request = self._request(its_case, again)
+            with case.calling():
+                key, reply = await self._fetch(case.conversation, request)
+            its_case.requests.setdefault(key, request)
+            its_case.add(key, reply)
 
     def _request(self, case: CaseCalls, call: AppCall) -> Request:
         asked = case.conversation
@@ -376,7 +419,7 @@ class AppCalls:
                 f"{self.target} is paid for again, since its request differs in {difference}; {_VOLATILE}",
                 900,
             )
-        if is_paid and protocol_of(request).name == "opaque":
+        if is_paid and protocol_of(request).name == "opaque" and not is_free(call):
             self.notes.setdefault(
                 "unread",
                 f"the cost is unknown and not capped, as {self.target} makes calls that are recorded but "

@@ -268,9 +268,27 @@ def _hook_subprocess(subprocess: Any) -> None:
     def start(real: Any, *arguments: Any, **options: Any) -> None:
         if len(arguments) <= _POPEN_ENV and (address := _address()):
             environ = os.environ if options.get("env") is None else options["env"]
-            allowed = _ask(address, {"child": True})[0].get("allowed")
-            options["env"] = {**environ, **child_environ(address, environ, allowed)}
+            command = arguments[1] if arguments[1:] else options.get("args")
+            options["env"] = {**environ, **_announce(address, command, environ, options.get("shell"))}
         real(*arguments, **options)
+
+
+def _hook_os(module: Any) -> None:
+    @_patch(module, "system")
+    def system(real: Any, command: Any) -> Any:
+        import shlex
+
+        added = _announce(address, command, os.environ, True) if (address := _address()) else {}
+        exports = (f"export {name}={shlex.quote(value)}; " for name, value in added.items())
+        return real("".join(exports) + os.fsdecode(command) if os.name == "posix" else command)
+
+
+def _announce(address: str, command: Any, environ: Mapping[str, str], shell: Any) -> dict[str, str]:
+    """Tells the broker of a child process that is about to start. Returns the variables to add for it."""
+    words = [os.fsdecode(one) for one in (command if isinstance(command, (list, tuple)) else [command])]
+    bases = {_text(name): _text(value) for name, value in environ.items() if "_BASE_URL" in _text(name)}
+    answer, _ = _ask(address, {"child": ["sh", "-c", *words] if shell else words, "bases": bases})
+    return {**answer.get("bases", {}), **child_environ(address, environ, answer.get("allowed"))}
 
 
 def _hook_httpcore(httpcore: Any) -> None:
@@ -418,6 +436,7 @@ def as_http(response: Response) -> bytes:
 
 _HOOKS: dict[str, Callable[[Any], None]] = {
     "socket": _hook_socket,
+    "os": _hook_os,
     "subprocess": _hook_subprocess,
     "httpcore": _hook_httpcore,
     "httpcore2": _hook_httpcore,

@@ -1,6 +1,7 @@
 """Dummy keys for an application: a client wants a key even where all its calls are replayed."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -27,6 +28,10 @@ class AppKeys:
         self._target, self._settings, self._recordings = target, settings, recordings
         self._names: dict[str, list[str]] = {target: [], _WERE_SET: []} | recordings.key_variables()
         self._sent: set[str] = set()
+        # The same key for AWS or Google also opens services that are no models.
+        names = set(KEY_VARIABLES) - {*_AWS, "GOOGLE_API_KEY", "GEMINI_API_KEY"}
+        keys = {settings.project.environ.get(name, "") for name in names} - {NO_KEY}
+        self._for_models = {key for key in keys if len(key) >= 12}  # a word such as "test" may serve anything
 
     @classmethod
     def for_tests(cls, settings: Settings, recordings: Recordings) -> dict[str, str]:
@@ -42,6 +47,11 @@ class AppKeys:
         return {
             name: value for name, value in keys.for_replay().items() if name not in settings.project.environ
         }
+
+    def are_in(self, url: str, headers: Mapping[str, str]) -> bool:
+        """Whether a request to an API, such as `/v1/files`, logs in with a provider's key."""
+        key = headers.get("x-api-key") or headers.get("authorization", "").removeprefix("Bearer ")
+        return key in self._for_models and "/v1/" in url
 
     def learn(self, call: AppCall) -> None:
         environ, sent = (

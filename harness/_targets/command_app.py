@@ -5,6 +5,7 @@ import json
 import os
 import shlex
 import shutil
+import sys
 import tempfile
 import time
 from collections.abc import AsyncIterator
@@ -34,6 +35,23 @@ def _command(entry: YamlMapping) -> list[str]:
     if not (isinstance(words, list) and words and all(isinstance(one, str | int | float) for one in words)):
         raise entry.error("command", "'command' must list a program and its arguments, as in [node, bot.mjs]")
     return [*map(str, words)]
+
+
+@asynccontextmanager
+async def _ending_with_us(process: asyncio.subprocess.Process) -> AsyncIterator[None]:
+    """Ends it and its children on leaving, and after kill -9 too, which closes the shell's input."""
+    shell = None
+    try:
+        if sys.platform != "win32":
+            shell = await asyncio.create_subprocess_shell(
+                f"read _; kill -9 -{process.pid}", asyncio.subprocess.PIPE, start_new_session=True
+            )
+        yield
+    finally:
+        kill_with_children(process)
+        if shell:
+            shell.kill()
+            await shell.communicate()
 
 
 class CommandApp(App):
@@ -105,8 +123,9 @@ class CommandApp(App):
                     f"{self.app} cannot be started ({error.strerror}); check its `command`"
                 ) from None
             self._running.add(process)
-            in_time = await case.in_time(asyncio.ensure_future(process.wait()), self.broker.settings.deadline)
-            kill_with_children(process)
+            async with _ending_with_us(process):
+                deadline = self.broker.settings.deadline
+                in_time = await case.in_time(asyncio.ensure_future(process.wait()), deadline)
             self._running.discard(process)
             status = await process.wait()
             await case.finish()

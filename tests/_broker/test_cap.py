@@ -7,10 +7,11 @@ import threading
 import zlib
 
 import pytest
+from any_server import AnyServer
 from chat_server import Raw, completion, prompt_of
 from made_apps import outcomes, stored
 
-from harness._broker.worst_cost import WorstCost
+from harness._broker.worst_cost import StoredInput, WorstCost
 from harness._core.parts import AppCall
 from harness._core.types import Completion
 from harness._protocols.app_calls import read_call
@@ -98,8 +99,40 @@ def test_a_call_that_may_cost_more_than_the_cap_is_not_sent(run, bot, server):
     assert not server.requests
 
 
+def test_stored_input_fills_the_window_only_until_its_size_is_known(bot, project, monkeypatch):
+    served, together = itertools.count(), threading.Barrier(4, timeout=60)
+
+    def reply(seen):
+        if not seen.path.endswith("/responses"):
+            return {"id": "conv_1"}
+        if b"pmpt_1" in seen.body and next(served):
+            together.wait()
+        output = [{"type": "message", "content": [{"type": "output_text", "text": "whole"}]}]
+        return {"status": "completed", "output": output, "usage": {"input_tokens": 900, "output_tokens": 1}}
+
+    bot(
+        """
+        import openai
+        client = openai.OpenAI(base_url=os.environ["URL"], api_key="unused")
+        def answer(message):
+            stored = {"prompt": {"id": "pmpt_1"}} if int(message) else {"conversation": client.conversations.create().id}
+            return client.responses.create(model="m", input=message, max_output_tokens=9, **stored).output_text
+        """
+    )
+    project.write("evals/faq.csv", "id,question,expected\n" + "".join(f"{n},{n},whole\n" for n in range(6)))
+    with AnyServer() as provider:
+        provider.reply = reply
+        monkeypatch.setenv("URL", url := provider.url + "/v1")
+        model = f"{{base_url: '{url}', window: 1000000, prices: {{input: 4, output: 10}}}}"
+        project.write("fixtures/models.yaml", f"models:\n  m: {model}")
+        project.run("--app=bot:answer", "--max-cost=1").assert_outcomes(passed=1, errors=5)
+        project.run("--app=bot:answer").assert_outcomes(passed=6)
+
+
 def worst(url, body, recent=(), **headers):
-    return WorstCost(read_call(AppCall(url, headers, body), Catalogue({}), {}, 0), recent)
+    return WorstCost(
+        read_call(AppCall(url, headers, body), Catalogue({}), {}, 0), StoredInput(lambda: recent)
+    )
 
 
 def claude(*content, **more):

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shutil
 import socket
 import sys
 
@@ -250,21 +251,92 @@ def test_the_real_clients_with_state_signatures_and_refusals(project, provider, 
     assert len(provider.seen) == paid == 10
 
 
-def test_a_call_made_before_its_address_was_known_is_not_passed_over_in_silence(project, provider):
+@pytest.mark.parametrize(
+    ("early", "spent", "sent"),
+    [
+        ("httpx.get(URL + '/v1/models')", 0.001, 3),
+        ("httpx.post(URL + '/v1/files', headers={'x-api-key': os.environ['OPENAI_API_KEY']})", None, 2),
+        ("httpx.post(URL + '/v1/files')", None, 3),
+    ],
+)
+def test_a_call_made_before_its_address_answered_a_model_call(
+    project, provider, monkeypatch, early, spent, sent
+):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
     write_app(
         project,
-        """
+        f"""
         import httpx
         def by_early():
-            httpx.get(URL + "/v1/early")
+            {early}
             return httpx.post(URL + "/v1/chat/completions", json=body("Hi")).json()["choices"][0]["message"]["content"]
         """,
     )
-    assert "run it once more" in said(run_app(project))
-    assert project.summary()["spent_usd"] is None
-    run_app(project)
+    is_missed = "run it once more" in said(run_app(project))
+    assert (project.summary()["spent_usd"], is_missed) == (spent, early.endswith("files')"))
+    if is_missed:
+        run_app(project)
     run_app(project, "--replay").assert_outcomes(passed=1)
-    assert [one.method for one in provider.seen] == ["GET", "POST", "GET"]
+    assert len(provider.seen) == sent
+
+
+@pytest.mark.skipif(not (shutil.which("node") and shutil.which("curl")), reason="needs node and curl")
+def test_a_child_in_another_language_is_recorded_or_its_cost_is_unknown(project, provider, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", provider.url + "/v1")
+    write_app(
+        project,
+        """
+        CHAT = URL + "/v1/chat/completions"
+        def ran(*command, **options):
+            return "ok" if b'"ok"' in subprocess.run(*command, stdout=subprocess.PIPE, **options).stdout else "no"
+
+        def by_fetch():
+            subprocess.run("uname -a 2>&1 | grep 'a|b'", shell=True)
+            code = f"fetch('{CHAT}', {{method: 'POST', body: process.argv[1]}}).then(r => r.text()).then(console.log)"
+            return ran(["node", "-e", code, json.dumps(body("fetch"))])
+
+        def by_variable():
+            return ran(f"curl -s $OPENAI_BASE_URL/chat/completions -d '{json.dumps(body('variable'))}'", shell=True)
+
+        def by_http():
+            code = f"http.request('{CHAT}', {{method: 'POST'}}, r => r.pipe(process.stdout)).end('{{}}')"
+            return ran(["node", "-e", code])
+
+        def by_curl(): return ran(["curl", "-s", CHAT, "-d", "{}"])
+        def by_system(): return "no" if os.system(f"curl -s {CHAT} -d x") else "ok"
+        """,
+    )
+    run_app(project, "-k", "fetch").assert_outcomes(passed=1)
+    assert project.summary()["spent_usd"] == 0.001
+    result = run_app(project)
+    result.assert_outcomes(passed=5)
+    assert all(note in said(result) for note in ("runs curl", "reaches 127.0.0.1"))
+    assert project.summary()["spent_usd"] is None
+    run_app(project, "--replay").assert_outcomes(passed=2, errors=3)
+    assert len(provider.seen) == 5
+
+
+def test_a_replay_refuses_a_host_by_name_before_looking_it_up(project, elsewhere):
+    cases = write_app(
+        project,
+        """
+        import socket, httpx
+        PORT = int(os.environ["ELSEWHERE"].rpartition(":")[2])
+
+        def resolver(host, *more, real=socket._socket.getaddrinfo):  # below the hooks, so that no name is sent out
+            print(host, file=open("looked_up", "a"), flush=True)
+            return real("127.0.0.2", *more)
+        socket._socket.getaddrinfo = resolver
+
+        def by_httpx(): return httpx.get(f"http://db.test:{PORT}/").is_success and "ok"
+        def by_socket(): return socket.create_connection(("DB.test", PORT)).close() or "ok"
+        """,
+    )
+    run_app(project, "--replay").assert_outcomes(errors=cases)
+    assert all('allow_hosts = ["db.test"]' in one["detail"] for one in project.results())
+    assert (elsewhere.connections, (project.path / "looked_up").exists()) == (0, False)
+    project.write("pyproject.toml", '[tool.harness]\nallow_hosts = ["db.test"]')
+    run_app(project, "--replay").assert_outcomes(passed=cases)
 
 
 def test_a_prompt_that_the_provider_may_compact_is_not_taken_for_cut(bot, project, server):

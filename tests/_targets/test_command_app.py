@@ -1,8 +1,11 @@
 """Applications that are programs, under `apps:` in the catalogue."""
 
 import json
+import subprocess
 import sys
+import threading
 
+import psutil
 from made_apps import KEY, stored
 
 from harness._targets.app_proxy import proxy_environ, real_url
@@ -68,6 +71,19 @@ def test_its_calls_are_recorded_priced_to_their_case_and_capped(bot, project, se
     name_app(project, "no-such-program")
     (line,) = filter(None, project.run("--app=program").errlines)
     assert "cannot run 'no-such-program'" in line
+
+
+def test_it_ends_with_a_killed_run(bot, project, server):
+    name_app(project, sys.executable, "program.py")
+    project.write("program.py", "import os, time, llm\nllm.ask(str(os.getpid()))\ntime.sleep(60)")
+    called = threading.Event()
+    server.reply = lambda body: called.set() or "ok"
+    command = [sys.executable, "-m", "pytest", "--app=program", "--concurrency=1"]
+    with subprocess.Popen(command, cwd=project.path) as run:
+        assert called.wait(60)
+        program = psutil.Process(int(server.requests[0]["messages"][0]["content"]))
+        run.kill()
+    assert not psutil.wait_procs([program], timeout=10)[1] or program.status() == psutil.STATUS_ZOMBIE
 
 
 def test_a_call_goes_where_the_variable_pointed():
