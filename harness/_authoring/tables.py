@@ -1,7 +1,7 @@
 """Scenarios from a table: one for each row."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ def from_table(
     system: str = "",
     prompts: Mapping[str, str] | None = None,
     **more: Any,
-) -> Callable[[Options], list[Scenario]]:
+) -> Callable[[Options], Iterator[Scenario]]:
     """A source for `@ask`. The turns are templates, and `scenario.data` is the row.
 
     `more` goes to each `Scenario`; of it, `history` and the goal of `user` are templates too.
@@ -28,12 +28,12 @@ def from_table(
     """
     source = str(path) if str(path).startswith("hf:") else beside_caller(path)
 
-    def scenarios(options: Options) -> list[Scenario]:
+    def scenarios(options: Options) -> Iterator[Scenario]:
         from harness._authoring.templates import columns_of
 
         goal = getattr(more.get("user"), "goal", "")
         rows = load_rows(source, columns_of([turns, system, prompts, more.get("history"), goal]))
-        return [scenario_of(row, id or Path(path).stem, turns, system, prompts or {}, **more) for row in rows]
+        return (scenario_of(row, id or Path(path).stem, turns, system, prompts or {}, **more) for row in rows)
 
     return scenarios
 

@@ -3,7 +3,7 @@
 import json
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
@@ -65,8 +65,8 @@ def _identifier(text: str) -> str:
     return re.sub(r"\W+", "_", text.strip()).lstrip("_") or "unnamed"
 
 
-def _source(asked: YamlScenario, criteria: list["_Criterion"]) -> Callable[[Options], list[Scenario]]:
-    def scenarios(options: Options) -> list[Scenario]:
+def _source(asked: YamlScenario, criteria: list["_Criterion"]) -> Callable[[Options], Iterator[Scenario]]:
+    def scenarios(options: Options) -> Iterator[Scenario]:
         rows = asked.rows({column for one in criteria for column in one.columns})
         for one in criteria:  # every row is checked before anything is spent
             applying = [row for row in rows if one.applies_to(row)]
@@ -87,7 +87,7 @@ def _source(asked: YamlScenario, criteria: list["_Criterion"]) -> Callable[[Opti
         asking = columns_in(asked.table, ("prompt", "prompts", "turns"))
         if blank := [row for row in rows if asking and all(row[column] == "" for column in asking)]:
             options.note(f"{blank[0].place}: asked with an empty {min(asking)!r} ({len(blank):,} in all)")
-        return [asked.scenario(row) for row in rows]
+        return map(asked.scenario, rows)
 
     return scenarios
 

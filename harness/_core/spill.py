@@ -15,7 +15,7 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 T = TypeVar("T")
-IN_MEMORY = 10_000  # values of each collection; a run of the usual size writes nothing
+IN_MEMORY = 5000  # values of each collection; a run of the usual size writes nothing
 PART = 1000  # values that are written and read together
 
 

@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 from harness._checks.labels import label_key
@@ -17,7 +18,12 @@ _NOT_ANSWERS = {"retrieves", "max_seconds", "max_cost"}
 
 
 def _score(results: Sequence[Result]) -> _Values:
-    return (("", one.unit, (credit_of(one), 1)) for one in results)
+    return (("", one.unit, _of_one(credit_of(one))) for one in results)
+
+
+@lru_cache(maxsize=64)  # a large run has few different credits
+def _of_one(credit: float | None) -> tuple[float | None, int]:
+    return credit, 1
 
 
 def _measured(key: str, results: Iterable[Result]) -> Iterator[tuple[Unit, Any]]:

@@ -1,7 +1,7 @@
 """Gathers results by case, and compares two sets of cases on what both have."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from operator import attrgetter
@@ -105,12 +105,19 @@ class Comparison:
         )
 
 
+_ORDER: tuple[Callable[[Result], str], ...] = (  # the last counts most
+    attrgetter("criterion"),
+    lambda result: result.case_key or result.case,
+    *map(attrgetter, ("lang", "suite", "prompt", "model")),
+)
+
+
 def ordered(results: Iterable[Result]) -> list[Result]:
     """One order, however the tests were scheduled."""
-    return sorted(
-        results,
-        key=lambda r: (r.model, r.prompt, r.suite, r.lang, r.case_key or r.case, r.criterion, r.sample),
-    )
+    found = sorted(results, key=attrgetter("sample"))
+    for key in _ORDER:  # a sort for each key is quicker than a tuple for each result, and needs less memory
+        found.sort(key=key)
+    return found
 
 
 def credit_of(result: Result) -> float | None:

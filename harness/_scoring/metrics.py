@@ -200,14 +200,14 @@ def _failed(name: str, error: Exception) -> str:
     return one_line(f"The metric {name} failed ({type(error).__name__}: {error}); mend or remove it.")
 
 
-def _by_name(one: Metric, results: Sequence[Result]) -> dict[str, dict[Unit, list[Any]]]:
+def _by_name(one: Metric, results: Sequence[Result]) -> dict[str, dict[Unit, tuple[Any, ...]]]:
     groups: dict[tuple[str, ...], list[Result]] = defaultdict(list)
     for result in results:
         if one.of_suite:
             groups[result.suite,].append(result)
         elif result.outcome in ("met", "missed"):
             groups[result.suite, result.criterion].append(result)
-    found: dict[str, dict[Unit, list[Any]]] = defaultdict(lambda: defaultdict(list))
+    found: dict[str, dict[Unit, tuple[Any, ...]]] = defaultdict(lambda: defaultdict(tuple))
     for place, own in groups.items():
         for name, unit, value in one.values(own):
             # None keeps a name that has no value, such as the precision of a label that was never given.

@@ -1,7 +1,7 @@
 """What a plan would take, without sending anything."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 
@@ -13,7 +13,7 @@ from harness._core.types import Completion, Message, Model, Request
 from harness._protocols.prices import BATCH_SHARE, cost_of, prices_for
 from harness._session import judging
 from harness._session.loop import converse, run_now
-from harness._session.plan import Plan
+from harness._session.plan import PlanEntry
 from harness._targets.roster import Roster
 from harness._targets.target import Fetch, Respond
 
@@ -54,7 +54,7 @@ class _Requests:
     billed_usd: float = 0.0
 
 
-def estimate(plan: Plan, roster: Roster, remember: Remember) -> dict[str, Estimate]:
+def estimate(plan: Iterable[PlanEntry], roster: Roster, remember: Remember) -> dict[str, Estimate]:
     """An estimate for each model, the judge included. What an application will ask cannot be known.
 
     `remember` gets each conversation that is recorded whole, with its answers.

@@ -17,6 +17,7 @@ class Rubric(NamedTuple):
     question: str = ""  # stands for a first turn that holds the prompt under test
 
 
+PlanEntry = tuple[Conversation, Sequence[Rubric]]
 # Each conversation of a run, in the order of its tests, with the rubrics that the judge applies to it.
 # A large plan is read from a file, and may name a conversation again with further rubrics.
-Plan = Collection[tuple[Conversation, Sequence[Rubric]]]
+Plan = Collection[PlanEntry]

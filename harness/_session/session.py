@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 
@@ -15,12 +15,11 @@ from harness._core.types import UNREAD, Completion, Provider, Request
 from harness._session import judging
 from harness._session.estimate import Estimate, estimate
 from harness._session.loop import converse, run_now
-from harness._session.plan import Plan, Rubric
+from harness._session.plan import Plan, PlanEntry, Rubric
 from harness._targets.in_tests import InTests
 from harness._targets.roster import Roster
 from harness._targets.target import Target
 
-_Planned = tuple[Conversation, Sequence[Rubric]]
 _REMEMBERED = 5_000  # conversations; past that, memory matters more than time
 
 
@@ -45,7 +44,7 @@ class Session:
         unknown = budget.unpriced or any(target.spent_unseen for target in self.roster)
         return None if unknown else round(budget.spent, 10)
 
-    def estimate(self, plan: Plan) -> dict[str, Estimate]:
+    def estimate(self, plan: Iterable[PlanEntry]) -> dict[str, Estimate]:
         return estimate(plan, self.roster, self._remember)
 
     def prepare(self, plan: Plan, *, all_of_it: bool = True) -> dict[str, Estimate]:
@@ -236,12 +235,12 @@ class Session:
     async def _work_through(self, plan: Plan) -> None:
         """In the plan's order, with a queue for each provider and each application."""
 
-        async def work(queue: Iterator[_Planned], slots: asyncio.Semaphore) -> None:
+        async def work(queue: Iterator[PlanEntry], slots: asyncio.Semaphore) -> None:
             async with slots:  # an earlier plan goes first, since a later one may never be needed
                 while not self.broker.halted and (planned := next(queue, None)):
                     await self._work_on(*planned)
 
-        def queue_of(owner: Target | Provider) -> Iterator[_Planned]:
+        def queue_of(owner: Target | Provider) -> Iterator[PlanEntry]:
             return (one for one in plan if self._owner(*one) == owner)
 
         async with asyncio.TaskGroup() as group:

@@ -31,8 +31,8 @@ def earlier_overviews(
         with suppress(OSError, UsageError, LookupError, TypeError):
             if data := _kept(folder):
                 yield data
-            elif room > 0:
-                room -= (folder / RUN_FILE).stat().st_size
+            elif (size := (folder / RUN_FILE).stat().st_size) <= room:
+                room -= size
                 run = read_run(folder)
                 data = overview(
                     run, summarize(run, suites), *_verdict_and_comparison(read_summary(folder)), {}
