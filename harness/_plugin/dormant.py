@@ -1,6 +1,6 @@
 """Stands in for the plugin in a run of ordinary tests, and loads it if an eval or a marked test turns up.
 
-Loading takes a few tenths of a second, so this file imports nothing of ours.
+Loading takes a few tenths of a second, so this file imports next to nothing.
 """
 
 import sys
@@ -9,6 +9,8 @@ from collections.abc import Generator, Iterable
 from pathlib import Path
 
 import pytest
+
+from harness._plugin.pytest_internals import fixture_functions
 
 PLUGIN = "harness.plugin"
 MARKERS = {
@@ -84,4 +86,9 @@ class Dormant:
 
 
 def _take_our_fixtures(nodes: Iterable[object]) -> bool:
-    return any(not _FIXTURES.isdisjoint(getattr(node, "fixturenames", ())) for node in nodes)
+    """A fixture of the same name that the project or another plugin has is not ours."""
+    for node in nodes:
+        wanted = _FIXTURES.intersection(getattr(node, "fixturenames", ()))
+        if wanted and wanted - fixture_functions(node).keys():
+            return True
+    return False
