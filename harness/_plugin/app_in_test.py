@@ -32,6 +32,7 @@ class AppInTest:
         self.watch, self.root = watch, root
         # One loop for all tests, since an async client keeps its connections in it.
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        self._runner.get_loop()  # now, since a test may forbid the sockets that a new loop needs
         self._crashed_at: TracebackType | None = None
 
     @pytest.hookimpl(tryfirst=True)

@@ -40,7 +40,7 @@ from harness._protocols.presets import is_provider_host
 from harness._protocols.protocols import protocol_at, protocol_of
 from harness._protocols.wire import load
 from harness._targets.app_children import unwatched_program
-from harness._targets.app_hooks import Response, is_local
+from harness._targets.app_hooks import Response, is_local, loopback_socket
 from harness._targets.app_keys import AppKeys
 from harness._targets.app_proxy import proxy_environ, proxy_token, real_url, serve_http
 from harness._targets.model import read_call as read_tool_call, result_value, summed
@@ -183,7 +183,7 @@ class AppCalls:
 
     async def open_line(self) -> Line:
         self._server = self._server or asyncio.create_task(
-            asyncio.start_server(self._serve, "127.0.0.1", 0, limit=2**20, backlog=1024)
+            asyncio.start_server(self._serve, sock=loopback_socket(), limit=2**20, backlog=1024)
         )
         line = Line((await self._server).sockets[0].getsockname()[1], self)
         self._lines[line.token] = line

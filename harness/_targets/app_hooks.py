@@ -150,10 +150,21 @@ def _ask(address: str, message: dict[str, Any], body: bytes = b"") -> tuple[dict
 
 
 class _Socket(socket.socket):
-    """Closes quietly when the process ends."""
+    """Closes quietly when the process ends, and works while pytest-socket has replaced `socket.socket`."""
+
+    def accept(self) -> tuple[socket.socket, Any]:
+        number, address = self._accept()  # type: ignore[attr-defined]
+        return _Socket(fileno=number), address
 
     def __del__(self) -> None:
         socket.SocketType.close(self)
+
+
+def loopback_socket() -> socket.socket:
+    """Bound to a free port, for the broker to listen on."""
+    listener = _Socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    listener.bind(("127.0.0.1", 0))
+    return listener
 
 
 class _Offer:

@@ -144,6 +144,12 @@ def test_the_users_own_mocks_answer_first(shop, server):
         URL = os.environ["BOT_URL"] + "/chat/completions"
         BODY = {"model": "m", "messages": [{"role": "user", "content": "hello"}]}
 
+        def test_without_sockets(monkeypatch, request):  # as under pytest-socket
+            if request.config.getoption("--replay"):
+                client = httpx.Client()
+                monkeypatch.setattr("socket.socket", None)
+                assert "You said" in client.post(URL, json=BODY).text
+
         @respx.mock
         def test_respx(model_calls):
             route = respx.post(URL).respond(json="mocked")
@@ -168,8 +174,8 @@ def test_the_users_own_mocks_answer_first(shop, server):
             assert not model_calls
         """,
     )
-    shop.run("--record").assert_outcomes(passed=4)
-    shop.run("--replay").assert_outcomes(passed=4)
+    shop.run("--record").assert_outcomes(passed=5)
+    shop.run("--replay").assert_outcomes(passed=5)
     assert len(server.requests) == 2
 
 
