@@ -33,7 +33,8 @@ def pytest_load_initial_conftests(
         return (yield)
     known.file_or_dir = [path for path in known.file_or_dir if path not in values]
     with ExitStack() as stack:
-        if _is_typed(parser, args, "record", "replay", "app"):
+        may_replay = root and has_recordings(root) and not stand_in(early_config, parser, args, root)
+        if may_replay or _is_typed(parser, args, "record", "replay", "app"):
             from harness._plugin.conftests import watching_conftests
 
             stack.enter_context(watching_conftests(early_config, root or early_config.rootpath, args))

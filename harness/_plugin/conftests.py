@@ -14,7 +14,7 @@ from harness._core.errors import NoReply, UsageError
 from harness._core.flag import spelled
 from harness._core.secrets import hide
 from harness._plugin.context import CONTEXT, RunContext
-from harness._plugin.watch import Watch
+from harness._plugin.watch import WATCHES_IMPORTS, Watch
 
 
 @contextmanager
@@ -29,8 +29,12 @@ def watching_conftests(config: pytest.Config, root: Path, arguments: Sequence[st
             flags |= {"refresh": None, "estimate": True}
         context = RunContext(Settings(flags, load_project(root)), test_args=[])
         watch = Watch(context, context.settings, "main")
-        assert watch.variables
+        # With no flag, only for a fixture in the default run: other tests may skip themselves without a key.
+        is_wanted = flags["replay"] or flags["record"] or flags["app"] or context.selection.fixtures
+        config.stash[WATCHES_IMPORTS] = bool(is_wanted and watch.variables)
     except (argparse.ArgumentError, UsageError):  # reported once pytest is configured
+        pass
+    if not config.stash.get(WATCHES_IMPORTS, False):
         yield
         return
     try:

@@ -10,7 +10,7 @@ from harness._core.errors import NoReply
 from harness._plugin.app_in_test import AppInTest
 from harness._plugin.collect import Collection
 from harness._plugin.recorded_tests import RecordedTests, is_recorded
-from harness._plugin.watch import Watch
+from harness._plugin.watch import WATCHES_IMPORTS, Watch
 
 
 class OwnTests:
@@ -19,7 +19,8 @@ class OwnTests:
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
-        if not (self.settings.replay or self.settings.record or self.settings.app):
+        is_typed = self.settings.replay or self.settings.record or self.settings.app
+        if not (is_typed or collector.config.stash.get(WATCHES_IMPORTS, False)):
             return (yield)
         try:
             with self.watch.importing():

@@ -1,6 +1,7 @@
 """Every private name of pytest that we use. Where one is gone, a run is only slower or plainer."""
 
 import inspect
+import sys
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import cache
@@ -44,15 +45,18 @@ def id_parts(item: Any) -> list[str]:
 
 
 def asyncio_runner(item: Any, app: str) -> Any:
-    """pytest-asyncio's for the application's nearest async fixture, else for any of the test's, or None."""
-    with suppress(AttributeError, ValueError, pytest.FixtureLookupError):
-        default = item.config.getini("asyncio_default_fixture_loop_scope")
+    """That of the application's nearest async fixture, else of any of the test's, or None."""
+    with suppress(AttributeError, KeyError, ValueError, pytest.FixtureLookupError):
         known = item._fixtureinfo.name2fixturedefs
         for fixture in (known[name][-1] for name in (*closure(item, app), *known) if name in known):
-            if inspect.iscoroutinefunction(fixture.func) or inspect.isasyncgenfunction(fixture.func):
-                scope = getattr(fixture.func, "_loop_scope", None) or default
-                scope = fixture.scope if scope in (None, "", "fixture-scope") else scope
-                return item._request.getfixturevalue(f"_{scope}_scoped_runner")
+            if not (inspect.iscoroutinefunction(fixture.func) or inspect.isasyncgenfunction(fixture.func)):
+                continue
+            if "anyio_backend" in known:
+                return sys.modules["anyio.pytest_plugin"]._current_runner._runner
+            scope = getattr(fixture.func, "_loop_scope", None)
+            scope = scope or item.config.getini("asyncio_default_fixture_loop_scope")
+            scope = fixture.scope if scope in (None, "", "fixture-scope") else scope
+            return item._request.getfixturevalue(f"_{scope}_scoped_runner")
     return None
 
 

@@ -7,12 +7,16 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, Protocol
 
+import pytest
+
 from harness._config.settings import Settings
 from harness._core.conversation import Conversation
 from harness._core.errors import NoReply
 from harness._session.asker import Link
 from harness._targets import app_hooks
 from harness._targets.target import SET_UP
+
+WATCHES_IMPORTS = pytest.StashKey[bool]()
 
 
 class WatchLink(Link, Protocol):

@@ -3,6 +3,7 @@
 import itertools
 import os
 import sys
+import textwrap
 
 import pytest
 from chat_server import prompt_of
@@ -89,6 +90,15 @@ def test_a_fixtures_parameters_are_entries_and_each_case_is_paid_for_once(shop, 
     shop.write("conftest.py", FIXTURES.replace("[3, 5]", "[3, 5, 7]"))
     assert shop.run("--record", "--snapshot-update").ret == 0
     assert (len(shop.results()), len(server.requests)) == (36, 9)
+
+
+def test_what_conftest_imports_is_set_up_and_gets_a_dummy_key_in_the_default_run(shop, server, monkeypatch):
+    shop.write("conftest.py", "from llm import ask\nINDEX = ask('index')\n" + textwrap.dedent(FIXTURES))
+    result = shop.run("--app=bot", "--snapshot-update", "--max-cost=0.002", "-k", "right and faq/1")
+    assert (outcomes(shop), len(server.requests)) == (["met", "error"], 2)
+    result.stdout.fnmatch_lines(["*Set-up made 1 model call*"])
+    monkeypatch.delenv("BOT_KEY")
+    assert (shop.run("-k", "right and faq/1 and 3-bot").ret, len(server.requests)) == (0, 2)
 
 
 def test_workers_share_the_samples_of_a_refresh_and_other_targets_ignore_the_fixture(shop, server):
