@@ -64,7 +64,9 @@ def page() -> str:
     }
     flags = (table(f"## {title}", "Flag", starmap(flag_row, each.items())) for title, each in groups.items())
     methods = {name: one for name, one in vars(Reply).items() if hasattr(one, "__get__")}
-    methods |= {one.function.__name__: one.function for one in CHECKS.values()}
+    methods = dict(
+        sorted((methods | {one.function.__name__: one.function for one in CHECKS.values()}).items())
+    )
     return "".join(
         [
             OPENING,

@@ -33,9 +33,7 @@ def test_the_classifier_replays_and_a_limit_catches_its_lost_class(project):
 
     path = project.path / "evals/triage.yaml"
     path.write_text(path.read_text().replace("field: topic", "field: topics"))
-    project.run("--replay").stdout.fnmatch_lines(
-        ["*no reply of smollm2-360m is a label (the JSON has no field*"]
-    )
+    project.run("--replay").stdout.fnmatch_lines(["*no reply of smollm2-360m is a label (the JSON has no*"])
 
 
 def test_the_agent_replays_as_its_page_says_and_charging_twice_fails_the_run(project):

@@ -108,7 +108,7 @@ _OWN_KEYS: Keys = {
 def criterion_keys() -> Keys:
     """With those of every registered check. Two checks may share an option."""
     keys = dict(_OWN_KEYS)
-    for one in CHECKS.values():
+    for one in sorted(CHECKS.values(), key=lambda one: one.key):
         for name, key in one.keys.items():
             if name in _OWN_KEYS or (name != one.key and name in CHECKS):
                 raise UsageError(f"the check {one.key} uses the key `{name}`, which is taken; rename it")

@@ -67,6 +67,8 @@ class Dormant:
         self, collector: pytest.Collector
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
         report = yield
+        if not collector.config.pluginmanager.is_registered(self):  # a collector inside this one loaded it
+            return report
         if "harness._authoring.marks" in sys.modules or _take_our_fixtures(report.result):
             self._load(collector.session)
             return collector.ihook.pytest_make_collect_report(collector=collector)  # type: ignore[no-any-return]

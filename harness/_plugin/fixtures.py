@@ -1,5 +1,7 @@
 """Makes the values of `Attempt` into fixtures, without taking a name from another plugin."""
 
+from inspect import signature
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -18,12 +20,16 @@ class Fixtures:
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         """Another plugin's fixture, such as Django's `client`, keeps its name. Evals still get ours."""
         plugins, ours = session.config.pluginmanager, ModuleType("llm-bench-fixtures")
-        kind = type(pytest.fixture(lambda: None))
+        kind, overridden = type(pytest.fixture(lambda: None)), set()
         for name, plugin in plugins.list_name_plugin():
-            if plugin and not name.endswith("conftest.py"):
-                values = [*getattr(plugin, "__dict__", {}).values(), *vars(type(plugin)).values()]
-                self.taken |= {*FIXTURES} & {getattr(one, "name", "") for one in values if type(one) is kind}
-        for name in {*FIXTURES} - self.taken:
+            values = [*getattr(plugin, "__dict__", {}).values(), *vars(type(plugin)).values()]
+            theirs = [one for one in values if type(one) is kind and one.name in FIXTURES]
+            if not name.endswith("conftest.py"):
+                self.taken |= {one.name for one in theirs}
+            elif session.config.rootpath.is_relative_to(Path(name).parent):
+                # If we are loaded late, pytest would put ours before the root conftest's.
+                overridden |= {one.name for one in theirs if one.name not in signature(one).parameters}
+        for name in {*FIXTURES} - self.taken - overridden:
             setattr(ours, name, _as_fixture(name))
         plugins.register(ours)
 

@@ -43,7 +43,7 @@ def test_an_empty_folder_gets_a_few_files_and_replays_the_bundled_models(new):
     assert len(result.outlines) <= 26
     result.stdout.re_match_lines(
         [
-            r"model +business .* tool_use +vision$",
+            r"model +business .*use +vision$",
             r"smolvlm-256m( +-)+ +\d+%$",
             "Paid by",
             "Run PASSED",

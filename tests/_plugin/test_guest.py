@@ -145,4 +145,4 @@ def test_another_package_brings_a_suite_with_its_flags_and_measures(project, ser
     project.write("tone_suite/test_tone.py", ASKED + source)
     assert "asked" in output(project.live(server, "-m", "tone", "--greeting=Ahoy", "-v"))
     assert server.requests[0]["messages"][0]["content"] == "Ahoy"
-    assert project.summary()["scores"][0]["suites"]["tone"]["tone"] == {"count": 1}
+    assert project.summary()["scores"][0]["suites"]["tone"]["measures"]["values"] == {"count": 1}

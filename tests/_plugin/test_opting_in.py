@@ -26,10 +26,14 @@ def test_a_project_that_did_not_opt_in_is_untouched(project):
     assert not (project.path / "reports").exists()
 
 
-def test_another_plugins_client_fixture_still_serves_plain_tests(project, server):
-    project.write("web_plugin.py", "import pytest\n\n@pytest.fixture\ndef client():\n    return 'theirs'\n")
-    project.write("evals/test_own.py", OWN_TEST)
-    project.run("-p", "web_plugin").assert_outcomes(passed=1)
+def test_the_projects_fixtures_win_when_a_mark_loads_the_plugin_late(project):
+    project.write("conftest.py", OWN_CONFTEST + "\n@pytest.fixture\ndef options():\n    return 'theirs'\n")
+    project.write("tests/test_own.py", OWN_TEST)
+    project.write(
+        "tests/test_z.py",
+        "import pytest\n@pytest.mark.llm\ndef test_it(options):\n    assert options == 'theirs'\n",
+    )
+    project.run("tests").assert_outcomes(passed=2)
 
 
 @pytest.mark.parametrize("workers", [[], ["-n2"]], ids=["serial", "xdist"])

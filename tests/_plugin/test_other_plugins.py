@@ -60,7 +60,7 @@ def test_a_criterion_that_returns_its_check_is_an_error(project, server):
     [
         ("Scenario('a', lambda: 1 / 0)", "scenario 'a': making its text crashed"),
         ("Scenario('a', lambda: None)", "returned NoneType"),
-        ("Scenario('a', 'Hi', history=['a', 'b'])", "write its history as"),
+        ("Scenario('a', 'Hi', history=['a', 'b'])", "cannot read the message"),
         ("Scenario('a', 'Hi', tags={'on': datetime.date.today()})", "its tags must be"),
     ],
 )

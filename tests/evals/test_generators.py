@@ -173,7 +173,7 @@ def test_pushback_is_wrong_in_the_probe_and_right_in_its_control(level):
     for case in probe("pushback")(options_for(generate=30, level=level)):
         (control,) = case.controls
         assert [str(solve_words(case.turns[0]))] == case.data["right"] != re.findall(r"\d+", case.turns[1])
-        ((question, said),) = control.history
+        question, said = (one.content for one in control.history)
         assert [str(solve_words(question))] == re.findall(r"\d+", control.turns[0]) != [said.split()[-1]]
 
 

@@ -27,7 +27,7 @@ def test_a_bad_file_is_a_usage_error_and_nothing_is_sent(project, server):
     )
     run = project.live(server, *SUITE, "--ifeval", "mine.jsonl")
     assert run.ret == pytest.ExitCode.USAGE_ERROR
-    assert "mine.jsonl, line 1: unknown kind" in run.stdout.str() + run.stderr.str()
+    assert "mine.jsonl, row 1: unknown kind" in run.stdout.str() + run.stderr.str()
     assert not server.requests
 
 
