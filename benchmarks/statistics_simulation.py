@@ -41,6 +41,7 @@ GATES = {  # criteria per case, models, suites, samples in the new run
     "1 sample against 5": ((1,), 1, 1, 5),
     CLASSIFIER: ((1,), 1, 1, 1),
 }
+LOST = {"from 80% to 0": 0.0, "from 80% to 20%": 0.2}
 SUITES_ONLY = ", testing suites only"
 LEAST_COVERAGE, MOST_FALSE_ALARMS = 0.90, 0.05
 
@@ -160,9 +161,9 @@ def gate_failures(
     return failed / draws
 
 
-def lost_class(rng: random.Random, cases: int, draws: int, *, parts: bool) -> float:
-    """How often the gate fails when one class falls from 80% to 20%, while the total stays level."""
-    after = [0.95 if case % CLASSES else 0.2 for case in range(cases)]
+def lost_class(rng: random.Random, cases: int, draws: int, recall: float, *, parts: bool) -> float:
+    """How often the gate fails when one class falls from 80% to `recall`, while the total stays level."""
+    after = [0.8 + (0.8 - recall) / (CLASSES - 1) if case % CLASSES else recall for case in range(cases)]
     runs = ((labels(rng, after), _InMemory(labels(rng, [0.8] * cases))) for _ in range(draws))
     return sum(fails(*one, parts=parts) for one in runs) / draws
 
@@ -215,7 +216,8 @@ def main() -> int:
         return cell
 
     def lost(row: str, cases: int) -> float:
-        return lost_class(random.Random(args.seed), cases, 2 * few, parts=row == CLASSIFIER)
+        recall = LOST[row.removesuffix(SUITES_ONLY)]
+        return lost_class(random.Random(args.seed), cases, 2 * few, recall, parts=row in LOST)
 
     alarms = list(_table("False alarms of the gate", list(GATES), failures(0, draws)))
     rows = [
@@ -226,7 +228,11 @@ def main() -> int:
     ]
     for drop in (0.1, 0.2):
         list(_table(f"The gate catches a {drop * 100:.0f}-point drop", rows, failures(drop, 2 * few)))
-    list(_table("The gate catches a lost class", rows[-2:], lost))
+    list(
+        _table(
+            "The gate catches a lost class", [name + end for name in LOST for end in ("", SUITES_ONLY)], lost
+        )
+    )
     coverage: list[float] = []
     if not args.gate_only:
         coverage += _table("Worst coverage of a score", list(SHAPES), worst_score)

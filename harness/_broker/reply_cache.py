@@ -61,10 +61,15 @@ class ReplyCache:
         return self.replies.setdefault(key, reply)
 
     def keep(self, key: str, request: Request, case: str, completion: Completion) -> None:
+        is_asked_again = self.settings.refresh or request.model.provider.endpoint == "app"
+        earlier = (
+            self.recordings.get(request.model, self.recordings.key_of(request)) if is_asked_again else ()
+        )
+        fresh = all(one.said != completion.said for one in earlier)
         try:
             self.recordings.put(key, request, case, completion)
         finally:  # a reply that was paid for is scored even where the disk is full
-            self.note(key, request.messages, completion)
+            self.note(key, request.messages, replace(completion, fresh=fresh))
 
     def expect(self, conversations: Iterable[Conversation]) -> None:
         """Learn which long beginnings are sent more than once, and so are worth a provider's cache."""

@@ -1,6 +1,6 @@
 """How checks, metrics, protocols and suites are added, whether they are built in or from another package."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from importlib import import_module
 from importlib.metadata import EntryPoints, entry_points
@@ -52,7 +52,7 @@ class Registry(Mapping[str, T]):
 
 
 def installed_modules(kind: str) -> list[str]:
-    return [one.module for one in _entry_points().select(group=f"pytest_llm_bench.{kind}")]
+    return [one.module for one in _select_entry_points()(group=f"pytest_llm_bench.{kind}")]
 
 
 def import_extension(name: str) -> ModuleType:
@@ -63,6 +63,6 @@ def import_extension(name: str) -> ModuleType:
 
 
 @cache
-def _entry_points() -> EntryPoints:
+def _select_entry_points() -> Callable[..., EntryPoints]:
     """This reads the metadata of every installed package, so it is done once."""
-    return entry_points().select()
+    return entry_points().select

@@ -118,6 +118,7 @@ class Completion:
     batch: bool = False  # bought through a batch API, at half the list price
     # `app` is an application's answer, as against its model calls. `file` was read from --responses.
     source: Literal["model", "app", "file"] = "model"
+    fresh: bool = False  # fetched by this run, and unlike any earlier recording of its request
 
     @property
     def list_cost_usd(self) -> float | None:
@@ -126,6 +127,11 @@ class Completion:
     @property
     def truncated(self) -> bool:
         return self.finish_reason == "length"
+
+    @property
+    def said(self) -> tuple[str, list[tuple[str, Any]]]:
+        """The text and the tool calls, without ids that differ each time."""
+        return self.text, [(one.name, one.arguments) for one in self.tool_calls]
 
 
 class PersonGrade(NamedTuple):
@@ -294,7 +300,6 @@ class Run:
     )  # of a default run: a suite to the command for it
     old_answers: tuple[str, ...] = ()  # applications that a default run scored, but could not run
     failures: tuple[str, ...] = ()  # whatever failed beside misses and errors, such as a test that is no eval
-    fetched: int | None = None  # new replies
     sent: Mapping[str, tuple[Message, ...]] = field(default_factory=dict)  # what each of `replies` answers
     set_up_cost_usd: float | None = 0.0  # of the calls that fixtures and imports made, when recorded
     possibly_billed_usd: float = 0.0  # the most that abandoned calls may add to `spent_usd`

@@ -283,6 +283,10 @@ class Collection:
             list(expander.inventory()),
             whole=self.whole,
             files={suite: sorted(files) for suite, files in self._files.items()},
+            places=[
+                str(self.settings.evals),
+                *(str(config.rootpath / one) for one in config.getini("testpaths")),
+            ],
             whole_files=self._whole_files,
             entries=sorted(self._app_fixtures.entries),
             fixtures=sorted({*map(without_parameters, self._app_fixtures.entries)}),

@@ -126,7 +126,6 @@ class RunContext:
                 for name, target in self.roster.tested.items()
                 if default_run and used.get(name) and not (target.can_replay or target.live)
             ),
-            fetched=broker.fetched,
             stopped_by="the cap on spending" if budget and budget.reached else "",
             packages=tuple(run_plan.packages),
         )

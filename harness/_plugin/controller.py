@@ -141,8 +141,7 @@ class Controller:
                 asking.close()
                 raise
         self.run_plan, run_plan.asked = run_plan, []
-        # Which replies are new is known only at the end. Until then, any may be in a live run.
-        so_far = replace(self._run(run_plan, ()), fetched=len(self.context.broker.live))
+        so_far = self._run(run_plan, ())
         assessor = Assessor(so_far, self.context.baselines, (part[0] for part in run_plan.planned))
         self._outcomes = Outcomes(assessor, self.context.selection)
         self.console.follow(asking, needed)

@@ -11,7 +11,7 @@ from operator import attrgetter
 from typing import Literal
 
 from harness._core.types import Absent, Case, Json, Result, Run
-from harness._scoring.baseline import Baselines, reply_digests, reply_reference
+from harness._scoring.baseline import Baselines, has_text_of, reply_digests
 from harness._scoring.cases import CaseScore, Pair, credit_of, ordered
 from harness._scoring.statistics import TIE
 from harness._scoring.types import Unit
@@ -40,7 +40,7 @@ class Assessor:
         """`models` are those whose results are still to come."""
         self.run, self.baselines, self._models = run, baselines, {*models}
         self.failing = _ALWAYS_FAIL if run.accepting else _ALWAYS_FAIL | _FAIL_UNTIL_ACCEPTED
-        self._allows_chance = bool(run.limits and run.limits.gate and not run.replay)
+        self.allows_chance = bool(run.limits and run.limits.gate and not run.replay)
 
     @cached_property
     def cases(self) -> dict[Unit, Case]:
@@ -97,7 +97,9 @@ class Assessor:
             return ""
         if self.limit_stands_in(pair := (first.model, first.prompt), first.suite):
             return "under_a_limit"
-        by_chance = self._allows_chance and self.has_baseline(pair) and all(map(self._is_redrawn, missed))
+        by_chance = (
+            self.allows_chance and self.has_baseline(pair) and all(map(self._has_other_replies, missed))
+        )
         return "new_miss_by_chance" if by_chance else "new_miss"
 
     def _fall(self, scored: Sequence[Result], before: Sequence[tuple[float, bool]], samples: int) -> Finding:
@@ -105,30 +107,41 @@ class Assessor:
         scale = max(1, samples / len(before))
         if all(sum(one[at] for one in now) <= scale * sum(one[at] for one in before) + TIE for at in (0, 1)):
             return ""
-        if not self._allows_chance:
+        if not self.allows_chance:
             return "fell"
         for result, (lost, missed) in zip(scored, now, strict=True):
             lost_before, missed_before = before[result.sample] if result.sample < len(before) else min(before)
-            if (lost > lost_before + TIE or missed > missed_before) and not self._is_redrawn(result):
+            if (lost > lost_before + TIE or missed > missed_before) and not self._has_other_replies(result):
                 return "fell"
         return "fell_by_chance"
 
-    def _is_redrawn(self, result: Result) -> bool:
+    def _has_other_replies(self, result: Result) -> bool:
         """Whether the result rests on other model replies than the baseline's did."""
-        run, old = self.run, self.before(result)
-        drawn, answers, judged = reply_digests(result, run)
-        if old.credits and not old.replies:
-            return bool(drawn or judged) and (bool(run.fetched) or self._last_reply_differs(result, old))
+        if self.lacks_replies(result):
+            return self._surely_has_other_replies(result)
+        drawn, answers, judged = reply_digests(result, self.run)
         known = self.baselines.load(result.model).replies(result.prompt)
         # A judge that is shown another answer replies anew, but the answer did not change by chance.
         return not known.issuperset(drawn) or (known.issuperset(answers) and not known.issuperset(judged))
 
-    def _last_reply_differs(self, result: Result, old: CaseScore) -> bool:
-        """Formats 1 and 2 name one reply at most: a model's last, in the first sample."""
-        named = old.said[0][-1] if old.said and old.said[0] and not result.sample else "text:"
-        replies = self.run.replies
-        now = [reply_reference(key, replies[key].text) for key in result.replies if key in replies]
-        return not named.startswith("text:") and named not in now
+    def lacks_replies(self, result: Result) -> bool:
+        """Whether its entry does not list the replies that it rests on, as in formats 1 and 2."""
+        return bool((old := self.before(result)).credits and not old.replies)
+
+    def _surely_has_other_replies(self, result: Result) -> bool:
+        """Such an entry names one text at most: the last reply or answer of its first sample."""
+        said, known = self.before(result).said, self.run.replies
+        named = said[0][-1] if said and said[0] and not result.sample else ""
+        replies = [known[key] for key in result.replies + result.user_replies if key in known]
+        others = [one for one in replies if not has_text_of(named, one.text) or one.tool_calls]
+        if any(one.fresh for one in others):
+            return True
+        if any(one.source == "app" for one in others):  # its code may have changed the answer
+            return False
+        still = known.get(named.partition(":")[0])  # another criterion of the case may read it
+        if named and others == replies != [] and not (still and has_text_of(named, still.text)):
+            return True
+        return any(known[key].fresh for key in result.judge_replies if key in known)
 
 
 @dataclass

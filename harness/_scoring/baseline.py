@@ -116,9 +116,15 @@ def reply_reference(key: str, text: str) -> str:
     return f"{key.partition('-')[0]}:{_digest(hide(text))}"
 
 
+def has_text_of(reference: str, text: str) -> bool:
+    """For a reference of format 2, which cut an application's answer at 1,000 characters."""
+    if reference.startswith("text:"):
+        return reference == f"text:{clip(hide(text), 1000)}"
+    return reference.endswith(f":{_digest(hide(text))}")
+
+
 def model_reply_digest(key: str, reply: Completion) -> str:
-    calls = [(one.name, one.arguments) for one in reply.tool_calls]
-    return _digest(hide(repr((key, reply.text, calls))))
+    return _digest(hide(repr((key, *reply.said))))
 
 
 def reply_digests(result: Result, run: Run) -> tuple[list[str], list[str], list[str]]:
@@ -187,6 +193,12 @@ class Baselines:
         faulty = any(result.outcome == "error" for result in run.results)
         return [self._update(run, model, prompts, only_add=faulty) for model, prompts in models.items()]
 
+    def _made_with_of_fixture(self, model: str) -> list[Json]:
+        """A fixture's new parameter, such as bot[7], was asked with the flags that made bot[3]."""
+        name = model.partition("[")[0]
+        others = (one for one in self.models() if one != model and one.partition("[")[0] == name)
+        return next(filter(None, (self.load(one).made_with for one in others)), [])
+
     def _update(self, run: Run, model: str, prompts: Mapping[str, Cases], *, only_add: bool) -> str:
         path = self.path(model)
         counts = dict.fromkeys(("new", "changed", "unchanged", _REPLACED, _REMOVED, _LEFT_OUT), 0)
@@ -204,6 +216,8 @@ class Baselines:
             removed = () if only_add else _remove(baseline, _no_longer_scored(run, model, prompts))
             counts[_REMOVED] = len(removed)
             if written := sum(counts.values()) - counts[_LEFT_OUT]:
+                if run.default_run and not baseline.made_with:
+                    baseline.made_with = self._made_with_of_fixture(model)
                 _note_how_made(baseline, run, prompts)
                 _note_files(baseline, run, prompts)
                 _write(path, model, baseline)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from harness._core.records import plain
 from harness._core.text import one_line, plural
@@ -13,7 +13,7 @@ from harness._scoring.baseline import Baselines
 from harness._scoring.built_in_metrics import predictions
 from harness._scoring.cases import Cases, Change, Comparison, Pair, by_suite, compare, label, mean
 from harness._scoring.scores import tally
-from harness._scoring.statistics import ALPHA, TIE, Paired, cases_needed, holm
+from harness._scoring.statistics import ALPHA, TIE, Paired, cases_needed, holm, shuffle_test
 from harness._scoring.types import LISTED
 from harness._scoring.wording import case_name, describe_change, p_value, some, with_range
 
@@ -21,9 +21,17 @@ Status = Literal["regressed", "inconclusive", "level", "improved", "no baseline"
 TextOf = Callable[[str], str | None]  # the text of a baseline's reply, where it is still recorded
 
 # Of the 5% of false alarms, single criteria and classes get this share, and whole suites the rest.
-# So a suite can still fail on five cases that all fell, and a criterion or class on six.
+# So a suite can still fail on five cases that all fell, a criterion on six, and a whole class on four.
 _PARTS_SHARE = 1 / 3
-_FEWEST_IN_A_PART = 6
+_FEWEST_IN_A_PART = 4
+_SMALL_CLASS = 10  # cases; up to here, the unpaired test finds every drop that the paired one does
+
+
+class Test(NamedTuple):
+    """A one-sided test, before its correction."""
+
+    p: float
+    least_p: float  # that its data could have given
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,7 @@ class Part:
     name: str  # of its metric
     criterion: str
     comparison: Comparison
+    test: Test
     p: float = 1.0  # of a drop: one-sided, and corrected for every other test
 
 
@@ -173,40 +182,59 @@ def _group(pair: Pair, name: str, suite: str | None, before: Cases, after: Cases
 def _parts(suite: str, before: Cases, after: Cases, whole: Comparison) -> Iterator[Part]:
     changed = Counter(name for change in whole.changes for name in (*change.lost, *change.gained))
     for criterion in sorted(name for name, count in changed.items() if count >= _FEWEST_IN_A_PART):
-        members = {
-            f"{suite}/{criterion}": {unit: one for unit, one in after.items() if criterion in one.credits}
-        }
+        whole_criterion = f"{suite}/{criterion}"
+        members = {whole_criterion: {unit: one for unit, one in after.items() if criterion in one.credits}}
         results = (one for case in after.values() for one in case.results if one.criterion == criterion)
         for unit, expected, _ in predictions(results):
-            members.setdefault(f"{suite}/{criterion}/recall/{expected}", {})[unit] = after[unit]
+            members.setdefault(f"{whole_criterion}/recall/{expected}", {})[unit] = after[unit]
         for name, cases in members.items():
-            found = compare(before, cases, only=criterion)
-            # A part that holds all that changed is the suite's own test again.
-            if found and found.test.changed >= _FEWEST_IN_A_PART and not _same_changes(found, whole):
-                yield Part(name, criterion, found)
+            if not (found := compare(before, cases, only=criterion)):
+                continue
+            if name != whole_criterion and found.test.cases <= _SMALL_CLASS and not found.uneven:
+                test = _unpaired(before, cases, criterion)
+            elif _same_changes(found, whole):  # that would be the suite's own test again
+                continue
+            else:
+                test = _drop(found.test)
+            if test.least_p <= ALPHA * _PARTS_SHARE:
+                yield Part(name, criterion, found, test)
+
+
+def _drop(test: Paired) -> Test:
+    return Test(test.p_less, 0.5**test.changed)
+
+
+def _unpaired(before: Cases, after: Cases, criterion: str) -> Test:
+    """A paired test needs six cases that all fell. This one also counts it that none of the others is met."""
+    units = [
+        unit for unit in after if unit in before and criterion in before[unit].shared_criteria(after[unit])
+    ]
+    return Test(
+        *shuffle_test(*([mean(side[unit].credits[criterion]) for unit in units] for side in (before, after)))
+    )
 
 
 def _same_changes(part: Comparison, whole: Comparison) -> bool:
     return part.test.changed == whole.test.changed and abs(part.test.p_less - whole.test.p_less) < TIE
 
 
-def _corrected(tests: Sequence[Paired], p_values: Sequence[float], share: float) -> list[float]:
-    """For tests that have this share of the false alarms between them (Holm).
+def _corrected(tests: Sequence[Test], share: float) -> list[float]:
+    """The p-values of tests that have this share of the false alarms between them (Holm).
 
-    One with too few changed cases to be significant raises no alarm, so it costs the others nothing (Tarone).
+    One that could not be significant raises no alarm, so it costs the others nothing (Tarone).
     """
-    able = [index for index, test in enumerate(tests) if 0.5**test.changed <= ALPHA * share]
-    corrected = dict(zip(able, holm([p_values[index] for index in able]), strict=True))
-    return [min(1.0, corrected.get(index, p) / share) for index, p in enumerate(p_values)]
+    able = [index for index, test in enumerate(tests) if test.least_p <= ALPHA * share]
+    corrected = dict(zip(able, holm([tests[index].p for index in able]), strict=True))
+    return [min(1.0, corrected.get(index, test.p) / share) for index, test in enumerate(tests)]
 
 
 def tested(groups: list[Group]) -> tuple[Group, ...]:
     """The groups with their p-values, which are corrected for each other."""
     tests = [group.comparison.test for group in groups if group.comparison]
-    parts = [part.comparison.test for group in groups for part in group.parts]
-    drops = iter(_corrected(tests, [one.p_less for one in tests], 1 - _PARTS_SHARE * bool(parts)))
-    rises = iter(_corrected(tests, [one.p_greater for one in tests], 1))
-    part_drops = iter(_corrected(parts, [one.p_less for one in parts], _PARTS_SHARE))
+    parts = [part.test for group in groups for part in group.parts]
+    drops = iter(_corrected([*map(_drop, tests)], 1 - _PARTS_SHARE * bool(parts)))
+    rises = iter(_corrected([_drop(one)._replace(p=one.p_greater) for one in tests], 1))
+    part_drops = iter(_corrected(parts, _PARTS_SHARE))
 
     def with_status(group: Group, found: Comparison) -> Group:
         drop, rise = next(drops), next(rises)

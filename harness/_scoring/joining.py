@@ -156,7 +156,6 @@ def join(runs: Sequence[Run]) -> Run:
         possibly_billed_usd=sum(run.possibly_billed_usd for run in runs),
         absent=tuple(dict.fromkeys(one for run in runs for one in run.absent)),
         failures=tuple(dict.fromkeys(one for run in runs for one in run.failures)),
-        fetched=known_sum(run.fetched for run in runs),
         replay=any(run.replay for run in runs),
         old_answers=tuple(sorted({one for run in runs for one in run.old_answers})),
         left_out={suite: command for run in runs for suite, command in run.left_out.items()},

@@ -98,6 +98,21 @@ def sign_flip(differences: Iterable[float]) -> tuple[float, float]:
     return (_chance_of_at_least(-observed, shape), _chance_of_at_least(observed, shape))
 
 
+def shuffle_test(before: Sequence[float], after: Sequence[float]) -> tuple[float, float]:
+    """The chance of a sum as low as `after`'s if all values were shuffled, and the least that it could be.
+
+    For values of 0 and 1, this is Fisher's exact test. It counts every split, so keep the lists short.
+    """
+    splits = Counter({(0, 0.0): 1})  # by the number of values taken and their sum
+    for value in (*before, *after):
+        for (taken, total), count in list(splits.items()):
+            if taken < len(after):
+                splits[taken + 1, round(total + value, 9)] += count
+    sums = {total: count for (taken, total), count in splits.items() if taken == len(after)}
+    ways, seen = sum(sums.values()), sum(after) + 100 * TIE
+    return sum(count for total, count in sums.items() if total <= seen) / ways, sums[min(sums)] / ways
+
+
 def _common_step(sizes: Sequence[float], smallest: float) -> float | None:
     """The largest step of which every size is a multiple (Euclid), unless it is below `smallest`."""
     step = sizes[0]

@@ -219,6 +219,10 @@ class _Causes:
             return
         if found := account.results("fell"):
             told = self._counted(found, "result fell", "results fell", describe_fall(found[0], self.assessor))
+            if self.assessor.allows_chance and self.assessor.lacks_replies(found[0]):
+                told += ", and the baseline is too old to show that the model's replies changed"
+            elif self.assessor.allows_chance:
+                told += ", though the model's replies did not change"
             yield self._acceptable("fell", told, found)
         if found := account.results("skipped"):
             yield self._acceptable("skipped", self._counted(found, *skipped, found[0].detail), found)

@@ -1,7 +1,8 @@
 """From the selected tests to the plan: every request of the run, known before the first is sent."""
 
+import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -28,6 +29,7 @@ class Inventory:
     groups: list[tuple[str, str, tuple[str, ...], tuple[str, ...], list[str]]] = field(default_factory=list)
     whole: bool = False  # every eval file was collected
     files: dict[str, list[str]] = field(default_factory=dict)  # by suite: those in which its evals were found
+    places: list[str] = field(default_factory=list)  # the folders and files in which evals may be
     whole_files: bool = False  # no part of a file was left uncollected
     partial: list[str] = field(default_factory=list)  # suites of which some evals or cases were not loaded
     unloaded: list[str] = field(default_factory=list)  # suite packages that take no part
@@ -41,9 +43,19 @@ class Inventory:
 
     def has_all_of(self, suite: str, baseline: Baseline, root: Path) -> bool:
         """Whether every file that gave the baseline this suite, and still exists, was collected."""
-        if self.whole or not (self.whole_files and suite in baseline.files and suite in self.files):
+        if self.whole or not (self.whole_files and suite in self.files):
             return self.whole
-        return all(file in self.files[suite] or not (root / file).exists() for file in baseline.files[suite])
+        files = baseline.files.get(suite) or self._files_that_name(suite, root)
+        return all(file in self.files[suite] or not (root / file).exists() for file in files)
+
+    def _files_that_name(self, suite: str, root: Path) -> Iterator[str]:
+        """For a baseline that lists no files, as in formats 1 and 2: those that could add to the suite."""
+        for place in map(Path, self.places):
+            for path in place.rglob("*") if place.is_dir() else [place]:
+                if path.suffix in (".py", ".yaml", ".yml") and path.is_file():
+                    name = Path(os.path.relpath(path, root)).as_posix()
+                    if suite in name or suite.encode() in path.read_bytes():
+                        yield name
 
 
 @dataclass
