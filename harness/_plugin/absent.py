@@ -1,7 +1,7 @@
 """Tells a baseline's entry that the run left out on purpose from one that no eval has any more."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 
 from harness._config.settings import Settings
@@ -29,7 +29,7 @@ def absent_entries(
     selection: Selection,
     baselines: Baselines,
     planned: Sequence[Planned],
-    cases: Mapping[Unit, Case],
+    cases: Iterable[Case],
     settings: Settings,
 ) -> Iterator[Absent]:
     """`cases` are those whose every criterion is planned."""
@@ -42,6 +42,7 @@ def absent_entries(
     models = sorted(model for model in {*targets, *entries} if baselines.load(model))
     if not models:
         return
+    planned_criteria = {case.unit: case.criteria for case in cases}
     other_data = settings.flags.keys() & {"generate", *settings.suite_flags}
     own_flags = not other_data and all(one.origin == "baseline" for one in selection.parts)
     flags = None if own_flags else settings.to_store()
@@ -90,9 +91,9 @@ def absent_entries(
             file = files.get(suite) or next(iter(files.values()), "")
             for criterion in baseline[prompt][unit].credits:
                 # The inventory lacks a test's own parameters. A case that is planned whole has them.
-                case = cases.get(unit) if "[" in criterion and not is_gone else None
+                whole = planned_criteria.get(unit) if "[" in criterion and not is_gone else None
                 if present.isdisjoint((criterion, criterion.partition("[")[0])) or (
-                    case and criterion not in case.criteria
+                    whole and criterion not in whole
                 ):
                     entry = Absent(model, prompt, unit, criterion, file)
                     if _selects(inventory, entry, suite_runs=suite in running):

@@ -170,7 +170,7 @@ class Controller:
         if not (inventory.whole or inventory.files or inventory.skipped_files):
             return ()  # so that plain tests never read the settings
         narrowed = self._by_name or self.config.option.markexpr or context.settings.shard
-        cases = {} if narrowed else run_plan.case_of
+        cases = () if narrowed else run_plan.cases
         return tuple(
             absent_entries(
                 inventory, context.selection, context.baselines, run_plan.planned, cases, context.settings

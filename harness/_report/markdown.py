@@ -110,8 +110,9 @@ def _said(run: Run, result: Result) -> list[str]:
 
 
 def _before_and_now(before: Sequence[str | None], now: Sequence[str]) -> Iterator[str]:
-    """The replies that changed. Format 2 has only the last, so they are lined up from the end."""
-    pairs = list(zip(reversed(before), reversed(list(enumerate(now, 1))), strict=False))[::-1]
+    """The replies that changed. Format 2 kept only the last, so a single one stands beside the last."""
+    numbered = list(enumerate(now, 1))
+    pairs = list(zip(before, numbered[-1:] if len(before) == 1 else numbered, strict=False))
     changed = [(turn, old, new) for old, (turn, new) in pairs if old is not None and old != new]
     for turn, old, new in changed[:3]:
         which = f", reply {turn}" * (len(now) > 1)
@@ -121,7 +122,8 @@ def _before_and_now(before: Sequence[str | None], now: Sequence[str]) -> Iterato
         yield _quote(f"Now{which}", new, start)
     if now and not changed:
         known = pairs and all(old is not None for old, _ in pairs)
-        yield _quote("The same reply as before" if known else "Now (the earlier reply is not kept)", now[-1])
+        title = "The same reply as before" if len(before) in (1, len(now)) else "Now"
+        yield _quote(title if known else "Now (the earlier reply is not kept)", now[-1])
 
 
 def _quote(title: str, text: str, start: int = 0) -> str:

@@ -140,6 +140,8 @@ class Group:
             return f"a significant drop ({p_value(self.p or 0)})"
         if self.account.results("fell"):  # no test is needed for these, so none is quoted
             return "with results that fell"
+        if self.fallen_parts:
+            return f"with a significant drop in {some([part.name for part in self.fallen_parts])}"
         if self.status == "inconclusive":
             needed = cases_needed(found.differences, found.weights) if found.test.mean < 0 else None
             more = f"; about {needed:,} cases would settle it" if needed and needed > found.test.cases else ""

@@ -1,5 +1,6 @@
 """Each input that release 0.2 passed though it had regressed, and what a careful user does."""
 
+import re
 from xml.etree.ElementTree import parse
 
 import pytest
@@ -143,6 +144,39 @@ def test_chance_excuses_only_other_model_replies(bot, project, server):
     assert len(junit(project)) == 21
 
 
+def as_format_2(project):
+    """It named the last answer of a case, and neither the model's replies nor the files of a suite."""
+    (path,) = (project.path / "fixtures/baselines").iterdir()
+    text = re.sub(r'"said": \[\[(".*?")\]\], "replies": "[^"]*"', r'"reply": \1', path.read_text())
+    path.write_text(text.replace('"files"', '"unknown"').replace('"format": 3', '"format": 2'))
+
+
+def test_an_old_baseline_excuses_only_replies_known_to_be_new_and_sees_a_gone_row(bot, project, server):
+    table(project, 8)
+    project.write("evals/other.yaml", "id: o\nprompt: Hi\ncriteria: {short: {max_words: 9}}")
+    project.run("--app=bot:answer", "--snapshot-update")
+    as_format_2(project)
+    table(project, 9)  # the new row is fetched, and says nothing about the others
+    bot("def answer(message):\n    return ask(message).replace('q1', '?')")
+    for flags in ([], ["--refresh"]):
+        assert (project.run("--record", "--gate", *flags).ret, causes(project)) == (1, {"fell": 1})
+    bot("def answer(message):\n    return ask(message)")
+    table(project, 7)
+    server.reply = lambda body: "no idea" if prompt_of(body) == "q3" else prompt_of(body)
+    result = project.run("--record", "--refresh", "--gate", "evals/faq.yaml")
+    assert (result.ret, causes(project)) == (1, {"gone": 1})
+
+
+def test_a_new_parameter_of_a_fixture_joins_the_default_run(project):
+    table(project, 1)
+    fixture = "import pytest\n@pytest.fixture(params=[3])\ndef bot(request): return lambda text: text"
+    project.write("conftest.py", fixture)
+    project.run("--app=bot", "--snapshot-update")
+    project.write("conftest.py", fixture.replace("3", "7"))
+    assert (project.run("--replay").ret, mend(project).ret) == (1, 0)
+    assert (project.run("--replay").ret, project.summary()["scores"][0]["model"]) == (0, "bot[7]")
+
+
 def test_a_new_file_a_blanked_cell_and_a_deleted_file_fail_where_they_are_selected(bot, project):
     table(project, 4)
     project.run("--app=bot:answer", "--snapshot-update")
@@ -219,7 +253,7 @@ def test_the_gate_sees_one_class_fall_while_the_total_rises(project, server):
         "evals/triage.yaml",
         "id: t\ncases: t.csv\nprompt: '{{ text }}'\ncriteria: {intent: {label: '{{ kind }}'}}",
     )
-    kinds = ["fraud"] * 8 + ["billing"] * 20
+    kinds = ["fraud"] * 5 + ["billing"] * 20
     project.write(
         "evals/t.csv", "id,text,kind\n" + "".join(f"{n},{one} {n},{one}\n" for n, one in enumerate(kinds))
     )
@@ -228,7 +262,7 @@ def test_the_gate_sees_one_class_fall_while_the_total_rises(project, server):
     server.reply = "billing"
     result = project.live(server, "--refresh", "--gate")
     assert "triage/intent/recall/fraud: significant drop from 100.0% to 0.0%" in result.outlines[-1]
-    assert (result.ret, causes(project)) == (1, {"significant_drop": 8})
+    assert (result.ret, causes(project)) == (1, {"significant_drop": 5})
 
     project.live(server, "--snapshot-update")
     assert project.run("--replay", "--min-metric=triage/intent/recall/billing=100").ret == 0
@@ -240,5 +274,5 @@ def test_the_gate_sees_one_class_fall_while_the_total_rises(project, server):
     project.write(
         "pyproject.toml", SETTINGS + '[tool.harness.min_metric]\n"triage/intent/recall/fraud" = 90\n'
     )
-    assert (project.run("--replay").ret, causes(project)) == (1, {"min_metric": 8})
+    assert (project.run("--replay").ret, causes(project)) == (1, {"min_metric": 5})
     assert project.run("--replay", "-k", "t/1").ret == 0

@@ -7,7 +7,15 @@ import sys
 import pytest
 
 from conftest import ROOT
-from harness._scoring.statistics import cases_needed, effective_cases, holm, paired, sign_flip, wilson
+from harness._scoring.statistics import (
+    cases_needed,
+    effective_cases,
+    holm,
+    paired,
+    shuffle_test,
+    sign_flip,
+    wilson,
+)
 
 
 @pytest.mark.parametrize(
@@ -99,3 +107,12 @@ def test_the_simulation_runs():
     script = ROOT / "benchmarks" / "statistics_simulation.py"
     done = subprocess.run([sys.executable, script, "--draws", "1"], capture_output=True, text=True)
     assert "Lowest coverage" in done.stdout, done.stderr
+
+
+def test_the_shuffle_test_is_fishers_and_counts_every_split():
+    assert shuffle_test([1] * 5 + [0], [0] * 6) == pytest.approx((6 / 792, 6 / 792))
+    assert shuffle_test([1] * 6, [1, 1, 0, 0, 0, 0]) == pytest.approx((28 / 924, 28 / 924))
+    before, after = [1, 2 / 3, 1 / 3, 1], [1 / 3, 0, 2 / 3, 1 / 3]
+    sums = [round(sum(one), 6) for one in itertools.combinations(before + after, 4)]
+    expected = sum(one <= round(sum(after), 6) for one in sums) / 70, sums.count(min(sums)) / 70
+    assert shuffle_test(before, after) == pytest.approx(expected)
