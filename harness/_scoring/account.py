@@ -131,16 +131,19 @@ class Assessor:
     def _surely_has_other_replies(self, result: Result) -> bool:
         """Such an entry names one text at most: the last reply or answer of its first sample."""
         said, known = self.before(result).said, self.run.replies
-        named = said[0][-1] if said and said[0] and not result.sample else ""
+        first = said[0][-1] if said and said[0] else ""
+        named = "" if result.sample else first
         replies = [known[key] for key in result.replies + result.user_replies if key in known]
         others = [one for one in replies if not has_text_of(named, one.text) or one.tool_calls]
         if any(one.fresh for one in others):
             return True
         if any(one.source == "app" for one in others):  # its code may have changed the answer
             return False
-        still = known.get(named.partition(":")[0])  # another criterion of the case may read it
-        if named and others == replies != [] and not (still and has_text_of(named, still.text)):
-            return True
+        if first and replies and others == replies:
+            # Another sample or criterion may read the named reply. If none does, the request has changed.
+            read = known.get(first.partition(":")[0])
+            if not read or (named and not has_text_of(named, read.text)):
+                return True
         return any(known[key].fresh for key in result.judge_replies if key in known)
 
 
