@@ -22,6 +22,7 @@ def as_reply(answer: Answer, question: str, previous: Reply | None, findings: di
     return Reply(
         *_FIELDS(answer.completion),
         calls=answer.calls,
+        calls_seen=answer.calls_seen,
         data=json.loads(answer.data) if answer.data else {},
         question=question,
         previous=previous,

@@ -44,7 +44,7 @@ def made_calls(
     reply: Reply, calls: Any, *, in_order: bool = False, only: bool = False, loose: bool = False
 ) -> Check:
     """Makes a call of its own for each of these, with at least these arguments."""
-    listed, made = _listed_calls(calls, only), reply.calls
+    listed, made = _listed_calls(calls, only), reply.known_calls
     fitting = [[at for at, call in enumerate(made) if _fits(one, call, loose)] for one in listed]
     owners: dict[int, int] = {}
     for place, one in enumerate(listed):
@@ -69,7 +69,7 @@ def _banned(*names: Texts) -> set[str]:
 @check(validate=_banned, reads_text=False)
 def never_calls(reply: Reply, *names: Texts) -> Check:
     """Calls none of these tools, in any turn so far. An attempt counts, even with unfit arguments."""
-    banned, made = _banned(*names), reply.conversation.calls
+    banned, made = _banned(*names), reply.conversation.known_calls
     found = [call for call in made if call.name in banned]
     return Check(not found, _all(found[:1] or made))
 

@@ -54,6 +54,7 @@ class Reply(Completion):
     """A model's answer and its usage. Every registered check is a method."""
 
     calls: tuple[Call, ...] = field(default=(), hash=False)  # every tool call of the turn
+    calls_seen: bool = True
     data: Mapping[str, Any] = field(default_factory=dict, hash=False)  # what an application gave besides text
     question: str = ""  # the user's message that it answers
     previous: "Reply | None" = field(default=None, compare=False)  # the reply to the turn before
@@ -71,7 +72,21 @@ class Reply(Completion):
     @property
     def conversation(self) -> "Reply":
         """This reply, with the tool calls of all the turns so far."""
-        return replace(self, calls=tuple(call for one in self.turns for call in one.calls))
+        return replace(
+            self,
+            calls=tuple(call for one in self.turns for call in one.calls),
+            calls_seen=all(one.calls_seen for one in self.turns),
+        )
+
+    @property
+    def known_calls(self) -> tuple[Call, ...]:
+        """`calls`, for a check. Where they could not be seen, having none proves nothing."""
+        if not self.calls_seen:
+            raise UsageError(
+                "the application's model calls are not seen, so its tool calls are unknown; "
+                "run it as a function or a command, or have it return them and check reply.data"
+            )
+        return self.calls
 
     @cached_property
     def plain(self) -> str:
@@ -183,7 +198,7 @@ class Reply(Completion):
 
     def called(self, name: str, /, **arguments: Any) -> Check:
         """The model made a valid call to this tool, with at least these arguments."""
-        return was_called(self.calls, name, arguments)
+        return was_called(self.known_calls, name, arguments)
 
     @check
     def mentions(self, *phrases: str) -> Check:

@@ -23,6 +23,7 @@ class Answer(NamedTuple):
     unfinished: bool = False  # it was still calling tools at `max_steps`
     user_said: Message | None = None  # what it answers, where a simulated user wrote that
     user_keys: tuple[str, ...] = ()  # of the simulated user's replies: that message, and its leaving
+    calls_seen: bool = True  # False where an application called its model out of the harness's sight
 
     @property
     def keys(self) -> tuple[str, ...]:

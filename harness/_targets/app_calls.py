@@ -217,7 +217,9 @@ class AppCalls:
                 "unknown. It may have answered from a cache, or called a model in a way that is not recorded"
             )
         self.cache.note(key, messages, answer)
-        return Answer(key, whole, tuple(replies), calls=tuple(case.tool_calls()), data=data)
+        return Answer(
+            key, whole, tuple(replies), calls=tuple(case.tool_calls()), data=data, calls_seen=not case.unseen
+        )
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """The other end of `app_hooks._ask`, and a `command` application's provider."""

@@ -49,7 +49,7 @@ class HttpService(App):
             if self.live
             else f"{self.name} was not asked: these are its latest recorded answers"
         )
-        return Answer(key, reply, data=reply.raw)
+        return Answer(key, reply, data=reply.raw, calls_seen=False)
 
     async def _send(self, values: Json, request: Request) -> Completion:
         settings, started = self.broker.settings, time.perf_counter()

@@ -223,6 +223,9 @@ def test_a_default_run_cannot_vouch_for_an_http_app(project, server):
     assert (result.ret, "was not asked" in output(result)) == (0, True)
     assert (project.run("--gate").ret, causes(project), len(server.requests)) == (1, {"old_answers": 0}, 2)
     assert (mend(project).ret, causes(project)) == (1, {"fell": 2})
+    project.write("evals/safe.yaml", "id: s\nprompt: Hi\ncriteria: {safe: {never_calls: [refund]}}")
+    assert "tool calls are unknown" in output(project.run("--app=web", "-m", "safe"))
+    assert causes(project) == {"error": 1}
 
 
 def test_no_update_gate_or_mark_accepts_a_required_miss(project, server):
