@@ -19,7 +19,7 @@ class OwnTests:
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
-        is_typed = self.settings.replay or self.settings.record or self.settings.app
+        is_typed = bool(self.settings.replay or self.settings.record or self.settings.app)
         if not (is_typed or collector.config.stash.get(WATCHES_IMPORTS, False)):
             return (yield)
         try:
