@@ -16,7 +16,7 @@ from harness._broker.worst_cost import StoredInput, WorstCost, is_about, reached
 from harness._config.settings import DEFAULT_MAX_COST, Settings
 from harness._core import clock
 from harness._core.errors import Fault, NoReply
-from harness._core.spill import SpillDict
+from harness._core.spill import Column
 from harness._core.types import Completion, Model, Provider, Request
 from harness._protocols.connection import Connection
 from harness._protocols.prices import priced, prices_for
@@ -43,7 +43,7 @@ def _group(request: Request) -> str:
 
 
 class Caller:
-    def __init__(self, settings: Settings, replies: SpillDict[Completion]) -> None:
+    def __init__(self, settings: Settings, replies: Column[Completion]) -> None:
         self.settings = settings
         self.budget = Budget(DEFAULT_MAX_COST if settings.max_cost is None else settings.max_cost)
         self.in_flight = 0

@@ -12,7 +12,7 @@ from harness._broker.recordings import Recordings
 from harness._config.settings import Settings
 from harness._core.conversation import Conversation
 from harness._core.errors import NotRecorded
-from harness._core.spill import SpillDict
+from harness._core.spill import Column, SpillDict
 from harness._core.types import Completion, Message, Model, Request
 from harness._protocols.prices import priced
 
@@ -31,8 +31,9 @@ class ReplyCache:
         self.recordings = Recordings.of(settings)
         self.locks = Locks(settings.recordings)
         self.journal = Journal(settings, live, test_args, self.recordings)
-        self.replies = SpillDict[Completion]()
-        self.sent = SpillDict[tuple[Message, ...]]()  # what each reply answers, as reports show it
+        self._rows = SpillDict[tuple[Completion, tuple[Message, ...]]]()
+        self.replies = Column[Completion](self._rows, 0)
+        self.sent = Column[tuple[Message, ...]](self._rows, 1)  # what each reply answers, as reports show it
         self.unrecorded = 0
         self._prefixes: Counter[int] = Counter()
 
@@ -53,12 +54,11 @@ class ReplyCache:
         since = self.journal.refreshed_since if refresh else ""
         if key not in self.replies and not (live and afresh) and (since or not refresh):
             for recorded in self.recordings.get(request.model, key, since=since)[:1]:
-                self.note_recorded(key, request, recorded)
+                return key, self.note_recorded(key, request, recorded)
         return key, self.replies.get(key)
 
     def note(self, key: str, messages: tuple[Message, ...], reply: Completion) -> Completion:
-        self.sent.setdefault(key, shown(messages))
-        return self.replies.setdefault(key, reply)
+        return self._rows.setdefault(key, (reply, shown(messages)))[0]
 
     def keep(self, key: str, request: Request, case: str, completion: Completion) -> None:
         is_asked_again = self.settings.refresh or request.model.provider.endpoint == "app"

@@ -90,9 +90,6 @@ class SpillDict(Mapping[str, T]):
         stored = value if len(self._stored) < IN_MEMORY else self._file.write(value)
         return value if self._stored.setdefault(key, stored) is stored else self[key]
 
-    def latest_values(self) -> Iterator[T]:
-        return map(self.__getitem__, reversed(self._stored))
-
     def __getitem__(self, key: str) -> T:
         stored = self._stored[key]
         value: T = self._file.read(stored) if type(stored) is int else stored
@@ -104,8 +101,34 @@ class SpillDict(Mapping[str, T]):
     def __iter__(self) -> Iterator[str]:
         return iter(self._stored)
 
+    def latest_keys(self) -> Iterator[str]:
+        return reversed(self._stored)
+
     def __len__(self) -> int:
         return len(self._stored)
+
+
+class Column(Mapping[str, T]):
+    """One part of each of a mapping's tuples, so that the parts share one index."""
+
+    def __init__(self, rows: SpillDict[Any], place: int) -> None:
+        self._rows, self._place = rows, place
+
+    def latest_values(self) -> Iterator[T]:
+        return map(self.__getitem__, self._rows.latest_keys())
+
+    def __getitem__(self, key: str) -> T:
+        value: T = self._rows[key][self._place]
+        return value
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._rows
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
 
 
 class _File:

@@ -212,7 +212,7 @@ class Attempt:
             task.sample,
             outcome,
             detail=sys.intern(clean(detail or (said and one_line(str(said))))),
-            credit=credit if outcome in ("met", "missed") else None,
+            credit=_shared_credit(credit) if outcome in ("met", "missed") else None,
             lang=task.part.options.lang,
             section=clean(task.scenario.section),
             subject=clean(task.scenario.subject),
@@ -286,6 +286,7 @@ class _Replies(list[Reply]):
 
 
 _as_json = json.JSONEncoder(allow_nan=False).encode
+_shared_credit = lru_cache(maxsize=64, typed=True)(lambda credit: credit)
 _shared_json = lru_cache(maxsize=256)(json.loads)  # the results of a data set record few different values
 
 

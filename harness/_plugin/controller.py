@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -86,6 +87,7 @@ class Controller:
             if option.collectonly or option.setuponly:
                 return
             self._absent = self._absent_entries(run_plan)
+            run_plan.inventory.groups = []  # they name every case, and are not needed again
             unaccounted = self._absent or run_plan.inventory.left_out
             unscored = run_plan.unscored or run_plan.recorded
             if not (run_plan.tests or unscored or settings.flags or self.accept or unaccounted):
@@ -106,7 +108,7 @@ class Controller:
                     if without_parameters(part[0]) in self.context.roster.apps
                 }
                 self.console.show_estimate(
-                    self.context.session.estimate([*plan, *((one, ()) for one in run_plan.in_tests)]),
+                    self.context.session.estimate(chain(plan, ((one, ()) for one in run_plan.in_tests))),
                     apps,
                     [*run_plan.notes, *run_plan.unknowns],
                 )

@@ -70,9 +70,7 @@ class ResponsesTarget(Target):
             if (place := next(places, None)) is None:
                 return None
             key = "given-" + digest(ascii((identity, place, texts[place])))[:26]
-            return Answer(
-                key, self.broker.cache.replies.setdefault(key, replace(texts[place], source="file"))
-            )
+            return Answer(key, self.broker.cache.note(key, (), replace(texts[place], source="file")))
 
         return nullcontext(respond)
 

@@ -23,7 +23,7 @@ def is_from_app(result: Result, run: Run) -> bool:
 def steps(keys: Sequence[str], run: Run, *, of_app: bool) -> Iterator[Step]:
     last: dict[bool, tuple[tuple[Message, ...], Completion]] = {}
     for key in (key for key in keys if key in run.replies):
-        sent, reply = run.sent.get(key), run.replies[key]
+        sent, reply = run.sent.get(key) or None, run.replies[key]
         inner = of_app and reply.source != "app"
         if sent is None:
             yield Step(None, reply, False, inner)
