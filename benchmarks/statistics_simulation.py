@@ -19,7 +19,7 @@ from harness._core.types import Result, Run
 from harness._scoring.account import Account
 from harness._scoring.baseline import Baseline, Baselines
 from harness._scoring.cases import CaseScore, Pair, by_case
-from harness._scoring.gate import groups_of, tested
+from harness._scoring.gate import groups_of, with_p_values
 from harness._scoring.ranking import rank
 from harness._scoring.statistics import effective_cases, paired, wilson
 from harness._scoring.types import Unit
@@ -128,7 +128,7 @@ def fails(entries: dict[Pair, dict[Unit, CaseScore]], baselines: Baselines, *, p
     """Without `parts`, only whole suites are tested, and they get all of the 5%."""
     accounts = {pair: {unit[0]: Account() for unit in cases} for pair, cases in entries.items()}
     groups = groups_of(entries, accounts, baselines)
-    groups = groups if parts else tested([replace(group, parts=[]) for group in groups])
+    groups = groups if parts else with_p_values([replace(group, parts=[]) for group in groups])
     return any(group.status == "regressed" or group.fallen_parts for group in groups)
 
 

@@ -76,17 +76,16 @@ class Outcomes:
         finding = self.assessor.finding(
             so_far, self.assessor.cases.get(result.unit), max(samples, result.sample + 1)
         )
-        return "" if result.outcome == "met" and finding not in (
-            "fell",
-            "fell_by_chance",
-        ) else finding, samples
+        if result.outcome == "met" and finding not in ("fell", "fell_by_chance"):
+            return "", samples  # the finding is about another sample
+        return finding, samples
 
     def _why(self, result: Result, finding: Finding) -> str:
         if result.outcome == "skipped":
             return f"skipped, though the baseline scored it: {result.detail}"
         if finding == "required":
             return f"required: {result.detail}"
-        is_paired = self.assessor.pairs(result, self.assessor.cases.get(result.unit))
+        is_paired = self.assessor.is_paired(result, self.assessor.cases.get(result.unit))
         return describe_fall(result, self.assessor) if is_paired else result.detail
 
     def _show(self, report: pytest.TestReport, lines: list[Line], remedy: str) -> None:

@@ -56,7 +56,7 @@ class Assessor:
     def has_baseline(self, pair: Pair) -> bool:
         return bool(self.baselines.load(pair[0]).get(pair[1]))
 
-    def limit_stands_in(self, pair: Pair, suite: str) -> bool:
+    def limit_decides_alone(self, pair: Pair, suite: str) -> bool:
         """With no baseline nothing can have fallen, so a typed minimum decides alone."""
         limits = self.run.limits
         if not (limits and limits.typed) or self.has_baseline(pair):
@@ -65,7 +65,7 @@ class Assessor:
         on_metric = any(name.startswith(f"{suite}/") for name in limits.min_metric)
         return not needs_baseline and (limits.min_score is not None or on_metric)
 
-    def pairs(self, result: Result, case: Case | None) -> bool:
+    def is_paired(self, result: Result, case: Case | None) -> bool:
         """Whether the baseline scored this criterion on the same row, by the same check and rules."""
         old, name = self.before(result), result.criterion
         if name not in old.credits:
@@ -90,12 +90,12 @@ class Assessor:
             if was_whole or outcomes.count("skipped") > max(0, (samples or len(results)) - had):
                 return "no_judge" if any(one.cause == "no_judge" for one in results) else "skipped"
         scored = [one for one in results if one.outcome != "skipped"]
-        if self.pairs(first, case):
+        if self.is_paired(first, case):
             asked = samples or max(one.sample for one in results) + 1
             return self._fall(scored, old.losses(first.criterion)[:asked], samples or len(scored))
         if not (missed := [one for one in scored if one.outcome == "missed" and not one.xfail]):
             return ""
-        if self.limit_stands_in(pair := (first.model, first.prompt), first.suite):
+        if self.limit_decides_alone(pair := (first.model, first.prompt), first.suite):
             return "under_a_limit"
         by_chance = (
             self.allows_chance and self.has_baseline(pair) and all(map(self._has_other_replies, missed))
@@ -103,6 +103,7 @@ class Assessor:
         return "new_miss_by_chance" if by_chance else "new_miss"
 
     def _fall(self, scored: Sequence[Result], before: Sequence[tuple[float, bool]], samples: int) -> Finding:
+        """`before` has each sample's lost credit and whether it was a miss. Neither sum may have grown."""
         now = [(1 - (credit_of(one) or 0), one.outcome == "missed") for one in scored]
         scale = max(1, samples / len(before))
         if all(sum(one[at] for one in now) <= scale * sum(one[at] for one in before) + TIE for at in (0, 1)):
@@ -119,10 +120,10 @@ class Assessor:
         """Whether the result rests on other model replies than the baseline's did."""
         if self.lacks_replies(result):
             return self._surely_has_other_replies(result)
-        drawn, answers, judged = reply_digests(result, self.run)
+        models, answers, judged = reply_digests(result, self.run)
         known = self.baselines.load(result.model).replies(result.prompt)
         # A judge that is shown another answer replies anew, but the answer did not change by chance.
-        return not known.issuperset(drawn) or (known.issuperset(answers) and not known.issuperset(judged))
+        return not known.issuperset(models) or (known.issuperset(answers) and not known.issuperset(judged))
 
     def lacks_replies(self, result: Result) -> bool:
         """Whether its entry does not list the replies that it rests on, as in formats 1 and 2."""
@@ -206,7 +207,7 @@ class Account:
         elif finding in ("skipped", "no_judge") or set(outcomes) == {"skipped"}:
             self.skipped += 1
             self.skipped_but_in_baseline += bool(finding)
-        elif assessor.pairs(first, case):
+        elif assessor.is_paired(first, case):
             self.paired += 1
         else:
             old = assessor.before(first)

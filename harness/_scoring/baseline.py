@@ -129,16 +129,16 @@ def model_reply_digest(key: str, reply: Completion) -> str:
 
 def reply_digests(result: Result, run: Run) -> tuple[list[str], list[str], list[str]]:
     """Of a result's model replies, of its application's answers, and of its judge's replies."""
-    drawn: list[str] = []
+    models: list[str] = []
     answers: list[str] = []
     judged: list[str] = []
-    for keys, digests in ((result.replies + result.user_replies, drawn), (result.judge_replies, judged)):
+    for keys, digests in ((result.replies + result.user_replies, models), (result.judge_replies, judged)):
         for key, reply in ((key, run.replies[key]) for key in keys if key in run.replies):
             if reply.source != "app":
                 digests.append(model_reply_digest(key, reply))
             else:
                 answers.append(_digest(hide(repr((result.unit, result.sample, reply.text)))))
-    return drawn, answers, judged
+    return models, answers, judged
 
 
 class Baselines:

@@ -12,7 +12,7 @@ from harness._scoring.account import Account
 from harness._scoring.baseline import Baselines
 from harness._scoring.built_in_metrics import predictions
 from harness._scoring.cases import Cases, Change, Comparison, Pair, by_suite, compare, label, mean
-from harness._scoring.scores import tally
+from harness._scoring.scores import tally_of
 from harness._scoring.statistics import ALPHA, TIE, Paired, cases_needed, holm, shuffle_test
 from harness._scoring.types import LISTED
 from harness._scoring.wording import case_name, describe_change, p_value, some, with_range
@@ -163,11 +163,11 @@ def groups_of(
         if sum(bool(group.comparison) for group in found) > 1:
             found.append(_group(pair, name, None, before, after, sum(own.values(), Account())))
         groups += found
-    return tested(groups)
+    return with_p_values(groups)
 
 
 def _group(pair: Pair, name: str, suite: str | None, before: Cases, after: Cases, account: Account) -> Group:
-    counted, found = tally([one for case in after.values() for one in case.results]), compare(before, after)
+    counted, found = tally_of(after), compare(before, after)
     return Group(
         *pair,
         suite,
@@ -207,7 +207,7 @@ def _drop(test: Paired) -> Test:
 
 
 def _unpaired(before: Cases, after: Cases, criterion: str) -> Test:
-    """A paired test needs six cases that all fell. This one also counts it that none of the others is met."""
+    """A paired test needs six cases that all fell. This one finds a small class that is lost whole."""
     units = [
         unit for unit in after if unit in before and criterion in before[unit].shared_criteria(after[unit])
     ]
@@ -230,7 +230,7 @@ def _corrected(tests: Sequence[Test], share: float) -> list[float]:
     return [min(1.0, corrected.get(index, test.p) / share) for index, test in enumerate(tests)]
 
 
-def tested(groups: list[Group]) -> tuple[Group, ...]:
+def with_p_values(groups: list[Group]) -> tuple[Group, ...]:
     """The groups with their p-values, which are corrected for each other."""
     tests = [group.comparison.test for group in groups if group.comparison]
     parts = [part.test for group in groups for part in group.parts]

@@ -152,9 +152,7 @@ def metric_scores(results: Sequence[Result], problems: list[str]) -> dict[str, M
                 scores[name] = MetricScore(
                     *one.aggregate.estimate(cases), counted, one.higher_is_better, one.main
                 )
-        except (
-            Exception
-        ) as error:  # the replies are paid for, so the run's other results must still be written
+        except Exception as error:  # the replies are paid for, so the other results must still be written
             problems.append(_failed(key, error))
     return dict(sorted(scores.items()))
 

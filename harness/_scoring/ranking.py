@@ -5,13 +5,13 @@ its reader selects, in ranking.js. A test holds the two equal.
 """
 
 import math
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from harness._core.text import plural
 from harness._scoring.cases import Cases, Pair, compare, mean
+from harness._scoring.scores import tally_of
 from harness._scoring.statistics import ALPHA, TIE, holm
 from harness._scoring.types import Entry, Standing, Unit
 
@@ -45,7 +45,7 @@ _Shared = dict[tuple[Pair, Pair], _Sum]  # what the first entry earned and paid 
 def rank(entries: Mapping[Pair, Cases], passed_over: Collection[Pair] = ()) -> Ranking:
     """Those in `passed_over` are not named as the cheapest."""
     scored = [pair for pair, cases in entries.items() if any(case.credits for case in cases.values())]
-    unranked = [pair for pair in scored if _too_many_errors(entries[pair])]
+    unranked = [pair for pair in scored if tally_of(entries[pair]).too_many_errors]
     unscored = {pair: Standing("unranked") for pair in unranked}
     unscored |= {pair: Standing("unknown") for pair in entries if pair not in scored}
     scored = [pair for pair in scored if pair not in unranked]
@@ -77,11 +77,6 @@ def alone(entry: Entry) -> Ranking:
     if entry.total and not entry.too_many_errors:
         standing = Standing("leader", on_frontier=entry.cost_usd is not None)
     return Ranking({(entry.model, entry.prompt): standing})
-
-
-def _too_many_errors(cases: Cases) -> bool:
-    outcomes = Counter(result.outcome for case in cases.values() for result in case.results)
-    return outcomes["error"] * 10 > outcomes.total() - outcomes["skipped"]
 
 
 def _table(entries: Mapping[Pair, Cases]) -> _Table:

@@ -7,7 +7,7 @@ from operator import attrgetter
 from harness._core.types import Completion, Result
 from harness._core.usage import Usage, known_sum, replies_of
 from harness._scoring.agreement import corrected
-from harness._scoring.cases import credit_of
+from harness._scoring.cases import Cases, credit_of
 from harness._scoring.sequential import score_interval
 from harness._scoring.statistics import effective_cases, wilson
 from harness._scoring.types import Score, Tally
@@ -38,6 +38,10 @@ def tally(results: Sequence[Result], *, anytime: bool = False) -> Tally:
         wider = score_interval(list(credits.values()))
         low, high = min(low, wider[0]), max(high, wider[1])
     return Tally(earned / total, low, high, *counts)
+
+
+def tally_of(cases: Cases) -> Tally:
+    return tally([one for case in cases.values() for one in case.results])
 
 
 def only_scored(results: Iterable[Result]) -> list[Result]:

@@ -172,6 +172,8 @@ def decide(run: Run, baselines: Baselines, scores: Sequence[Entry] = ()) -> RunV
 
 
 class _Causes:
+    """Finds every cause for which a run fails, and words it."""
+
     def __init__(
         self, run: Run, assessor: Assessor, entries: Mapping[Pair, Cases], groups: Sequence[Group]
     ) -> None:
@@ -188,6 +190,7 @@ class _Causes:
         return one_line(f"{case_name(one.unit)}/{one.criterion}{entry}", 200)
 
     def _counted(self, cases: Sequence[Result | Absent], one: str, many: str, why: str = "") -> str:
+        """As in "3 results fell, such as faq/delivery/right (why)"."""
         example = self._name(cases[0]) + f" ({one_line(why, 400)})" * bool(why)
         return f"{plural(len(cases), one, many)}{', such as' if len(cases) > 1 else ':'} {example}"
 
@@ -197,6 +200,11 @@ class _Causes:
             told = self._counted(found, "required criterion is missed", "required criteria are missed")
             yield Failure("required", told, *remedy_for("required", found[0], self.assessor), found)
         errors = account.results("error")
+        if run.stopped_by:
+            found = [one for one in errors if one.cause == "budget"]
+            errors = [one for one in errors if one.cause != "budget"]
+            remedy = "run it again, with a higher --max-cost if need be"
+            yield Failure("stopped", f"{run.stopped_by} stopped the run", remedy, cases=found)
         if found := [one for one in errors if one.cause == "not_recorded"]:
             told = self._counted(found, "criterion has no recording", "criteria have no recording")
             yield Failure("not_recorded", told, "record what is missing with", run.record_command, found)
@@ -247,7 +255,7 @@ class _Causes:
     def _lacks_pairs(self, group: Group) -> bool:
         """A gate that compared nothing has checked nothing. A shard may hold only the new cases."""
         pair, limits = (group.model, group.prompt), self.run.limits
-        if not (limits and limits.typed) or self.assessor.limit_stands_in(pair, group.suite or ""):
+        if not (limits and limits.typed) or self.assessor.limit_decides_alone(pair, group.suite or ""):
             return False
         if not self.assessor.has_baseline(pair):
             return limits.gate or limits.max_drop is not None or limits.max_cost_rise is not None
@@ -364,10 +372,7 @@ class _Causes:
 
     def of_run(self) -> Iterator[Failure]:
         run = self.run
-        if run.stopped_by:
-            remedy = "run it again, with a higher --max-cost if need be"
-            yield Failure("stopped", f"{run.stopped_by} stopped the run", remedy)
-        elif not run.complete:
+        if not (run.complete or run.stopped_by):
             yield Failure("incomplete", "the run is incomplete", "run it to its end, without -x or --maxfail")
         yield from (Failure("other", told) for told in run.failures)
         if not (run.limits and run.limits.typed):

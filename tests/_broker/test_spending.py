@@ -40,7 +40,10 @@ def test_the_cap_holds_with_known_prices(project, server, workers):
     result = project.live(server, "--max-cost=1.05", *workers)
     result.assert_outcomes(passed=20, errors=60)
     assert (len(server.requests), project.summary()["spent_usd"]) == (10, pytest.approx(1))
-    assert output(result).count("higher --max-cost") == 1
+    assert [(one["kind"], one["count"]) for one in project.summary()["verdict"]["causes"]] == [
+        ("stopped", 60)
+    ]
+    assert result.outlines[-1].endswith("stopped the run; run it again, with a higher --max-cost if need be")
     project.live(server, "--max-cost=9").assert_outcomes(passed=80)
     assert len(server.requests) == 40
 
