@@ -1,16 +1,19 @@
 """What recordings leave out, as it differs between machines or runs: secrets, the project's path, `scrub`."""
 
 import base64
+import json
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 from harness._broker.recording_key import encode
 from harness._core.secrets import (
+    HIDDEN,
     NO_KEY,
     PLACEHOLDER,
     SECRETS,
@@ -55,9 +58,7 @@ class Placeholders:
 
     def places(self, identity: Json) -> Iterator[tuple[str, str]]:
         """Each variable whose value the request holds, and the text before it."""
-        text = self.identities(identity, ())[0] if SECRETS.named else ""
-        for found in re.finditer(r"\[secret:(\w+)\]", text):
-            yield found[1], SECRETS.hide(text[max(found.start() - 500, 0) : found.start()])[-_CONTEXT:]
+        return _places_in(self.identities(identity, ())[0] if SECRETS.named else "")
 
     def scrubbed(self, value: Any) -> Any:
         """As it counts for a lookup."""
@@ -120,6 +121,33 @@ class Placeholders:
 
     def _hide_all(self, text: str) -> str:
         return conceal(SECRETS.hide(text), self._project)
+
+
+class OldSecrets:
+    """Finds a request of format 2 that held a secret. Its key was made from the secret's value."""
+
+    def __init__(self, records: Iterable[Json]) -> None:
+        self._keys: dict[str, str] = {}  # by the stored request, without its secrets
+        self._places: set[tuple[str, str]] = set()
+        for record in records:
+            with suppress(KeyError, ValueError):  # it is no application's, or was too long to be stored whole
+                request = record["request"] | {"parameters": json.loads(record["request"]["parameters"])}
+                if "[secret:" in (text := _plain(SECRETS.hide(encode(request)), ())):
+                    self._keys[PLACEHOLDER.sub(HIDDEN, text)] = record["recording"]
+                    self._places |= set(_places_in(text))
+
+    def __bool__(self) -> bool:
+        return bool(self._keys)
+
+    def key_of(self, described: Json) -> str | None:
+        text = encode({name: one for name, one in described.items() if name != "variant"})
+        text = _by_place(_plain(text, SECRETS.named), [*self._places])
+        return self._keys.get(PLACEHOLDER.sub(HIDDEN, text).replace(NO_KEY, HIDDEN))
+
+
+def _places_in(text: str) -> Iterator[tuple[str, str]]:
+    for found in re.finditer(r"\[secret:(\w+)\]", text):
+        yield found[1], SECRETS.hide(text[max(found.start() - 500, 0) : found.start()])[-_CONTEXT:]
 
 
 def _plain(text: str, values: Sequence[Hidden]) -> str:

@@ -47,6 +47,12 @@ class ModelFolder:
         written = json.dumps(case, ensure_ascii=False)[1:-1].encode(errors="replace")
         return [one for one in self._lines(b"case " + written) if one.get("case") == case]
 
+    def of_format(self, format_: int) -> Iterator[Json]:
+        mark = b'"format": %d,' % format_
+        for path in sorted(self.path.glob("?.jsonl")):
+            with path.open("rb") as file:
+                yield from filter(None, (parse(path, line) for line in file if mark in line[:80]))
+
     def part(self, id_: str) -> Any:
         """None where it is missing."""
         self._read_all()

@@ -13,7 +13,7 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
-from harness._broker.placeholders import Placeholders, each_text
+from harness._broker.placeholders import OldSecrets, Placeholders, each_text
 from harness._broker.recording_files import FORMAT, ModelFolder, append, read_lines
 from harness._broker.recording_key import beyond_text, digest, encode, identity_of, key_of_text, settings_of
 from harness._broker.request_difference import differs_only_in_digits, nearest_difference
@@ -23,7 +23,7 @@ from harness._core import clock
 from harness._core.files import write_bytes, write_text
 from harness._core.parts import ImagePart, ToolCall
 from harness._core.records import plain
-from harness._core.secrets import SECRETS, hide
+from harness._core.secrets import NO_KEY, SECRETS, hide
 from harness._core.stored_once import pack, unpack
 from harness._core.text import encodable, json_line
 from harness._core.types import Completion, Json, Model, Request
@@ -58,6 +58,7 @@ class Recordings:
         shipped = bundle() / "fixtures" / "recordings"
         self._shipped = Recordings(shipped) if bundled and root != shipped else None
         self._folders: dict[str, ModelFolder] = {}
+        self._old: dict[str, OldSecrets] = {}  # by model
         self._lock = threading.RLock()
 
     @classmethod
@@ -70,11 +71,10 @@ class Recordings:
         """The key that the request is recorded under, or else the one that it will be."""
         identity = identity_of(request)
         first, *others = map(key_of_text, self._placeholders.identities(identity, self._secret_places))
-        tries = [(key, FORMAT) for key in others]
-        if identity.pop("variant", None):
-            tries.append((key_of_text(encode(identity)), 2))
-        if not tries or refresh or self._records(request.model, first):
+        if refresh or not (others or request.app_call) or self._records(request.model, first):
             return first
+        tries = [(key, FORMAT) for key in others]
+        tries += [(key, 2) for key in (self._keys_in_format_2(request) if request.app_call else ())]
         for key, latest in tries:
             if found := [one for one in self._records(request.model, key) if one["format"] <= latest]:
                 if live and others and found[0]["format"] < 3:
@@ -84,6 +84,17 @@ class Recordings:
                         return first
                 return key
         return first
+
+    def _keys_in_format_2(self, request: Request) -> Iterator[str]:
+        """It knew no `variant`, and kept secrets in the key. A replay gives the application dummy keys."""
+        with self._lock:
+            if (model := request.model.id) not in self._old:
+                self._old[model] = OldSecrets(self._folder(model).of_format(2))
+        exact = encode({name: one for name, one in identity_of(request).items() if name != "variant"})
+        real = (exact.replace(NO_KEY, one.value) for one in SECRETS.named if NO_KEY in exact)
+        yield from map(key_of_text, [exact, *real])
+        if (old := self._old[model]) and (key := old.key_of(_describe(request))):
+            yield key
 
     def get(self, model: Model, key: str, up_to_format: int = FORMAT, since: str = "") -> list[Completion]:
         """The newest first, whatever the order of lines. A refresh or a git merge leaves several."""

@@ -70,7 +70,7 @@ class WorstCost:
         if call and self.is_unlimited:
             self.most_output = longest_reply(model) or window_of(model) or _USUAL_LONGEST_REPLY
             self.takes_limit = not call.signed and protocol.with_limit(body, 1, model) != body
-        self.stored = {id_: stored and stored.tokens(id_) for id_ in asked.stored}
+        self.stored = {id_: stored.tokens(id_) if stored else None for id_ in asked.stored}
         self.unmeasured = tuple(id_ for id_, tokens in self.stored.items() if tokens is None)
         unseen = (
             math.inf if self.unmeasured else asked.unseen_tokens + sum(filter(None, self.stored.values()))

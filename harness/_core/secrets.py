@@ -77,9 +77,7 @@ def escaped_anyhow(value: str) -> str:
         one, data = found[0], found[0].encode(errors="replace")
         forms = [re.escape(one), re.escape(_in_json(one).lstrip("\\")), f"u{ord(one):04x}"]
         in_url = "".join(f"%{byte:02X}" for byte in data)
-        return (
-            rf"(?:\\*(?:{'|'.join(dict.fromkeys(forms))})|(?i:{in_url})|(?:&|\\+u0026)(?:amp;)*#?\w{{2,6}};)"
-        )
+        return rf"\\*(?:{'|'.join(dict.fromkeys(forms))}|(?i:{in_url})|(?:&|u0026)(?:amp;)*#?\w{{2,6}};)"
 
     return re.sub("[^A-Za-z0-9]", character, value)
 

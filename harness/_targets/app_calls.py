@@ -44,7 +44,7 @@ from harness._targets.app_hooks import Response, is_local, loopback_socket
 from harness._targets.app_keys import AppKeys
 from harness._targets.app_proxy import proxy_environ, proxy_token, real_url, serve_http
 from harness._targets.model import read_call as read_tool_call, result_value, summed
-from harness._targets.target import Fetch
+from harness._targets.target import SET_UP, Fetch
 
 _MOST_CALLS = 1000  # of one case; where a model has no price, nothing else ends an endless loop
 _AFTER_FAILURE_S = 2  # the case is an error by then, so the application's own retries are not waited for
@@ -288,7 +288,7 @@ class AppCalls:
                 refusal := self._check_host(case, [urlsplit(url).hostname or ""], url)
             ):
                 return refusal
-        if self.live and case.guarded:
+        if case.conversation.model != SET_UP:  # fixtures start databases and the like
             self._note_unseen(
                 case, f"runs {program}, which may call a model in a way that cannot be recorded"
             )
@@ -365,6 +365,7 @@ class AppCalls:
             base = versioned_base(call.url)
         else:
             return
+        base = base.partition("/projects/")[0]  # Vertex names the account there
         if self.live and base not in self._recorded_at:
             self._recorded_at.add(base)
             with suppress(OSError):
