@@ -63,6 +63,7 @@ class CaseCalls:
         self.results: dict[str, str] = {}  # by tool call: what the application sent back
         self.guarded = not refusal  # whether a replay refuses other hosts too
         self.unseen = False  # whether a call to a model went out past the broker
+        self.runs_unwatched = False  # whether it started a program in which such a call would not be noticed
         self._in_flight, self._idle = 0, asyncio.Event()
         self._idle.set()
         self.next_turn()
@@ -207,11 +208,12 @@ class AppCalls:
         key = "answer-" + digest(ascii((case.conversation, messages, said, sorted(replies))))[:25]
         whole = answer = Completion(text, raw=data, latency_s=own_s, source="app")
         is_seen = any(not (one.app_call and is_free(one.app_call)) for one in case.requests.values())
-        if is_seen and not case.unseen:  # the calls carry the usage, so the answer adds none
+        is_whole = not (case.unseen or case.runs_unwatched)
+        if is_seen and is_whole:  # the calls carry the usage, so the answer adds none
             answer = replace(answer, input_tokens=0, cached_tokens=0, output_tokens=0, cost_usd=0)
             whole = summed(list(replies.values()), answer)
             whole = replace(whole, latency_s=known_sum(one.latency_s for one in (answer, *replies.values())))
-        elif not case.unseen:
+        elif is_whole:
             self.notes["unseen"] = (
                 f"no model call was seen in some cases of {case.conversation.model}, so their cost is "
                 "unknown. It may have answered from a cache, or called a model in a way that is not recorded"
@@ -289,8 +291,9 @@ class AppCalls:
             ):
                 return refusal
         if case.conversation.model != SET_UP:  # fixtures start databases and the like
-            self._note_unseen(
-                case, f"runs {program}, which may call a model in a way that cannot be recorded"
+            case.runs_unwatched = True
+            self._note_unknown_cost(
+                f"runs {program}, which may call a model in a way that cannot be recorded"
             )
         environ, ours = self.settings.project.environ, proxy_environ(line.address)
         return answer | {"bases": {name: ours[name] for name in ours if bases.get(name) == environ.get(name)}}
@@ -322,7 +325,11 @@ class AppCalls:
         return {"refused": case.fail(NoReply(problem))}
 
     def _note_unseen(self, case: CaseCalls, what: str) -> None:
-        case.unseen = self._went_unseen = True
+        case.unseen = True
+        self._note_unknown_cost(what)
+
+    def _note_unknown_cost(self, what: str) -> None:
+        self._went_unseen = True
         self.notes[what] = f"the cost is unknown and not capped, as {self.target} {what}"
 
     async def _respond(self, case: CaseCalls, call: AppCall) -> Response:

@@ -9,7 +9,7 @@ from functools import partial
 from harness._broker.broker import Broker
 from harness._broker.recording_key import digest
 from harness._core.conversation import Answer, Conversation
-from harness._core.errors import UsageError
+from harness._core.errors import Fault, UsageError
 from harness._core.types import Completion, Json, Message, Model, Provider, Request
 from harness._core.yaml_file import YamlMapping
 from harness._targets.app import App
@@ -53,5 +53,10 @@ class HttpService(App):
 
     async def _send(self, values: Json, request: Request) -> Completion:
         settings, started = self.broker.settings, time.perf_counter()
-        text, data = await ask_http_app(self.http, values, settings.project.environ, settings.deadline)
+        try:
+            text, data = await ask_http_app(self.http, values, settings.project.environ, settings.deadline)
+        except Fault as fault:
+            if fault.kind not in ("unreachable", "account"):  # it may have called a model before it failed
+                self.broker.fetcher.caller.budget.unpriced.add(self.name)
+            raise
         return Completion(text, latency_s=time.perf_counter() - started, raw=json.dumps(data) if data else "")
