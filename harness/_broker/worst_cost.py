@@ -11,7 +11,7 @@ from harness._core.usage import Usage
 from harness._protocols.app_requests import AppRequest, most_in_pdf
 from harness._protocols.families import longest_reply
 from harness._protocols.prices import cost_of, price_of, prices_for, window_of
-from harness._protocols.protocols import Opaque, protocol_of
+from harness._protocols.protocols import is_opaque, protocol_of
 from harness._protocols.wire import Units, as_object, as_text, dump, load
 
 # For a model that neither the catalogue nor the price list describes.
@@ -41,7 +41,7 @@ class StoredInput:
         """None of what a call has `stored` is larger than all that it was billed for."""
         if reply.input_tokens:
             self._tokens |= dict.fromkeys(stored, reply.input_tokens + (reply.output_tokens or 0))
-        if not (call := request.app_call) or not isinstance(protocol_of(request), Opaque):
+        if not (call := request.app_call) or not is_opaque(request):
             return
         made, route = as_text(as_object(load(reply.raw)).get("id")), call.variant["route"]
         if route == "POST /files" and (tokens := most_in_pdf(call.content or b"")):
@@ -62,7 +62,7 @@ class WorstCost:
         self._words = f"{model.id} {dump(dict(body))}"
         self._server_tools = asked.server_tools or model.id.endswith(":online")
         self._model = replace(model, prices=prices_for(model))  # looked up once, since the list is slow
-        self.is_priced = self._model.prices is not None and not isinstance(protocol, Opaque)
+        self.is_priced = self._model.prices is not None and not is_opaque(request)
         limit = protocol.token_limit(body) if call else model.max_tokens
         self.most_output = limit or 0  # for each choice, where an application asks for several
         self.is_unlimited = bool(call and not limit and protocol.generates and self.is_priced)

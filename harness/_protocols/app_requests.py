@@ -209,6 +209,7 @@ def most_in_pdf(data: bytes) -> int | None:
 
 
 def _decoded(encoded: str) -> bytes:
+    """In either alphabet of base64, since Google's clients use the one for URLs."""
     try:
         return base64.urlsafe_b64decode(encoded + "==")
     except ValueError:
@@ -222,10 +223,7 @@ def _image(part: Json) -> ImagePart:
     if url.startswith("data:"):
         head, _, encoded = url.removeprefix("data:").partition(",")
         media_type = head.partition(";")[0]
-    try:
-        data = base64.b64decode(encoded + "==")  # not `_decoded`: recordings are keyed by this digest
-    except ValueError:
-        data = b""
+    data = _decoded(encoded)
     digest = hashlib.sha256(data or dump(part).encode(errors="replace")).hexdigest()
     address = encodable(url) if url.startswith(("http://", "https://")) else ""
     return ImagePart(digest, encodable(media_type), *_size(data), path=address, data=data)

@@ -17,7 +17,7 @@ from harness._protocols.app_calls import read_call, write_reply
 from harness._protocols.catalogue import Catalogue
 from harness._protocols.faults import fault
 from harness._protocols.presets import address_of, is_provider_host, public
-from harness._protocols.protocols import VERTEX_PROJECT, Protocol, SendingProtocol, protocol_at
+from harness._protocols.protocols import VERTEX_PROJECT, Protocol, SendingProtocol, is_opaque, protocol_at
 from harness._protocols.reader import MAX_STREAM_MB, Reader
 from harness._protocols.wire import as_text, load
 
@@ -151,7 +151,7 @@ class ExchangeReader(Reader):
     def __init__(self, request: Request, status: int, headers: Mapping[str, str], secrets: tuple[str, ...]):
         super().__init__(request, status, headers, secrets)
         self._content = bytearray()
-        self._opaque = self._protocol.name == "opaque"
+        self._opaque = is_opaque(request)
 
     def feed(self, chunk: bytes) -> None:
         self._content += chunk

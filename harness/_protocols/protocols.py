@@ -190,6 +190,10 @@ def protocol_of(request: Request) -> Protocol:
     return PROTOCOLS[request.model.provider.protocol].for_request(request)
 
 
+def is_opaque(request: Request) -> bool:
+    return isinstance(protocol_of(request), Opaque)
+
+
 def sender_of(request: Request) -> SendingProtocol:
     protocol = protocol_of(request)
     assert isinstance(protocol, SendingProtocol)  # the catalogue takes no other

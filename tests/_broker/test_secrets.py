@@ -199,6 +199,11 @@ def said(body):
     )
 
 
+def test_a_secret_is_found_in_json_inside_html():
+    hidden = secrets.Hidden("secret:KEY", value := 'hunter2"Tr0ub4dor')
+    assert secrets.conceal(html.escape(json.dumps(value)), [hidden]) == "&quot;[secret:KEY]&quot;"
+
+
 def test_which_variables_are_secret(known):
     secret = ("OPENAI_API_KEY", "API_KEY_PROD", "PGPASSWORD", "GH_PAT", "TOKEN_2", "AWS_SECRET_ACCESS_KEY")
     other = ("PASSWORD_RESET_URL", "TOKENIZER", "PWD", "SSH_AUTH_SOCK", "KEYBOARD", "AUTHOR", "TOKEN_LIMIT")
