@@ -28,7 +28,7 @@ _CHILD_SITE = str(Path(__file__).with_name("child_site"))
 _NODE_GUARD = f"--require {json.dumps(str(Path(_CHILD_SITE, 'node_guard.cjs')), ensure_ascii=False)} "
 _LOCAL = ("", "localhost", "127.0.0.1", "::1", "::ffff:127.0.0.1", "0.0.0.0", "::")
 _REASONS = {status.value: status.phrase for status in HTTPStatus}
-_POPEN_ENV = 11  # the place of `env` among the arguments of Popen.__init__
+_POPEN_ENV = 9  # how many of Popen's arguments stand between `args` and `env`
 _INHERITED = object()
 
 _watches: list[Callable[[], str]] = []  # the addresses in use, the innermost last
@@ -276,12 +276,12 @@ def _hook_socket(module: Any) -> None:
 
 def _hook_subprocess(subprocess: Any) -> None:
     @_patch(subprocess.Popen, "__init__")
-    def start(real: Any, *arguments: Any, **options: Any) -> None:
+    def start(real: Any, self: Any, args: Any, *arguments: Any, **options: Any) -> None:
         if len(arguments) <= _POPEN_ENV and (address := _address()):
             environ = os.environ if options.get("env") is None else options["env"]
-            command = arguments[1] if arguments[1:] else options.get("args")
-            options["env"] = {**environ, **_announce(address, command, environ, options.get("shell"))}
-        real(*arguments, **options)
+            args = args if isinstance(args, (str, bytes, os.PathLike)) else list(args)
+            options["env"] = {**environ, **_announce(address, args, environ, options.get("shell"))}
+        real(self, args, *arguments, **options)
 
 
 def _hook_os(module: Any) -> None:
@@ -296,7 +296,7 @@ def _hook_os(module: Any) -> None:
 
 def _announce(address: str, command: Any, environ: Mapping[str, str], shell: Any) -> dict[str, str]:
     """Tells the broker of a child process that is about to start. Returns the variables to add for it."""
-    words = [os.fsdecode(one) for one in (command if isinstance(command, (list, tuple)) else [command])]
+    words = [os.fsdecode(one)[:2000] for one in (command[:50] if isinstance(command, list) else [command])]
     bases = {_text(name): _text(value) for name, value in environ.items() if "_BASE_URL" in _text(name)}
     answer, _ = _ask(address, {"child": ["sh", "-c", *words] if shell else words, "bases": bases})
     return {**answer.get("bases", {}), **child_environ(address, environ, answer.get("allowed"))}
