@@ -127,7 +127,7 @@ def test_a_key_in_an_old_recording_is_named_and_cleaned_and_still_replays(stored
         if path.is_file() and key.encode() in path.read_bytes()
     ]
     assert "harness clean" not in replay()
-    stored.run("evals/faq.yaml", "--app=bot:leaky")
-    monkeypatch.setenv("SEARCH_API_KEY", "test")
-    replay()
+    for other in ("test", "another-search-key-7"):
+        monkeypatch.setenv("SEARCH_API_KEY", other)
+        replay()
     assert server.requests == []

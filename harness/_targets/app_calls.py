@@ -37,7 +37,7 @@ from harness._protocols.exchanges import (
 )
 from harness._protocols.faults import server_message
 from harness._protocols.presets import is_provider_host
-from harness._protocols.protocols import protocol_at, protocol_of
+from harness._protocols.protocols import is_opaque, protocol_at
 from harness._protocols.wire import load
 from harness._targets.app_children import unwatched_program
 from harness._targets.app_hooks import Response, is_local, loopback_socket
@@ -207,17 +207,17 @@ class AppCalls:
         text, data = encodable(said["text"]), encodable(said["data"])
         key = "answer-" + digest(ascii((case.conversation, messages, said, sorted(replies))))[:25]
         whole = answer = Completion(text, raw=data, latency_s=own_s, source="app")
-        is_seen = any(not (one.app_call and is_free(one.app_call)) for one in case.requests.values())
-        is_whole = not (case.unseen or case.runs_unwatched)
-        if is_seen and is_whole:  # the calls carry the usage, so the answer adds none
+        if case.unseen or case.runs_unwatched:
+            pass  # the run has a note on why the cost is unknown
+        elif any(not (one.app_call and is_free(one.app_call)) for one in case.requests.values()):
             answer = replace(answer, input_tokens=0, cached_tokens=0, output_tokens=0, cost_usd=0)
-            whole = summed(list(replies.values()), answer)
-            whole = replace(whole, latency_s=known_sum(one.latency_s for one in (answer, *replies.values())))
-        elif is_whole:
+            whole = summed(list(replies.values()), answer)  # the calls carry the usage
+        else:
             self.notes["unseen"] = (
                 f"no model call was seen in some cases of {case.conversation.model}, so their cost is "
                 "unknown. It may have answered from a cache, or called a model in a way that is not recorded"
             )
+        whole = replace(whole, latency_s=known_sum(one.latency_s for one in (answer, *replies.values())))
         self.cache.note(key, messages, answer)
         return Answer(
             key, whole, tuple(replies), calls=tuple(case.tool_calls()), data=data, calls_seen=not case.unseen
@@ -245,6 +245,12 @@ class AppCalls:
             return self._check_host(case, asked["hosts"], asked.get("url", "")), b""
         if "child" in asked:
             return self._check_child(line, case, asked["child"], asked["bases"]), b""
+        return await self._check_request(line, case, asked, content)
+
+    async def _check_request(
+        self, line: Line, case: CaseCalls, asked: Json, content: bytes
+    ) -> tuple[Json, bytes]:
+        """It comes without its body first, and again `whole` if the body is `wanted`."""
         method, url = asked["method"], asked["url"]
         if url.startswith(f"http://127.0.0.1:{line.address}/"):  # it is on its way to `_pass_on`
             return {}, b""
@@ -285,7 +291,7 @@ class AppCalls:
         answer: Json = {"allowed": self.settings.allow_hosts} if case.guarded and not self.live else {}
         if case.refusal or not (program := unwatched_program(words)):
             return answer
-        for url in re.findall(r"https?://[\w.:@-]+[^\s'\"]*", " ".join(words)):
+        for url in re.findall(r"https?://[\w.:@-]+(?:/[^\s'\"]*)?", " ".join(words)):
             if self._is_for_models(url) and (
                 refusal := self._check_host(case, [urlsplit(url).hostname or ""], url)
             ):
@@ -365,7 +371,7 @@ class AppCalls:
             )
 
     async def _learn_address(self, case: CaseCalls, call: AppCall) -> None:
-        """Requests may have gone to it before it was known. A GET is safe to send again, to record it."""
+        """Requests may have gone to it before it was known to serve models."""
         if protocol := protocol_for(call):
             base = protocol.base_url(call.url)
         elif self._keys.are_in(call.url, call.headers):
@@ -377,20 +383,25 @@ class AppCalls:
             self._recorded_at.add(base)
             with suppress(OSError):
                 self.cache.recordings.add_address(base)
-        if not (self._addresses.add(base) and self.live):
-            return
-        for early, its_case in [one for one in self._left_alone if ModelAddresses([base]).has(one[0].url)]:
-            if early.method != "GET":
-                self._note_unseen(
-                    its_case, f"called {base} before it was known to serve models; run it once more"
-                )
-                continue
-            again = app_call("GET", early.url, early.headers, b"")
-            request = self._request(its_case, again)
-            with case.calling():
-                key, reply = await self._fetch(case.conversation, request)
-            its_case.requests.setdefault(key, request)
-            its_case.add(key, reply)
+        if self._addresses.add(base) and self.live:
+            for early, its_case in [
+                one for one in self._left_alone if ModelAddresses([base]).has(one[0].url)
+            ]:
+                with case.calling():
+                    if not await self._record_late(early, its_case, case.conversation):
+                        what = f"called {base} before it was known to serve models; run it once more"
+                        self._note_unseen(its_case, what)
+
+    async def _record_late(self, call: AppCall, case: CaseCalls, running: Conversation) -> bool:
+        """Only a GET is safe to send again. Its own case may be over, so the budget sees a `running` one."""
+        if call.method == "GET":
+            with suppress(NoReply):
+                request = self._request(case, app_call("GET", call.url, call.headers, b""))
+                key, reply = await self._fetch(running, request)
+                case.requests.setdefault(key, request)
+                case.add(key, reply)
+                return True
+        return False
 
     def _request(self, case: CaseCalls, call: AppCall) -> Request:
         asked = case.conversation
@@ -405,7 +416,7 @@ class AppCalls:
         earlier = case.occurrences[same]
         case.occurrences[same] += 1
         request = replace(request, app_call=replace(request.app_call, occurrence=earlier))
-        if not self.model or protocol_of(request).name == "opaque":
+        if not self.model or is_opaque(request):
             return request
         moved = redirect(request, self.model)
         return moved if moved.app_call else replace(moved, sample=moved.sample + 1000 * earlier)
@@ -429,7 +440,7 @@ class AppCalls:
                 f"{self.target} is paid for again, since its request differs in {difference}; {_VOLATILE}",
                 900,
             )
-        if is_paid and protocol_of(request).name == "opaque" and not is_free(call):
+        if is_paid and is_opaque(request) and not is_free(call):
             self.notes.setdefault(
                 "unread",
                 f"the cost is unknown and not capped, as {self.target} makes calls that are recorded but "
