@@ -32,7 +32,7 @@ def retrieves(reply: Reply, *ids: Texts, k: int | None = None) -> Check:
     lacking = one_line(", ".join(one for one in wanted if one not in rank), 100)
     return Check(
         not lacking,
-        f"retrieved {got}" + (f", but not {lacking}" if lacking else ""),
+        f"retrieved {got}" + (f", but not {lacking}" if lacking and retrieved else ""),
         credit=len(ranks) / len(wanted),
         measured={"ranks": ranks, "wanted": len(wanted), "k": k},
     )

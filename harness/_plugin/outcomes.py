@@ -86,7 +86,8 @@ class Outcomes:
         if finding == "required":
             return f"required: {result.detail}"
         is_paired = self.assessor.is_paired(result, self.assessor.cases.get(result.unit))
-        return describe_fall(result, self.assessor) if is_paired else result.detail
+        has_fallen = is_paired or finding in ("fell", "fell_by_chance")
+        return describe_fall(result, self.assessor) if has_fallen else result.detail
 
     def _show(self, report: pytest.TestReport, lines: list[Line], remedy: str) -> None:
         start = len(self._lines)

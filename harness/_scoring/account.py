@@ -90,10 +90,13 @@ class Assessor:
             if was_whole or outcomes.count("skipped") > max(0, (samples or len(results)) - had):
                 return "no_judge" if any(one.cause == "no_judge" for one in results) else "skipped"
         scored = [one for one in results if one.outcome != "skipped"]
-        if self.is_paired(first, case):
+        missed = [one for one in scored if one.outcome == "missed" and not one.xfail]
+        # An edit to the row or the check makes its misses new, but must not hide that its credit fell.
+        was_scored = first.criterion in old.credits and bool(case and case.version == old.version)
+        if self.is_paired(first, case) or (was_scored and not missed):
             asked = samples or max(one.sample for one in results) + 1
             return self._fall(scored, old.losses(first.criterion)[:asked], samples or len(scored))
-        if not (missed := [one for one in scored if one.outcome == "missed" and not one.xfail]):
+        if not missed:
             return ""
         if self.limit_decides_alone(pair := (first.model, first.prompt), first.suite):
             return "under_a_limit"

@@ -174,3 +174,13 @@ def test_one_criterion_that_falls_fails_though_the_total_rises(judge):
     passed, text = judge(results("10 " * 8 + "00 " * 12), results("01 " * 20))
     assert not passed
     assert "m, mcq/k0: significant drop from 40.0% to 0.0%" in text
+
+
+def test_an_edited_row_does_not_hide_less_credit(tmp_path):
+    def made(digest, credit):
+        return run([result(credit=credit)], cases=(Case("mcq", "en", "c0", "", (), {"k0": ""}, digest),))
+
+    baselines = Baselines(tmp_path)
+    baselines.update(made("before", 0.8))
+    assert decide(made("edited", 0.8), baselines).passed
+    assert "its credit fell from 0.8 to 0.2" in decide(made("edited", 0.2), baselines).headline
