@@ -170,17 +170,23 @@ def loopback_socket() -> socket.socket:
 class _Offer:
     """One HTTP request. If the broker has `wanted` its body, it may then answer the request."""
 
+    last_answered = ("", "")  # the next request of this method and URL is sent whole at once
+
     def __init__(self, method: Any, url: Any, headers: Iterable[tuple[Any, Any]], unix: bool = False) -> None:
         self._address = _address()
         self._head: dict[str, Any] = {"method": _text(method).upper(), "url": _text(url), "unix": unix}
         self._head["headers"] = [(_text(name), _text(value)) for name, value in headers]
-        self.wanted = bool(self._address and _ask(self._address, self._head)[0].get("wanted"))
+        self._route = (self._head["method"], self._head["url"])
+        self.wanted = bool(self._address) and (
+            self._route == _Offer.last_answered or bool(_ask(self._address, self._head)[0].get("wanted"))
+        )
 
     def send(self, body: bytes) -> Response | None:
         """None where the request is to go out as it is."""
         answer, body = _ask(self._address, {**self._head, "whole": True}, body)
         if "status" not in answer:
             return None
+        _Offer.last_answered = self._route
         return Response(answer["status"], [tuple(pair) for pair in answer["headers"]], body)
 
     async def send_async(self, body: bytes) -> Response | None:
