@@ -118,7 +118,13 @@ def _quoted(old: str, new: str) -> str:
 
 
 def _around(text: str, start: int, end: int) -> str:
-    part = text[max(start - _CONTEXT, 0) : end + _CONTEXT]
+    """The change with the words beside it, whole: "$40" must not show as "$4"."""
+    start, end = max(start - _CONTEXT, 0), end + _CONTEXT
+    before, after = (
+        re.split(r"\s", text[max(start - 20, 0) : start])[-1],
+        re.split(r"\s", text[end : end + 20])[0],
+    )
+    part = before + text[start:end] + after
     return one_line(part if len(part) <= 200 else f"{part[:100]} … {part[-95:]}")
 
 

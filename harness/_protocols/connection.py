@@ -18,9 +18,9 @@ from harness._core.errors import Fault
 from harness._core.secrets import basic_token, hide_in_message, secrets_of
 from harness._core.text import one_line
 from harness._core.types import Completion, Provider, Request
-from harness._protocols.app_calls import with_usage_asked, without_usage_event
 from harness._protocols.exchanges import ExchangeReader
 from harness._protocols.faults import AGAIN, fault
+from harness._protocols.model_calls import with_usage_asked, without_usage_event
 from harness._protocols.presets import PRESETS, is_loopback, public
 from harness._protocols.protocols import body_of, sender_of
 from harness._protocols.reader import Reader

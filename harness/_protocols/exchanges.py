@@ -13,9 +13,9 @@ from zlib import error as BadCompression
 from harness._core.errors import Fault
 from harness._core.parts import AppCall
 from harness._core.types import UNREAD, Completion, Json, Request
-from harness._protocols.app_calls import read_call, write_reply
 from harness._protocols.catalogue import Catalogue
 from harness._protocols.faults import fault
+from harness._protocols.model_calls import read_call, write_reply
 from harness._protocols.presets import address_of, is_provider_host, public
 from harness._protocols.protocols import VERTEX_PROJECT, Protocol, SendingProtocol, is_opaque, protocol_at
 from harness._protocols.reader import MAX_STREAM_MB, Reader

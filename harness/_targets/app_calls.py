@@ -24,7 +24,6 @@ from harness._core.secrets import NO_KEY, SECRETS, secrets_of
 from harness._core.text import encodable, one_line
 from harness._core.types import Completion, Json, Message, Model, Request
 from harness._core.usage import known_sum
-from harness._protocols.app_calls import is_embedding, redirect
 from harness._protocols.catalogue import Catalogue
 from harness._protocols.exchanges import (
     ModelAddresses,
@@ -36,6 +35,7 @@ from harness._protocols.exchanges import (
     versioned_base,
 )
 from harness._protocols.faults import server_message
+from harness._protocols.model_calls import is_embedding, redirect
 from harness._protocols.presets import is_provider_host
 from harness._protocols.protocols import is_opaque, protocol_at
 from harness._protocols.wire import load

@@ -14,8 +14,8 @@ from made_apps import outcomes, stored
 from harness._broker.worst_cost import StoredInput, WorstCost
 from harness._core.parts import AppCall
 from harness._core.types import Completion
-from harness._protocols.app_calls import read_call
 from harness._protocols.catalogue import Catalogue
+from harness._protocols.model_calls import read_call
 
 PER_TOKEN = 10 / 1e6
 

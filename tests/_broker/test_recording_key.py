@@ -10,8 +10,8 @@ from harness._broker.recordings import Recordings
 from harness._core.parts import AppCall, ImagePart, ToolCall, ToolSpec
 from harness._core.secrets import SECRETS, Hidden
 from harness._core.types import Message, Model, Prices, Provider, Request
-from harness._protocols.app_calls import read_call
 from harness._protocols.catalogue import Catalogue
+from harness._protocols.model_calls import read_call
 
 MODEL = Model("alias", "vendor/model", Provider("openrouter", "https://example.test/v1", "openrouter"), 4096)
 HELLO = (Message("user", "Hello"),)

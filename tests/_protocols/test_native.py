@@ -13,8 +13,8 @@ from wire_helpers import SHIPPED, model
 from harness._broker.worst_cost import WorstCost, with_limit
 from harness._core.errors import Fault, NoReply
 from harness._core.parts import AppCall
-from harness._protocols.app_calls import read_call, redirect
 from harness._protocols.exchanges import ExchangeReader
+from harness._protocols.model_calls import read_call, redirect
 from harness._protocols.protocols import protocol_at, protocol_of
 from harness._protocols.reader import Reader
 

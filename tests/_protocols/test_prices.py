@@ -10,8 +10,8 @@ import pytest
 from harness._config.project import bundle
 from harness._core.parts import AppCall
 from harness._core.types import Completion, Prices
-from harness._protocols.app_calls import read_call
 from harness._protocols.catalogue import load_catalogue
+from harness._protocols.model_calls import read_call
 from harness._protocols.prices import FREE, cost_of, priced, prices_for
 from harness._protocols.reader import completion_of
 

@@ -17,8 +17,8 @@ from wire_helpers import (
 from harness._core.errors import Fault
 from harness._core.parts import AppCall
 from harness._core.tokens import fewest_input, most_input_of
-from harness._protocols.app_calls import read_call
 from harness._protocols.catalogue import Catalogue
+from harness._protocols.model_calls import read_call
 from harness._protocols.protocols import body_of
 from harness._protocols.reader import completion_of
 

@@ -35,8 +35,8 @@ from wire_helpers import (
 from harness._core.errors import Fault
 from harness._core.parts import AppCall, ImagePart, ToolCall
 from harness._core.types import Message
-from harness._protocols.app_calls import read_call
 from harness._protocols.catalogue import Catalogue
+from harness._protocols.model_calls import read_call
 from harness._protocols.protocols import body_of, protocol_of
 from harness._protocols.reader import completion_of
 

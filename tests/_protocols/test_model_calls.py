@@ -28,7 +28,7 @@ from harness._core.errors import Fault, NoReply
 from harness._core.parts import AppCall, ToolCall
 from harness._core.tokens import fewest_input, most_input_of
 from harness._core.types import Completion, Prices
-from harness._protocols.app_calls import is_embedding, read_call, redirect, write_reply
+from harness._protocols.model_calls import is_embedding, read_call, redirect, write_reply
 from harness._protocols.prices import FREE, priced, prices_for
 from harness._protocols.protocols import body_of
 
