@@ -373,7 +373,9 @@ class _Causes:
     def of_run(self) -> Iterator[Failure]:
         run = self.run
         if not (run.complete or run.stopped_by):
-            yield Failure("incomplete", "the run is incomplete", "run it to its end, without -x or --maxfail")
+            yield Failure(
+                "incomplete", "the run is incomplete", "mend what stopped it, and run it to its end"
+            )
         yield from (Failure("other", told) for told in run.failures)
         if not (run.limits and run.limits.typed):
             return

@@ -432,7 +432,8 @@ class AppCalls:
     async def _pay_for(self, conversation: Conversation, request: Request, call: AppCall) -> Completion:
         recordings, is_paid = self.cache.recordings, self.live and not is_batch_of_embeddings(request)
         # A few cases are enough, and a case's later calls may be like those that it has just recorded.
-        if compares := is_paid and len(self._compared) < 8 and conversation not in self._compared:
+        compares = is_paid and not self.settings.refresh and conversation not in self._compared
+        if compares := compares and len(self._compared) < 8:
             self._compared.add(conversation)
         if compares and recordings.differs_only_in_digits(request, conversation.case):
             difference = recordings.difference(request, conversation.case)
