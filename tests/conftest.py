@@ -36,7 +36,7 @@ def pytest_terminal_summary(terminalreporter, config):
 @pytest.fixture(autouse=True)
 def _clean_environment(monkeypatch):
     for name in list(os.environ):
-        if name.endswith(("_API_KEY", "_BASE_URL")) or name in _OURS:
+        if name.endswith(("_API_KEY", "_BASE_URL")) or name in (*_OURS, "PYTEST_XDIST_WORKER"):
             monkeypatch.delenv(name)
     # Without cached bytecode, each of the suite's many pytest runs would compile every plugin again.
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)

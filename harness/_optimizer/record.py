@@ -49,7 +49,12 @@ def to_json(search: Search, verdict: SearchVerdict, started: str, spent_usd: flo
         ],
         "held_out": [_candidate(each, len(each.by_case)) for each in search.held_out],
         "cases": plain(search.bench.cases),
-        "replies": plain({key: each.replies[key] for each in everyone for key in sorted(each.replies)}),
+        # The same, whether they were fetched now or replayed.
+        "replies": {
+            key: plain(each.replies[key]) | {"fresh": False}
+            for each in everyone
+            for key in sorted(each.replies)
+        },
     }
 
 
