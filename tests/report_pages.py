@@ -11,6 +11,7 @@ from made_runs import result, run
 from harness._core.types import Case, Limits, Message
 from harness._report.publish import publish
 from harness._scoring.baseline import Baselines
+from harness._scoring.baseline_update import update_baselines
 
 TABS = ("Performance and cost", "Quality", "Tests and criteria", "Responses")
 
@@ -18,7 +19,7 @@ TABS = ("Performance and cost", "Quality", "Tests and criteria", "Responses")
 def report(folder, made, baseline=None):
     baselines = Baselines(folder / "baselines")
     if baseline:
-        baselines.update(baseline)
+        update_baselines(baselines, baseline)
     publish(made, folder, baselines, extend=False)
     return folder / "report.html"
 

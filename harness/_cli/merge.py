@@ -16,6 +16,7 @@ from harness._core.types import Limits, Run
 from harness._report.publish import publish
 from harness._report.terminal import leaderboard
 from harness._scoring.baseline import Baselines
+from harness._scoring.baseline_update import update_baselines
 from harness._scoring.joining import join
 from harness._scoring.runs import check_name, holds_run, new_name, read_run
 from harness._scoring.wording import some
@@ -51,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
         suites=settings.suites,
         recordings=Recordings.of(settings),
     )
-    updated = baselines.update(joined) if args.snapshot_update else []
+    updated = update_baselines(baselines, joined) if args.snapshot_update else []
     colour = sys.stdout.isatty() and "NO_COLOR" not in project.environ
     print(leaderboard(published.summary, shutil.get_terminal_size().columns, colour), end="\n\n")
     print(*updated, one_line(f"Report: {report_dir / 'report.html'}", 2000), sep="\n")

@@ -20,7 +20,7 @@ from harness._plugin import pytest_internals
 from harness._plugin.attempt import ATTEMPT
 from harness._plugin.watch import Watch
 from harness._session.loop import converse, run_now
-from harness._targets import app_function
+from harness._targets import user_function
 from harness._targets.app_background import background_work
 from harness._targets.target import Fetch, Respond, no_fetch
 
@@ -72,25 +72,25 @@ class AppInTest:
             finally:
                 self._crashed_at = None
 
-    def _find(self, item: pytest.Function, app: str) -> app_function.AppFunction:
+    def _find(self, item: pytest.Function, app: str) -> user_function.AppFunction:
         try:
             if ":" in app:
                 sys.path += [
                     path for path in map(str, (self.root, self.root / "src")) if path not in sys.path
                 ]
-                return app_function.load(app)
+                return user_function.load(app)
             if app != item.stash[ATTEMPT].task.fixture:
-                raise app_function.NoFunction(
+                raise user_function.NoFunction(
                     "only its own tests can run a fixture, so `versus` cannot name it"
                 )
             value = item.funcargs[app]
-            return app_function.AppFunction(
+            return user_function.AppFunction(
                 value, f"the fixture's value, of the type {type(value).__name__},"
             )
-        except app_function.NoFunction as error:
-            raise UsageError(app_function.remedy(app, str(error))) from None
+        except user_function.NoFunction as error:
+            raise UsageError(user_function.remedy(app, str(error))) from None
         except Exception as error:
-            said = app_function.crash(error, str(self.root))
+            said = user_function.crash(error, str(self.root))
             crashed = AppCrashed(f"{app} raised{said['crash']}", said["traceback"])
             raise crashed.with_traceback(error.__traceback__) from None
 
@@ -98,7 +98,7 @@ class AppInTest:
         self,
         item: pytest.Function,
         app: str,
-        function: app_function.AppFunction,
+        function: user_function.AppFunction,
         messages: tuple[Message, ...],
     ) -> Answer:
         values = self.watch.request("next_turn", messages, function.takes)
@@ -111,7 +111,7 @@ class AppInTest:
         except (Exception, SystemExit) as error:
             if isinstance(error, pytest.exit.Exception | NoReply):  # the first is how --pdb quits
                 raise
-            said, self._crashed_at = app_function.crash(error, str(self.root)), error.__traceback__
+            said, self._crashed_at = user_function.crash(error, str(self.root)), error.__traceback__
         answer: Answer = self.watch.request("answer", messages, said | {"entry": entry})
         return answer
 

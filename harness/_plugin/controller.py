@@ -27,6 +27,7 @@ from harness._plugin.pytest_internals import junit_name
 from harness._plugin.settling import Settling
 from harness._report.junit import add_verdict
 from harness._scoring.account import Assessor, is_short
+from harness._scoring.baseline_update import update_baselines
 from harness._scoring.floor import FloorTally
 from harness._scoring.grades import PersonGrades
 from harness._scoring.joining import check_addition
@@ -343,7 +344,7 @@ class Controller:
             recordings=self.context.broker.cache.recordings,
         )
         if self.accept:
-            self.console.lines += self.context.baselines.update(run)
+            self.console.lines += update_baselines(self.context.baselines, run)
         if self._outcomes:
             self._failed_late = self._outcomes.fail_late(published.verdict)
             self.console.count_as_failed(self._failed_late)

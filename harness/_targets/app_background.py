@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from harness._core import clock
-from harness._targets.app_function import RunCoroutine
 from harness._targets.app_hooks import OWN_THREADS, waits_for_broker
+from harness._targets.user_function import RunCoroutine
 
 _PATIENCE_S = 0.5  # how long such work may go on without a model call
 

@@ -21,8 +21,8 @@ from harness._core.secrets import hide, hide_in_message
 from harness._core.text import encodable
 from harness._core.types import Json
 from harness._targets.app_calls import AppCalls, CaseCalls, Line
-from harness._targets.app_function import remedy
 from harness._targets.app_hooks import ADDRESS_VARIABLE
+from harness._targets.user_function import remedy
 
 Ask = Callable[[Json, CaseCalls], Awaitable[Json]]
 _SHORTEST_START_S = 60  # importing a framework can take longer than a short --deadline
@@ -161,7 +161,7 @@ class AppPool:
 
 
 def failure_of(app: str, said: Json) -> Exception:
-    """`said` is from `app_function`, with what the process `printed` or how it `ended`, if that is known."""
+    """`said` is from `user_function`, with what the process `printed` or how it `ended`, if that is known."""
     if "missing" in said:
         return UsageError(remedy(app, said["missing"]))
     if "unusable" in said:

@@ -13,7 +13,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from harness._targets import app_function
+from harness._targets import user_function
 from harness._targets.app_background import background_work
 from harness._targets.app_hooks import ADDRESS_VARIABLE, watching
 
@@ -48,11 +48,11 @@ def main(name: str, root: str, *paths: str) -> None:
     with watching(os.environ[ADDRESS_VARIABLE]), asyncio.Runner() as loop:
         try:
             with background_work(loop.run, loop.get_loop()):
-                function = app_function.load(name)
-        except app_function.NoFunction as error:
+                function = user_function.load(name)
+        except user_function.NoFunction as error:
             return channel.send(missing=str(error))
         except BaseException as error:
-            return channel.send(**app_function.crash(error, root))
+            return channel.send(**user_function.crash(error, root))
         channel.send(takes=function.takes)
         while True:
             asked = channel.cases.get()
@@ -60,7 +60,7 @@ def main(name: str, root: str, *paths: str) -> None:
                 try:
                     said = function.answer(asked, loop.run)
                 except BaseException as error:
-                    said = app_function.crash(error, root)
+                    said = user_function.crash(error, root)
             channel.send(**said)
 
 

@@ -9,6 +9,7 @@ from harness._cli.main import main
 from harness._core.types import Limits
 from harness._report.publish import publish
 from harness._scoring.baseline import Baselines
+from harness._scoring.baseline_update import update_baselines
 
 
 @pytest.fixture
@@ -83,7 +84,7 @@ def split(whole):
 
 
 def test_merged_shards_equal_the_unsplit_run(harness):
-    Baselines(Path("fixtures/baselines")).update(run(scored(20)))
+    update_baselines(Baselines(Path("fixtures/baselines")), run(scored(20)))
     whole = run(scored(14), limits=Limits(min_score=10), spent_usd=0.75)
     verdict = put(whole, "whole").verdict
     split(whole)

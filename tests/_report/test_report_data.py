@@ -19,6 +19,7 @@ from harness._report.page import Dashboard
 from harness._report.page.cases import cases_json
 from harness._report.page.texts import Texts
 from harness._scoring.baseline import Baselines
+from harness._scoring.baseline_update import update_baselines
 from harness._scoring.summary import summarize
 from harness._scoring.verdict import decide
 
@@ -92,7 +93,7 @@ def test_20000_results_all_fit(tmp_path):
 
 def test_cases_that_do_not_fit_give_way_to_regressions_errors_and_misses(tmp_path):
     business = results("1 " * 300, suite="business")
-    Baselines(tmp_path).update(run(results("1 " * 290 + "0 " * 9 + "1")))
+    update_baselines(Baselines(tmp_path), run(results("1 " * 290 + "0 " * 9 + "1")))
     made = run(results("1 " * 290 + "0 " * 10 + "e"), business)
     data = packed(made, 2000, decide(made, Baselines(tmp_path)))
     found = json.loads(data)

@@ -8,6 +8,7 @@ from made_runs import result, results, run
 from harness._core.errors import UsageError
 from harness._core.types import Completion
 from harness._scoring.baseline import Baselines, reply_reference
+from harness._scoring.baseline_update import update_baselines
 
 
 def key(case, criterion="k0", prompt="baseline", suite="mcq", lang="en"):
@@ -20,7 +21,7 @@ def misses(folder, model="m"):
 
 
 def test_a_miss_in_any_sample_is_known(tmp_path):
-    lines = Baselines(tmp_path).update(run(results("1 1 0"), results("1 0 0", sample=1)))
+    lines = update_baselines(Baselines(tmp_path), run(results("1 1 0"), results("1 0 0", sample=1)))
     assert misses(tmp_path) == {key("c1"), key("c2")}
     assert "3 cases new" in lines[0]
     assert [path.suffix for path in tmp_path.iterdir()] == [".ambr"]
@@ -29,16 +30,18 @@ def test_a_miss_in_any_sample_is_known(tmp_path):
 def test_an_update_touches_only_what_was_run(tmp_path):
     others = [results("0", **{name: "x"}) for name in ("model", "prompt", "suite", "lang")]
     baselines = Baselines(tmp_path)
-    baselines.update(run(results("00 0"), *others))
-    baselines.update(run(results("1")))
+    update_baselines(baselines, run(results("00 0"), *others))
+    update_baselines(baselines, run(results("1")))
     kept = {key("c0", "k1"), key("c1"), key("c0", prompt="x"), key("c0", suite="x"), key("c0", lang="x")}
     assert misses(tmp_path) == kept
     assert misses(tmp_path, "x") == {key("c0")}
 
 
 def test_only_entries_that_the_run_could_have_loaded_can_be_gone(tmp_path):
-    Baselines(tmp_path).update(run(results("1", suite="sycophancy"), results("1", suite="mcq")))
-    Baselines(tmp_path).update(run(results("1", suite="own"), flags={"lang": "en", "dataset": ["a.csv"]}))
+    update_baselines(Baselines(tmp_path), run(results("1", suite="sycophancy"), results("1", suite="mcq")))
+    update_baselines(
+        Baselines(tmp_path), run(results("1", suite="own"), flags={"lang": "en", "dataset": ["a.csv"]})
+    )
     unknown = Baselines(tmp_path).load("m").may_have_other_cases
     assert (unknown("sycophancy", {}, []), unknown("sycophancy", {}, ["sycophancy"])) == (False, True)
     assert unknown("mcq", {}, [])  # it has flags, and the baseline does not say which were given
@@ -51,12 +54,12 @@ def test_only_entries_that_the_run_could_have_loaded_can_be_gone(tmp_path):
 
 def test_an_update_of_one_criterion_names_no_reply_that_the_others_were_not_given_for(tmp_path):
     def said(**replies):
-        Baselines(tmp_path).update(
-            run(results("1"), replies={"m/baseline/mcq/en/c0/0": Completion(**replies)})
+        update_baselines(
+            Baselines(tmp_path), run(results("1"), replies={"m/baseline/mcq/en/c0/0": Completion(**replies)})
         )
         return Baselines(tmp_path).load("m")["baseline"]["mcq", "en", "c0"].said
 
-    Baselines(tmp_path).update(run(results("10")))
+    update_baselines(Baselines(tmp_path), run(results("10")))
     assert said(text="text") == [[reply_reference("m/baseline/mcq/en/c0/0", "text")]]
     assert not said(text="other")
     assert misses(tmp_path) == {key("c0", "k1")}
@@ -64,17 +67,17 @@ def test_an_update_of_one_criterion_names_no_reply_that_the_others_were_not_give
 
 def test_a_run_with_errors_overwrites_and_removes_nothing(tmp_path):
     baselines = Baselines(tmp_path)
-    baselines.update(run(results("00 0")))
+    update_baselines(baselines, run(results("00 0")))
     before = baselines.path("m").read_bytes()
-    (line,) = baselines.update(run(results("1e s")))
+    (line,) = update_baselines(baselines, run(results("1e s")))
     assert "1 case left out for errors" in line
     assert baselines.path("m").read_bytes() == before
 
 
 def test_a_run_with_errors_only_adds(tmp_path):
     baselines = Baselines(tmp_path)
-    baselines.update(run(results("1 1")))
-    baselines.update(run(results("e 0 0")))
+    update_baselines(baselines, run(results("1 1")))
+    update_baselines(baselines, run(results("e 0 0")))
     assert misses(tmp_path) == {key("c2")}
 
 
@@ -93,7 +96,7 @@ def test_any_name_survives(tmp_path):
         "",
     ]
     made = [result(name, "0", model=name, prompt=name, suite=name, criterion=name) for name in names]
-    Baselines(tmp_path / "b").update(run(made))
+    update_baselines(Baselines(tmp_path / "b"), run(made))
     assert len({path.name.lower() for path in (tmp_path / "b").iterdir()}) == len(names)
     assert Baselines(tmp_path / "b").models() == sorted(names)
     for name in names:
@@ -102,15 +105,20 @@ def test_any_name_survives(tmp_path):
 
 def test_updates_at_once_are_all_kept(tmp_path):
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda i: Baselines(tmp_path).update(run(results("0 " * 50, suite=str(i)))), range(4)))
+        list(
+            pool.map(
+                lambda i: update_baselines(Baselines(tmp_path), run(results("0 " * 50, suite=str(i)))),
+                range(4),
+            )
+        )
     assert len(misses(tmp_path)) == 200
 
 
 def test_a_changed_verdict_is_one_line_of_diff(tmp_path):
     baselines = Baselines(tmp_path)
-    baselines.update(run(results("1 1 1")))
+    update_baselines(baselines, run(results("1 1 1")))
     before = set(baselines.path("m").read_text().splitlines())
-    baselines.update(run(results("1 0 1")))
+    update_baselines(baselines, run(results("1 0 1")))
     changed = set(baselines.path("m").read_text().splitlines()) - before
     reference = reply_reference("m/baseline/mcq/en/c1/0", "text")
     (line,) = changed
@@ -118,7 +126,7 @@ def test_a_changed_verdict_is_one_line_of_diff(tmp_path):
 
 
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):
-    Baselines(tmp_path).update(run(results("1 0")))
+    update_baselines(Baselines(tmp_path), run(results("1 0")))
     path = Baselines(tmp_path).path("m")
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
     assert misses(tmp_path) == {key("c1")}
@@ -136,11 +144,11 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     ],
 )
 def test_damage_gets_one_line_and_is_not_overwritten(tmp_path, damage, cause):
-    Baselines(tmp_path).update(run(results("1 0")))
+    update_baselines(Baselines(tmp_path), run(results("1 0")))
     path = Baselines(tmp_path).path("m")
     path.write_text(damaged := damage(path.read_text()))
     with pytest.raises(UsageError, match=cause) as caught:
-        Baselines(tmp_path).update(run(results("1")))
+        update_baselines(Baselines(tmp_path), run(results("1")))
     assert path.name in str(caught.value)
     assert path.read_text() == damaged
 

@@ -9,6 +9,7 @@ from made_runs import result, run
 from harness._core.types import Absent, Case, Limits
 from harness._scoring.account import Assessor, criterion_key, is_short
 from harness._scoring.baseline import Baselines
+from harness._scoring.baseline_update import update_baselines
 from harness._scoring.joining import add_to, join
 from harness._scoring.verdict import decide
 
@@ -81,11 +82,13 @@ def disguised(rng, before, after, baselines):
     elif way == 5:
         own = [replace(one, xfail=True) for one in own]
     elif way == 6:  # an update of the cases that did not fall
-        baselines.update(as_run([one for one in after if one.unit not in {key[2] for key in fell}]))
+        update_baselines(
+            baselines, as_run([one for one in after if one.unit not in {key[2] for key in fell}])
+        )
     elif way == 7:  # an update of all, which forgets the judge
         skip = {"outcome": "skipped", "credit": None, "cause": "no_judge"}
-        baselines.update(
-            as_run([replace(one, **skip) if one.criterion == "judged" else one for one in after])
+        update_baselines(
+            baselines, as_run([replace(one, **skip) if one.criterion == "judged" else one for one in after])
         )
     return rest + own, more
 
@@ -95,7 +98,7 @@ def test_no_command_passes_a_fall_in_any_disguise(tmp_path, seed):
     rng = random.Random(seed)
     for trial in range(12):
         before, baselines = drawn(rng, 1 + seed % 2 * 2), Baselines(tmp_path / str(trial))
-        baselines.update(as_run(before))
+        update_baselines(baselines, as_run(before))
         target = rng.choice([one for one in before if one.credit])
         after = [worsened(rng, one) if one is target else one for one in before]
         results, more = disguised(rng, before, after, baselines)
@@ -108,7 +111,7 @@ def test_no_disguise_gets_a_clearly_worse_model_past_the_gate(tmp_path, seed):
     rng = random.Random(seed)
     for trial in range(16):
         before, baselines = drawn(rng, 1 + seed), Baselines(tmp_path / str(trial))
-        baselines.update(as_run(before))
+        update_baselines(baselines, as_run(before))
         results, more = disguised(rng, before, drawn(rng, 1 + seed, skill=0.3), baselines)
         assert not decide(delivered(rng, results, **FRESH_GATE, **more), baselines).passed, trial
 
@@ -118,7 +121,7 @@ def test_subsets_new_cases_and_improvements_pass_under_every_command(tmp_path, s
     rng, baselines, samples = random.Random(seed), Baselines(tmp_path), 1 + 2 * seed
     skip = {"outcome": "skipped", "credit": None}
     same = [replace(one, **skip) if one.case == "c7" else one for one in drawn(rng, samples)]
-    baselines.update(as_run(same))
+    update_baselines(baselines, as_run(same))
     for _ in range(10):
         cases, repeat = {"c0", *(f"c{n}" for n in rng.sample(range(CASES), 20))}, rng.randint(1, samples)
         names = rng.sample(["plain", "part", "judged"], rng.randint(1, 3))
@@ -135,7 +138,7 @@ def test_subsets_new_cases_and_improvements_pass_under_every_command(tmp_path, s
 
 def test_a_test_fails_as_it_is_reported_exactly_where_its_criterion_falls(tmp_path):
     rng, baselines = random.Random(0), Baselines(tmp_path)
-    baselines.update(as_run(drawn(rng, 3)))
+    update_baselines(baselines, as_run(drawn(rng, 3)))
     assessor, after = Assessor(as_run([]), baselines), drawn(rng, 3)
     found = []
     for samples in (rng.sample(after[at : at + 3], 3) for at in range(0, len(after), 3)):
@@ -150,6 +153,6 @@ def test_the_gate_seldom_fails_fresh_replies_of_the_same_model(tmp_path):
     rng, alarms = random.Random(0), 0
     for trial in range(100):
         baselines = Baselines(tmp_path / str(trial))
-        baselines.update(as_run(drawn(rng, 1)))
+        update_baselines(baselines, as_run(drawn(rng, 1)))
         alarms += not decide(as_run(drawn(rng, 1 + trial % 2), **FRESH_GATE), baselines).passed
     assert alarms <= 5

@@ -6,6 +6,7 @@ from made_runs import result, results, run
 
 from harness._core.types import Case, Limits
 from harness._scoring.baseline import Baselines
+from harness._scoring.baseline_update import update_baselines
 from harness._scoring.verdict import decide
 
 
@@ -19,7 +20,7 @@ def gate(made, baselines):
 def judge(tmp_path):
     def judge(before, after, cost=0.001, complete=True, shard=None, **limits):
         baselines = Baselines(tmp_path)
-        baselines.update(run(before))
+        update_baselines(baselines, run(before))
         verdict = gate(
             run(after, cost=cost, complete=complete, shard=shard, limits=Limits(**limits)), baselines
         )
@@ -163,7 +164,7 @@ def test_the_baselines_own_recording_is_no_evidence_against_itself(judge):
 
 def test_a_baseline_from_other_rules_says_so_and_is_no_regression(tmp_path):
     baselines = Baselines(tmp_path)
-    baselines.update(run(scored(9, 9)))
+    update_baselines(baselines, run(scored(9, 9)))
     cases = tuple(Case("mcq", "en", f"c{n}", "", (), {}, version=2) for n in range(9))
     for limits in (Limits(), None):
         (cause,) = gate(run(scored(2, 9), cases=cases, limits=limits), baselines).causes
@@ -181,6 +182,6 @@ def test_an_edited_row_does_not_hide_less_credit(tmp_path):
         return run([result(credit=credit)], cases=(Case("mcq", "en", "c0", "", (), {"k0": ""}, digest),))
 
     baselines = Baselines(tmp_path)
-    baselines.update(made("before", 0.8))
+    update_baselines(baselines, made("before", 0.8))
     assert decide(made("edited", 0.8), baselines).passed
     assert "its credit fell from 0.8 to 0.2" in decide(made("edited", 0.2), baselines).headline
