@@ -12,6 +12,8 @@ _LIBRARIES = """
     pytest_metadata.plugin httpcore dotenv filelock pdb unittest warm_process harness.plugin
     harness._report.publish harness._broker.fetcher
     harness._authoring.yaml_evals harness._checks.choice harness._kits.questions harness._cli.main
+    genai_prices anyio._backends._asyncio anyio._core._synchronization platformdirs.pytest_plugin PIL.Image
+    _pytest.junitxml harness._authoring.templates harness._targets.http_service
 """.split()  # noqa: SIM905
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(_LIBRARIES)
