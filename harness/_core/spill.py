@@ -15,7 +15,7 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 T = TypeVar("T")
-IN_MEMORY = 5000  # values of each collection; a run of the usual size writes nothing
+IN_MEMORY = 25_000  # a collection of more values moves to its file, all of it
 PART = 1000  # values that are written and read together
 
 
@@ -30,8 +30,10 @@ class SpillList(Collection[T]):
 
     def append(self, value: T) -> None:
         if not self._size % PART:
-            if self._size > IN_MEMORY:
-                self._parts[-1] = self._file.write(self._parts[-1])
+            if self._size >= IN_MEMORY:
+                self._parts[:] = [
+                    one if isinstance(one, int) else self._file.write(one) for one in self._parts
+                ]
             self._parts.append([])
         self.part(-1).append(value)
         self._size += 1
@@ -87,6 +89,9 @@ class SpillDict(Mapping[str, T]):
     def setdefault(self, key: str, value: T) -> T:
         if key in self._stored:
             return self[key]
+        if len(self._stored) == IN_MEMORY:
+            for earlier, kept in [*self._stored.items()]:
+                self._stored[earlier] = kept if type(kept) is int else self._file.write(kept)
         stored = value if len(self._stored) < IN_MEMORY else self._file.write(value)
         return value if self._stored.setdefault(key, stored) is stored else self[key]
 

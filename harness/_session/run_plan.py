@@ -10,7 +10,7 @@ from pathlib import Path
 from harness._broker.reply_cache import shown
 from harness._core.conversation import Conversation
 from harness._core.errors import SourceUnavailable, UsageError
-from harness._core.spill import IN_MEMORY, SpillList
+from harness._core.spill import PART, SpillList
 from harness._core.text import plural
 from harness._core.types import Case, Json, Message
 from harness._scoring.baseline import Baseline
@@ -165,7 +165,7 @@ class _Conversations:
             self._recent[conversation] = (*self._recent.get(conversation, ()), rubric)
         elif not self._hashes or hash(conversation) not in self._hashes:
             self._recent.setdefault(conversation, ())
-        if len(self._recent) > IN_MEMORY:
+        if len(self._recent) > 5 * PART:
             self._hashes.update(map(hash, self._recent))
             self.finish()
 
