@@ -15,6 +15,7 @@ from harness._core.errors import UsageError
 from harness._core.scenario import Options
 from harness._core.text import suggest
 from harness._plugin import pytest_internals
+from harness._plugin.app_in_test import ANSWERS, inner_cell
 from harness._plugin.items import PARAMETER, task_of
 from harness._session.task import Task
 
@@ -88,11 +89,12 @@ class AppFixtures:
 
 
 def refuse_late_mocks(metafunc: pytest.Metafunc, tasks: Iterable[Task]) -> None:
-    """A decorator such as `mock.patch` starts with the test's body, when the reply is already there."""
-    if hasattr(metafunc.function, "__wrapped__") and any(
-        task.needs_reply and task.target in task.part.functions for task in tasks
-    ):
-        raise UsageError(
-            f"{metafunc.definition.nodeid}: its decorator would take effect only after the application has "
-            "answered; move what it does, such as a mock, into a fixture"
-        )
+    """A decorator such as `mock.patch` must have started when the application answers."""
+    asking = (one for one in tasks if one.needs_reply and one.in_test)
+    if hasattr(metafunc.function, "__wrapped__") and (task := next(asking, None)):
+        in_set_up = ANSWERS.intersection(task.criterion.fixtures).difference(task.criterion.supplied)
+        if in_set_up or not inner_cell(metafunc.function):
+            raise UsageError(
+                f"{metafunc.definition.nodeid}: its decorator would take effect only after the application "
+                "has answered; move what it does, such as a mock, into a fixture"
+            )

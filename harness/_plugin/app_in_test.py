@@ -1,14 +1,15 @@
 """Runs an application in the test's own process, where the test's fixtures and mocks reach it."""
 
 import asyncio
+import inspect
 import sys
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Coroutine, Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from contextvars import copy_context
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
-from types import TracebackType
+from types import CellType, TracebackType
 from typing import Any
 
 import pytest
@@ -24,7 +25,7 @@ from harness._targets import user_function
 from harness._targets.app_background import background_work
 from harness._targets.target import Fetch, Respond, no_fetch
 
-_ANSWERS = {"reply", "replies", "verdict", "criterion"}  # the fixtures that need the application's answer
+ANSWERS = {"reply", "replies", "verdict", "criterion"}  # the fixtures that need the application's answer
 
 
 class AppInTest:
@@ -34,6 +35,7 @@ class AppInTest:
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._runner.get_loop()  # now, since a test may forbid the sockets that a new loop needs
         self._crashed_at: TracebackType | None = None
+        self._cell: CellType | None = None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
@@ -41,10 +43,39 @@ class AppInTest:
         if not (attempt and attempt.task.in_test and isinstance(item, pytest.Function)):
             return
         attempt.asker.run_app = lambda conversation: self._converse(item, conversation)
+        self._cell = inner_cell(item.function)  # now, since pytest-asyncio wraps the test for its call
         # A fixture of the project's may take the reply. It comes after all those that do not.
         item.fixturenames = sorted(
-            item.fixturenames, key=lambda name: not _ANSWERS.isdisjoint(pytest_internals.closure(item, name))
+            item.fixturenames, key=lambda name: not ANSWERS.isdisjoint(pytest_internals.closure(item, name))
         )
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> Generator[None, Any, Any]:
+        """It answers in the call, where `caplog` and the like look, and inside the test's decorators."""
+        attempt = pyfuncitem.stash.get(ATTEMPT, None)
+        if not (attempt and attempt.task.in_test):
+            return (yield)
+
+        def arguments() -> dict[str, Any]:
+            attempt.answers()
+            return {name: getattr(attempt, name)() for name in attempt.task.criterion.supplied}
+
+        if not (attempt.task.needs_reply and (cell := self._cell)):
+            pyfuncitem.funcargs |= arguments()
+            return (yield)
+        body = cell.cell_contents
+
+        @wraps(body)
+        def with_arguments(*given: Any, **named: Any) -> Any:
+            call = inspect.signature(body).bind(*given, **named)
+            call.arguments.update(one for one in arguments().items() if one[0] in call.arguments)
+            return body(*call.args, **call.kwargs)
+
+        cell.cell_contents = with_arguments
+        try:
+            return (yield)
+        finally:
+            cell.cell_contents = body
 
     def pytest_unconfigure(self) -> None:
         self._runner.close()
@@ -128,3 +159,17 @@ class AppInTest:
             )
         with ThreadPoolExecutor(1) as thread:  # `client` in an async test
             return thread.submit(runner.run, work, context=copy_context()).result()
+
+
+def inner_cell(test: Any) -> CellType | None:
+    """Where a decorated test's innermost decorator keeps the function that it calls."""
+    body = inspect.unwrap(test)
+    wrapper = test is not body and inspect.unwrap(
+        test, stop=lambda one: getattr(one, "__wrapped__", None) is body
+    )
+    cells: tuple[CellType, ...] = getattr(wrapper, "__closure__", None) or ()
+    for cell in cells:
+        with suppress(ValueError):  # it is empty
+            if cell.cell_contents is body:
+                return cell
+    return None

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -37,6 +37,9 @@ from harness._session.run_plan import Inventory, RunPlan
 from harness._session.selection import Selection
 from harness._session.task import Criterion, Task, Tasks
 from harness._targets.target import without_parameters
+
+if TYPE_CHECKING:
+    from harness._plugin.import_mocks import ImportMocks
 
 PACKAGE = pytest.StashKey[SuitePackage]()  # on the module of a suite's evals
 
@@ -73,6 +76,15 @@ class Collection:
             floor=floor and not self.settings.estimate and self.with_floor,
             bulk=self.settings.bulk,
         )
+
+    @cached_property
+    def _import_mocks(self) -> "ImportMocks | None":
+        selection = self.expander.selection
+        if not any(":" in app for one in selection.parts for app in one.functions.values()):
+            return None
+        from harness._plugin.import_mocks import ImportMocks
+
+        return ImportMocks(self.settings.project.root, selection)
 
     @cached_property
     def _scored_suites(self) -> set[str]:
@@ -113,6 +125,8 @@ class Collection:
                 self.expander.partial.add(criterion.suite)
             else:
                 self._note_if_left_out(node, criterion)
+                if self._import_mocks:
+                    self._import_mocks.keep_in_test(criterion, node, bulk=self.settings.bulk)
                 own = (task for task in self.expander.tasks(criterion) if task.fixture == app)
                 tasks = self._grouped(own, metafunc.config)
                 tasks = tasks if not (app and tasks) or self._app_fixtures.reaches(node) else []

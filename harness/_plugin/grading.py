@@ -53,13 +53,7 @@ class Grading:
     def pytest_pyfunc_call_checked(self, pyfuncitem: pytest.Function) -> Generator[None, Any, Any]:
         if ATTEMPT not in pyfuncitem.stash:
             return (yield)
-        if (
-            attempt := pyfuncitem.stash[ATTEMPT]
-        ).task.in_test:  # in the call, where `caplog` and the like look
-            attempt.answers()
-            pyfuncitem.funcargs |= {
-                name: getattr(attempt, name)() for name in attempt.task.criterion.supplied
-            }
+        attempt = pyfuncitem.stash[ATTEMPT]
         # A criterion that returns its check, and does not assert it, would always be met.
         warnings.simplefilter("error", pytest.PytestReturnNotNoneWarning)
         try:

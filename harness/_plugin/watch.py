@@ -33,6 +33,7 @@ class Watch:
         self.link, self._settings, self._process = link, settings, process
         self._lock = threading.RLock()
         self._waiting: list[tuple[Conversation, str, bool]] = []  # those that the broker is yet to hear of
+        self._dotenv: set[str] = set()  # those of `variables` that come from .env
         self._address, self._has_environ = "", False
 
     def request(self, name: str, *arguments: Any) -> Any:
@@ -50,6 +51,10 @@ class Watch:
         """Sets .env, the dummy keys and HARNESS_EVAL."""
         outer, self._has_environ = self._has_environ, True
         values = {} if outer else self.variables  # a fixture may have changed them since
+        # What the project has set since it was read, as on import, comes before .env.
+        values = {
+            name: one for name, one in values.items() if not (name in self._dotenv and name in os.environ)
+        }
         before = {name: os.environ.get(name) for name in values}
         os.environ.update(values)
         try:
@@ -64,7 +69,9 @@ class Watch:
     @cached_property
     def variables(self) -> dict[str, str]:
         dotenv = {name: one for name, one in self._settings.project.environ.items() if name not in os.environ}
-        return {**dotenv, **self.link.dummy_keys(), "HARNESS_EVAL": "1"}
+        ours = {**self.link.dummy_keys(), "HARNESS_EVAL": "1"}
+        self._dotenv = dotenv.keys() - ours.keys()
+        return dotenv | ours
 
     @contextmanager
     def counting(

@@ -53,7 +53,7 @@ class App(Target):
         return {
             "PYTHONHASHSEED": "0",
             **os.environ,
-            **project,
+            **{name: os.environ.get(name) or one for name, one in project.items()},  # an eval may have set it
             "HARNESS_EVAL": "1",
             **self.calls.dummy_keys(),
         }

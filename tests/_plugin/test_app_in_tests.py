@@ -9,6 +9,10 @@ import pytest
 from chat_server import prompt_of
 from made_apps import outcomes
 
+from harness._core.scenario import Options
+from harness._plugin.import_mocks import ImportMocks
+from harness._session.selection import Selection
+
 SHOP = """
     def charge_card(amount):
         raise SystemError("a real card was charged")
@@ -151,21 +155,144 @@ def test_a_function_runs_where_its_tests_mocks_are(shop, server):
     shop.run("--app=bot:answer", "--bulk", "evals/faq.yaml")
     assert (outcomes(shop), len(server.requests)) == (["met"] * 3, 3)
 
-    shop.write(
-        "evals/test_more.py",
-        """
+
+def test_a_function_answers_inside_the_tests_decorators(shop):
+    decorated = """
+        import functools, os, pytest
         from unittest import mock
         from harness import Scenario, ask
 
-        @ask(Scenario("patched", "two"))
+        @ask(Scenario("stacked", "two"))
         @mock.patch("bot.charge_card")
-        def test_patched(charge, reply):
-            charge.assert_not_called()
-        """,
-    )
-    result = shop.run("--app=bot:answer")
+        @mock.patch.dict(os.environ, MODE="test")
+        @mock.patch("bot.ask", side_effect=lambda text: os.environ["MODE"])
+        def test_stacked(model, charge, reply):
+            charge.assert_called_once_with(2)
+            assert reply.text == "test"
+
+        @ask(Scenario("first", "one"), Scenario("second", "two"))
+        @mock.patch("bot.charge_card")
+        class TestAll:
+            def test_no_charge(self, charge):
+                charge.assert_not_called()
+
+            async def test_async(self, charge, reply):
+                assert reply.contains("You said")
+
+        @pytest.fixture
+        def length(reply):
+            return len(reply.text)
+    """
+    shop.write("evals/test_more.py", decorated)
+    shop.run("--app=bot:answer", "evals/test_more.py").assert_outcomes(passed=4, failed=1)
+    assert missed(shop) == [("bot:answer", "no_charge", "second")]
+
+    # Here the reply is needed before the decorator starts.
+    shop.write("evals/test_more.py", decorated.replace("charge, reply)", "charge, length)"))
+    result = shop.run("--app=bot:answer", "evals/test_more.py")
     assert result.ret == 4
-    result.stderr.fnmatch_lines(["*test_patched*decorator*fixture*"])
+    result.stderr.fnmatch_lines(["*test_stacked*decorator*fixture*"])
+
+
+EVAL = "\nfrom harness import Scenario, ask\n@ask(Scenario('two', 'two'))\ndef test_ok(reply): pass\n"
+ORDINARY = """
+    import logging, os, sys, threading, pytest
+    from unittest import mock
+    import bot, helpers
+    from bot import answer
+
+    sys.path.insert(0, "lib")
+    os.environ["MODE"] = "test"
+    logging.basicConfig()
+    threading.Thread(target=print).start()
+    CASES = helpers.cases()
+    rows = []
+    rows.append(bot.__name__)
+
+    def pytest_configure(config):
+        config.addinivalue_line("markers", "slow: slow")
+
+    def pytest_runtest_makereport(item, call):
+        setattr(item, call.when, call)
+
+    @pytest.fixture
+    def charges():
+        bot.charge_card = helpers.fake()
+
+    @mock.patch("bot.charge_card")
+    def unused(charge): ...
+
+    if __name__ == "__main__":
+        bot.answer("one")
+"""
+
+
+def test_a_mock_that_is_applied_on_import_takes_effect_and_other_projects_keep_their_workers(bot, project):
+    bot(SHOP + "    os.sep = os.sep  # its own set-up runs in a worker too")
+    project.write("helpers.py", "import bot\ndef cases(): return []\ndef fake(): bot.charge_card = print")
+    project.write("conftest.py", "from unittest import mock\nmock.patch('bot.charge_card').start()")
+    result = project.run("--app=bot:answer", "--bulk")
+    assert (result.ret, outcomes(project)) == (0, ["met"] * 3)
+    result.stdout.fnmatch_lines(["*conftest.py:2 may mock something*so each test runs*"])
+
+    # It also holds for the evals that were collected before it.
+    project.write("conftest.py", "")
+    project.write("evals/test_z.py", "import bot\nbot.charge_card = print" + EVAL)
+    assert (project.run("--app=bot:answer").ret, outcomes(project)) == (0, ["met"] * 4)
+    result = project.run("--app=bot:answer", "--bulk")
+    assert result.ret == 4
+    result.stderr.fnmatch_lines(
+        ["*evals/test_z.py:2 may mock*move it to the top conftest.py, or drop --bulk"]
+    )
+
+    in_worker = "'pytest' not in __import__('sys').modules"
+    bot(
+        f"os.sep = os.sep\ndef answer(message): return f\"{{message}} {{os.getenv('MODE')}} {{{in_worker}}}\""
+    )
+    project.write(".env", "MODE=real")
+    project.write("conftest.py", ORDINARY.replace("MODE", "OTHER"))
+    says = "assert reply.text == 'two test True'"
+    project.write("evals/test_z.py", textwrap.dedent(ORDINARY) + EVAL.replace("pass", says))
+    project.run("--app=bot:answer").assert_outcomes(passed=4)
+    # With xdist, what an eval's module sets is not in the environment of the main process.
+    project.write(
+        "evals/test_z.py", textwrap.dedent(ORDINARY) + EVAL.replace("pass", says.replace("True", "False"))
+    )
+    project.run("--app=bot:answer", "--dist=load", "--tx=popen").assert_outcomes(passed=4)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import shop; shop.DRY_RUN = True",
+        "from shop import TOOLS; TOOLS['charge'] = print",
+        "from shop import TOOLS; TOOLS.update(charge=print)",
+        "import shop; shop.use_gateway(None)",
+        "import shop as s; setattr(s, 'charge', print)",
+        "import shop; settings = shop.settings(); settings.dry_run = True",
+        "import pytest; shop = pytest.importorskip('shop'); shop.charge = print",
+        "import sys; sys.modules['stripe'] = None",
+        "import sys; sys.modules.setdefault('stripe', None)",
+        "import smtplib; smtplib.SMTP = None",
+        "import responses; responses.start()",
+        "from freezegun import freeze_time; clock = freeze_time('2020').start()",
+        "from unittest.mock import patch as p; charge = p.object(shop, 'charge').start()",
+        "import pytest; pytest.MonkeyPatch().setattr('shop.charge', print)",
+        "def pytest_configure(): import shop; shop.charge = print",
+        "def install(): import shop; shop.charge = print\ndef pytest_sessionstart(): install()",
+        "import mocks",
+        "from . import mocks",
+        "from helpers import install; undo = install()",
+    ],
+)
+def test_the_ways_to_write_a_mock_are_found(tmp_path, code):
+    (tmp_path / "mocks.py").write_text("import shop\nshop.charge = print")
+    (tmp_path / "helpers.py").write_text("import shop\ndef install(): shop.charge = print")
+    (tmp_path / "conftest.py").write_text(code)
+    (tmp_path / "ordinary.py").write_text(textwrap.dedent(ORDINARY))
+    mocks = ImportMocks(tmp_path, Selection((), Options()))
+    assert not mocks.find([tmp_path / "ordinary.py"])
+    assert mocks.find([tmp_path / "conftest.py"]).endswith((".py:1", ".py:2"))
 
 
 def test_failures_are_errors_and_the_debugger_stops_in_the_application(shop, server, bot):

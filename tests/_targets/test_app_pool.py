@@ -39,7 +39,7 @@ def test_no_more_start_than_fit_in_memory_even_where_it_loads_on_its_first_case(
     # A machine of 1,000 MB, of which the application may take a quarter.
     project.write(
         "conftest.py",
-        "import psutil, types\n"
+        "import types\nfrom harness._targets.app_pool import psutil\n"
         "psutil.virtual_memory = lambda: types.SimpleNamespace(total=1000 * 2**20, available=900 * 2**20)",
     )
     bot("""
