@@ -99,7 +99,7 @@ _OWN_KEYS: Keys = {
         "Which reply to check, from 1, or `all` (default: the last)",
         {"anyOf": [_COUNT, {"const": "all"}]},
     ),
-    "required": ("A miss fails the run, whatever the baseline says", _typed("boolean")),
+    "required": ("A miss or a skip fails the run, whatever the baseline says", _typed("boolean")),
     "examples": ("Replies that test the criterion itself", _only(met=_TEXTS, missed=_TEXTS)),
     **JUDGE_KEYS,
 }

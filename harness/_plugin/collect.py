@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from harness._plugin.import_mocks import ImportMocks
 
 PACKAGE = pytest.StashKey[SuitePackage]()  # on the module of a suite's evals
+_MARK = r"""\b(?:mark\.|suite=["'])([\w-]+)"""
 
 
 def named_markers(config: pytest.Config) -> set[str]:
@@ -236,6 +237,7 @@ class Collection:
         try:
             if self._refusal:
                 raise UsageError(self._refusal)
+            self._check_skipped_files(session.config)
             if "expander" in vars(self) or (self._skipped_files and self.settings.flags):
                 self._app_fixtures.check(self.expander.selection.options, self.settings)
                 self._check_default_run(session.config)
@@ -243,6 +245,22 @@ class Collection:
         except UsageError as error:
             self.run_plan = RunPlan(refusal=str(error))
             items.clear()
+
+    def _check_skipped_files(self, config: pytest.Config) -> None:
+        """A file that skips itself gives no results, so only its text shows its marks."""
+        for name in self._skipped_files:
+            path = config.rootpath / name
+            text = path.read_text("utf-8", "replace") if path.is_file() else ""
+            marks = {path.stem.removeprefix("test_"), *re.findall(_MARK, re.sub("#.*", "", text))}
+            if (
+                "required" in marks
+                and pytest_internals.may_match(config.option.markexpr, marks.__contains__)
+                and pytest_internals.may_match(config.option.keyword, name.__contains__)
+                and any(one.models and one.covers(marks, "") for one in self.expander.selection.parts)
+            ):
+                raise UsageError(
+                    f"{name} has a required criterion, but was skipped whole; let it run, or --ignore it"
+                )
 
     def _check_default_run(self, config: pytest.Config) -> None:
         if not self.whole:

@@ -15,7 +15,7 @@ from harness._plugin.pytest_internals import fixture_functions
 PLUGIN = "harness.plugin"
 MARKERS = {
     "llm": "its model calls are replayed, or with --record fetched",
-    "required": "a criterion whose miss fails the run, whatever the baseline says",
+    "required": "a criterion whose miss or skip fails the run, whatever the baseline says",
     **{name: f"set by harness.{name}" for name in ("llm_ask", "llm_eg", "llm_judge")},
 }
 _FIXTURES = {"client", "judge_client", "model_calls"}  # a test that takes one may be ours, with no mark

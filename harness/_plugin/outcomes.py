@@ -82,7 +82,8 @@ class Outcomes:
 
     def _why(self, result: Result, finding: Finding) -> str:
         if result.outcome == "skipped":
-            return f"skipped, though the baseline scored it: {result.detail}"
+            though = "it is required" if finding == "required" else "the baseline scored it"
+            return f"skipped, though {though}: {result.detail}"
         if finding == "required":
             return f"required: {result.detail}"
         is_paired = self.assessor.is_paired(result, self.assessor.cases.get(result.unit))

@@ -18,7 +18,7 @@ from harness._scoring.types import Unit
 
 Finding = Literal[
     "",  # nothing is wrong
-    "required",  # a required criterion is missed
+    "required",  # a required criterion is missed or skipped
     "error",
     "no_judge",  # the baseline scored it, and this run had no judge
     "skipped",  # the baseline scored it, and this run skipped it for another reason
@@ -79,7 +79,7 @@ class Assessor:
         Given the number of `samples` that will come, it finds only what the rest of them cannot undo.
         """
         first, outcomes = results[0], [one.outcome for one in results]
-        if first.required and "missed" in outcomes:
+        if first.required and any(map(breaks_requirement, results)):
             return "required"
         if "error" in outcomes:
             return "error"
@@ -209,7 +209,9 @@ class Account:
             self.errors += 1
         elif finding in ("skipped", "no_judge") or set(outcomes) == {"skipped"}:
             self.skipped += 1
-            self.skipped_but_in_baseline += bool(finding)
+            self.skipped_but_in_baseline += bool(
+                finding and first.criterion in assessor.before(first).credits
+            )
         elif assessor.is_paired(first, case):
             self.paired += 1
         else:
@@ -218,6 +220,12 @@ class Account:
             self.other_rules += first.criterion in old.credits and bool(case and case.version != old.version)
             self.new_missed += "missed" in outcomes
             self.missed_share += outcomes.count("missed") / (len(outcomes) - outcomes.count("skipped"))
+
+
+def breaks_requirement(result: Result) -> bool:
+    """A skip leaves a reply unchecked, unless the target cannot take the case and so gave none."""
+    unchecked = result.outcome == "skipped" and result.cause != "not_applicable"
+    return result.required and (result.outcome == "missed" or unchecked)
 
 
 def is_short(result: Result) -> bool:

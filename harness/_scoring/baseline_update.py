@@ -6,6 +6,7 @@ from dataclasses import replace
 from harness._core.secrets import hide
 from harness._core.text import clip, one_line, plural
 from harness._core.types import Json, Run
+from harness._scoring.account import breaks_requirement
 from harness._scoring.baseline import (
     Baseline,
     Baselines,
@@ -19,7 +20,7 @@ from harness._scoring.types import Unit
 _LONGEST_ANSWER = 20_000  # characters of an application's answer that are kept
 _REPLACED = "replaced, since the question or the rules changed"
 _REMOVED = "removed in whole or part, being skipped or gone"
-_LEFT_OUT = "left out for errors, a required miss or the lack of a judge"
+_LEFT_OUT = "left out for errors, a required miss or skip, or the lack of a judge"
 
 
 def update_baselines(baselines: Baselines, run: Run) -> list[str]:
@@ -70,7 +71,7 @@ def _update(
 def _may_be_accepted(case: CaseScore, old: CaseScore | None) -> bool:
     return not any(
         one.outcome == "error"
-        or (one.required and one.outcome == "missed")
+        or breaks_requirement(one)
         or (one.cause == "no_judge" and old and one.criterion in old.credits)
         for one in case.results
     )
@@ -100,7 +101,7 @@ def _no_longer_scored(run: Run, model: str, prompts: Mapping[str, Cases]) -> Ite
             skipped = (
                 one for one in case.results if one.criterion not in case.credits and one.cause != "no_judge"
             )
-            yield from ((prompt, unit, one.criterion) for one in skipped)
+            yield from ((prompt, unit, one.criterion) for one in skipped if not breaks_requirement(one))
     yield from ((one.prompt, one.unit, one.criterion) for one in run.absent if one.model == model)
 
 

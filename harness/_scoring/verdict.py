@@ -196,9 +196,13 @@ class _Causes:
 
     def of_criteria(self, account: Account) -> Iterator[Failure]:
         run = self.run
-        if found := account.results("required"):
-            told = self._counted(found, "required criterion is missed", "required criteria are missed")
-            yield Failure("required", told, *remedy_for("required", found[0], self.assessor), found)
+        for how in ("missed", "skipped"):
+            if found := [one for one in account.results("required") if one.outcome == how]:
+                why = found[0].detail * (how == "skipped")
+                told = self._counted(
+                    found, f"required criterion is {how}", f"required criteria are {how}", why
+                )
+                yield Failure("required", told, *remedy_for("required", found[0], self.assessor), found)
         errors = account.results("error")
         if run.stopped_by:
             found = [one for one in errors if one.cause == "budget"]
@@ -393,9 +397,9 @@ class _Causes:
 def remedy_for(finding: Finding, result: Result, assessor: Assessor) -> tuple[str, str]:
     """What to do about a criterion that fails the run, and the command that does it."""
     run = assessor.run
-    if finding == "required":
+    if finding == "required" and result.cause != "no_judge":
         return "mend it, since no update accepts it", ""
-    if finding == "no_judge":
+    if finding in ("required", "no_judge"):
         judge = assessor.baselines.load(result.model).judge({result.suite}) or "MODEL"
         return "add --judge", f"{run.command}{' --snapshot-update' * run.accepting} --judge={judge}"
     return _ACCEPT, f"{run.command} --snapshot-update"

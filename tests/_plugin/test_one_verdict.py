@@ -239,6 +239,50 @@ def test_no_update_gate_or_mark_accepts_a_required_miss(project, server):
         assert (result.ret, result.parseoutcomes()["failed"], causes(project)) == (1, 1, {"required": 1})
 
 
+def test_a_required_criterion_may_be_skipped_only_where_the_model_cannot_take_the_case(project, server):
+    project.write("fixtures/models.yaml", f"models:\n  m: {{base_url: '{server.url}', tools: false}}")
+    own = (
+        HEAD
+        + """
+@pytest.mark.required
+@ask(CASES[:2])
+def test_it(reply, scenario):
+    if scenario.id == "n1" and os.path.exists("skip"):
+        pytest.importorskip("absent")
+"""
+    )
+    project.write("evals/test_own.py", own)
+    project.write(
+        "evals/tools.yaml",
+        "{id: t, prompt: Hi, tools: {pay: {description: Pays}}, criteria: {safe: {never_calls: [pay], required: true}}}",
+    )
+    skip = project.write("skip", "")
+    for flags in ([], ["--bulk"], ["--min-score=5", "--repeat=2"], ["--snapshot-update"]):
+        result = project.run("--model=m", "--junitxml=junit.xml", *flags)
+        assert (result.ret, causes(project)) == (1, {"required": 1})
+        assert "1 required criterion is skipped: n1/it (could not import 'absent'" in output(result)
+        assert "skipped, though it is required" in str(junit(project))
+        assert "that the baseline scored" not in summary_md(project)
+    skip.unlink()
+    project.run("--model=m", "--snapshot-update").assert_outcomes(passed=2, skipped=1)
+    (baseline,) = project.path.glob("fixtures/baselines/*")
+    accepted = baseline.read_text()
+    skip.touch()
+    assert (project.run("--snapshot-update").ret, baseline.read_text()) == (1, accepted)
+
+    project.write("evals/test_own.py", own + "pytest.importorskip('absent')")
+    result = project.run("--snapshot-update")
+    assert (result.ret, "test_own.py has a required criterion, but was skipped" in output(result)) == (
+        4,
+        True,
+    )
+    project.write(
+        "evals/kind.yaml", "{id: k, prompt: Hi, criteria: {kind: {judge: Is kind, required: true}}}"
+    )
+    assert (project.run("--model=m", "-m", "kind").ret, causes(project)) == (1, {"required": 1})
+    assert project.summary()["verdict"]["causes"][0]["remedy"] == "add --judge"
+
+
 def test_a_missing_recording_shows_the_changed_words_and_the_command(bot, project, server):
     rules = " ".join(f"Rule {n} holds." for n in range(250))
     bot(f"def answer(message):\n    return ask({rules!r} + message)")
