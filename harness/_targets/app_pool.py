@@ -8,7 +8,7 @@ import signal
 import sys
 import tempfile
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -28,6 +28,7 @@ Ask = Callable[[Json, CaseCalls], Awaitable[Json]]
 _SHORTEST_START_S = 60  # importing a framework can take longer than a short --deadline
 # Errors that come of sharing a database, a file or a port.
 _SHARING = r"(?i)\block|busy|in use|already|exists|unique|conflict|concurren|another process|temporarily"
+_OWN_CGROUPS, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 class AppPool:
@@ -123,8 +124,10 @@ class AppPool:
             self._memory = max(self._memory, *(one.memory() for one in self._all))
             self._next_look = time.monotonic() + 0.5
         processes = sum(one.has_started for one in self._all) + len(self._starts)
-        taken, machine = processes * self._memory, psutil.virtual_memory()
-        if taken + self._memory <= min(machine.total / 4, (machine.available + taken) / 2):
+        taken = processes * self._memory
+        if all(
+            taken + self._memory <= min(total / 4, (free + taken) / 2) for total, free in _memory_limits()
+        ):
             return True
         self._calls.notes["memory"] = (
             f"{self.target} takes {self._memory / 2**20:,.0f} MB in each process, so it ran in no more "
@@ -158,6 +161,22 @@ class AppPool:
                 await asyncio.sleep(1 if self._all else 0)
                 return self._changed.set()
         return self._release(worker)
+
+
+def _memory_limits() -> Iterator[tuple[int, int]]:
+    """The total and the free bytes of the machine, and of each cgroup around us, such as a container's."""
+    machine = psutil.virtual_memory()
+    yield machine.total, machine.available
+    groups = _OWN_CGROUPS.read_text() if _OWN_CGROUPS.exists() else ""
+    for version_1, own in re.findall(r"(?m)^\d+:(memory|):/(.*)", groups):
+        limit, used = ("memory.limit_in_bytes", "total_rss") if version_1 else ("memory.max", "anon")
+        for group in (Path(own), *Path(own).parents):
+            with suppress(OSError, ValueError, KeyError):  # a container hides the group, or it has no limit
+                folder = _CGROUPS / version_1 / group
+                total = int((folder / limit).read_text())
+                # Not its whole usage, which counts cached files.
+                stat = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                yield total, total - int(stat[used])
 
 
 def failure_of(app: str, said: Json) -> Exception:

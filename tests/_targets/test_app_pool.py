@@ -5,7 +5,10 @@ import sys
 import threading
 
 import psutil
+import pytest
 from made_apps import outcomes
+
+from harness._targets import app_pool
 
 
 def test_its_helpers_end_with_a_killed_run_and_its_own_end_is_no_hang(bot, project, server):
@@ -36,11 +39,14 @@ def test_its_helpers_end_with_a_killed_run_and_its_own_end_is_no_hang(bot, proje
 
 
 def test_no_more_start_than_fit_in_memory_even_where_it_loads_on_its_first_case(bot, project, server):
-    # A machine of 1,000 MB, of which the application may take a quarter.
+    # A container of 1,000 MB, of which the application may take a quarter.
+    project.write("own", "0::/\n")
+    project.write("groups/memory.max", f"{1000 * 2**20}\n")
+    project.write("groups/memory.stat", "anon 0\n")
     project.write(
         "conftest.py",
-        "import types\nfrom harness._targets.app_pool import psutil\n"
-        "psutil.virtual_memory = lambda: types.SimpleNamespace(total=1000 * 2**20, available=900 * 2**20)",
+        "from pathlib import Path\nfrom harness._targets import app_pool\n"
+        "app_pool._OWN_CGROUPS, app_pool._CGROUPS = Path('own'), Path('groups')",
     )
     bot("""
         import functools
@@ -57,6 +63,31 @@ def test_no_more_start_than_fit_in_memory_even_where_it_loads_on_its_first_case(
     # Its latency is its own time and that of its calls as they were recorded.
     project.run("--replay", "--app=bot:answer")
     assert all(one["latency_s"] >= 0.5 for one in project.results())
+
+
+V1, V2 = "memory/{}memory.limit_in_bytes", "{}memory.max"
+
+
+@pytest.mark.parametrize(
+    ("own", "files", "limits"),
+    [
+        ("0::/ci/job", {V2.format("ci/job/"): "max", V2.format("ci/"): "900"}, [(900, 800)]),
+        ("5:cpu:/other\n4:memory:/docker/hidden\n0::/", {V1.format(""): "500"}, [(500, 300)]),
+        ("4:memory:/a", {V1.format("a/"): "700", V1.format("b/"): "1"}, [(700, 500)]),
+        (None, {}, []),
+    ],
+)
+def test_the_limit_of_each_cgroup_around_the_run_counts(tmp_path, monkeypatch, own, files, limits):
+    monkeypatch.setattr(app_pool, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(app_pool, "_CGROUPS", tmp_path)
+    if own:
+        (tmp_path / "own").write_text(own + "\n")
+    for name, limit in files.items():
+        (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(limit + "\n")
+        path.with_name("memory.stat").write_text("anon 100\nfile 300\nrss 1\ntotal_rss 200\n")
+    machine, *groups = app_pool._memory_limits()
+    assert (machine[0], groups) == (psutil.virtual_memory().total, limits)
 
 
 def test_an_error_that_comes_of_several_processes_names_the_remedy(bot, project, server):
