@@ -9,6 +9,7 @@ import zlib
 import pytest
 from any_server import AnyServer
 from chat_server import Raw, completion, prompt_of
+from evals_for_tests import numbered
 from made_apps import outcomes, stored
 
 from harness._broker.worst_cost import StoredInput, WorstCost
@@ -184,3 +185,26 @@ def test_a_signed_call_is_never_changed_and_a_dearer_tier_counts():
     assert worst(url, body | {"service_tier": "priority"}).cost() == pytest.approx(
         2 * worst(url, body).cost()
     )
+
+
+def priced_model(project, server, prices="{input: 1, output: 1}"):
+    """Eight cases, each of which costs about $0.001 at worst."""
+    entry = f"base_url: '{server.url}', max_tokens: 1000" + f", prices: {prices}" * bool(prices)
+    project.write("fixtures/models.yaml", f"models:\n  m: {{{entry}}}")
+    numbered(project, 8)
+
+
+def test_the_first_request_has_company_where_the_price_is_known_and_the_cap_is_far(project, server):
+    priced_model(project, server)
+    together = threading.Barrier(8, timeout=30)
+    server.reply = lambda body: f"{together.wait()}"  # no reply until all have been asked for
+    project.run("--model=m", "--concurrency=8", "--max-cost=1", "--retries=0")
+    assert (len(server.requests), together.broken, "error" in outcomes(project)) == (8, False, False)
+
+
+@pytest.mark.parametrize(("prices", "cap"), [("{input: 1, output: 1}", 0.01), ("", 1)])
+def test_the_first_request_goes_alone_near_the_cap_or_with_no_price(project, server, prices, cap):
+    priced_model(project, server, prices)
+    server.cost = 2  # this bill stops the run, so any other request was sent before it came
+    result = project.run("--model=m", "--concurrency=8", f"--max-cost={cap}")
+    assert (len(server.requests), "budget reached" in result.stdout.str()) == (1, True)
