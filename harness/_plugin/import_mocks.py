@@ -45,6 +45,7 @@ class ImportMocks:
         self._read: set[Path] = set()
         self._functions: list[tuple[_Source, _Function]] = []  # that nothing was seen to call
         self._named: set[str] = set()
+        self._helpers: set[tuple[str, ...]] = set()  # the module and name of each function that was read
 
     def keep_in_test(self, criterion: Criterion, node: pytest.Item, *, bulk: bool) -> None:
         """Such a mock holds for the whole process, so from then on every eval runs the application itself."""
@@ -69,6 +70,9 @@ class ImportMocks:
         """The place of a mock in those of the files that are new, or in the helpers that they import."""
         sources = self._with_imports(filter(_is_own, paths), self._read, lambda: self._app_files)
         waiting: list[tuple[_Source, ast.AST]] = [(source, source.tree) for source in sources]
+        for source, _ in waiting:
+            module = source.path.parent.name if source.path.stem == "__init__" else source.path.stem
+            self._helpers |= {(module, one.name) for one in source.tree.body if isinstance(one, _Function)}
         while waiting:
             source, scope = waiting.pop(0)
             for node in _running(scope):
@@ -79,7 +83,8 @@ class ImportMocks:
                 elif isinstance(node, ast.Assign | ast.AnnAssign):
                     source.follow(node)
                 elif isinstance(node, ast.Name | ast.Attribute):
-                    self._named.add(node.id if isinstance(node, ast.Name) else node.attr)
+                    name = source.origin(node) or (node.id if isinstance(node, ast.Name) else node.attr)
+                    self._named.add(name.rpartition(".")[2])
             called = [one for one in self._functions if self._is_called(one[1])]
             self._functions = [one for one in self._functions if one not in called]
             waiting += called
@@ -96,7 +101,9 @@ class ImportMocks:
             call = node.value
             if ast.unparse(call.func) in ("setattr", "delattr") and call.args:
                 changed = source.origin(call.args[0])
-            elif _is_utility(changed := source.origin(call)) and not re.match(_ENVIRONMENT, changed):
+            elif tuple((changed := source.origin(call)).split(".")[-2:]) in self._helpers:
+                return False  # its body tells
+            elif _is_utility(changed) and not re.match(_ENVIRONMENT, changed):
                 return False
         elif isinstance(node, ast.Call):
             name = source.origin(node)

@@ -205,7 +205,7 @@ ORDINARY = """
     os.environ["MODE"] = "test"
     logging.basicConfig()
     threading.Thread(target=print).start()
-    CASES = helpers.cases()
+    helpers.cases()
     rows = []
     rows.append(bot.__name__)
 
@@ -283,16 +283,17 @@ def test_a_mock_that_is_applied_on_import_takes_effect_and_other_projects_keep_t
         "import mocks",
         "from . import mocks",
         "from helpers import install; undo = install()",
+        "from helpers import install as go; go()",
     ],
 )
 def test_the_ways_to_write_a_mock_are_found(tmp_path, code):
     (tmp_path / "mocks.py").write_text("import shop\nshop.charge = print")
-    (tmp_path / "helpers.py").write_text("import shop\ndef install(): shop.charge = print")
+    (tmp_path / "helpers.py").write_text("import shop\ndef cases(): ...\ndef install(): shop.charge = print")
     (tmp_path / "conftest.py").write_text(code)
     (tmp_path / "ordinary.py").write_text(textwrap.dedent(ORDINARY))
     mocks = ImportMocks(tmp_path, Selection((), Options()))
     assert not mocks.find([tmp_path / "ordinary.py"])
-    assert mocks.find([tmp_path / "conftest.py"]).endswith((".py:1", ".py:2"))
+    assert mocks.find([tmp_path / "conftest.py"]).endswith((".py:1", ".py:2", "helpers.py:3"))
 
 
 def test_failures_are_errors_and_the_debugger_stops_in_the_application(shop, server, bot):
