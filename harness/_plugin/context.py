@@ -117,7 +117,12 @@ class RunContext:
             record_command=self.roster.record_command(first) if default_run and first else command,
             files=run_plan.inventory.files,
             left_out={
-                suite: self.roster.command_for(first, ["-m", suite]) + " --snapshot-update"
+                suite: " && ".join(
+                    f"{one} --snapshot-update"
+                    for one in self.roster.commands_for(
+                        (model for part in parts for model in part.models), ["-m", suite]
+                    )
+                )
                 for suite in run_plan.inventory.left_out
                 if first
             },

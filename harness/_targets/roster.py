@@ -1,7 +1,7 @@
 """The targets of a run, by name."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
 
 from harness._broker.broker import Broker
@@ -63,17 +63,20 @@ class Roster:
     def record_command(self, name: str) -> str:
         """The command that pays for what this target lacks."""
         if not self.is_default_run:
-            return self.command_for(name, self.test_args)
+            return self.commands_for([name], self.test_args)[0]
         typed = self.settings.arguments(
             (*self.settings.named("What is asked"), "recordings", "baselines"), shown=True
         )
         return shlex.join(["pytest", *self.test_args, *typed, "--record"])
 
-    def command_for(self, name: str, test_args: Sequence[str]) -> str:
-        """The command that asks this target alone."""
-        name = without_parameters(name)
-        settings = self._selected_with.get(name, self.settings)
-        names = [one for one in (*settings.named("What is asked"), "recordings") if one not in _WHO]
-        words = [word for word in settings.arguments(names, shown=True) if word not in _USUAL]
-        target = next(one for one in self if one.name == name)
-        return shlex.join(["pytest", *target.flags, *test_args, *words])
+    def commands_for(self, names: Iterable[str], test_args: Sequence[str]) -> list[str]:
+        """The commands that ask these targets alone: one for those that take the same flags."""
+        who: dict[tuple[str, ...], dict[str, None]] = {}
+        for name in map(without_parameters, names):
+            settings = self._selected_with.get(name, self.settings)
+            asked = [one for one in (*settings.named("What is asked"), "recordings") if one not in _WHO]
+            words = [word for word in settings.arguments(asked, shown=True) if word not in _USUAL]
+            # --app-model holds for every application of its command.
+            own, *shared = next(one for one in self if one.name == name).flags
+            who.setdefault((*shared, *test_args, *words), {})[own] = None
+        return [shlex.join(["pytest", *flags, *rest]) for rest, flags in who.items()]

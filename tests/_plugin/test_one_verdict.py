@@ -177,6 +177,21 @@ def test_a_new_parameter_of_a_fixture_joins_the_default_run(project):
     assert (project.run("--replay").ret, project.summary()["scores"][0]["model"]) == (0, "bot[7]")
 
 
+def test_the_command_for_an_eval_that_is_left_out_names_every_target(bot, project, server):
+    project.write("fixtures/models.yaml", f"models:\n  m: &m {{base_url: '{server.url}'}}\n  n: *m\n  o: *m")
+    project.run("--model=m,n", "--app=bot:answer", "--snapshot-update")
+    project.run("--model=o", "--repeat=2", "--snapshot-update")
+    project.write("evals/new.yaml", "id: s\nprompt: Hi\ncriteria: {greets: {mentions: Hi}}")
+    assert project.run("--replay").ret == 1
+    commands = project.summary()["verdict"]["causes"][0]["command"].split(" && ")
+    assert commands == [
+        "pytest --app=bot:answer --model=m --model=n -m new --snapshot-update",
+        "pytest --model=o -m new --repeat=2 --snapshot-update",
+    ]
+    assert [project.run(*one.split()[1:]).ret for one in commands] == [0, 0]
+    project.run("--replay", "-m", "new").assert_outcomes(passed=5)
+
+
 def test_a_new_file_a_blanked_cell_and_a_deleted_file_fail_where_they_are_selected(bot, project):
     table(project, 4)
     project.run("--app=bot:answer", "--snapshot-update")
