@@ -41,7 +41,8 @@ def watching_conftests(config: pytest.Config, root: Path, arguments: Sequence[st
         with watch.importing():
             yield
     except NoReply as error:
-        raise pytest.UsageError(hide(str(error))) from None
+        copy = "; a worker on another machine then needs a copy of the recordings"
+        raise pytest.UsageError(hide(str(error)) + copy * ("PYTEST_XDIST_WORKER" in os.environ)) from None
     finally:
         if context.roster.unscored:
             config.stash[CONTEXT] = context

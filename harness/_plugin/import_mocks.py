@@ -179,7 +179,8 @@ class _Source:
 
 
 def _is_own(path: Path) -> bool:
-    return {"site-packages", "dist-packages"}.isdisjoint(path.parts) and not path.is_relative_to(_HARNESS)
+    installed = {"site-packages", "dist-packages", "_pytest"}  # xdist may copy pytest to a worker's folder
+    return installed.isdisjoint(path.parts) and not path.is_relative_to(_HARNESS)
 
 
 def _is_utility(name: str) -> bool:

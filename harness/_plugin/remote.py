@@ -37,6 +37,10 @@ class ControllerChannel:
         self._planner: Any = None
         self._run_plan = RunPlan()
         self._session: pytest.Session | None = None
+        option = controller.config.option
+        # Only with -n has xdist a limit, and a worker that cannot start would be replaced for ever.
+        if option.maxworkerrestart is None and not option.numprocesses:
+            option.maxworkerrestart = 4 * len(option.tx)
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self._session = session

@@ -170,3 +170,15 @@ def test_shards_keep_together_conversations_that_open_alike(project, server):
 
 def test_accepting_is_never_gated(twenty, server):
     assert twenty.live(server, "--snapshot-update", "--gate").ret == 0
+
+
+def test_a_worker_elsewhere_needs_the_recordings_of_conftests_calls(bot, project, tmp_path):
+    project.write("conftest.py", "from llm import ask\nINDEX = ask('index')")
+    elsewhere = shutil.copytree(project.path, tmp_path / "elsewhere")
+    flags = ("--app=bot:answer", "--dist=load", f"--tx=popen//chdir={elsewhere}")
+    result = project.run(*flags)
+    assert result.ret != 0
+    assert "needs a copy of the recordings" in result.stdout.str()
+    shutil.copytree(project.path / "fixtures", elsewhere / "fixtures", dirs_exist_ok=True)
+    result = project.run(*flags)
+    assert (result.parseoutcomes(), "may mock" in result.stdout.str()) == ({"passed": 3}, False)
