@@ -1,13 +1,15 @@
 """Loaded by every pytest where the package is installed. It does nothing unless the project opted in."""
 
+import gc
 import os.path
-from collections.abc import Generator
-from contextlib import ExitStack
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
 from harness._config.opt_in import has_recordings, project_of
 from harness._plugin.dormant import PLUGIN, stand_in
+from harness._plugin.pytest_internals import leave_our_asserts
 
 _AGAIN = pytest.StashKey[list[str]]()
 
@@ -21,6 +23,7 @@ def pytest_load_initial_conftests(
     opted_in = root or has_recordings(early_config.rootpath)
     if not (opted_in or _is_typed(parser, args, "record", "replay")):
         return (yield)
+    leave_our_asserts(early_config)
     known, plugins = early_config.known_args_namespace, early_config.pluginmanager
     typed = list(early_config.invocation_params.args)
     joined, values = _join_values(typed) if parser.parse_known_and_unknown_args(args)[1] else (typed, [])
@@ -43,8 +46,24 @@ def pytest_load_initial_conftests(
     is_wanted = opted_in or _is_typed(parser, args, "record", "replay")
     if is_wanted and not (plugins.is_blocked(PLUGIN) or plugins.has_plugin(PLUGIN)):
         dormant = stand_in(early_config, parser, args, root or early_config.rootpath)
-        plugins.register(dormant) if dormant else plugins.import_plugin(PLUGIN)
+        if dormant:
+            plugins.register(dormant)
+        else:
+            with _importing():
+                plugins.import_plugin(PLUGIN)
     return None
+
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Modules live to the end, and searching them for garbage would take a fifth of their import."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(0)
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.set_threshold(*thresholds)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -60,6 +79,7 @@ def _is_typed(parser: pytest.Parser, args: list[str], *names: str) -> bool:
     return bool(typed and {*typed} & {*parser.parse_known_and_unknown_args(args)[1]})
 
 
+@_importing()
 def _join_values(typed: list[str]) -> tuple[list[str], list[str]]:
     from harness._config.settings import project_flags
     from harness._core.flag import spelled

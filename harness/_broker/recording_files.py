@@ -6,7 +6,6 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ _START = re.compile(
     rb'\{"(?:recording": "(\w+)", "format": (?:\d+, "at": "[^"]*", "case": "((?:[^"\\]|\\.)*+)")?'
     rb'|part": "(\w+)", "is": )'
 )
+_IN_A_PART, _IN_A_RECORD = {"part", "is"}, {"recording", "at", "case", "request"}
 _MOST_SEEN = 50_000
 _TAG, _PLACE = 4, 6  # bytes of an entry in the index
 
@@ -161,14 +161,16 @@ def read_lines(path: Path) -> Iterator[tuple[bytes, Json | None]]:
 
 def parse(path: Path | str, line: bytes) -> Json | None:
     """A whole record or part, or None for a torn line."""
-    with suppress(ValueError, TypeError, KeyError, AttributeError):
+    try:
         found: Json = json.loads(line.decode())
-        if found.keys() == {"part", "is"}:
+        if found.keys() == _IN_A_PART:
             return found
         if found["format"] > FORMAT:
             raise UsageError(
                 f"{path}: recorded in format {found['format']}; upgrade pytest-llm-bench to read it"
             )
-        if isinstance(found["reply"]["text"], str) and {"recording", "at", "case", "request"} <= found.keys():
+        if isinstance(found["reply"]["text"], str) and found.keys() >= _IN_A_RECORD:
             return found
+    except (ValueError, TypeError, KeyError, AttributeError):
+        pass
     return None

@@ -98,12 +98,14 @@ class Recordings:
 
     def get(self, model: Model, key: str, up_to_format: int = FORMAT, since: str = "") -> list[Completion]:
         """The newest first, whatever the order of lines. A refresh or a git merge leaves several."""
-        records = self._records(model, key)
-        replies = (
-            self._reply(one) for one in records if one["format"] <= up_to_format and one["at"] >= since
-        )
-        # Format 1 kept no tool calls, so such a reply with no text has lost all that it said.
-        return [one for one in replies if one.text or one.tool_calls or one.finish_reason != "tool_calls"]
+        replies = []
+        for record in self._records(model, key):
+            if record["format"] <= up_to_format and record["at"] >= since:
+                reply = self._reply(record)
+                # Format 1 kept no tool calls, so such a reply with no text has lost all that it said.
+                if reply.text or reply.tool_calls or reply.finish_reason != "tool_calls":
+                    replies.append(reply)
+        return replies
 
     def replies(self, key: str) -> Iterator[Completion]:
         """Every reply under this key, whichever model gave it."""
@@ -242,8 +244,9 @@ class Recordings:
         return records
 
     def _look_for_secrets(self, folder: ModelFolder, records: list[Json]) -> None:
-        for record in (one for one in records if one["format"] < 3):
-            if hide(text := encode(record)) != text and self._without_secrets(record) != record:
+        for record in records:
+            is_suspect = record["format"] < 3 and hide(text := encode(record)) != text
+            if is_suspect and self._without_secrets(record) != record:
                 self.with_secrets.add(folder.file_of(record["recording"]))
 
     def _without_secrets(self, line: Json) -> Json:
@@ -259,8 +262,10 @@ class Recordings:
             stored["tool_calls"] = tuple(ToolCall(**call) for call in stored["tool_calls"])
         if "headers" in stored:
             stored["headers"] = tuple(map(tuple, stored["headers"]))
-        stored |= {name: sys.intern(stored[name]) for name in _REPEATED if isinstance(stored.get(name), str)}
-        return Completion(**{name: one for name, one in stored.items() if name in _REPLY_DEFAULTS})
+        for name in _REPEATED:
+            if type(stored.get(name)) is str:
+                stored[name] = sys.intern(stored[name])
+        return Completion(*map(stored.get, _REPLY_DEFAULTS, _REPLY_DEFAULTS.values()))
 
     def _to_compare(self, request: Request, case: str) -> tuple[Json, list[Json]]:
         def comparable(described: Json) -> Json:

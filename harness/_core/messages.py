@@ -40,6 +40,8 @@ def split_turns(turns: Sequence[Any]) -> tuple[tuple[Message, ...], tuple[Any, .
     A first turn that is a whole chat is one request. Otherwise each of the last user messages is a turn.
     """
     history: tuple[Message, ...] = ()
+    if set(map(type, turns)) == {str}:
+        return history, tuple(turns)
     if turns and is_chat(turns[0]):
         history, turns = read_history(turns[0][:-1]), (_read(turns[0][-1]), *turns[1:])
     read = [_read(one) if is_message(one) else one for one in turns]

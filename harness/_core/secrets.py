@@ -34,16 +34,17 @@ _STOCK = re.compile(
 _NAMES_A_CHOICE = re.compile(r"(?!.*(API|SECRET|ACCESS|PRIVATE|PASS|TOKEN))\w*=[a-z_]{1,16}")
 _VALUE = r"[\w.%+/=~-]"
 _FIELDS = ("api_key", "apikey", "apiKey", "api-key", "access_token", "client_secret", "password")
-# Secrets that no variable holds. Each pattern starts with fixed text, which makes the search quick.
+_QUOTED_VALUE = rf"""\\*["']: ?\\*["']({_VALUE}+)\\*["']"""
+# Secrets that no variable holds. Each pattern comes with a text that it needs, which is quicker to look for.
 _PATTERNS = [
-    re.compile(pattern, re.ASCII)
-    for pattern in (
-        r"""://[^\s/:@"'\\<>]*:([^\s/@"'\\<>{}\[\]]+)@""",
-        rf"=(?:{'|'.join(f'(?<=[?&;]{name}=)' for name in _FIELDS)})({_VALUE}+)",
-        rf"=(?:(?<=[?&;]key=)|(?<=[?&;]sig=)|(?<=token=)|(?<=ignature=))({_VALUE}{{16,}})",
-        rf"Bearer ({_VALUE}{{16,}})",
-        *(rf"""{name}\\*["']: ?\\*["']({_VALUE}+)\\*["']""" for name in ("api_key", "password", "secret")),
-        *(rf"({start}(?<![A-Z\d_a-mo-z]{start})(?=[\w-]*\d)[\w-]{{20,}})" for start in ("sk-", "AIza")),
+    (needed, re.compile(pattern, re.ASCII))
+    for needed, pattern in (
+        ("@", r"""://[^\s/:@"'\\<>]*:([^\s/@"'\\<>{}\[\]]+)@"""),
+        ("=", rf"=(?:{'|'.join(f'(?<=[?&;]{name}=)' for name in _FIELDS)})({_VALUE}+)"),
+        ("=", rf"=(?:(?<=[?&;]key=)|(?<=[?&;]sig=)|(?<=token=)|(?<=ignature=))({_VALUE}{{16,}})"),
+        ("Bearer ", rf"Bearer ({_VALUE}{{16,}})"),
+        *((name, name + _QUOTED_VALUE) for name in ("api_key", "password", "secret")),
+        *((one, rf"({one}(?<![A-Z\d_a-mo-z]{one})(?=[\w-]*\d)[\w-]{{20,}})") for one in ("sk-", "AIza")),
     )
 ]
 _ACCOUNT = (
@@ -129,7 +130,7 @@ class Secrets:
         for name, value in sorted(now - self._variables.items()):
             self._variables[name] = value
             if "://" in value:
-                if found := next(filter(None, (one.search(value) for one in _PATTERNS[:3])), None):
+                if found := next(filter(None, (one.search(value) for _, one in _PATTERNS[:3])), None):
                     self._add(name, unquote(found[1]))
             elif is_secret_variable(name):
                 self.values[f"secret:{name}"] = value.strip()
@@ -155,16 +156,19 @@ class Secrets:
 
     def learn_from(self, text: str) -> None:
         """What looks like a secret by its form or its place, such as a password in a URL."""
-        if found := [one for pattern in _PATTERNS for one in pattern.findall(text)]:
-            self.learn(found)
+        for needed, pattern in _PATTERNS:
+            if needed in text:
+                self.learn(pattern.findall(text))
 
     def hide(self, text: str) -> str:
         """For reports, runs and the terminal, from which nothing is scored again."""
-        text = conceal(text, known := [*self.named, *self.unnamed])
-        for one in known:
-            text = one.hide_clipped(text)
-        for pattern in _PATTERNS:
-            text = pattern.sub(_without_value, text)
+        if known := self.named + self.unnamed:
+            text = conceal(text, known)
+            for one in known:
+                text = one.hide_clipped(text)
+        for needed, pattern in _PATTERNS:
+            if needed in text:
+                text = pattern.sub(_without_value, text)
         return text
 
     def _add(self, variable: str, value: str) -> None:

@@ -22,7 +22,8 @@ def json_line(text: str) -> str:
 
 def one_line(text: str, limit: int = 300) -> str:
     """A single line with no control character, so that a terminal shows it and does not obey it."""
-    line = _CONTROL.sub("\ufffd", " ".join(text.split()))
+    line = " ".join(text.split())
+    line = line if line.isprintable() else _CONTROL.sub("\ufffd", line)
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 

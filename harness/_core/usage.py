@@ -1,7 +1,7 @@
 """Adds up what replies took. None means unknown, never zero."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
@@ -59,6 +59,11 @@ class Usage:
         return cls(
             *(known_sum(column) if len(column) > 1 else next(iter(column), None) for column in columns)
         )
+
+
+def total_of(replies: Sequence[Completion]) -> Usage | Completion:
+    """For the replies of one result. Most have only one, which is its own total."""
+    return replies[0] if len(replies) == 1 else Usage.of(replies)
 
 
 def replies_of(keys: Iterable[str], replies: Mapping[str, Completion]) -> list[Completion]:

@@ -90,7 +90,9 @@ class Attempt:
     def _replies(self, scenario: Scenario, answers: Sequence[Answer]) -> list[Reply]:
         """Fewer answers than turns are those of the last turns, as --responses may give them."""
         replies: list[Reply] = []
-        turns = [*self.task.scripts[scenario].turns, *(one.user_said for one in answers if one.user_said)]
+        turns = self.task.scripts[scenario].turns
+        if scenario.user:
+            turns += tuple(one.user_said for one in answers if one.user_said)
         for answer, turn in zip(answers, turns[-len(answers) :], strict=True):
             previous = replies[-1] if replies and not scenario.separate else None
             replies.append(as_reply(answer, turn.content, previous, self._findings))
@@ -193,16 +195,14 @@ class Attempt:
         outcome, cause, detail = self.failure or _outcome(error, in_call)
         if outcome in ("missed", "error"):
             self.failure = outcome, cause, detail
-        fields = self._cleaned(self._fields)
-        earned = min((one.credit or 0.0 for one in self._findings.values() if not one), default=0.0)
+        fields, earned, measured = self._cleaned(self._fields), 0.0, {}
+        if self._findings:
+            earned = min((one.credit or 0.0 for one in self._findings.values() if not one), default=0.0)
+            measured = {key: one.measured for key, one in self._findings.items() if one.measured is not None}
         credit, said = fields.pop("credit", 1.0 if outcome == "met" else earned), fields.pop("detail", "")
-        measured = {key: one.measured for key, one in self._findings.items() if one.measured is not None}
-        if outcome == "missed":
-            detail += "".join(
-                f" ({note})"
-                for note in self._mistakes()
-                if note.partition(": ")[2] not in detail or ": " not in note
-            )
+        for note in self._mistakes() if outcome == "missed" else ():
+            if note.partition(": ")[2] not in detail or ": " not in note:
+                detail += f" ({note})"
         return Result(
             task.model,
             task.prompt.name,
@@ -245,16 +245,19 @@ class Attempt:
     def _mistakes(self) -> Iterator[str]:
         if self.asker.truncated:
             yield "the reply was cut by the token cap"
-        if any(answer.unfinished for answer in self._answers):
+        if not (calling := [answer for answer in self._answers if answer.calls]):
+            return
+        if any(answer.unfinished for answer in calling):
             yield f"it was still calling tools after {self.task.scenario.max_steps} steps"
-        if bad := next((call for answer in self._answers for call in answer.calls if call.problem), None):
+        if bad := next((call for answer in calling for call in answer.calls if call.problem), None):
             yield one_line(f"it called {bad.name}: {bad.problem}", 200)
 
     def _record(self, **values: Any) -> None:
         if not 0 <= values.get("credit", 0) <= 1:
             raise ValueError(f"credit is {values['credit']}; give a number from 0 to 1")
-        _as_json(values)  # fails in the test that recorded it, not at the end of the run
         for name, value in values.items():
+            if not isinstance(value, (str, int)):
+                _as_json(value)  # fails in the test that recorded it, not at the end of the run
             (self._fields if name in _RESULT_FIELDS else self._recorded)[name] = value
 
     def _send(self, history: Sequence[Message], text: str) -> Answer:
@@ -293,6 +296,8 @@ _shared_json = lru_cache(maxsize=256)(json.loads)  # the results of a data set r
 def _outcome(error: BaseException | None, in_call: bool) -> tuple[Outcome, Cause, str]:
     if error is None:
         return "met", "", ""
+    if type(error) is AssertionError and in_call:
+        return "missed", "", evidence_of(error)
     if isinstance(error, NotApplicable):
         return "skipped", "not_applicable", one_line(str(error))
     if isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):

@@ -99,7 +99,7 @@ class RunContext:
             tuple(results),
             replies={key: cache.replies[key] for key in keys} if only_used else cache.replies,
             sent={} if only_used else cache.sent,
-            set_up_cost_usd=self.session.in_tests.set_up_cost_usd,
+            set_up_cost_usd=self.session.set_up_cost_usd,
             possibly_billed_usd=budget.unsettled if budget else 0.0,
             cases=run_plan.cases,
             prompts=self.prompts,

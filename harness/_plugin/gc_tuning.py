@@ -9,6 +9,7 @@ import pytest
 
 from harness._plugin import pytest_internals
 from harness._plugin.collect import Collection
+from harness._plugin.items import task_of
 
 
 class GcTuning:
@@ -26,6 +27,7 @@ class GcTuning:
             if self.collection.found:
                 gc.freeze()
                 pytest_internals.remember_hooks(session)
+                pytest_internals.share_locations(filter(task_of, session.items))
 
     def pytest_unconfigure(self) -> None:
         gc.set_threshold(*self._thresholds)

@@ -17,7 +17,7 @@ class LastFailed:
         self._failed: list[str] = []
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if _CHUNK.search(report.nodeid):
+        if report.when != "teardown" and _CHUNK.search(report.nodeid):
             self._functions.add(report.nodeid.rpartition("[")[0])
             lines = getattr(report, LINES, ()) if len(self._failed) <= _MOST else ()
             self._failed += [test for kind, test, _ in lines if kind != "accepted"]

@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -97,6 +97,24 @@ def junit_name(config: pytest.Config, nodeid: str) -> str:
     from _pytest.junitxml import mangle_test_address
 
     return ".".join([*filter(None, [config.option.junitprefix]), *mangle_test_address(nodeid)])
+
+
+def leave_our_asserts(config: pytest.Config) -> None:
+    """pytest compiles a plugin's whole package anew, and on every run where it cannot keep the result."""
+    with suppress(AttributeError):
+        hook: Any = config.pluginmanager.rewrite_hook
+        hook._must_rewrite.discard("harness")
+        hook._marked_for_rewrite_cache.clear()
+
+
+def share_locations(items: Iterable[pytest.Item]) -> None:
+    """pytest looks up the function's file and line again for each of its tests."""
+    places: dict[object, tuple[Any, ...]] = {}
+    for item in items:
+        if type(item) is pytest.Function:
+            if (function := (item.parent, item.originalname)) not in places:
+                places[function] = item.location[:2]
+            vars(item)["location"] = (*places[function], item.getmodpath())
 
 
 def remember_hooks(session: pytest.Session) -> None:

@@ -34,6 +34,7 @@ class ControllerChannel:
 
     def __init__(self, controller: Controller) -> None:
         self.controller = controller
+        self._in_tests = controller.context.session.in_tests  # made now, since each worker asks on a thread
         self._planner: Any = None
         self._run_plan = RunPlan()
         self._session: pytest.Session | None = None
@@ -53,14 +54,13 @@ class ControllerChannel:
         handed = node.workerinput[_KEY] = {"channel": channel, "planner": self._planner is None}
         self._planner = self._planner or node
         if node.gateway.spec.via or not node.gateway.spec.popen:
-            in_tests = self.controller.context.session.in_tests
             handed["relay"] = node.gateway.newchannel()
-            handed["relay"].setcallback(lambda connection: relay.connect(connection, in_tests.port))
+            handed["relay"].setcallback(lambda connection: relay.connect(connection, self._in_tests.port))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any, error: object) -> None:
-        if error and (in_tests := self.controller.context.session.in_tests).port:
-            in_tests.submit("abandon", node.gateway.id)
+        if error and self._in_tests.port:
+            self._in_tests.submit("abandon", node.gateway.id)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, node: Any) -> None:
@@ -88,7 +88,7 @@ class ControllerChannel:
                 future.set_result(None)
             elif inspect.iscoroutinefunction(request := getattr(InTests, kind, None)):
                 arguments = map(restore, get_type_hints(request).values(), value)
-                future = context.session.in_tests.submit(kind, *arguments)
+                future = self._in_tests.submit(kind, *arguments)
             elif kind == "dummy_keys":
                 future.set_result(context.dummy_keys())
             elif kind == "run_plan":

@@ -18,6 +18,7 @@ from harness._report.page import Dashboard
 from harness._report.page.earlier import earlier_overviews, keep_overview
 from harness._report.results import result_lines
 from harness._scoring.baseline import Baselines, model_reply_digest, reply_reference
+from harness._scoring.grades import digests_of
 from harness._scoring.joining import add_to
 from harness._scoring.runs import check_name, list_runs, run_folder, save_run, stored_run
 from harness._scoring.summary import Summary, summarize
@@ -60,13 +61,14 @@ def publish(
             "changes": None if verdict.gated else compared,
         }
         text = json.dumps(data, ensure_ascii=False) + "\n"
-        write_text(folder / "results.jsonl", result_lines(run))
+        digest = digests_of(run)
+        write_text(folder / "results.jsonl", result_lines(run, digest))
         write_text(folder / "summary.json", text)
-        write_text(report_dir / "results.jsonl", _copy_of(folder / "results.jsonl"))
+        write_text(report_dir / "results.jsonl", _copy_of(folder / "results.jsonl"), verbatim=True)
         write_text(report_dir / "summary.json", text)
         write_text(report_dir / "summary.md", markdown(run, summary, verdict))
         find_image = recordings.image if recordings else lambda digest: None
-        dashboard = Dashboard(run, summary, verdict, find_image, reply_before, baselines)
+        dashboard = Dashboard(run, summary, verdict, find_image, reply_before, baselines, digest)
         keep_overview(folder, dashboard.overview)
         others = [name for name in list_runs(report_dir) if name != run.name]
         dashboard.write(

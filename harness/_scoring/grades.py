@@ -18,6 +18,7 @@ from harness._tables.grid import Grid, Layout
 from harness._tables.sheet import Sheet, Unusable, fold, refusal, text_of
 
 Keys = tuple[str, ...]
+Digest = Callable[[Result], str]  # of the result's conversation
 
 # Folded names, best first.
 _NAMES = {
@@ -126,34 +127,35 @@ def conversation_digest(asked: Iterable[str], replies: Sequence[Completion], bes
     """Ties a grade to what was asked and said. The letter keeps it from being read as a number."""
     if not replies:
         return ""
-    of_app = any(one.source == "app" for one in replies)  # of its own model calls, only the tool calls count
-    said = [
-        ("" if of_app and one.source != "app" else one.text)
-        + "".join(call.name + call.arguments for call in one.tool_calls)
-        for one in replies
-    ]
+    of_app = "app" in [one.source for one in replies]  # of its own model calls, only the tool calls count
+    said = []
+    for one in replies:
+        said.append("" if of_app and one.source != "app" else one.text)
+        for call in one.tool_calls:
+            said[-1] += call.name + call.arguments
     whole = "\0".join((*asked, *filter(None, said), repr(besides)))
     return f"r{_digest(said[-1])[: _OF_LAST_REPLY - 1]}{_digest(whole)[:10]}"
 
 
 def question_digest(messages: Iterable[Message]) -> str:
-    parts = (part for one in messages for part in one.parts or [one.content])
-    return _digest("\0".join(part if isinstance(part, str) else part.digest for part in parts))[:16]
+    parts = [
+        it if isinstance(it, str) else it.digest for one in messages for it in one.parts or [one.content]
+    ]
+    return _digest("\0".join(parts))[:16]
 
 
 def _digest(text: str) -> str:
     return hashlib.sha256(hide(text).encode(errors="replace")).hexdigest()
 
 
-def digests_of(run: Run, cases: Iterable[Case] | None = None) -> Callable[[Result], str]:
-    """Gives the digest of a result's conversation. `cases` are those that it will be asked for."""
+def digests_of(run: Run) -> Digest:
     questions = SpillDict[str]()
-    for case in run.cases if cases is None else cases:
+    for case in run.cases:
         questions.setdefault("\0".join(case.unit), question_digest(case.messages))
 
-    @lru_cache(maxsize=64)  # the criteria of a case share its conversation
+    @lru_cache(maxsize=5000)  # the criteria of a case share its conversation, and so do the report's files
     def digest(question: str, own: Keys, of_user: Keys, ranks: tuple[int, ...] | None) -> str:
-        asked = [question, *(one.text for one in replies_of(of_user, run.replies))]
+        asked = [question, *(one.text for one in replies_of(of_user, run.replies))] if of_user else [question]
         return conversation_digest(asked, replies_of(own, run.replies), ranks)
 
     def of(result: Result) -> str:

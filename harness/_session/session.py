@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from harness._broker.broker import STOPPED
 from harness._config.settings import DEFAULT_MAX_COST
@@ -16,9 +18,11 @@ from harness._session import judging
 from harness._session.estimate import Estimate, estimate
 from harness._session.loop import converse, run_now
 from harness._session.plan import Plan, PlanEntry, Rubric
-from harness._targets.in_tests import InTests
 from harness._targets.roster import Roster
 from harness._targets.target import Target
+
+if TYPE_CHECKING:
+    from harness._targets.in_tests import InTests
 
 _REMEMBERED = 5_000  # conversations; past that, memory matters more than time
 
@@ -30,12 +34,21 @@ class _MustAsk(Exception):
 class Session:
     def __init__(self, roster: Roster) -> None:
         self.roster, self.broker, self.settings = roster, roster.broker, roster.settings
-        self.in_tests = InTests(roster)
         self.planned = 0  # new requests
         self._answered: dict[Conversation, list[Answer]] = {}  # so as not to look them up again
         self._runs: dict[Conversation, asyncio.Task[list[Answer]]] = {}  # of targets that must run
         self._ahead: list[Future[None]] = []  # asyncio holds its tasks only weakly
         self._slots: dict[object, asyncio.Semaphore] = {}
+
+    @cached_property
+    def in_tests(self) -> "InTests":
+        from harness._targets.in_tests import InTests  # a run of models alone needs none of the hooks
+
+        return InTests(self.roster)
+
+    @property
+    def set_up_cost_usd(self) -> float | None:
+        return self.in_tests.set_up_cost_usd if self.roster.unscored else 0.0
 
     @property
     def spent_usd(self) -> float | None:
@@ -142,7 +155,7 @@ class Session:
                 f"--max-cost cannot hold for {', '.join(models)}: neither the catalogue nor the "
                 "replies tell the cost; give the model prices in fixtures/models.yaml"
             )
-        notes += [*self.in_tests.notes(), *self.broker.notes()]
+        notes += [*(self.in_tests.notes() if self.roster.unscored else ()), *self.broker.notes()]
         for model in sorted(used.keys() & self.roster.tested.keys() - apps):
             if len(names := {replies[key].served_model or "" for key in used[model]} - {""}) > 1:
                 notes.append(

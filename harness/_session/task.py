@@ -25,6 +25,7 @@ from harness._targets.target import without_parameters
 Source = Scenario | Sequence[Scenario] | Callable[[Options], Iterable[Scenario]]
 Clean = Callable[[str], str]
 NO_TURN = "-"  # of a scenario that only names a case
+_NO_SYSTEM = Message("system", "")
 
 
 class Example(NamedTuple):
@@ -60,6 +61,7 @@ class Scripts:
     def __init__(self, options: Options, anonymizer: Callable[[Options], Clean | None]) -> None:
         self.options, self._anonymizer = options, anonymizer
         self._made: WeakKeyDictionary[Scenario, Script] = WeakKeyDictionary()
+        self._last: tuple[Scenario, Script] | None = None  # a task asks for its script many times
 
     @cached_property
     def clean(self) -> Clean:
@@ -68,14 +70,17 @@ class Scripts:
         return (lambda text: encodable(anonymize(text))) if anonymize else encodable
 
     def __getitem__(self, scenario: Scenario) -> Script:
-        return self._made.get(scenario) or self._made.setdefault(scenario, self._make(scenario))
+        if not ((last := self._last) and last[0] is scenario):
+            made = self._made.get(scenario) or self._made.setdefault(scenario, self._make(scenario))
+            last = self._last = scenario, made
+        return last[1]
 
     def _make(self, scenario: Scenario) -> Script:
         history = [one._replace(content=self.clean(one.content)) for one in scenario.history]
         turns = tuple(
             self._message(turn, () if at else scenario.images) for at, turn in enumerate(scenario.turns)
         )
-        system = self._message(scenario.system) if scenario.system else Message("system", "")
+        system = self._message(scenario.system) if scenario.system else _NO_SYSTEM
         while history and history[0].role == "system":  # so that the judge and an application get it too
             system = system._replace(
                 content="\n\n".join(filter(None, (system.content, history.pop(0).content)))
@@ -92,6 +97,8 @@ class Scripts:
         return Script(self.clean(scenario.id), system.content, tuple(history), turns, tools, schema, user)
 
     def _message(self, turn: Turn, images: Sequence[Image] = ()) -> Message:
+        if isinstance(turn, str) and not images:
+            return Message("user", self.clean(turn))
         parts = [
             self.clean(one) if isinstance(one, str) else one.part
             for one in (*images, *parts_of(turn, self.options.lang))

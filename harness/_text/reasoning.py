@@ -1,6 +1,7 @@
 """Separates a model's reasoning from its answer, where both arrive as one text."""
 
 import re
+from functools import cache
 
 # Code comes first, so that a tag quoted in backticks stays part of the answer.
 _CODE = r"```.*?```|`[^`\n]*`"
@@ -13,12 +14,9 @@ def split_reasoning(text: str, *more_tags: str) -> tuple[str, str]:
     Tags come as a pair, as an opener that the token cap left unclosed, or as a closer alone,
     when the chat template wrote the opener.
     """
-    names = "|".join((*_TAGS, *more_tags))
-    opening, closing = (rf"<{end}(?:{names})>|\[{end}THINK\]|◁{end}think▷" for end in ("", "/"))
-    if not re.search(f"(?i){opening}|{closing}", text):
+    if not ("<" in text or "[" in text or "◁" in text):
         return text, ""
-    tags = re.compile(f"(?is){_CODE}|(?P<opener>{opening})|(?P<closer>{closing})")
-    closers = re.compile(f"(?i){closing}")
+    tags, closers = _patterns(*more_tags)
     answer: list[str] = []
     thoughts: list[str] = []
     start = position = 0
@@ -40,6 +38,15 @@ def split_reasoning(text: str, *more_tags: str) -> tuple[str, str]:
     if not thoughts:
         return text, ""
     return ("".join(answer) + text[start:]).strip(), "\n\n".join(filter(None, map(str.strip, thoughts)))
+
+
+@cache
+def _patterns(*more_tags: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """For code or any tag, and for a closer."""
+    names = "|".join((*_TAGS, *more_tags))
+    opening, closing = (rf"<{end}(?:{names})>|\[{end}THINK\]|◁{end}think▷" for end in ("", "/"))
+    tags = f"(?is){_CODE}|(?P<opener>{opening})|(?P<closer>{closing})"
+    return re.compile(tags), re.compile(f"(?i){closing}")
 
 
 def _starts_line(text: str, start: int, index: int) -> bool:

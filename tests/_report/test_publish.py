@@ -13,6 +13,7 @@ from harness._report.publish import publish
 from harness._report.results import result_lines
 from harness._report.terminal import leaderboard
 from harness._scoring.baseline import Baselines
+from harness._scoring.grades import digests_of
 from harness._scoring.runs import check_name, list_runs, load_run, new_name, read_run, save_run
 from harness._scoring.summary import summarize
 from harness._scoring.verdict import RunVerdict
@@ -41,8 +42,10 @@ def test_a_stored_run_comes_back_whole(tmp_path):
 
 def test_result_lines_are_flat_and_in_one_order():
     made = [result("b\u2028", extra={"chosen": ["A"], "model": "mine"}), result("a", "e")]
-    lines = "".join(result_lines(run(made))).splitlines()
-    assert lines == "".join(result_lines(run(made[::-1]))).splitlines()
+    lines, backwards = (
+        "".join(result_lines(one, digests_of(one))).splitlines() for one in (run(made), run(made[::-1]))
+    )
+    assert lines == backwards
     error, met = map(json.loads, lines)
     assert (error["credit"], error["cost_usd"]) == (None, None)
     assert (met["model"], met["extra_model"], met["chosen"], met["input_tokens"]) == ("m", "mine", ["A"], 100)

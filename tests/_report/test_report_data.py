@@ -16,10 +16,11 @@ from report_pages import every_suite, report
 from harness._core.parts import ImagePart
 from harness._core.types import Case, Completion, Message
 from harness._report.page import Dashboard
-from harness._report.page.cases import cases_json
+from harness._report.page.cases import Sources, cases_json
 from harness._report.page.texts import Texts
 from harness._scoring.baseline import Baselines
 from harness._scoring.baseline_update import update_baselines
+from harness._scoring.grades import digests_of
 from harness._scoring.summary import summarize
 from harness._scoring.verdict import decide
 
@@ -36,9 +37,8 @@ def embedded(path, name):
 
 
 def packed(made, room, verdict=None):
-    return b"".join(
-        cases_json(made, summarize(made), verdict, room, lambda digest: None, lambda reference: None)
-    )
+    sources = Sources(lambda digest: None, lambda reference: None, digests_of(made))
+    return b"".join(cases_json(made, summarize(made), verdict, room, sources))
 
 
 def table_rows(path):

@@ -12,11 +12,12 @@ from harness._core.files import write_text
 from harness._core.types import Run
 from harness._report.page import results_table
 from harness._report.page.assets import CHART_LIBRARY, FOLDER, asset
-from harness._report.page.cases import FindReply, cases_json
+from harness._report.page.cases import FindReply, Sources, cases_json
 from harness._report.page.images import FindImage
 from harness._report.page.overview import against_baseline, overview, runs_json
 from harness._report.tables import Table, leaderboards, run_warnings
 from harness._scoring.baseline import Baselines
+from harness._scoring.grades import Digest, digests_of
 from harness._scoring.summary import Summary
 from harness._scoring.verdict import RunVerdict
 
@@ -67,9 +68,10 @@ class Dashboard:
         find_image: FindImage = lambda digest: None,
         find_reply: FindReply = lambda reference: None,
         baselines: Baselines | None = None,
+        digest: Digest | None = None,
     ) -> None:
         self.run, self.summary, self.verdict = run, summary, verdict
-        self.find_image, self.find_reply = find_image, find_reply
+        self.sources = Sources(find_image, find_reply, digest or digests_of(run))
         compared = verdict.comparison_json() if verdict and (verdict.groups or verdict.gated) else None
         changes = against_baseline(run, baselines) if baselines and verdict and verdict.account.paired else {}
         self.overview = overview(run, summary, verdict.to_json() if verdict else None, compared, changes)
@@ -113,7 +115,7 @@ class Dashboard:
         end = f"</script><script>{asset(CHART_LIBRARY)}</script>{_script(*_SCRIPTS)}{after}"
         room = _ROOM - sum(len(text.encode(errors="replace")) for text in (start, end))
         yield start
-        for data in cases_json(self.run, self.summary, self.verdict, room, self.find_image, self.find_reply):
+        for data in cases_json(self.run, self.summary, self.verdict, room, self.sources):
             yield from _blocks(data)
         yield end
 

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import islice, zip_longest
+from itertools import compress, islice, zip_longest
+from typing import NamedTuple
 
 from harness._core.parts import ToolCall
 from harness._core.types import Case, Completion, Message, Result, Run
@@ -12,7 +13,7 @@ from harness._report.page.texts import Texts, script_json, script_list
 from harness._scoring.agreement import both_verdicts
 from harness._scoring.built_in_metrics import predictions, retrieval_of_misses
 from harness._scoring.cases import Change, credit_of
-from harness._scoring.grades import digests_of
+from harness._scoring.grades import Digest
 from harness._scoring.summary import Summary
 from harness._scoring.types import LISTED, Unit
 from harness._scoring.verdict import RunVerdict
@@ -20,31 +21,34 @@ from harness._scoring.verdict import RunVerdict
 MOST_RESULTS = 20_000
 OUTCOMES = ("met", "missed", "error", "skipped")
 FLAGS = ("truncated", "unreadable", "person", "judge", "agreed", "disputed", "random")  # the lowest bit first
-
+_BITS = [1 << bit for bit in range(len(FLAGS))]
 
 FindReply = Callable[[str], Completion | None]  # by a baseline's reference to it
 _Groups = dict[Unit, list[Result]]
 _Row = tuple[object, ...]
 
 
+class Sources(NamedTuple):
+    """For what the page shows and the run does not hold."""
+
+    find_image: FindImage
+    find_reply: FindReply
+    digest: Digest
+
+
 def cases_json(
-    run: Run,
-    summary: Summary,
-    verdict: RunVerdict | None,
-    room: int,
-    find_image: FindImage,
-    find_reply: FindReply,
+    run: Run, summary: Summary, verdict: RunVerdict | None, room: int, sources: Sources
 ) -> list[bytes]:
     """Pieces of about `room` bytes in all, or fewer: long texts are clipped, and then cases left out."""
-    regressions = _Regressions(verdict, find_reply)
+    regressions = _Regressions(verdict, sources.find_reply)
     ranked, all_cases = _most_telling(run, regressions, verdict)
     lists, grades = _lists(run, verdict), script_json(run.grades)
     urgent = (run.sent.get(key, ()) for results in ranked.values() for one in results for key in one.replies)
-    images = script_json(image_addresses(_image_digests(urgent), find_image))
+    images = script_json(image_addresses(_image_digests(urgent), sources.find_image))
     most = MOST_RESULTS
     while True:
         kept = _in_order(dict(_first(ranked, most)), run)
-        packer = _Packer(run, summary, regressions, kept)
+        packer = _Packer(run, summary, regressions, kept, sources.digest)
         rows = script_list(packer.case(unit, results) for unit, results in kept.items())
         names = script_list(packer.names)
         shown = sum(map(len, kept.values()))
@@ -160,13 +164,14 @@ def _image_digests(conversations: Iterable[Sequence[Message]]) -> dict[str, None
 
 
 class _Packer:
-    def __init__(self, run: Run, summary: Summary, regressions: _Regressions, kept: _Groups) -> None:
-        self.run, self.regressions = run, regressions
+    def __init__(
+        self, run: Run, summary: Summary, regressions: _Regressions, kept: _Groups, digest: Digest
+    ) -> None:
+        self.run, self.regressions, self.digest = run, regressions, digest
         self.cases = {case.unit: case for case in run.cases if case.unit in kept}
         self.entries = {(entry.model, entry.prompt): index for index, entry in enumerate(summary.scores)}
         self.apps = {one.model for one in run.results if one.cause == "app_crashed" or is_from_app(one, run)}
         self.texts, self.names = Texts(), Texts()  # names are never clipped, since links and grades need them
-        self.digest = digests_of(run, self.cases.values())
         self.answers: dict[
             tuple[Unit, int, int], int
         ] = {}  # by case, entry and sample: its number in the page
@@ -217,6 +222,8 @@ class _Packer:
         )
 
     def _message(self, message: Message) -> _Row:
+        if not (message.parts or message.calls or message.is_error):
+            return self.names[message.role], self.texts[message.content]
         parts = [
             self.texts[part] if isinstance(part, str) else (part.digest, part.width, part.height)
             for part in message.parts
@@ -268,9 +275,10 @@ class _Packer:
 
 def _short(*row: object, keep: int = 2) -> _Row:
     """Without the empty values at its end, which the script takes as its defaults."""
-    while len(row) > keep and not row[-1]:
-        row = row[:-1]
-    return row
+    end = len(row)
+    while end > keep and not row[end - 1]:
+        end -= 1
+    return row[:end]
 
 
 def _flags(result: Result) -> int:
@@ -286,7 +294,7 @@ def _flags(result: Result) -> int:
         asked and not agreed,
         result.grade and result.grade.random,
     )
-    return sum(1 << bit for bit, flag in enumerate(raised) if flag)
+    return sum(compress(_BITS, raised))
 
 
 def _fact(value: object) -> str:
@@ -294,6 +302,6 @@ def _fact(value: object) -> str:
         return value
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return ", ".join(map(str, value)) or "none"
     return "none" if value is None else str(value)

@@ -4,13 +4,13 @@ import heapq
 import json
 from collections.abc import Callable, Sequence
 from html import escape
-from urllib.parse import urlencode
+from urllib.parse import quote_plus
 
 from markupsafe import Markup
 
 from harness._core.text import clip, dollars, one_line, plural
 from harness._core.types import Completion, Json, Result, Run
-from harness._core.usage import Usage, known_sum, replies_of
+from harness._core.usage import known_sum, replies_of, total_of
 from harness._scoring.summary import Summary
 from harness._scoring.wording import dollar_column
 
@@ -73,17 +73,15 @@ def table(run: Run, summary: Summary) -> tuple[Markup, str]:
 
 def _data(run: Run, summary: Summary, results: Sequence[Result], longest: int) -> Markup:
     labels = {(entry.model, entry.prompt): entry.label for entry in summary.scores}
-    shared: dict[tuple[str, ...], tuple[Json, list[str]]] = {}
+    shown = {label: one_line(label, 120) for label in labels.values()}
+    replies = {one.replies: replies_of(one.replies, run.replies) for one in results}
+    money = dollar_column(total_of(each).cost_usd for each in replies.values())
+    shared = {keys: _usage(each, longest, money) for keys, each in replies.items()}
     tests: dict[str, list[Json]] = {}
-    money = dollar_column(
-        known_sum(one.cost_usd for one in replies_of(result.replies, run.replies)) for result in results
-    )
     for result in results:
-        if result.replies not in shared:
-            shared[result.replies] = _usage(replies_of(result.replies, run.replies), longest, money)
         usage, cells = shared[result.replies]
         own = labels[result.model, result.prompt]
-        name, word = _test_id(result, one_line(own, 120)), _WORDS[result.outcome]
+        name, word = _test_id(result, shown[own]), _WORDS[result.outcome]
         evidence = one_line(result.detail) if result.detail else ""
         if result.graded_by == "person":
             evidence += " (graded by a person)"
@@ -107,8 +105,12 @@ def _data(run: Run, summary: Summary, results: Sequence[Result], longest: int) -
 def _address(result: Result, label: str, repeated: bool) -> str:
     """Of its case in the dashboard, as scripts/cases.js makes it."""
     suite, lang, case = result.unit
-    sample = {"sample": f"{result.sample + 1}:{label}:{case}"} if repeated else {}
-    return urlencode({"case": case, "in": suite, "lang": lang, **sample}, errors="replace")
+    sample = f"&sample={_quoted(f'{result.sample + 1}:{label}:{case}')}" if repeated else ""
+    return f"case={_quoted(case)}&in={_quoted(suite)}&lang={_quoted(lang)}{sample}"
+
+
+def _quoted(text: str) -> str:
+    return text if text.isascii() and text.isalnum() else quote_plus(text, errors="replace")
 
 
 def _test_id(result: Result, label: str) -> str:
@@ -122,8 +124,9 @@ def _usage(
     replies: Sequence[Completion], longest: int, money: Callable[[float | None], str]
 ) -> tuple[Json, list[str]]:
     """What the criteria of one case share: values to sort by with the reply, and the cells that show them."""
-    usage = Usage.of(replies)
-    tokens, cost = usage.tokens, usage.cost_usd and round(usage.cost_usd, 9)
+    usage = total_of(replies)
+    tokens = known_sum((usage.input_tokens, usage.output_tokens))
+    cost = usage.cost_usd and round(usage.cost_usd, 9)
     text = clip("\n\n[next turn]\n".join(reply.text for reply in replies), longest)
     # pytest-html paints a line that starts with E as an error.
     log = f"\n{escape(text, quote=False)}".replace("\nE", "\n&#69;")[1:]
