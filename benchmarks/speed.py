@@ -2,8 +2,11 @@
 
 python benchmarks/speed.py --peer PYTHON   # a Python that has `lm-eval[api]==0.4.13`
 python benchmarks/speed.py --scale         # 2,000, 20,000 and 200,000 questions, ours alone, with --bulk
+python benchmarks/speed.py --scale --gate  # then also with a baseline
 python benchmarks/speed.py --live          # where a live run's time over the limit goes
 python benchmarks/speed.py --app           # what the harness adds to an application's model calls
+
+Each run is made in a new project, with the package that this Python has installed.
 """
 
 import argparse
@@ -22,7 +25,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).parent.resolve()
 LATENCY_S, CONCURRENCY = 0.5, 64
 PRICED = "haiku"
 # Both tools run as an installed program does, with cached bytecode.
@@ -49,7 +52,7 @@ def questions(folder: Path, count: int) -> Path:
 
 @contextmanager
 def stub(*options: str) -> Iterator[str]:
-    command = [sys.executable, str(HERE / "stub_provider.py"), "--cost=0.00001", "--lifetime=3600", *options]
+    command = [sys.executable, str(HERE / "stub_provider.py"), "--cost=0.00001", "--lifetime=86400", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
@@ -58,11 +61,11 @@ def stub(*options: str) -> Iterator[str]:
             server.terminate()
 
 
-def timed(command: list[str], folder: Path, scored: Path, cwd: Path = HERE.parent) -> Timing:
+def timed(command: list[str], folder: Path, scored: Path) -> Timing:
     scored.unlink(missing_ok=True)
     with (folder / "output.log").open("w") as log:
         started = time.perf_counter()
-        process = subprocess.Popen(command, cwd=cwd, env=ENVIRONMENT, stdout=log, stderr=log)
+        process = subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=log, stderr=log)
         *_, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
     score = json.loads(scored.read_bytes())["scores"][0]["score"] if scored.exists() else None
@@ -74,15 +77,16 @@ def ours(
     url: str,
     data: Path,
     concurrency: int = CONCURRENCY,
-    *,
+    *more: str,
     bulk: bool = False,
     priced: bool = False,
 ) -> Timing:
-    flags = {"model": "stub", "base-url": url, "dataset": data, "concurrency": concurrency}
+    flags = {"model": "stub", "base-url": url, "dataset": data, "concurrency": concurrency, "max-cost": 100}
     flags |= {name: folder / name for name in ("recordings", "baselines", "report-dir")}
+    (folder / "pyproject.toml").write_text("[tool.harness]\n")
     if priced:  # a name from the shipped catalogue, so that the first request need not go alone
-        flags |= {"model": PRICED, "max-cost": 100}
-    command = [sys.executable, "-m", "pytest", "-m", "mcq", "-o", f"cache_dir={folder / 'cache'}"]
+        flags |= {"model": PRICED}
+    command = [sys.executable, "-m", "pytest", "-m", "mcq", "-o", f"cache_dir={folder / 'cache'}", *more]
     command += [f"--{name}={value}" for name, value in flags.items()] + ["--bulk"] * bulk
     return timed(command, folder, folder / "report-dir" / "summary.json")
 
@@ -132,16 +136,20 @@ def show(label: str, us: Timing, them: Timing) -> None:
     )
 
 
-def scale(folder: Path, counts: list[int]) -> None:
-    print(f"{'questions':>10}{'live, no latency':>24}{'from the cache':>24}  score")
+def scale(folder: Path, counts: list[int], *, gate: bool) -> None:
+    steps: dict[str, list[str]] = {"live, no latency": [], "from the cache": []}
+    steps |= {flag: [flag] for flag in ("--snapshot-update", "--gate") if gate}
     with stub() as url:
         few = questions(folder, 10)
         alone = min(ours(folder, url, few) for _ in range(4))
         for count in counts:
             shutil.rmtree(folder / "recordings")
-            runs = [ours(folder, url, questions(folder, count), bulk=True) for _ in range(2)]
-            cells = "".join(f"{run.seconds:13.1f} s {run.megabytes:5.0f} MB" for run in runs)
-            print(f"{count:10,}{cells}  {runs[1].score}", flush=True)
+            data = questions(folder, count)
+            for step, flags in steps.items():
+                run = ours(folder, url, data, CONCURRENCY, *flags, bulk=True)
+                figures = f"{run.seconds:8.1f} s {run.megabytes:5.0f} MB  score {run.score}"
+                print(f"{count:10,} {step:18}{figures}", flush=True)
+            shutil.rmtree(folder / "baselines", ignore_errors=True)
         shutil.rmtree(folder / "cache")  # pytest's own list of every test id is no recording
         piled = min(ours(folder, url, few) for _ in range(4))
     print(f"10 from the cache: {alone.seconds:.2f} s alone, {piled.seconds:.2f} s beside that store")
@@ -177,7 +185,7 @@ def app(folder: Path) -> None:
     def run(url: str, cases: int, *flags: str) -> float:
         (folder / "evals/calls.csv").write_text("\n".join(["id", *map(str, range(cases))]))
         command = ["env", f"APP_URL={url}", sys.executable, "-m", "pytest", "--app=timed_app:answer", *flags]
-        found = timed(command, folder, folder / "reports/summary.json", folder)
+        found = timed(command, folder, folder / "reports/summary.json")
         assert found.score == 1, (folder / "output.log").read_text()
         return found.seconds
 
@@ -208,6 +216,7 @@ def main() -> None:
         "--repeats", type=int, default=3, help="cached runs of each tool; the median is shown"
     )
     parser.add_argument("--scale", type=int, nargs="*", metavar="N", help="time ours alone at these sizes")
+    parser.add_argument("--gate", action="store_true", help="with --scale, also make and use a baseline")
     parser.add_argument("--app", action="store_true", help="time an application on the openai package")
     parser.add_argument("--live", action="store_true", help="time the start and the end of a live run")
     options = parser.parse_args()
@@ -217,7 +226,7 @@ def main() -> None:
         elif options.live:
             live(Path(name))
         elif options.scale is not None:
-            scale(Path(name), options.scale or [2000, 20_000, 200_000])
+            scale(Path(name), options.scale or [2000, 20_000, 200_000], gate=options.gate)
         elif subprocess.run([options.peer, "-c", "import lm_eval"], capture_output=True).returncode:
             sys.exit(
                 "lm-eval is not there: pip install 'lm-eval[api]==0.4.13' in an environment, then give --peer"

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from harness._kits.questions import (
         Grades as Grades,
         Question as Question,
+        iter_questions as iter_questions,
         load_questions as load_questions,
     )
     from harness._plugin.attempt import Trial as Trial
@@ -63,7 +64,7 @@ _MODULES = {
     "_core.suite": "Curve Figure Measures Suite",
     "_core.tool": "Tool",
     "_core.types": "Result",
-    "_kits.questions": "Grades Question load_questions",
+    "_kits.questions": "Grades Question iter_questions load_questions",
     "_kits.notes": "Notes",
     "_tables.row": "Row",
     "_tables.table": "load_rows",

@@ -13,7 +13,7 @@ from harness import (
     Trial,
     ask,
     data_file,
-    load_questions,
+    iter_questions,
     read_choice,
 )
 
@@ -55,10 +55,10 @@ def scenario_of(question: Question, lang: str) -> Scenario:
 def questions(options: Options) -> Iterator[Scenario]:
     if options.generate:
         return generated_questions(options, partial(scenario_of, lang=options.lang))
-    loaded = load_questions(options.dataset or BUILT_IN, options)
+    read = partial(iter_questions, options.dataset or BUILT_IN, options)
     if options.grades:
-        load_grades(options.grades).check(loaded, options)
-    return (scenario_of(question, options.lang) for question in loaded)
+        load_grades(options.grades).check(read(), options)
+    return (scenario_of(question, options.lang) for question in read())
 
 
 @ask(questions)

@@ -10,7 +10,7 @@ from harness._core.image import beside_caller
 from harness._core.messages import is_chat, is_message
 from harness._core.scenario import Options, Scenario, Turn, User
 from harness._tables.row import Row
-from harness._tables.table import load_rows
+from harness._tables.table import read_rows
 
 
 def from_table(
@@ -32,7 +32,7 @@ def from_table(
         from harness._authoring.templates import columns_of
 
         goal = getattr(more.get("user"), "goal", "")
-        rows = load_rows(source, columns_of([turns, system, prompts, more.get("history"), goal]))
+        rows = read_rows(source, columns_of([turns, system, prompts, more.get("history"), goal]))
         return (scenario_of(row, id or Path(path).stem, turns, system, prompts or {}, **more) for row in rows)
 
     return scenarios

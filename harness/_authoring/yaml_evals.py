@@ -20,6 +20,7 @@ from harness._checks.reply import Reply
 from harness._checks.verdict import Verdict
 from harness._core.errors import UsageError
 from harness._core.scenario import Options, Scenario
+from harness._core.spill import gathered
 from harness._core.text import one_line
 from harness._core.yaml_file import YamlMapping, load_yaml
 from harness._tables.row import Row
@@ -69,7 +70,7 @@ def _source(asked: YamlScenario, criteria: list["_Criterion"]) -> Callable[[Opti
     def scenarios(options: Options) -> Iterator[Scenario]:
         rows = asked.rows({column for one in criteria for column in one.columns})
         for one in criteria:  # every row is checked before anything is spent
-            applying = [row for row in rows if one.applies_to(row)]
+            applying = gathered(filter(one.applies_to, rows))
             for row in applying if one.columns else ():
                 one.checks.bound(row)
             if doubt := one.checks.doubt(applying):
@@ -85,7 +86,7 @@ def _source(asked: YamlScenario, criteria: list["_Criterion"]) -> Callable[[Opti
                 f"such as {unchecked[0]}"
             )
         asking = columns_in(asked.table, ("prompt", "prompts", "turns"))
-        if blank := [row for row in rows if asking and all(row[column] == "" for column in asking)]:
+        if blank := gathered(row for row in rows if asking and all(row[column] == "" for column in asking)):
             options.note(f"{blank[0].place}: asked with an empty {min(asking)!r} ({len(blank):,} in all)")
         return map(asked.scenario, rows)
 

@@ -1,7 +1,7 @@
 """What a YAML eval asks: one scenario, or one for each row of its table."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -19,7 +19,7 @@ from harness._core.text import one_line
 from harness._core.tool import Tool
 from harness._core.yaml_file import YamlMapping
 from harness._tables.row import Row, SheetColumns
-from harness._tables.table import load_rows, rows_from
+from harness._tables.table import read_rows, rows_from
 
 _ASKING = ("system", "prompt", "prompts", "turns", "images", "tools", "history", "user")
 NO_ROW = Row(SheetColumns("", "", "", ""), {}, (), 0)
@@ -102,12 +102,12 @@ class YamlScenario:
         if self.max_steps == 0:
             raise table.error("max_steps", "`max_steps` is 0; allow at least one model call")
 
-    def rows(self, also: Collection[str]) -> list[Row]:
+    def rows(self, also: Collection[str]) -> Sequence[Row]:
         """`also` are the columns that the criteria use."""
         table, columns = self.table, columns_in(self.table, _ASKING) | {*also}
         cases = table.get("cases")
         if isinstance(cases, str):
-            return load_rows(cases if cases.startswith("hf:") else table.path.parent / cases, columns)
+            return read_rows(cases if cases.startswith("hf:") else table.path.parent / cases, columns)
         if cases is None:
             if columns:
                 raise table.error(None, f"{{{{ {min(columns)} }}}} needs a table; add `cases: FILE`")

@@ -1,6 +1,5 @@
 """The replies that are already in hand, from this run or the recordings. Needs no network."""
 
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -31,7 +30,7 @@ class ReplyCache:
         self.recordings = Recordings.of(settings)
         self.locks = Locks(settings.recordings)
         self.journal = Journal(settings, live, test_args, self.recordings)
-        self._rows = SpillDict[tuple[Completion, tuple[Message, ...]]]()
+        self._rows = SpillDict[str, tuple[Completion, tuple[Message, ...]]]()
         self.replies = Column[Completion](self._rows, 0)
         self.sent = Column[tuple[Message, ...]](self._rows, 1)  # what each reply answers, as reports show it
         self.unrecorded = 0
@@ -49,8 +48,7 @@ class ReplyCache:
 
     def find(self, request: Request, *, live: bool, afresh: bool = False) -> tuple[str, Completion | None]:
         refresh = live and self.settings.refresh
-        # Every result that rests on the reply holds the key.
-        key = sys.intern(self.recordings.key_of(request, live=live, refresh=refresh))
+        key = self.recordings.key_of(request, live=live, refresh=refresh)
         since = self.journal.refreshed_since if refresh else ""
         if key not in self.replies and not (live and afresh) and (since or not refresh):
             for recorded in self.recordings.get(request.model, key, since=since)[:1]:

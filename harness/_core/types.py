@@ -1,6 +1,6 @@
 """The plain data that passes between the layers."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -272,7 +272,7 @@ class Run:
 
     name: str
     started: str  # ISO 8601, UTC
-    results: tuple[Result, ...]
+    results: Sequence[Result]
     replies: Mapping[str, Completion]  # each reply once, however many results rest on it
     cases: Collection[Case] = ()
     prompts: Mapping[str, str] = field(default_factory=dict)  # name to text

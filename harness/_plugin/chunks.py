@@ -62,9 +62,7 @@ def chunks_of(item: pytest.Item, tasks: Tasks, block: Callable[[Task], int] | No
     groups = (
         [Tasks(alike) for _, alike in groupby(sorted(tasks, key=block), block)] if block else [copy(tasks)]
     )
-    sections = (
-        group.section(start, start + SIZE) for group in groups for start in range(0, len(group), SIZE)
-    )
+    sections = (group[start : start + SIZE] for group in groups for start in range(0, len(group), SIZE))
     for count, section in enumerate(sections, 1):
         chunk = Chunk.from_parent(item.parent, name=f"{item.name[:-1]}-{count}]")
         chunk.llm_tasks = section

@@ -96,7 +96,7 @@ class RunContext:
         return Run(
             name,
             started,
-            tuple(results),
+            results,
             replies={key: cache.replies[key] for key in keys} if only_used else cache.replies,
             sent={} if only_used else cache.sent,
             set_up_cost_usd=self.session.set_up_cost_usd,
@@ -109,7 +109,7 @@ class RunContext:
             complete=complete,
             replay=settings.replay,
             notes=(*run_plan.notes, *self.session.notes(used)),
-            repeat=max([settings.repeat, *(result.sample + 1 for result in results)]),
+            repeat=max(settings.repeat, 1 + max((result.sample for result in results), default=0)),
             planned=tuple(run_plan.planned) if settings.shard or not complete else (),
             default_run=default_run,
             flags=flags,

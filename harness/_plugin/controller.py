@@ -14,6 +14,7 @@ import pytest
 
 from harness._core.errors import UsageError
 from harness._core.files import check_folder
+from harness._core.spill import SpillList
 from harness._core.text import dollars, plural, suggest
 from harness._core.types import FLOOR, Absent, Limits, Result, Run
 from harness._plugin.absent import absent_entries
@@ -28,6 +29,7 @@ from harness._plugin.settling import Settling
 from harness._report.junit import add_verdict
 from harness._scoring.account import Assessor, is_short
 from harness._scoring.baseline_update import update_baselines
+from harness._scoring.cases import ordered
 from harness._scoring.floor import FloorTally
 from harness._scoring.grades import PersonGrades
 from harness._scoring.joining import check_addition
@@ -51,6 +53,7 @@ class Controller:
         self.console = Console(config)
         self.run_plan: RunPlan | None = None  # set once the run has begun
         self.results: dict[str, Sequence[Result]] = {}  # by test, since a rerun or a subtest reports again
+        self._all_results = SpillList[Result]()  # of which those are sections
         self.floor = FloorTally()
         self.settling: Settling | None = None
         self.grades: PersonGrades | None = None
@@ -144,8 +147,7 @@ class Controller:
                 asking.close()
                 raise
         self.run_plan, run_plan.asked = run_plan, []
-        so_far = self._run(run_plan, ())
-        assessor = Assessor(so_far, self.context.baselines, (part[0] for part in run_plan.planned))
+        assessor = Assessor(self._run(run_plan, ()), self.context.baselines)
         self._outcomes = Outcomes(assessor, self.context.selection)
         self.console.follow(asking, needed)
         if needed:  # the first reply is being waited for, so this is free now
@@ -253,7 +255,7 @@ class Controller:
             if results[0].model.startswith(FLOOR):
                 self.floor.add(results)
             else:
-                self.results[report.nodeid] = results
+                self.results[report.nodeid] = self._all_results.add(results) if results[1:] else results
                 if self._outcomes:
                     self._outcomes.relabel(report, results)
         if report.failed:
@@ -323,7 +325,7 @@ class Controller:
         from harness._report.publish import publish
 
         settings = self.context.settings
-        results = [one for each in self.results.values() for one in each]
+        results = ordered(chain.from_iterable(self.results.values()))
         others = session.testsfailed - self._scored_failures
         failure = (
             f"{plural(others, 'failure')} beside the scores, such as a test or a coverage check; see above"

@@ -5,11 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 import pytest
 
 from harness._core.errors import UsageError
+from harness._core.spill import SpillDict, sorted_by
 from harness._core.types import Message
 from harness._plugin.chunks import chunks_of
 from harness._scoring.types import Unit
@@ -79,9 +81,8 @@ def keep_shard(items: list[pytest.Item], shard: tuple[int, int]) -> list[pytest.
         beyond_text = [*images, *(tool.spec for tool in asked.tools)]
         return ascii((task.target, [one.content for one in asked.opening], first, *beyond_text))
 
-    places = {
-        one: place for place, one in enumerate(sorted({opening(task) for _, task in scored_tasks(items)}))
-    }
+    openings = groupby(sorted_by(opening(task) for _, task in scored_tasks(items)))
+    places = SpillDict((one, place) for place, (one, _) in enumerate(openings))
 
     def is_kept(item: pytest.Item, task: Task | None) -> bool:
         name = f"{item.nodeid}{task.unit if task else ''}".encode(errors="replace")
@@ -135,11 +136,10 @@ def make_chunks(items: list[pytest.Item], blocks: Mapping[Unit, int]) -> None:
 
 
 def count_planned(items: Sequence[pytest.Item]) -> list[tuple[str, str, str, str, int]]:
-    criteria = defaultdict(set)
-    for _, task in scored_tasks(items):
-        suite, lang, case = task.unit
-        criteria[task.model, task.prompt.name, suite, lang].add((case, task.name))
-    return sorted((*part, len(own)) for part, own in criteria.items())
+    """The criteria of each model, prompt, suite and language, whatever their number of samples."""
+    criteria = ((task.model, task.prompt.name, *task.unit, task.name) for _, task in scored_tasks(items))
+    counts = Counter(one[:4] for one, _ in groupby(sorted_by(criteria)))
+    return [(*part, count) for part, count in counts.items()]
 
 
 def plan_of(tasks: Iterable[tuple[pytest.Item, Task]], expander: Expander) -> RunPlan:

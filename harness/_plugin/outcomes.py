@@ -6,14 +6,16 @@ turns a report into a failure before any other plugin sees it.
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
 
 import pytest
 
-from harness._core.spill import SpillList
+from harness._core.spill import PART, SpillDict, SpillList
 from harness._core.types import Result
 from harness._plugin.grading import LINES, TESTS, Line
 from harness._scoring.account import Assessor, Finding, criterion_key, is_short
-from harness._scoring.verdict import RunVerdict, describe_fall, remedy_for
+from harness._scoring.verdict import Failure, RunVerdict, describe_fall, remedy_for
 from harness._session.selection import Selection
 
 _SHOWN_OF_A_CHUNK = 20
@@ -25,8 +27,8 @@ class Outcomes:
         self.assessor, self.selection = assessor, selection
         self._lines = SpillList[Line]()  # of all reports, which pytest keeps to the end
         self._samples: dict[object, dict[int, Result]] = defaultdict(dict)  # those so far, by criterion
-        # Results that the end of the run may yet fail, by criterion.
-        self._open: dict[object, list[tuple[pytest.TestReport, str, Result, Finding]]] = defaultdict(list)
+        # Results that the end of the run may yet fail.
+        self._open = SpillList[tuple[pytest.TestReport, str, Result, Finding]]()
 
     def relabel(self, report: pytest.TestReport, results: Sequence[Result]) -> None:
         tests = vars(report).pop(TESTS, None) or [report.nodeid]
@@ -43,39 +45,42 @@ class Outcomes:
             if result.outcome == "missed":
                 lines.append(("accepted", test, result.detail))
             if result.outcome != "skipped" and (finding or samples > 1):
-                self._open[criterion_key(result)].append((report, test, result, finding))
+                self._open.append((report, test, result, finding))
         if lines:
             self._show(report, lines, remedy)
 
     def fail_late(self, verdict: RunVerdict) -> list[pytest.TestReport]:
         """Fail the tests that only the whole run could condemn, such as those of a significant drop."""
-        late: dict[pytest.TestReport, dict[str, str]] = defaultdict(dict)
-        remedies: dict[pytest.TestReport, str] = {}
-        for cause in verdict.causes:
+        causes = SpillDict[object, tuple[Failure, ...]]()  # by criterion
+        for cause in verdict.causes if self._open else ():
             for key in map(criterion_key, cause.cases):
-                for report, test, result, finding in self._open.get(key, ()):
+                causes[key] = (*causes.get(key, ()), cause)
+        changed = []
+        for report, own in groupby(self._open if causes else (), itemgetter(0)):
+            failed, remedy = {}, ""
+            for _, test, result, finding in own:
+                for cause in causes.get(criterion_key(result), ()):
                     if cause.kind not in _OF_WHOLE_SUITES or finding == "under_a_limit":
-                        late[report][test] = self._why(result, finding)
-                        remedies.setdefault(report, str(cause))
-        changed = [report for report in late if not report.failed]
-        for report, failed in late.items():
-            others = [line for line in getattr(report, LINES, ()) if line[1] not in failed]
-            lines = [*others, *(("failed", test, why) for test, why in failed.items())]
-            self._show(report, lines, remedies[report])
+                        failed[test], remedy = self._why(result, finding), remedy or str(cause)
+                        break
+            if failed:
+                changed += [] if report.failed else [report]
+                others = [line for line in getattr(report, LINES, ()) if line[1] not in failed]
+                self._show(report, [*others, *(("failed", *one) for one in failed.items())], remedy)
         return changed
 
     def _finding(self, result: Result) -> tuple[Finding, int]:
         """Also the number of samples that its criterion has."""
         samples, so_far = self.selection.samples(result.model, result.prompt, result.unit), [result]
         if samples > 1:  # those with full credit change nothing, so they are not kept
+            if len(self._samples) > PART:  # then the end of the run finds what they would have shown
+                del self._samples[next(iter(self._samples))]
             earlier = self._samples[criterion_key(result)]
             earlier[result.sample] = result
             so_far = [
                 one for one in earlier.values() if (one.outcome == "skipped") == (result.outcome == "skipped")
             ]
-        finding = self.assessor.finding(
-            so_far, self.assessor.cases.get(result.unit), max(samples, result.sample + 1)
-        )
+        finding = self.assessor.finding(so_far, max(samples, result.sample + 1))
         if result.outcome == "met" and finding not in ("fell", "fell_by_chance"):
             return "", samples  # the finding is about another sample
         return finding, samples
@@ -86,14 +91,11 @@ class Outcomes:
             return f"skipped, though {though}: {result.detail}"
         if finding == "required":
             return f"required: {result.detail}"
-        is_paired = self.assessor.is_paired(result, self.assessor.cases.get(result.unit))
-        has_fallen = is_paired or finding in ("fell", "fell_by_chance")
+        has_fallen = self.assessor.is_paired(result) or finding in ("fell", "fell_by_chance")
         return describe_fall(result, self.assessor) if has_fallen else result.detail
 
     def _show(self, report: pytest.TestReport, lines: list[Line], remedy: str) -> None:
-        start = len(self._lines)
-        self._lines.extend(lines)
-        setattr(report, LINES, self._lines.section(start, len(self._lines)) if len(lines) > 1 else lines)
+        setattr(report, LINES, self._lines.add(lines) if len(lines) > 1 else lines)
         failed = [
             why if test == report.nodeid else f"{test} - {why}"
             for kind, test, why in lines

@@ -11,7 +11,9 @@ import threading
 from collections.abc import Generator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, partial
+from itertools import islice
 from typing import Any, get_type_hints
 
 import pytest
@@ -19,14 +21,19 @@ import pytest
 from harness._core.conversation import Answer, Conversation, ToolsNeeded
 from harness._core.errors import NoReply, NotApplicable, UsageError
 from harness._core.records import plain, restore
+from harness._core.spill import PART, SpillList
+from harness._core.types import Case
 from harness._plugin import relay
 from harness._plugin.collect import Collection
 from harness._plugin.controller import Controller
+from harness._scoring.cases import CaseIndex
+from harness._session.plan import Rubric
 from harness._session.run_plan import RunPlan
 from harness._session.selection import Selection
 from harness._targets.in_tests import InTests
 
 _KEY = "llm_bench"
+_Asked = tuple[Conversation, tuple[Rubric, ...]]
 
 
 class ControllerChannel:
@@ -37,6 +44,7 @@ class ControllerChannel:
         self._in_tests = controller.context.session.in_tests  # made now, since each worker asks on a thread
         self._planner: Any = None
         self._run_plan = RunPlan()
+        self._asked, self._cases = SpillList[_Asked](), CaseIndex()  # which come before it, a part at a time
         self._session: pytest.Session | None = None
         option = controller.config.option
         # Only with -n has xdist a limit, and a worker that cannot start would be replaced for ever.
@@ -91,8 +99,14 @@ class ControllerChannel:
                 future = self._in_tests.submit(kind, *arguments)
             elif kind == "dummy_keys":
                 future.set_result(context.dummy_keys())
+            elif kind == "asked":
+                self._asked.extend(restore(list[_Asked], value))
+                future.set_result(None)
+            elif kind == "cases":
+                self._cases.extend(restore(list[Case], value))
+                future.set_result(None)
             elif kind == "run_plan":
-                self._run_plan = restore(RunPlan, value)
+                self._run_plan = replace(restore(RunPlan, value), asked=self._asked, cases=self._cases)
                 future.set_result(None)
             else:
                 future.set_result(context.selection)
@@ -153,7 +167,11 @@ class WorkerChannel:
     @pytest.hookimpl(tryfirst=True)  # before xdist says that collection is over
     def pytest_collection_finish(self) -> None:
         if self.is_planner and self.collection:
-            self._call("run_plan", self.collection.run_plan)
+            plan = self.collection.run_plan
+            for kind, values in (("asked", iter(plan.asked)), ("cases", iter(plan.cases))):
+                while part := list(islice(values, PART)):
+                    self._call(kind, part)
+            self._call("run_plan", replace(plan, asked=(), cases=()))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:

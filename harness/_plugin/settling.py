@@ -136,8 +136,7 @@ class Settling:
         return self.context.baselines.load(entry[0]).get(entry[1], {})
 
     def _add(self, results: Sequence[Result]) -> None:
-        cases = tuple(map(self.run_plan.case_of.__getitem__, {result.unit for result in results}))
-        entries = by_case(Run("", "", tuple(results), {}, cases))
+        entries = by_case(Run("", "", results, {}, self.run_plan.cases))
         for (entry, suite), test in self.tests.items():
             before = self._baseline(entry) if self.limits else entries.get(self.entries[0], {})
             after = entries.get(entry, {})

@@ -1,8 +1,10 @@
 """summary.md, for the author of a pull request: the verdict and its causes, regressions, and scores."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
+from harness._core.spill import gathered, keyed, sorted_by
 from harness._core.text import dollars, one_line, plural
 from harness._core.types import Absent, Result, Run
 from harness._report.tables import Table, floor_lines, leaderboards, remarks, run_warnings, tables
@@ -42,22 +44,23 @@ def markdown(run: Run, summary: Summary, verdict: RunVerdict) -> str:
 def _cause(cause: Failure) -> str:
     remedy = f" {cause.remedy[:1].upper()}{escape(cause.remedy[1:])}" * bool(cause.remedy)
     remedy += f": {_code(cause.command)}" if cause.command else "." * bool(cause.remedy)
-    names = [f"{case_name(one.unit)}/{one.criterion}" for one in cause.cases]
     # The cases of the other causes have a section of their own.
-    listed = len(names) > 1 and cause.kind in ("gone", "skipped", "error", "min_score", "min_metric")
+    listed = len(cause.cases) > 1 and cause.kind in ("gone", "skipped", "error", "min_score", "min_metric")
+    names = gathered(f"{case_name(one.unit)}/{one.criterion}" for one in (cause.cases if listed else ()))
     return f"- **{escape(cause.problem)}.**{remedy}" + f"\n  - {escape(some(names))}" * listed
 
 
-def _section(title: str, items: Sequence[Iterator[str]]) -> list[str]:
+def _section(title: str, items: Iterable[Iterator[str]]) -> list[str]:
     """Each item gives its blocks only when asked, since finding an old reply reads the recordings."""
-    more = len(items) - _MOST_CASES
-    shown = [block for item in items[:_MOST_CASES] for block in item]
-    return [f"## {title}", *shown, *[f"And {more:,} more, in report.html."] * (more > 0)] if items else []
+    items = iter(items)
+    shown = [block for item in islice(items, _MOST_CASES) for block in item]
+    more = sum(1 for _ in items)
+    return [f"## {title}", *shown, *[f"And {more:,} more, in report.html."] * (more > 0)] if shown else []
 
 
-def _results(verdict: RunVerdict, *kinds: str) -> list[Result]:
+def _results(verdict: RunVerdict, *kinds: str) -> Iterator[Result]:
     cases = (one for cause in verdict.causes if cause.kind in kinds for one in cause.cases)
-    return [one for one in cases if not isinstance(one, Absent)]
+    return (one for one in cases if not isinstance(one, Absent))
 
 
 def _missing_recordings(verdict: RunVerdict) -> list[Iterator[str]]:
@@ -75,14 +78,16 @@ def _missing_recordings(verdict: RunVerdict) -> list[Iterator[str]]:
     return [item(difference, list(names)) for difference, names in changes.items()]
 
 
-def _regressions(run: Run, verdict: RunVerdict) -> list[Iterator[str]]:
+def _regressions(run: Run, verdict: RunVerdict) -> Iterator[Iterator[str]]:
     """Those that fail the run come first."""
-    failing = {(one.model, one.prompt, one.unit) for cause in verdict.causes for one in cause.cases}
-    found = []
-    for group in verdict.groups:
-        fallen = {one.unit: one for one in group.account.results("required", "fell_by_chance", "fell")}
-        found += [(group.label, one, fallen[one.unit]) for one in group.regressed if one.unit in fallen]
-    found.sort(key=lambda one: (one[2].model, one[2].prompt, one[2].unit) not in failing)
+    causes = verdict.causes if any(group.regressed for group in verdict.groups) else ()
+    failing = {(one.model, one.prompt, one.unit) for cause in causes for one in cause.cases}
+
+    def regressed() -> Iterator[tuple[str, Change, Result]]:
+        for group in (group for group in verdict.groups if group.regressed):
+            results = group.account.results("required", "fell_by_chance", "fell")
+            fallen = keyed(((one.unit, one) for one in results), results)
+            yield from ((group.label, one, fallen[one.unit]) for one in group.regressed if one.unit in fallen)
 
     def item(label: str, change: Change, result: Result) -> Iterator[str]:
         scores = f"{change.before:.0%} -> {change.after:.0%}"
@@ -90,10 +95,11 @@ def _regressions(run: Run, verdict: RunVerdict) -> list[Iterator[str]]:
         yield "\n".join(f"- {escape(': '.join(filter(None, one)))}" for one in change.lost.items())
         yield from _before_and_now([verdict.text_of(one) for one in change.said_before], _said(run, result))
 
-    return [item(*one) for one in found]
+    found = sorted_by(regressed(), lambda one: (one[2].model, one[2].prompt, one[2].unit) not in failing)
+    return (item(*one) for one in found)
 
 
-def _other_misses(run: Run, verdict: RunVerdict) -> list[Iterator[str]]:
+def _other_misses(run: Run, verdict: RunVerdict) -> Iterator[Iterator[str]]:
     def item(result: Result) -> Iterator[str]:
         yield f"### {escape(f'{case_name(result.unit)} ({result.model})')}"
         yield f"- {escape(f'{result.criterion}: {result.detail}')}"
@@ -101,7 +107,7 @@ def _other_misses(run: Run, verdict: RunVerdict) -> list[Iterator[str]]:
 
     shown = {(one.model, one.prompt, change.unit) for one in verdict.groups for change in one.regressed}
     found = _results(verdict, "required", "new_miss", "too_little_compared")
-    return [item(one) for one in found if (one.model, one.prompt, one.unit) not in shown]
+    return (item(one) for one in found if (one.model, one.prompt, one.unit) not in shown)
 
 
 def _said(run: Run, result: Result) -> list[str]:

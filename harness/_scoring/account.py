@@ -3,18 +3,18 @@
 The run's verdict rests on it, and so does the outcome that pytest shows for each test.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import groupby
+from dataclasses import dataclass, field
+from itertools import chain, groupby
 from operator import attrgetter
 from typing import Literal
 
-from harness._core.types import Absent, Case, Json, Result, Run
+from harness._core.spill import SpillList, gathered, room_beside
+from harness._core.types import Absent, Json, Result, Run
 from harness._scoring.baseline import Baselines, has_text_of, reply_digests
-from harness._scoring.cases import CaseScore, Pair, credit_of, ordered
+from harness._scoring.cases import CaseIndex, CaseScore, Pair, credit_of
 from harness._scoring.statistics import TIE
-from harness._scoring.types import Unit
 
 Finding = Literal[
     "",  # nothing is wrong
@@ -36,19 +36,11 @@ _NOT_IN_BASELINE = CaseScore()
 class Assessor:
     """Compares one criterion at a time with the baseline. It does not read the run's results."""
 
-    def __init__(self, run: Run, baselines: Baselines, models: Iterable[str] = ()) -> None:
-        """`models` are those whose results are still to come."""
-        self.run, self.baselines, self._models = run, baselines, {*models}
+    def __init__(self, run: Run, baselines: Baselines) -> None:
+        self.run, self.baselines = run, baselines
         self.failing = _ALWAYS_FAIL if run.accepting else _ALWAYS_FAIL | _FAIL_UNTIL_ACCEPTED
         self.allows_chance = bool(run.limits and run.limits.gate and not run.replay)
-
-    @cached_property
-    def cases(self) -> dict[Unit, Case]:
-        """Those that a baseline may have, without their messages. A run with no baseline needs none."""
-        models = {one.model for one in self.run.results} | self._models
-        known = {unit for model in models for cases in self.baselines.load(model).values() for unit in cases}
-        cases = self.run.cases if known else ()
-        return {case.unit: replace(case, messages=()) for case in cases if case.unit in known}
+        self._cases = CaseIndex.of(run.cases)
 
     def before(self, result: Result) -> CaseScore:
         return self.baselines.load(result.model).get(result.prompt, {}).get(result.unit, _NOT_IN_BASELINE)
@@ -65,15 +57,22 @@ class Assessor:
         on_metric = any(name.startswith(f"{suite}/") for name in limits.min_metric)
         return not needs_baseline and (limits.min_score is not None or on_metric)
 
-    def is_paired(self, result: Result, case: Case | None) -> bool:
+    def is_paired(self, result: Result) -> bool:
         """Whether the baseline scored this criterion on the same row, by the same check and rules."""
         old, name = self.before(result), result.criterion
         if name not in old.credits:
             return False
+        case = self._cases.get(result.unit)
         now = CaseScore(digest=case.digest, checks=case.checks, version=case.version) if case else None
         return old.has_same_check(now or _NOT_IN_BASELINE, name)
 
-    def finding(self, results: Sequence[Result], case: Case | None, samples: int = 0) -> Finding:
+    def has_other_rules(self, result: Result) -> bool | None:
+        """Whether the baseline scored it under another version of its suite. None if that is not known."""
+        old = self.before(result)
+        case = self._cases.get(result.unit) if result.criterion in old.credits else None
+        return case.version != old.version if case else None
+
+    def finding(self, results: Sequence[Result], samples: int = 0) -> Finding:
         """`results` are samples of one criterion.
 
         Given the number of `samples` that will come, it finds only what the rest of them cannot undo.
@@ -92,8 +91,7 @@ class Assessor:
         scored = [one for one in results if one.outcome != "skipped"]
         missed = [one for one in scored if one.outcome == "missed" and not one.xfail]
         # An edit to the row or the check makes its misses new, but must not hide that its credit fell.
-        was_scored = first.criterion in old.credits and bool(case and case.version == old.version)
-        if self.is_paired(first, case) or (was_scored and not missed):
+        if old.credits and (self.is_paired(first) or (not missed and self.has_other_rules(first) is False)):
             asked = samples or max(one.sample for one in results) + 1
             return self._fall(scored, old.losses(first.criterion)[:asked], samples or len(scored))
         if not missed:
@@ -165,7 +163,8 @@ class Account:
     errors: int = 0
     gone: list[Absent] = field(default_factory=list)  # in the baseline, and in no eval any more
     in_skipped_files: list[Absent] = field(default_factory=list)
-    found: list[tuple[Finding, Result]] = field(default_factory=list)  # each criterion by its worst sample
+    found: SpillList[tuple[Finding, Result]] = field(default_factory=SpillList)  # each by its worst sample
+    findings: Counter[Finding] = field(default_factory=Counter)  # of those
 
     @property
     def total(self) -> int:
@@ -175,11 +174,14 @@ class Account:
     def too_many_new_misses(self) -> bool:
         return self.missed_share * 10 > self.paired + self.new + TIE
 
-    def results(self, *findings: Finding) -> list[Result]:
-        return [result for finding, result in self.found if finding in findings]
+    def results(self, *findings: Finding) -> Sequence[Result]:
+        found = self.found if any(map(self.findings.get, findings)) else ()
+        return gathered(result for finding, result in found if finding in findings)
 
     def __add__(self, other: "Account") -> "Account":
-        return Account(**{name: value + getattr(other, name) for name, value in vars(self).items()})
+        sums = {name: value + getattr(other, name) for name, value in vars(self).items() if name != "found"}
+        both = SpillList(chain(self.found, other.found)) if self.found and other.found else None
+        return Account(**sums, found=both or self.found or other.found)
 
     def __str__(self) -> str:
         met = f"{self.new_missed:,} missed" if self.new_missed else "all met"
@@ -200,11 +202,12 @@ class Account:
         counts = ("total", "paired", "new", "new_missed", "skipped", "skipped_but_in_baseline", "errors")
         return {"line": str(self), **{name: getattr(self, name) for name in counts}, "gone": len(self.gone)}
 
-    def add(self, results: Sequence[Result], case: Case | None, assessor: Assessor) -> None:
-        first, finding = results[0], assessor.finding(results, case)
+    def add(self, results: Sequence[Result], assessor: Assessor) -> None:
+        first, finding = results[0], assessor.finding(results)
         outcomes = [one.outcome for one in results]
         if finding:
-            self.found.append((finding, min(results, key=_worst_first)))
+            self.found.append((finding, min(results, key=_worst_first) if results[1:] else first))
+            self.findings[finding] += 1
         if "error" in outcomes:
             self.errors += 1
         elif finding in ("skipped", "no_judge") or set(outcomes) == {"skipped"}:
@@ -212,12 +215,11 @@ class Account:
             self.skipped_but_in_baseline += bool(
                 finding and first.criterion in assessor.before(first).credits
             )
-        elif assessor.is_paired(first, case):
+        elif assessor.is_paired(first):
             self.paired += 1
         else:
-            old = assessor.before(first)
             self.new += 1
-            self.other_rules += first.criterion in old.credits and bool(case and case.version != old.version)
+            self.other_rules += bool(assessor.has_other_rules(first))
             self.new_missed += "missed" in outcomes
             self.missed_share += outcomes.count("missed") / (len(outcomes) - outcomes.count("skipped"))
 
@@ -241,18 +243,18 @@ criterion_key = attrgetter("model", "prompt", "unit", "criterion")  # of a Resul
 
 
 def accounts(results: Iterable[Result], assessor: Assessor) -> dict[Pair, dict[str, Account]]:
-    """By model and prompt, and then by suite."""
+    """By model and prompt, and then by suite. The samples of a criterion must come together."""
     found: dict[Pair, dict[str, Account]] = {}
+    room = room_beside(assessor.run.results)
 
     def account_of(one: Result | Absent) -> Account:
         suites = found.setdefault((one.model, one.prompt), {})
-        return suites.get(one.unit[0]) or suites.setdefault(one.unit[0], Account())
+        return suites.get(one.unit[0]) or suites.setdefault(one.unit[0], Account(found=SpillList(most=room)))
 
-    cases = assessor.cases
     absent = {criterion_key(one): one for one in assessor.run.absent}
-    for key, group in groupby(ordered(results), criterion_key):
+    for key, group in groupby(results, criterion_key):
         samples = list(group)
-        account_of(samples[0]).add(samples, cases.get(key[2]), assessor)
+        account_of(samples[0]).add(samples, assessor)
         absent.pop(key, None)  # another command of this run had it
     for one in absent.values():
         account = account_of(one)

@@ -108,12 +108,12 @@ def agreements(results: Iterable[Result]) -> Iterator[Agreement]:
 
 def corrected(results: Sequence[Result]) -> tuple[float, float, float] | None:
     """The score that the person would give, with its interval. It needs grades that are a random sample."""
-    scored = [one for one in results if one.credit is not None]
-    if not (graded := [one for one in scored if one.grade]):
+    if not any(one.grade and one.credit is not None for one in results):
         return None
+    all_graded = all(one.grade or one.credit is None for one in results)
     cases: dict[object, list[tuple[float, float | None]]] = {}
-    for one in scored:
-        counted = one.grade if one.grade and (one.grade.random or len(graded) == len(scored)) else None
+    for one in (one for one in results if one.credit is not None):
+        counted = one.grade if one.grade and (one.grade.random or all_graded) else None
         cases.setdefault(one.unit, []).append((_scorers(one), counted.credit if counted else None))
     return corrected_score(list(cases.values()))
 

@@ -7,11 +7,12 @@ import hashlib
 import json
 import re
 import tempfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, MutableMapping
 from contextlib import contextmanager
 from functools import cache
-from itertools import product
+from itertools import chain, groupby, product
 from pathlib import Path
+from typing import Any
 
 from harness._config.default_run import DefaultRunEntry
 from harness._config.project import bundle
@@ -20,6 +21,7 @@ from harness._core.errors import UsageError
 from harness._core.files import read_text
 from harness._core.lock import locked
 from harness._core.secrets import hide
+from harness._core.spill import SpillDict, sorted_by
 from harness._core.text import clip, encodable, json_line, one_line
 from harness._core.types import Completion, Json, Result, Run
 from harness._scoring.cases import CaseScore
@@ -40,9 +42,10 @@ HOW_ASKED = (
     "versus",
 )
 _LIMIT_MB = 512
+_AFTER_ENTRY = re.compile(r"\s*(?:,\s*|(\]\s*\Z))")
 
 
-class Baseline(dict[str, dict[Unit, CaseScore]]):
+class Baseline(dict[str, MutableMapping[Unit, CaseScore]]):
     """One model's cases, by prompt."""
 
     def __init__(self, header: Json) -> None:
@@ -233,22 +236,23 @@ def _line(case_id: str, case: CaseScore) -> str:
     return json_line(json.dumps(entry, ensure_ascii=False)).rstrip()
 
 
+def _texts(baseline: Baseline) -> Iterator[tuple[str, str]]:
+    """The name and the text of each snapshot."""
+    for prompt, cases in baseline.items():
+        for part, units in groupby(sorted_by(cases), lambda unit: unit[:2]):
+            lines = (_line(unit[2], cases[unit]) for unit in units)
+            yield json.dumps([prompt, *part]), "[\n{}\n]".format(",\n".join(lines))
+
+
 def _write(path: Path, model: str, baseline: Baseline) -> None:
     from syrupy.data import Snapshot, SnapshotCollection
     from syrupy.extensions.amber.serializer import AmberDataSerializer
 
-    groups: dict[str, list[str]] = {}
-    for prompt, cases in baseline.items():
-        for unit in sorted(cases):
-            name = json.dumps([prompt, *unit[:2]])
-            groups.setdefault(name, []).append(_line(unit[2], cases[unit]))
-    texts = {name: "[\n" + ",\n".join(lines) + "\n]" for name, lines in groups.items()}
     header = {"format": FORMAT, "model": model, "made_with": baseline.made_with}
     header |= {"own_prompts": sorted(baseline.own_prompts)} if baseline.own_prompts else {}
     header |= {"files": dict(sorted(baseline.files.items()))} if baseline.files else {}
-    texts[_HEADER] = json.dumps(header, ensure_ascii=False, indent=1)
     collection = SnapshotCollection(location=str(path))
-    for name, text in texts.items():
+    for name, text in chain([(_HEADER, json.dumps(header, ensure_ascii=False, indent=1))], _texts(baseline)):
         collection.add(Snapshot(name=name, data=AmberDataSerializer.serialize(encodable(text))))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -273,8 +277,9 @@ def _snapshots(path: Path) -> dict[str, str]:
     if stray := re.search(r"^(?!# |  |$)", text, re.MULTILINE):
         line = text.count("\n", 0, stray.start()) + 1
         raise _damaged(path, f"line {line} does not belong, perhaps a merge conflict")
-    if not text.rstrip().endswith("# ---"):
+    if not text[-1000:].rstrip().endswith("# ---"):
         raise _damaged(path, "its end is missing")
+    del text
     try:
         collection = AmberDataSerializer.read_file(str(path))
     except MalformedAmberFile as error:
@@ -298,17 +303,29 @@ def _read(path: Path) -> Baseline:
         baseline = Baseline(header)
         for name, text in snapshots.items():
             prompt, suite, lang = json.loads(name)
-            cases = baseline.setdefault(prompt, {})
+            cases = baseline.setdefault(prompt, SpillDict())
             for case_id, case in _cases(text):
-                if cases.setdefault((suite, lang, case_id), case) is not case:
+                if (suite, lang, case_id) in cases:
                     raise _damaged(path, f"case {one_line(case_id, 60)} is there twice")
+                cases[suite, lang, case_id] = case
     except (ValueError, LookupError, TypeError, AttributeError):
         raise _damaged(path, f"the snapshot {one_line(name, 80)} cannot be read") from None
     return baseline
 
 
+def _entries(text: str) -> Iterator[Any]:
+    """Of a JSON list, one at a time, since as objects they take eight times the memory of their text."""
+    decode, after = json.JSONDecoder().raw_decode, re.match(r"\s*\[\s*(\]\s*\Z)?", text)
+    while after and not after[1]:
+        entry, end = decode(text, after.end())
+        yield entry
+        after = _AFTER_ENTRY.match(text, end)
+    if not after:
+        raise ValueError
+
+
 def _cases(text: str) -> Iterator[tuple[str, CaseScore]]:
-    for entry in json.loads(text):
+    for entry in _entries(text):
         missed, cost = entry.get("missed", {}), entry.get("cost_usd")
         credits = {name: list(map(float, each)) for name, each in (entry.get("met", {}) | missed).items()}
         if not credits or not all(credits.values()):

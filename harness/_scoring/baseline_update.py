@@ -1,9 +1,10 @@
 """--snapshot-update: accepts the verdicts of a run, and notes how to ask for them again."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from dataclasses import replace
 
 from harness._core.secrets import hide
+from harness._core.spill import SpillDict
 from harness._core.text import clip, one_line, plural
 from harness._core.types import Json, Run
 from harness._scoring.account import breaks_requirement
@@ -54,7 +55,7 @@ def _update(
                     counts[_LEFT_OUT] += 1
                 elif case.credits:
                     _note_replies(case, run)
-                    counts[_accept(baseline.setdefault(prompt, {}), unit, case)] += 1
+                    counts[_accept(baseline.setdefault(prompt, SpillDict()), unit, case)] += 1
         removed = () if only_add else _remove(baseline, _no_longer_scored(run, model, prompts))
         counts[_REMOVED] = len(removed)
         if written := sum(counts.values()) - counts[_LEFT_OUT]:
@@ -110,6 +111,7 @@ def _remove(baseline: Baseline, entries: Iterable[tuple[str, Unit, str]]) -> set
     for prompt, unit, name in entries:
         if (case := baseline.get(prompt, {}).get(unit)) and case.credits.pop(name, None):
             removed.add((prompt, unit))
+            baseline[prompt][unit] = case
             if not case.credits:
                 del baseline[prompt][unit]
     return removed
@@ -163,7 +165,7 @@ def _note_files(baseline: Baseline, run: Run, prompts: Mapping[str, Cases]) -> N
         baseline.files[suite] = sorted({*earlier, *run.files[suite]})
 
 
-def _accept(cases: dict[Unit, CaseScore], unit: Unit, new: CaseScore) -> str:
+def _accept(cases: MutableMapping[Unit, CaseScore], unit: Unit, new: CaseScore) -> str:
     old = cases.get(unit, CaseScore())
     if not old.is_same_case(new):
         cases[unit] = new

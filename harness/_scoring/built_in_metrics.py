@@ -3,11 +3,13 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from harness._checks.labels import label_key
 from harness._checks.reply import bare
+from harness._core.spill import gathered, grouped, sorted_by
 from harness._core.types import Result
 from harness._scoring.cases import credit_of
 from harness._scoring.metrics import METRICS, ByCase, Estimate, Metric, Share, two_sided
@@ -18,22 +20,16 @@ _NOT_ANSWERS = {"retrieves", "max_seconds", "max_cost"}
 
 
 def _score(results: Sequence[Result]) -> _Values:
-    return (("", one.unit, _of_one(credit_of(one))) for one in results)
-
-
-@lru_cache(maxsize=64)  # a large run has few different credits
-def _of_one(credit: float | None) -> tuple[float | None, int]:
-    return credit, 1
+    return (("", one.unit, (credit_of(one), 1)) for one in results)
 
 
 def _measured(key: str, results: Iterable[Result]) -> Iterator[tuple[Unit, Any]]:
     return ((one.unit, one.values[key]) for one in results if key in one.values)
 
 
-def predictions(results: Iterable[Result]) -> list[tuple[Unit, str, str | None]]:
+def predictions(results: Sequence[Result]) -> Iterator[tuple[Unit, str, str | None]]:
     """Each case's expected and predicted label, as the table spells them. Any other reply is None."""
-    found = list(_measured("label", results))
-    spellings = Counter(one["expected"] for _, one in found)
+    spellings = Counter(one["expected"] for _, one in _measured("label", results))
     names = {label_key(name): name for name in sorted(spellings, key=lambda name: (spellings[name], name))}
 
     def named(text: str) -> str | None:
@@ -41,7 +37,8 @@ def predictions(results: Iterable[Result]) -> list[tuple[Unit, str, str | None]]
             names.get(bare(text, numbered=False)) if text[:1].isdigit() else None
         )
 
-    return [(unit, names[label_key(one["expected"])], named(one["predicted"])) for unit, one in found]
+    for unit, one in _measured("label", results) if names else ():
+        yield unit, names[label_key(one["expected"])], named(one["predicted"])
 
 
 def _recall(results: Sequence[Result]) -> _Values:
@@ -96,11 +93,11 @@ class _MacroF1:
         return two_sided(gains.values())
 
     @staticmethod
-    def _by_label(cases: ByCase) -> dict[str, dict[Unit, list[Any]]]:
-        labels: dict[str, dict[Unit, list[Any]]] = defaultdict(lambda: defaultdict(list))
+    def _by_label(cases: ByCase) -> dict[str, dict[Unit, tuple[Any, ...]]]:
+        labels: dict[str, dict[Unit, tuple[Any, ...]]] = defaultdict(lambda: defaultdict(tuple))
         for unit, values in cases.items():
             for name, value in values:
-                labels[name][unit].append(value)
+                labels[name][unit] += (value,)
         return labels
 
 
@@ -132,11 +129,11 @@ def _every_sample(results: Sequence[Result]) -> _Values:
     """A case with an error or with samples missing is left out, whatever the others did."""
     if (repeat := 1 + max(one.sample for one in results)) < 2:
         return
-    cases: dict[Unit, list[Result]] = defaultdict(list)
-    for one in results:
-        if one.outcome != "skipped":
-            cases[one.unit].append(one)
-    for unit, own in cases.items():
+    unit_of = attrgetter("unit")
+    for unit, group in groupby(
+        sorted_by((one for one in results if one.outcome != "skipped"), unit_of), unit_of
+    ):
+        own = list(group)
         outcomes = {one.outcome for one in own}
         if "error" not in outcomes and {*Counter(one.criterion for one in own).values()} == {repeat}:
             yield f"pass^{repeat}", unit, ("missed" not in outcomes, 1)
@@ -152,14 +149,15 @@ METRICS.add("field", Metric(_fields))
 METRICS.add("pass^k", Metric(_every_sample, main=True, of_suite=True))
 
 
+def labelled(results: Iterable[Result]) -> Iterable[tuple[str, Sequence[Result]]]:
+    """The results of each SUITE/CRITERION with `label`."""
+    own = gathered(one for one in results if "label" in one.values)
+    return grouped(own, lambda one: f"{one.suite}/{one.criterion}")
+
+
 def confusions(results: Sequence[Result]) -> dict[str, Confusion]:
-    """For each SUITE/CRITERION with `label`."""
-    groups: dict[str, list[Result]] = defaultdict(list)
-    for one in results:
-        if "label" in one.values:
-            groups[f"{one.suite}/{one.criterion}"].append(one)
     found = {}
-    for name, own in groups.items():
+    for name, own in labelled(results):
         counts = Counter((expected, predicted) for _, expected, predicted in predictions(own))
         cells = sorted(
             ((*pair, count) for pair, count in counts.items()), key=lambda one: (one[0], one[1] or "")

@@ -1,12 +1,12 @@
 """Gathers results by case, and compares two sets of cases on what both have."""
 
-import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from harness._core.spill import SpillDict, SpillList, keyed, sorted_by
 from harness._core.types import Case, Json, Result, Run
 from harness._core.usage import known_sum, replies_of
 from harness._scoring.sequential import anytime_paired
@@ -18,9 +18,44 @@ DEFAULT_PROMPT = "baseline"  # its name in flags and files. Anywhere else, a bas
 _EMPTY: Mapping[str, Any] = {}  # shared, since there may be a million cases
 
 
+class CaseIndex(Collection[Case]):
+    """The cases of a run, in their order and by unit."""
+
+    def __init__(self, cases: Iterable[Case] = ()) -> None:
+        self._cases = SpillDict[Unit, Case]()
+        self.extend(cases)
+
+    @classmethod
+    def of(cls, cases: Iterable[Case]) -> "CaseIndex":
+        return cases if isinstance(cases, CaseIndex) else cls(cases)
+
+    def add(self, case: Case) -> None:
+        """In the place of an earlier one of its unit."""
+        self._cases[case.unit] = case
+
+    def extend(self, cases: Iterable[Case]) -> None:
+        for case in cases:
+            self.add(case)
+
+    def get(self, unit: Unit) -> Case | None:
+        case: Case | None = self._cases.get(unit)
+        return case
+
+    def __iter__(self) -> Iterator[Case]:
+        return iter(self._cases.values())
+
+    def __len__(self) -> int:
+        return len(self._cases)
+
+    def __contains__(self, case: object) -> bool:
+        return isinstance(case, Case) and self.get(case.unit) == case
+
+
 @dataclass(slots=True)
 class CaseScore:
     """How one model with one prompt did on one case. A baseline keeps all but the results."""
+
+    can_spill = True
 
     credits: dict[str, list[float]] = field(default_factory=dict)  # criterion to each scored sample's credit
     misses: dict[str, str] = field(default_factory=dict)  # criterion missed in any sample, to its evidence
@@ -91,7 +126,7 @@ class Comparison:
     test: Paired
     differences: list[float]
     weights: list[float]
-    changes: list[Change]  # the worst drop first
+    changes: Sequence[Change]  # the worst drop first
     cost_before: float | None  # both are None when either is unknown
     cost_after: float | None
     truncated_before: float
@@ -105,19 +140,13 @@ class Comparison:
         )
 
 
-_ORDER: tuple[Callable[[Result], str], ...] = (  # the last counts most
-    attrgetter("criterion"),
-    lambda result: result.case_key or result.case,
-    *map(attrgetter, ("lang", "suite", "prompt", "model")),
-)
-
-
-def ordered(results: Iterable[Result]) -> list[Result]:
+def ordered(results: Iterable[Result]) -> Sequence[Result]:
     """One order, however the tests were scheduled."""
-    found = sorted(results, key=attrgetter("sample"))
-    for key in _ORDER:  # a sort for each key is quicker than a tuple for each result, and needs less memory
-        found.sort(key=key)
-    return found
+    return sorted_by(results, _place)
+
+
+def _place(one: Result) -> tuple[str | int, ...]:
+    return one.model, one.prompt, one.suite, one.lang, one.case_key or one.case, one.criterion, one.sample
 
 
 def credit_of(result: Result) -> float | None:
@@ -126,14 +155,14 @@ def credit_of(result: Result) -> float | None:
     return (result.credit or 0.0) if result.outcome == "missed" else None
 
 
-def by_case(run: Run) -> dict[Pair, dict[Unit, CaseScore]]:
-    known = {case.unit: case for case in run.cases}
-    return {
-        pair: {
-            unit: _case_score(list(group), run, known.get(unit)) for unit, group in groupby(results, _UNIT)
-        }
-        for pair, results in groupby(ordered(run.results), attrgetter("model", "prompt"))
-    }
+def by_case(run: Run) -> dict[Pair, Cases]:
+    known = CaseIndex.of(run.cases)
+
+    def scores(results: Iterable[Result]) -> Iterator[tuple[Unit, CaseScore]]:
+        return ((unit, _case_score(list(own), run, known.get(unit))) for unit, own in groupby(results, _UNIT))
+
+    entries = groupby(ordered(run.results), attrgetter("model", "prompt"))
+    return {pair: keyed(scores(results), run.results) for pair, results in entries}
 
 
 _UNIT = attrgetter("unit")
@@ -181,9 +210,10 @@ def compare(before: Cases, after: Cases, *, only: str | None = None) -> Comparis
     """On every criterion, or `only` one. None when the two have no scored criterion in common."""
     differences: list[float] = []
     weights: list[float] = []
-    changes, shared = [], []
-    old_sum = new_sum = 0.0
-    uneven = False
+    changes = SpillList[Change]()
+    costs_before, costs_after = [], []
+    old_sum = new_sum = cut_before = cut_after = 0.0
+    uneven = stopped_early = False
     for unit, new in after.items():
         old = before.get(unit)
         if old is None or not (names := [one for one in old.shared_criteria(new) if only in (None, one)]):
@@ -208,27 +238,28 @@ def compare(before: Cases, after: Cases, *, only: str | None = None) -> Comparis
         old_sum, new_sum = old_sum + was, new_sum + now
         differences.append(gain / len(names))
         weights.append(len(names))
-        shared.append((old, new))
+        costs_before.append(old.cost_usd)
+        costs_after.append(new.cost_usd)
+        cut_before, cut_after = cut_before + old.truncated, cut_after + new.truncated
+        stopped_early = stopped_early or old.stopped_early or new.stopped_early
         if lost or gained:
             change = Change(unit, was / len(names), now / len(names), lost, gained)
             changes.append(_with_samples(change, old, new) if lost else change)
-    if not shared:
+    if not differences:
         return None
-    costs = [(a.cost_usd, b.cost_usd) for a, b in shared if a.cost_usd is not None and b.cost_usd is not None]
-    known = len(costs) == len(shared)
+    cost_before, cost_after = known_sum(costs_before), known_sum(costs_after)
+    known = cost_before is not None and cost_after is not None
     return Comparison(
         before=old_sum / sum(weights),
         after=new_sum / sum(weights),
-        test=anytime_paired(differences)
-        if any(old.stopped_early or new.stopped_early for old, new in shared)
-        else paired(differences, weights),
+        test=anytime_paired(differences) if stopped_early else paired(differences, weights),
         differences=differences,
         weights=weights,
-        changes=sorted(changes, key=lambda change: (round(change.after - change.before, 9), change.unit)),
-        cost_before=math.fsum(cost for cost, _ in costs) if known else None,
-        cost_after=math.fsum(cost for _, cost in costs) if known else None,
-        truncated_before=mean([old.truncated for old, _ in shared]),
-        truncated_after=mean([new.truncated for _, new in shared]),
+        changes=sorted_by(changes, lambda change: (round(change.after - change.before, 9), change.unit)),
+        cost_before=cost_before if known else None,
+        cost_after=cost_after if known else None,
+        truncated_before=cut_before / len(differences),
+        truncated_after=cut_after / len(differences),
         uneven=uneven,
     )
 
@@ -243,11 +274,27 @@ def _with_samples(change: Change, old: CaseScore, new: CaseScore) -> Change:
     return change._replace(sample=worst.sample if worst else 0, said_before=said)
 
 
-def by_suite(cases: Cases) -> dict[str, dict[Unit, CaseScore]]:
-    suites: dict[str, dict[Unit, CaseScore]] = {}
+def by_suite(cases: Cases) -> Mapping[str, Cases]:
+    names = dict.fromkeys(unit[0] for unit in cases)
+    if len(names) == 1:
+        return dict.fromkeys(names, cases)
+    suites: dict[str, MutableMapping[Unit, CaseScore]] = {name: keyed((), cases) for name in names}
     for unit, case in cases.items():
-        suites.setdefault(unit[0], {})[unit] = case
+        suites[unit[0]][unit] = case
     return suites
+
+
+def side_by_side(entries: Mapping[Pair, Cases]) -> Iterator[tuple[Unit, dict[Pair, CaseScore]]]:
+    """Each case once, with the entries that have it."""
+    each = list(entries.items())
+    for place, (pair, cases) in enumerate(each):
+        earlier, later = each[:place], each[place + 1 :]
+        for unit in cases:
+            if not any(unit in other for _, other in earlier):
+                yield (
+                    unit,
+                    {pair: cases[unit]} | {name: one for name, other in later if (one := other.get(unit))},
+                )
 
 
 def label(pair: Pair, pairs: Iterable[Pair]) -> str:

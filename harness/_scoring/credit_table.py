@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from itertools import chain
 
 from harness._core.types import Json
-from harness._scoring.cases import Cases, CaseScore, Pair
+from harness._scoring.cases import Cases, CaseScore, Pair, side_by_side
 
 
 class _Block:
@@ -24,8 +23,8 @@ def credit_table(entries: Mapping[Pair, Cases]) -> Json:
     credits: dict[tuple[float, ...], int] = {(): 0}
     blocks: dict[tuple[str, tuple[bool, ...]], _Block] = {}
     absent = CaseScore()
-    for unit in dict.fromkeys(chain(*entries.values())) if len(entries) > 1 else ():
-        cases = [each.get(unit, absent) for each in entries.values()]
+    for unit, present in side_by_side(entries) if len(entries) > 1 else ():
+        cases = [present.get(pair, absent) for pair in entries]
         cells = tuple(
             credits.setdefault(tuple(case.credits.get(name, ())), len(credits))
             for name in dict.fromkeys(name for case in cases for name in case.credits)

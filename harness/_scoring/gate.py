@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from harness._core.records import plain
+from harness._core.spill import gathered, keyed, sorted_by
 from harness._core.text import one_line, plural
 from harness._core.types import Json
 from harness._scoring.account import Account
@@ -14,7 +16,7 @@ from harness._scoring.built_in_metrics import predictions
 from harness._scoring.cases import Cases, Change, Comparison, Pair, by_suite, compare, label, mean
 from harness._scoring.scores import tally_of
 from harness._scoring.statistics import ALPHA, TIE, Paired, cases_needed, holm, shuffle_test
-from harness._scoring.types import LISTED
+from harness._scoring.types import LISTED, Unit
 from harness._scoring.wording import case_name, describe_change, p_value, some, with_range
 
 Status = Literal["regressed", "inconclusive", "level", "improved", "no baseline"]
@@ -66,17 +68,17 @@ class Group:
     def fallen_parts(self) -> list[Part]:
         return [part for part in self.parts if part.p <= ALPHA]
 
-    @property
-    def regressed(self) -> list[Change]:
+    @cached_property
+    def regressed(self) -> Sequence[Change]:
         """Empty for all suites together, whose cases are listed under their own suite."""
-        return [change for change in self._changes if change.lost]
+        return gathered(change for change in self._changes if change.lost)
+
+    @cached_property
+    def improved(self) -> Sequence[Change]:
+        return sorted_by((one for one in self._changes if one.gained), lambda one: one.before - one.after)
 
     @property
-    def improved(self) -> list[Change]:
-        return [change for change in sorted(self._changes, key=lambda c: c.before - c.after) if change.gained]
-
-    @property
-    def _changes(self) -> list[Change]:
+    def _changes(self) -> Sequence[Change]:
         return self.comparison.changes if self.comparison and self.suite else []
 
     def to_json(self, text_of: TextOf) -> Json:
@@ -105,7 +107,7 @@ class Group:
             ],
             "improved": [_change_json(change) for change in self.improved[:LISTED]],
             "counts": {"regressed": len(self.regressed), "improved": len(self.improved)},
-            "fell": len(self.account.results("fell")),  # results, for which chance is no excuse
+            "fell": self.account.findings["fell"],  # results, for which chance is no excuse
         }
 
     def lines(self, *, most_cases: int) -> Iterator[str]:
@@ -138,7 +140,7 @@ class Group:
     def _meaning(self, found: Comparison) -> str:
         if self.status == "regressed":
             return f"a significant drop ({p_value(self.p or 0)})"
-        if self.account.results("fell"):  # no test is needed for these, so none is quoted
+        if self.account.findings["fell"]:  # no test is needed for these, so none is quoted
             return "with results that fell"
         if self.fallen_parts:
             return f"with a significant drop in {some([part.name for part in self.fallen_parts])}"
@@ -185,11 +187,14 @@ def _parts(suite: str, before: Cases, after: Cases, whole: Comparison) -> Iterat
     changed = Counter(name for change in whole.changes for name in (*change.lost, *change.gained))
     for criterion in sorted(name for name, count in changed.items() if count >= _FEWEST_IN_A_PART):
         whole_criterion = f"{suite}/{criterion}"
-        members = {whole_criterion: {unit: one for unit, one in after.items() if criterion in one.credits}}
+        classes: dict[str, dict[Unit, None]] = {}
         results = (one for case in after.values() for one in case.results if one.criterion == criterion)
-        for unit, expected, _ in predictions(results):
-            members.setdefault(f"{whole_criterion}/recall/{expected}", {})[unit] = after[unit]
-        for name, cases in members.items():
+        for unit, expected, _ in predictions(gathered(results)):
+            classes.setdefault(f"{whole_criterion}/recall/{expected}", {})[unit] = None
+        for name in (whole_criterion, *classes):
+            cases = (
+                keyed(((unit, after[unit]) for unit in classes[name]), after) if name in classes else after
+            )
             if not (found := compare(before, cases, only=criterion)):
                 continue
             if name != whole_criterion and found.test.cases <= _SMALL_CLASS and not found.uneven:

@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 
 from harness._core.errors import UsageError
 from harness._core.secrets import hide
-from harness._core.spill import SpillDict
+from harness._core.spill import SpillList
 from harness._core.text import one_line, plural, suggest
 from harness._core.types import Case, Completion, Json, Message, PersonGrade, Result, Run
 from harness._core.usage import replies_of
+from harness._scoring.cases import CaseIndex, ordered
+from harness._scoring.types import Unit
 from harness._tables.files import read_sheets
 from harness._tables.grid import Grid, Layout
 from harness._tables.sheet import Sheet, Unusable, fold, refusal, text_of
@@ -149,19 +151,18 @@ def _digest(text: str) -> str:
 
 
 def digests_of(run: Run) -> Digest:
-    questions = SpillDict[str]()
-    for case in run.cases:
-        questions.setdefault("\0".join(case.unit), question_digest(case.messages))
+    cases = CaseIndex.of(run.cases)
 
     @lru_cache(maxsize=5000)  # the criteria of a case share its conversation, and so do the report's files
-    def digest(question: str, own: Keys, of_user: Keys, ranks: tuple[int, ...] | None) -> str:
-        asked = [question, *(one.text for one in replies_of(of_user, run.replies))] if of_user else [question]
+    def digest(unit: Unit, own: Keys, of_user: Keys, ranks: tuple[int, ...] | None) -> str:
+        asked = [question_digest(case.messages) if (case := cases.get(unit)) else ""]
+        asked += [one.text for one in replies_of(of_user, run.replies)] if of_user else ()
         return conversation_digest(asked, replies_of(own, run.replies), ranks)
 
     def of(result: Result) -> str:
         retrieved = result.values.get("retrieves")
         ranks = retrieved and tuple(retrieved["ranks"])
-        return digest(questions.get("\0".join(result.unit), ""), result.replies, result.user_replies, ranks)
+        return digest(result.unit, result.replies, result.user_replies, ranks)
 
     return of
 
@@ -182,7 +183,7 @@ class PersonGrades:
             )
 
     def added_to(self, run: Run) -> Run:
-        results, used, digest = [], set(), digests_of(run)
+        results, used, digest = SpillList[Result](), set(), digests_of(run)
         for one in run.results:
             where = {
                 name: getattr(one, name)
@@ -200,7 +201,7 @@ class PersonGrades:
                 f"or only another conversation, such as {unused[0].place}"
             )
         given = tuple(one.to_json() for one in self.grades)
-        return replace(run, results=tuple(results), notes=tuple(notes), grades=given)
+        return replace(run, results=ordered(results), notes=tuple(notes), grades=given)
 
 
 class _GradeLayout(Layout):

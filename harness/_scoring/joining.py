@@ -1,26 +1,27 @@
 """Joins runs: the shards of one run, or a command's results and the named run that they are added to."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from operator import attrgetter
+from itertools import groupby
+from operator import attrgetter, itemgetter
 
 from harness._core.errors import UsageError
+from harness._core.spill import SpillDict, gathered, keyed, sorted_by
 from harness._core.text import one_line
 from harness._core.types import Case, Result, Run
 from harness._core.usage import known_sum, replies_of
-from harness._scoring.cases import ordered
+from harness._scoring.cases import CaseIndex, ordered
 from harness._scoring.floor import FloorTally
-from harness._scoring.types import Unit
 
 Planned = tuple[str, str, str, str, int]  # model, prompt, suite, lang and a count of criteria
 _CRITERION = attrgetter("model", "prompt", "suite", "lang", "unit", "criterion")
 
 
 def check_same_cases(run: Run, cases: Iterable[Case]) -> None:
-    digests = {case.unit: case.digest for case in run.cases if case.digest}
+    known = CaseIndex.of(run.cases)
     for case in cases:
-        if case.digest and digests.get(case.unit, case.digest) != case.digest:
+        if case.digest and (known.get(case.unit) or case).digest not in ("", case.digest):
             raise UsageError(
                 f"the run {run.name} has another question with the id {one_line(case.case, 60)!r}; "
                 "start a new run, and give it every data set in one command"
@@ -36,7 +37,7 @@ def check_addition(
     for name, text in prompts.items():
         if stored.prompts.get(name, text) != text:
             raise UsageError(f"the run {stored.name} has another text of the prompt {name}; {remedy}")
-    present = Counter(key[:4] for key in set(map(_CRITERION, stored.results)))
+    present = _count_criteria(stored.results)
     for *part, count in redrawn:
         if count < present[tuple(part)]:
             raise UsageError(
@@ -45,16 +46,21 @@ def check_addition(
             )
 
 
+def _count_criteria(results: Iterable[Result]) -> Counter[tuple[object, ...]]:
+    """By model, prompt, suite and language."""
+    return Counter(key[:4] for key, _ in groupby(ordered(results), _CRITERION))
+
+
 def add_to(stored: Run, run: Run) -> Run:
     """A stopped run is complete again once all that it planned has a result."""
     # Where the same criterion now rests on another request or check, the results around it are outdated too.
-    asked = {(_CRITERION(one), one.sample): _requests(one, run) for one in run.results if one.replies}
-    checks = {(case.unit, name): check for case in stored.cases for name, check in case.checks.items()}
+    requests = (((_CRITERION(one), one.sample), _requests(one, run)) for one in run.results if one.replies)
+    asked, known = keyed(requests, run.results), CaseIndex.of(stored.cases)
     rechecked = {
         (case.unit[0], name)
         for case in run.cases
         for name, check in case.checks.items()
-        if checks.get((case.unit, name), check) != check
+        if (known.get(case.unit) or case).checks.get(name, check) != check
     }
     outdated = {
         _CRITERION(one)[:3]
@@ -69,7 +75,7 @@ def add_to(stored: Run, run: Run) -> Run:
         for one in run.absent
         if one.skipped_file or (same_data and one.unit[0] not in stored.packages)
     }
-    kept = tuple(
+    kept = gathered(
         one
         for one in stored.results
         if _CRITERION(one)[:3] not in outdated
@@ -108,37 +114,46 @@ def _requests(result: Result, run: Run) -> str:
     return "" if first.source == "file" else result.replies[0]
 
 
-def join(runs: Sequence[Run]) -> Run:
-    """Under the last one's name. A later result replaces an earlier one of the same criterion and sample."""
-    criteria: dict[tuple[object, ...], dict[int, Result]] = {}
-    cases: dict[Unit, Case] = {}
-    for place, run in enumerate(runs):
-        for earlier in runs[:place]:
-            check_same_cases(earlier, run.cases)
-        for key in set(map(_CRITERION, run.results)) & criteria.keys():  # --repeat may have been lowered
-            criteria[key] = {sample: one for sample, one in criteria[key].items() if sample < run.repeat}
-        for result in run.results:
-            criteria.setdefault(_CRITERION(result), {})[result.sample] = result
-        for case in run.cases:
-            known = cases.get(case.unit, case)
-            cases[case.unit] = replace(
+def _latest_results(runs: Sequence[Run]) -> Iterator[Result]:
+    each = ((_CRITERION(one), place, one) for place, run in enumerate(runs) for one in run.results)
+    for _, of_criterion in groupby(sorted_by(each, itemgetter(0)), itemgetter(0)):
+        samples: dict[int, Result] = {}
+        for place, of_run in groupby(of_criterion, itemgetter(1)):  # --repeat may have been lowered
+            samples = {sample: one for sample, one in samples.items() if sample < runs[place].repeat}
+            samples |= {one.sample: one for *_, one in of_run}
+        yield from samples.values()
+
+
+def _all_cases(runs: Sequence[Run]) -> CaseIndex:
+    cases = CaseIndex()
+    for case in (case for run in runs for case in run.cases):
+        if known := cases.get(case.unit):
+            for run in runs if known.digest != case.digest else ():
+                check_same_cases(run, [case])
+            case = replace(
                 case,
                 criteria={**known.criteria, **case.criteria},
                 checks={**known.checks, **case.checks},
                 expected={**known.expected, **case.expected},
             )
-    kept = ordered(result for samples in criteria.values() for result in samples.values())
+        cases.add(case)
+    return cases
+
+
+def join(runs: Sequence[Run]) -> Run:
+    """Under the last one's name. A later result replaces an earlier one of the same criterion and sample."""
+    cases, kept = _all_cases(runs), ordered(_latest_results(runs))
     used = {key for result in kept for key in (*result.replies, *result.judge_replies, *result.user_replies)}
     shard = runs[0].shard if len({run.shard for run in runs}) == 1 else None
-    present = Counter(key[:4] for key in criteria)
+    present = _count_criteria(kept)
     planned = dict.fromkeys(part for run in runs for part in run.planned)
     lacking = tuple(part for part in planned if shard or present[part[:4]] < part[4])
     return replace(
         runs[-1],
         started=min(run.started for run in runs),
-        results=tuple(kept),
-        replies={key: reply for run in runs for key, reply in run.replies.items() if key in used},
-        cases=tuple(cases.values()),
+        results=kept,
+        replies=SpillDict(pair for run in runs for pair in run.replies.items() if pair[0] in used),
+        cases=cases,
         prompts={name: text for run in runs for name, text in run.prompts.items()},
         spent_usd=known_sum(run.spent_usd for run in runs),
         judge=next((run.judge for run in reversed(runs) if run.judge), None),
@@ -146,7 +161,7 @@ def join(runs: Sequence[Run]) -> Run:
         complete=all(run.complete for run in runs) and bool(shard or not lacking),
         notes=tuple(dict.fromkeys(note for run in runs for note in run.notes)),
         planned=lacking,
-        sent={key: sent for run in runs for key, sent in run.sent.items() if key in used},
+        sent=SpillDict(pair for run in runs for pair in run.sent.items() if pair[0] in used),
         grades=tuple(
             {str(one | {"credit": 0, "marked": 0}): one for run in runs for one in run.grades}.values()
         ),

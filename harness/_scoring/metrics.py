@@ -5,14 +5,17 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
+from operator import attrgetter
 from typing import Any, Protocol
 
 from harness._core.errors import UsageError
 from harness._core.registry import Registry
+from harness._core.spill import SpillList, grouped
 from harness._core.text import one_line
 from harness._core.types import Result
 from harness._scoring.cases import Cases, CaseScore
+from harness._scoring.scores import only_scored
 from harness._scoring.statistics import TIE, effective_cases, share_interval, sign_flip
 from harness._scoring.types import MetricScore, Unit
 
@@ -144,26 +147,34 @@ class MetricChange:
 
 def metric_scores(results: Sequence[Result], problems: list[str]) -> dict[str, MetricScore]:
     """Of one model and prompt. An added metric that fails is left out and named in `problems`."""
-    scores = {}
+    scores: dict[str, MetricScore] = {}
+    groups = _groups(results)
     for key, one in METRICS.items():
         try:
-            for name, cases in _by_name(one, results).items():
-                counted = sum(map(bool, cases.values()))
-                scores[name] = MetricScore(
-                    *one.aggregate.estimate(cases), counted, one.higher_is_better, one.main
+            scores |= {
+                name: MetricScore(
+                    *one.aggregate.estimate(cases),
+                    sum(map(bool, cases.values())),
+                    one.higher_is_better,
+                    one.main,
                 )
+                for place, own in groups.items()
+                for name, cases in _by_name(one, place, own).items()
+            }
         except Exception as error:  # the replies are paid for, so the other results must still be written
             problems.append(_failed(key, error))
     return dict(sorted(scores.items()))
 
 
-def shared_results(before: Cases, after: Cases) -> tuple[list[Result], list[Result]]:
+def shared_results(before: Cases, after: Cases) -> tuple[Sequence[Result], Sequence[Result]]:
     """The results of each side on the criteria that both scored. Either side may be a baseline."""
-    sides: tuple[list[Result], list[Result]] = [], []
+    sides = SpillList[Result](), SpillList[Result]()
     for unit, new in after.items():
         if (old := before.get(unit)) and (names := old.shared_criteria(new)):
             for side, case in zip(sides, (old, new), strict=True):
-                side += (one for one in case.results or _kept_results(unit, case) if one.criterion in names)
+                side.extend(
+                    one for one in case.results or _kept_results(unit, case) if one.criterion in names
+                )
     return sides
 
 
@@ -180,37 +191,50 @@ def _kept_results(unit: Unit, case: CaseScore) -> Iterator[Result]:
 
 def metric_changes(before: Sequence[Result], after: Sequence[Result]) -> dict[str, MetricChange]:
     """Give both sides the same cases and criteria, as `shared_results` does."""
-    changes = {}
+    changes: dict[str, MetricChange] = {}
+    old, new = _groups(before), _groups(after)
     for key, one in METRICS.items():
         try:
-            old, how = _by_name(one, before), one.aggregate
-            for name, new in _by_name(one, after).items():
-                if name in old:
-                    values = how.estimate(old[name])[0], how.estimate(new)[0], how.p_value(old[name], new)
-                    count = len({unit for side in (old[name], new) for unit in side if side[unit]})
-                    changes[name] = MetricChange(*values, count, one.higher_is_better, one.main)
+            for place in old.keys() & new.keys():
+                changes |= _changes(one, _by_name(one, place, old[place]), _by_name(one, place, new[place]))
         except Exception as error:
             raise UsageError(_failed(key, error)) from None
     return dict(sorted(changes.items()))
+
+
+def _changes(
+    one: Metric, before: Mapping[str, ByCase], after: Mapping[str, ByCase]
+) -> Iterator[tuple[str, MetricChange]]:
+    for name in before.keys() & after.keys():
+        old, new, how = before[name], after[name], one.aggregate
+        values = how.estimate(old)[0], how.estimate(new)[0], how.p_value(old, new)
+        count = len({unit for side in (old, new) for unit in side if side[unit]})
+        yield name, MetricChange(*values, count, one.higher_is_better, one.main)
 
 
 def _failed(name: str, error: Exception) -> str:
     return one_line(f"The metric {name} failed ({type(error).__name__}: {error}); mend or remove it.")
 
 
-def _by_name(one: Metric, results: Sequence[Result]) -> dict[str, dict[Unit, tuple[Any, ...]]]:
-    groups: dict[tuple[str, ...], list[Result]] = defaultdict(list)
-    for result in results:
-        if one.of_suite:
-            groups[result.suite,].append(result)
-        elif result.outcome in ("met", "missed"):
-            groups[result.suite, result.criterion].append(result)
-    found: dict[str, dict[Unit, tuple[Any, ...]]] = defaultdict(lambda: defaultdict(tuple))
-    for place, own in groups.items():
-        for name, unit, value in one.values(own):
-            # None keeps a name that has no value, such as the precision of a label that was never given.
-            found["/".join((*place, name) if name else place)][unit] += () if value is None else (value,)
-    return found
+def _groups(results: Sequence[Result]) -> dict[tuple[str, ...], Sequence[Result]]:
+    """The results of each suite, and the scored ones of each suite and criterion."""
+    groups: dict[tuple[str, ...], Sequence[Result]] = {}
+    for suite, own in grouped(results, attrgetter("suite")):
+        groups[suite,] = own
+        groups |= {(suite, name): each for name, each in grouped(only_scored(own), attrgetter("criterion"))}
+    return groups
+
+
+def _by_name(one: Metric, place: tuple[str, ...], results: Sequence[Result]) -> Mapping[str, ByCase]:
+    found: dict[str, dict[Unit, tuple[Any, ...]]] = defaultdict(dict)
+    for name, unit, value in one.values(results) if one.of_suite == (len(place) == 1) else ():
+        # None keeps a name that has no value, such as the precision of a label that was never given.
+        cases = found[name]
+        cases[unit] = _one_copy(cases.get(unit, ()) + (() if value is None else (value,)))
+    return {"/".join((*place, name) if name else place): cases for name, cases in found.items()}
+
+
+_one_copy = lru_cache(maxsize=1024)(lambda values: values)  # the cases of a large run have few different ones
 
 
 def _sums(pairs: Sequence[tuple[float, float]]) -> tuple[float, float]:

@@ -10,14 +10,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from harness._core.text import plural
-from harness._scoring.cases import Cases, Pair, compare, mean
+from harness._scoring.cases import Cases, Pair, compare, mean, side_by_side
 from harness._scoring.scores import tally_of
 from harness._scoring.statistics import ALPHA, TIE, holm
-from harness._scoring.types import Entry, Standing, Unit
+from harness._scoring.types import Entry, Standing
 
 _MOST_NAMED = 3  # suites in the scope of a piece of advice
-# Each criterion of a case, to the credit and the cost of every entry that scored it.
-_Table = dict[tuple[Unit, str], dict[Pair, tuple[float, float | None]]]
 
 
 @dataclass(frozen=True)
@@ -54,13 +52,10 @@ def rank(entries: Mapping[Pair, Cases], passed_over: Collection[Pair] = ()) -> R
         return Ranking({scored[0]: Standing("leader", on_frontier=priced)} | unscored)
     if not scored:
         return Ranking(unscored)
-    table = _table({pair: entries[pair] for pair in scored})
-    shared = _shared(table, scored)
+    shared, of_all = _shared({pair: entries[pair] for pair in scored})
     order = sorted(scored, key=lambda pair: _strength(pair, scored, shared))
     standings, priced = _against_leader(order, entries)
-    overlap = sum(len(row) == len(scored) for row in table.values()) / max(
-        shared[pair, pair].criteria for pair in scored
-    )
+    overlap = of_all / max(shared[pair, pair].criteria for pair in scored)
     if not any(shared[pair, pair].credit for pair in scored):  # with no credit at all, nothing leads
         return Ranking(standings | {order[0]: Standing("tied")} | unscored, overlap)
     standings = {
@@ -79,30 +74,32 @@ def alone(entry: Entry) -> Ranking:
     return Ranking({(entry.model, entry.prompt): standing})
 
 
-def _table(entries: Mapping[Pair, Cases]) -> _Table:
-    table: _Table = {}
-    for pair, cases in entries.items():
-        for unit, case in cases.items():
+def _rows(entries: Mapping[Pair, Cases]) -> Iterator[dict[Pair, tuple[float, float | None]]]:
+    """For each criterion of a case, the credit and the cost of every entry that scored it."""
+    for _, cases in side_by_side(entries):
+        rows: dict[str, dict[Pair, tuple[float, float | None]]] = {}
+        for pair, case in cases.items():
             for name, credits in case.credits.items():
                 cost = case.cost_usd and case.cost_usd / len(case.credits)
-                table.setdefault((unit, name), {})[pair] = (mean(credits), cost)
-    return table
+                rows.setdefault(name, {})[pair] = (mean(credits), cost)
+        yield from rows.values()
 
 
-def _shared(table: _Table, pairs: list[Pair]) -> _Shared:
+def _shared(entries: Mapping[Pair, Cases]) -> tuple[_Shared, int]:
+    """Also the number of criteria that all entries scored."""
     # Criteria that the same entries scored are summed first, or the work would be entries squared x cases.
     blocks: dict[tuple[Pair, ...], list[_Sum]] = {}
-    for row in table.values():
+    for row in _rows(entries):
         if (members := tuple(row)) not in blocks:
             blocks[members] = [_Sum() for _ in members]
         for total, (credit, cost) in zip(blocks[members], row.values(), strict=True):
             total.add(1, credit, cost)
-    shared = {(one, other): _Sum() for one in pairs for other in pairs}
+    shared = {(one, other): _Sum() for one in entries for other in entries}
     for members, totals in blocks.items():
         for one, total in zip(members, totals, strict=True):
             for other in members:
                 shared[one, other].add(total.criteria, total.credit, total.cost)
-    return shared
+    return shared, blocks.get(tuple(entries), [_Sum()])[0].criteria
 
 
 def _strength(pair: Pair, pairs: list[Pair], shared: _Shared) -> tuple[float, ...]:

@@ -14,9 +14,11 @@ from typing import Any
 from harness._core.errors import UsageError
 from harness._core.files import read_text, write_text
 from harness._core.records import plain, restore
+from harness._core.spill import SpillDict, SpillList, gathered
 from harness._core.stored_once import LONG_TEXT, pack, unpack
 from harness._core.text import one_line, suggest
 from harness._core.types import NO_JUDGE, Case, Completion, Json, Message, Result, Run
+from harness._scoring.cases import CaseIndex
 from harness._scoring.types import FORMAT as SUMMARY_FORMAT
 
 FORMAT = 3
@@ -199,22 +201,22 @@ def read_reply(key: str, row: Json) -> Completion:
 
 
 def _run(header: Json, lines: Iterable[Json]) -> Run:
-    results, replies, cases, columns = [], {}, [], header["columns"]
-    sent: dict[str, tuple[Message, ...]] = {}
-    parts: Json = {}
+    results, cases, columns = SpillList[Result](), CaseIndex(), header["columns"]
+    replies, sent = SpillDict[str, Completion](), SpillDict[str, tuple[Message, ...]]()
+    parts = SpillDict[str, Any]()
     for line in lines:
         parts.update([line["part"]] if "part" in line else ())
         for key, messages in line.get("sent", ()):
             sent[key] = tuple(restore(Message, one) for one in unpack(messages, parts.__getitem__))
-        results += [
+        results.extend(
             read_result(dict(zip(columns["results"], row, strict=True))) for row in line.get("results", ())
-        ]
+        )
         for row in line.get("cases", ()):
             case = dict(zip(columns["cases"], row, strict=True))
-            cases.append(restore(Case, case | {"messages": unpack(case["messages"], parts.__getitem__)}))
+            cases.add(restore(Case, case | {"messages": unpack(case["messages"], parts.__getitem__)}))
         for row in line.get("replies", ()):
             replies[row[0]] = read_reply(row[0], dict(zip(columns["replies"], row, strict=True)))
     if header["counts"] != {"results": len(results), "replies": len(replies), "cases": len(cases)}:
         raise ValueError
     about = restore(Run, header | {"results": [], "replies": {}})
-    return replace(about, results=tuple(results), replies=replies, cases=tuple(cases), sent=sent)
+    return replace(about, results=gathered(results), replies=replies, cases=cases, sent=sent)

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
+from harness._core.spill import gathered, grouped
 from harness._core.types import Completion, Result
 from harness._core.usage import Usage, known_sum, replies_of
 from harness._scoring.agreement import corrected
@@ -41,32 +42,32 @@ def tally(results: Sequence[Result], *, anytime: bool = False) -> Tally:
 
 
 def tally_of(cases: Cases) -> Tally:
-    return tally([one for case in cases.values() for one in case.results])
+    return tally(gathered(one for case in cases.values() for one in case.results))
 
 
-def only_scored(results: Iterable[Result]) -> list[Result]:
-    return [result for result in results if result.outcome in ("met", "missed")]
+def only_scored(results: Iterable[Result]) -> Sequence[Result]:
+    return gathered(result for result in results if result.outcome in ("met", "missed"))
 
 
 def tallies(
     results: Iterable[Result], name_of: Callable[[Result], object], *, anytime: bool = False
 ) -> dict[str, Tally]:
     """A tally for each name. Results with no name are left out."""
-    groups: dict[str, list[Result]] = {}
-    for result in results:
-        if name := name_of(result):
-            groups.setdefault(str(name), []).append(result)
-    return {name: tally(groups[name], anytime=anytime) for name in sorted(groups)}
+    named = gathered((str(name), result) for result in results if (name := name_of(result)))
+    return {
+        name: tally(gathered(result for _, result in own), anytime=anytime)
+        for name, own in grouped(named, itemgetter(0))
+    }
 
 
 def score(results: Sequence[Result], replies: Mapping[str, Completion], *, anytime: bool = False) -> Score:
     counted = tally(results, anytime=anytime)
     usage, calls, latency_s, first_token_s = _took(results, replies)
-    scored = only_scored(results)
+    scored = results if counted.total == len(results) else only_scored(results)
     answered = len({_SAMPLE(result) for result in results if result.replies})
     cut = len({_SAMPLE(result) for result in scored if result.truncated})
     read = [bool(result.unreadable) for result in scored if result.unreadable is not None]
-    graders = [result.graded_by for result in scored]
+    graders = Counter(result.graded_by for result in scored)
     received, reasoning = usage.output_tokens, usage.reasoning_tokens
     return Score(
         **vars(counted),
@@ -88,8 +89,8 @@ def score(results: Sequence[Result], replies: Mapping[str, Completion], *, anyti
         truncated_rate=share(cut, len(set(map(_SAMPLE, scored))) if cut else len(scored)),
         unreadable=sum(read),
         unreadable_rate=share(sum(read), len(read)),
-        person_graded=graders.count("person"),
-        judge_graded=graders.count("judge"),
+        person_graded=graders["person"],
+        judge_graded=graders["judge"],
         corrected=corrected(scored),
     )
 
@@ -107,7 +108,7 @@ def _took(
         first_tokens.append(reply.first_token_s)
         return reply
 
-    usage = Usage.of(map(read, {key for result in results for key in result.replies}))
+    usage = Usage.of(map(read, dict.fromkeys(key for result in results for key in result.replies)))
     return usage, sum(calls), _median(latencies), _median(first_tokens)
 
 

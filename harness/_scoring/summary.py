@@ -3,17 +3,17 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
-from itertools import groupby
 from operator import attrgetter
 
 from harness._config.suites import SuitePackage, find_suites
+from harness._core.spill import adjacent, gathered, keyed
 from harness._core.suite import Suite
 from harness._core.text import one_line
 from harness._core.types import Json, Result, Run
 from harness._scoring import ranking
 from harness._scoring.agreement import agreements
 from harness._scoring.built_in_metrics import confusions, retrieval_misses
-from harness._scoring.cases import DEFAULT_PROMPT, Cases, Pair, by_case, label, mean, ordered
+from harness._scoring.cases import DEFAULT_PROMPT, Cases, Pair, by_case, label, mean, ordered, side_by_side
 from harness._scoring.credit_table import credit_table
 from harness._scoring.floor import floors
 from harness._scoring.metrics import metric_scores
@@ -29,17 +29,18 @@ from harness._scoring.types import (
     SuiteScore,
     Summary,
     Undiscriminating,
-    Unit,
     Unstable,
 )
 
 __all__ = ["Summary", "summarize"]
 
+_CRITERION = attrgetter("suite", "lang", "case", "criterion")
+
 
 def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> Summary:
     measured = {name: one.suite for name, one in (packages or find_suites()).items() if one.suite.measure}
     floor = dict(floors(run.floor))
-    results = {pair: list(own) for pair, own in groupby(ordered(run.results), attrgetter("model", "prompt"))}
+    results = dict(adjacent(ordered(run.results), attrgetter("model", "prompt")))
     problems: list[str] = []
     entries = {
         pair: replace(
@@ -47,7 +48,7 @@ def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> S
         )
         for pair, own in results.items()
     }
-    # Gathering by case takes 1 kB for each, and one entry with one sample has nothing to compare.
+    # Gathering by case takes time, and one entry with one sample has nothing to compare.
     cases = by_case(run) if len(entries) > 1 or any(one.sample for one in run.results) else {}
     suites = tuple(sorted({suite for entry in entries.values() for suite in entry.suites}))
     ranked = [
@@ -64,7 +65,7 @@ def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> S
             entry = replace(entries[pair], standing=standing)
             placed.setdefault(pair, entry)
             if entry.ran not in ((), board.suites):
-                own = [result for result in results[pair] if result.suite in board.suites]
+                own = gathered(result for result in results[pair] if result.suite in board.suites)
                 entry = replace(entry, **_figures(entry.suites, own, run))
             rows.append(replace(entry, suites={}, metrics={}, confusion={}))
         cheapest, advice = _advice(board, found, ranked, entries, cases, suites)
@@ -72,12 +73,12 @@ def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> S
         warnings = tuple(ranking.warnings(found))
         boards.append(Leaderboard(title, board.suites, tuple(rows), cheapest, advice, warnings))
     scores = tuple(placed.values())
-    second_opinions = [
+    second_opinions = gathered(
         result
         for own in results.values()
         for result in own
         if result.judge_met is not None and result.outcome in ("met", "missed")
-    ]
+    )
     return Summary(
         run=run.name,
         started=run.started,
@@ -94,7 +95,7 @@ def summarize(run: Run, packages: Mapping[str, SuitePackage] | None = None) -> S
         unstable=tuple(_unstable(cases)),
         second_opinions=len(second_opinions),
         disagreements=tuple(_disagreements(second_opinions)),
-        undiscriminating=tuple(_undiscriminating(cases)),
+        undiscriminating=tuple(sorted(_undiscriminating(cases), key=_CRITERION)),
         warnings=(
             *_warnings(run),
             *(one for pair, entry in entries.items() for one in _never_a_label(entry, results[pair])),
@@ -124,13 +125,15 @@ def _suite_score(results: Sequence[Result], run: Run, suite: Suite | None) -> Su
 def _within(cases: Cases, suites: Sequence[str]) -> Cases:
     if all(unit[0] in suites for unit in cases):
         return cases
-    return {unit: case for unit, case in cases.items() if unit[0] in suites}
+    return keyed(((unit, case) for unit, case in cases.items() if unit[0] in suites), cases)
 
 
-def _entry(pair: Pair, name: str, results: list[Result], run: Run, measured: Mapping[str, Suite]) -> Entry:
+def _entry(
+    pair: Pair, name: str, results: Sequence[Result], run: Run, measured: Mapping[str, Suite]
+) -> Entry:
     suites = {
-        suite: _suite_score(list(own), run, measured.get(suite))
-        for suite, own in groupby(results, attrgetter("suite"))
+        suite: _suite_score(own, run, measured.get(suite))
+        for suite, own in adjacent(results, attrgetter("suite"))
     }
     figures = _figures(suites, results, run)
     return Entry(
@@ -218,10 +221,9 @@ def _disagreements(results: Iterable[Result]) -> Iterator[Disagreement]:
 def _undiscriminating(entries: Mapping[Pair, Cases]) -> Iterator[Undiscriminating]:
     if len({model for model, _ in entries}) < 2:
         return
-    units: set[Unit] = set().union(*entries.values())
-    for unit in sorted(units):
-        scored = [(model, cases[unit].credits) for (model, _), cases in entries.items() if unit in cases]
-        for name in sorted({name for _, credits in scored for name in credits}):
+    for unit, cases in side_by_side(entries):
+        scored = [(model, case.credits) for (model, _), case in cases.items()]
+        for name in {name for _, credits in scored for name in credits}:
             earned = [mean(credits[name]) for _, credits in scored if name in credits]
             if max(earned) - min(earned) < TIE and len({m for m, credits in scored if name in credits}) > 1:
                 yield Undiscriminating(*unit, name, earned[0])

@@ -1,16 +1,18 @@
 """The one verdict of a run: whether it passes, and if not, why. docs/gate.md gives the rules."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, get_args
 
 from harness._core.errors import UsageError
+from harness._core.spill import gathered, sorted_by
 from harness._core.text import dollars, one_line, plural, suggest
 from harness._core.types import Absent, Json, Limits, Result, Run
 from harness._scoring.account import Account, Assessor, Finding, accounts, is_short
 from harness._scoring.baseline import Baselines
 from harness._scoring.built_in_metrics import predictions
-from harness._scoring.cases import Cases, Comparison, Pair, by_case, credit_of, label, mean
+from harness._scoring.cases import Cases, Comparison, Pair, by_case, credit_of, label, mean, ordered
 from harness._scoring.gate import Group, TextOf, groups_of
 from harness._scoring.statistics import TIE
 from harness._scoring.types import LISTED, Entry
@@ -77,9 +79,10 @@ class RunVerdict:
     gated: bool = False  # --gate or a limit was typed
     shard: tuple[int, int] | None = None
     accepted: bool = False  # by --snapshot-update
+    entries: Mapping[Pair, Cases] = field(default_factory=dict)  # the run by case, if there are groups
     text_of: TextOf = lambda reference: None
 
-    @property
+    @cached_property
     def account(self) -> Account:
         return sum((group.account for group in self.groups if group.suite), Account())
 
@@ -111,7 +114,7 @@ class RunVerdict:
         account = self.account
         if self.gated:
             drops = sum(
-                bool(one.suite and one.status == "inconclusive" and one.account.results("fell_by_chance"))
+                bool(one.suite and one.status == "inconclusive" and one.account.findings["fell_by_chance"])
                 for one in self.groups
             )
             return self.title + f", with {plural(drops, 'inconclusive drop')}" * bool(drops)
@@ -154,9 +157,9 @@ def decide(run: Run, baselines: Baselines, scores: Sequence[Entry] = ()) -> RunV
         compares = bool(sum(len(baselines.load(model)) for model in models) or run.limits)
     except UsageError as error:  # the replies are paid for, so the report is still written
         return RunVerdict((Failure("other", str(error)),), gated=gated, shard=run.shard)
-    # Gathering by case takes 1 kB for each. With nothing to compare, only misses and errors matter.
+    # Gathering by case takes time. With nothing to compare, only misses and errors matter.
     entries = by_case(run) if compares else {}
-    found = accounts((one for one in run.results if compares or is_short(one)), assessor)
+    found = accounts((one for one in ordered(run.results) if compares or is_short(one)), assessor)
     groups = groups_of(entries, found, baselines) if compares else ()
     whole = sum((one for suites in found.values() for one in suites.values()), Account())
     causes = _Causes(run, assessor, entries, groups)
@@ -168,6 +171,7 @@ def decide(run: Run, baselines: Baselines, scores: Sequence[Entry] = ()) -> RunV
         gated,
         run.shard,
         run.accepting,
+        entries,
     )
 
 
@@ -197,7 +201,7 @@ class _Causes:
     def of_criteria(self, account: Account) -> Iterator[Failure]:
         run = self.run
         for how in ("missed", "skipped"):
-            if found := [one for one in account.results("required") if one.outcome == how]:
+            if found := gathered(one for one in account.results("required") if one.outcome == how):
                 why = found[0].detail * (how == "skipped")
                 told = self._counted(
                     found, f"required criterion is {how}", f"required criteria are {how}", why
@@ -205,14 +209,14 @@ class _Causes:
                 yield Failure("required", told, *remedy_for("required", found[0], self.assessor), found)
         errors = account.results("error")
         if run.stopped_by:
-            found = [one for one in errors if one.cause == "budget"]
-            errors = [one for one in errors if one.cause != "budget"]
+            found = gathered(one for one in errors if one.cause == "budget")
+            errors = gathered(one for one in errors if one.cause != "budget")
             remedy = "run it again, with a higher --max-cost if need be"
             yield Failure("stopped", f"{run.stopped_by} stopped the run", remedy, cases=found)
-        if found := [one for one in errors if one.cause == "not_recorded"]:
+        if found := gathered(one for one in errors if one.cause == "not_recorded"):
             told = self._counted(found, "criterion has no recording", "criteria have no recording")
             yield Failure("not_recorded", told, "record what is missing with", run.record_command, found)
-        if found := [one for one in errors if one.cause != "not_recorded"]:
+        if found := gathered(one for one in errors if one.cause != "not_recorded"):
             yield Failure("error", self._counted(found, "error", "errors", found[0].detail), cases=found)
         skipped = (
             "criterion that the baseline scored was skipped",
@@ -242,7 +246,8 @@ class _Causes:
             told = self._counted(absent, *skipped, f"{absent[0].skipped_file} was skipped whole")
             yield self._acceptable("skipped", told, absent)
         renewed = {(one.model, one.prompt, one.suite) for one in self.groups if self._has_other_rules(one)}
-        if found := [r for r in account.results("new_miss") if (r.model, r.prompt, r.suite) not in renewed]:
+        missed = account.results("new_miss")
+        if found := gathered(one for one in missed if (one.model, one.prompt, one.suite) not in renewed):
             told = self._counted(
                 found, "miss is in no baseline", "misses are in no baseline", found[0].detail
             )
@@ -253,7 +258,7 @@ class _Causes:
 
     def _has_other_rules(self, group: Group) -> bool:
         account = group.account
-        fails = account.results("new_miss") or account.too_many_new_misses or self._lacks_pairs(group)
+        fails = account.findings["new_miss"] or account.too_many_new_misses or self._lacks_pairs(group)
         return bool(group.suite and account.other_rules and fails)
 
     def _lacks_pairs(self, group: Group) -> bool:
@@ -281,7 +286,7 @@ class _Causes:
             if group.comparison:
                 yield from self._over_limits(group, group.comparison, limits)
         if run.limits and run.limits.typed and run.settled and run.settled.decision == "worse":
-            fallen = [one for group in self.groups if group.suite for one in _fallen(group)]
+            fallen = gathered(one for group in self.groups if group.suite for one in _fallen(group))
             told = f"{run.settled.compared[0]} is worse than its baseline"
             yield self._acceptable("significant_drop", told, fallen)
 
@@ -301,32 +306,38 @@ class _Causes:
                     told = f"{entry.label}: {name} is {metric.value * 100:.4g}%, under --min-metric {least:g}"
                     yield Failure("min_metric", told, _MEND_OR_LOWER, cases=self._lowering(entry, name))
 
-    def _lowering(self, entry: Entry, metric: str) -> list[Result]:
+    def _lowering(self, entry: Entry, metric: str) -> Sequence[Result]:
         """The results that cost a metric most directly: its criterion's, and of those its class's."""
         suite = max((name for name in entry.suites if metric.startswith(f"{name}/")), key=len)
         short = self._short_of_full_credit((entry.model, entry.prompt), suite)
-        short = [one for one in short if f"{metric}/".startswith(f"{suite}/{one.criterion}/")] or short
+        short = (
+            gathered(one for one in short if f"{metric}/".startswith(f"{suite}/{one.criterion}/")) or short
+        )
         recalled = {unit for unit, name, _ in predictions(short) if metric.endswith(f"/recall/{name}")}
-        return [one for one in short if one.unit in recalled] or short
+        return gathered(one for one in short if one.unit in recalled) or short
 
-    def _short_of_full_credit(self, pair: Pair, suite: str) -> list[Result]:
+    def _short_of_full_credit(self, pair: Pair, suite: str) -> Sequence[Result]:
         cases = (case for unit, case in self.entries[pair].items() if unit[0] == suite)
-        short = (one for case in cases for one in case.results if one.outcome != "skipped" and is_short(one))
-        return list({(one.unit, one.criterion): one for one in short}.values())
+        short = (
+            [one for one in case.results if one.outcome != "skipped" and is_short(one)] for case in cases
+        )
+        return gathered(last for own in short for last in {one.criterion: one for one in own}.values())
 
     def _beyond_chance(self, group: Group) -> Iterator[Failure]:
-        def drop(name: str, found: Comparison, p: float, cases: list[Result]) -> Failure:
+        def drop(name: str, found: Comparison, p: float, cases: Sequence[Result]) -> Failure:
             told = f"significant drop from {found.before:.1%} to {found.after:.1%} ({p_value(p)})"
             return self._acceptable("significant_drop", f"{name}: {told}", cases)
 
-        if not group.account.results("fell_by_chance"):  # any fall has failed the run by itself
+        if not group.account.findings["fell_by_chance"]:  # any fall has failed the run by itself
             return
         if group.comparison and group.status == "regressed":
             yield drop(group.label, group.comparison, group.p or 0, _fallen(group))
             return
         for part in group.fallen_parts:
             units = {change.unit for change in part.comparison.changes}
-            cases = [one for one in _fallen(group) if one.criterion == part.criterion and one.unit in units]
+            cases = gathered(
+                one for one in _fallen(group) if one.criterion == part.criterion and one.unit in units
+            )
             name = f"{label((group.model, group.prompt), self.pairs)}, {part.name}"
             yield drop(name, part.comparison, part.p, cases)
 
@@ -336,7 +347,7 @@ class _Causes:
         if self._has_other_rules(group):
             told = f"{group.label}: the baseline is from other rules of this suite, so it is not compared"
             yield Failure("other_rules", told, "renew it with", self.accept, missed)
-        elif account.too_many_new_misses and account.results("new_miss_by_chance"):
+        elif account.too_many_new_misses and account.findings["new_miss_by_chance"]:
             told = (
                 f"{group.label}: too little was compared: {len(missed):,} of {scored:,} "
                 f"criteria are misses that the baseline cannot pair, such as {self._name(missed[0])}"
@@ -364,15 +375,15 @@ class _Causes:
             told = f"{group.label}: the cost rose from {costs}, over --max-cost-rise {limits.max_cost_rise:g}"
             yield self._acceptable("max_cost_rise", told, self._dearer(group))
 
-    def _dearer(self, group: Group) -> list[Result]:
+    def _dearer(self, group: Group) -> Sequence[Result]:
         """A result of each case whose cost rose, the greatest rise first."""
-        rises = [
+        rises = (
             ((case.cost_usd or 0) - before, case.results[0])
             for unit, case in self.entries[group.model, group.prompt].items()
             if unit[0] == group.suite
             and (before := self.assessor.before(case.results[0]).cost_usd) is not None
-        ]
-        return [result for rise, result in sorted(rises, key=lambda one: -one[0]) if rise > TIE]
+        )
+        return gathered(result for rise, result in sorted_by(rises, lambda one: -one[0]) if rise > TIE)
 
     def of_run(self) -> Iterator[Failure]:
         run = self.run
@@ -388,9 +399,9 @@ class _Causes:
                 "nothing_scored", "nothing to compare, since no criterion was scored", "check -m and -k"
             )
         for pair, cases in () if run.shard else self.entries.items():
-            results = [one for case in cases.values() for one in case.results]
-            if all(one.outcome == "skipped" for one in results):
-                told = f"nothing to compare, since every criterion was skipped ({results[0].detail})"
+            if all(one.outcome == "skipped" for case in cases.values() for one in case.results):
+                first = next(iter(cases.values())).results[0]
+                told = f"nothing to compare, since every criterion was skipped ({first.detail})"
                 yield Failure("nothing_scored", f"{label(pair, self.pairs)}: {told}")
 
 
@@ -405,7 +416,7 @@ def remedy_for(finding: Finding, result: Result, assessor: Assessor) -> tuple[st
     return _ACCEPT, f"{run.command} --snapshot-update"
 
 
-def _fallen(group: Group) -> list[Result]:
+def _fallen(group: Group) -> Sequence[Result]:
     return group.account.results("fell", "fell_by_chance")
 
 

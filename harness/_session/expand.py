@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 from harness._config.prompts import Prompt
 from harness._core.errors import UsageError
 from harness._core.scenario import Options, Scenario
-from harness._core.spill import SpillList
+from harness._core.spill import gathered
 from harness._core.text import suggest
 from harness._session.selection import RunPart, Selection
 from harness._session.task import NO_TURN, Clean, Criterion, Scripts, Source, Task
@@ -172,7 +172,7 @@ class Expander:
         scenarios = loaded.scenarios
         if (answered := part.answered) is not None:
             self.known_cases.update(scenario.id for scenario in scenarios)
-            scenarios = [scenario for scenario in scenarios if scenario.id in answered]
+            scenarios = gathered(scenario for scenario in scenarios if scenario.id in answered)
             if shared := next(filter(loaded.key, scenarios), None):
                 raise UsageError(
                     f"--responses: several data sets have the case {shared.id!r}; score one at a time"
@@ -203,9 +203,10 @@ class Expander:
             uses[scenario.id] += 1
             return scenario
 
-        # Without --bulk, pytest holds every scenario in a test anyway.
+        # Without --bulk or --limit, pytest holds every scenario in a test anyway.
+        flows = self.bulk or any(part.limit is not None for part in self.selection.parts)
         each = map(counted, source(options) if callable(source) else source)
-        scenarios = SpillList(each) if self.bulk else list(each)
+        scenarios = gathered(each) if flows else list(each)
         return _Loaded(scenarios, {name for name, count in uses.items() if count > 1})
 
 

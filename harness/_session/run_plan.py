@@ -1,19 +1,19 @@
 """From the selected tests to the plan: every request of the run, known before the first is sent."""
 
 import os
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
 from harness._broker.reply_cache import shown
 from harness._core.conversation import Conversation
 from harness._core.errors import SourceUnavailable, UsageError
-from harness._core.spill import PART, SpillList
+from harness._core.spill import PART, SpillDict, SpillList
 from harness._core.text import plural
 from harness._core.types import Case, Json, Message
 from harness._scoring.baseline import Baseline
+from harness._scoring.cases import CaseIndex
 from harness._scoring.types import Unit
 from harness._session.expand import Expander
 from harness._session.plan import Rubric
@@ -79,15 +79,11 @@ class RunPlan:
     blocks: dict[Unit, int] = field(default_factory=dict)  # for --until-settled, which has no workers
     planned: list[tuple[str, str, str, str, int]] = field(default_factory=list)  # as `Run.planned`
 
-    @cached_property
-    def case_of(self) -> dict[Unit, Case]:
-        return {case.unit: case for case in self.cases}
-
 
 def make_run_plan(tasks: Iterable[tuple[Task, str, bool]], expander: Expander) -> RunPlan:
     """Each task comes with the id of its test, and whether that test will run."""
-    asked, cases = _Conversations(), _Cases()
-    owners: dict[tuple[object, ...], dict[Unit, str]] = defaultdict(dict)
+    asked, cases = _Conversations(), CaseIndex()
+    owners = SpillDict[tuple[object, ...], str]()  # the test that gives each result
     others, in_tests = [], set()
     packages, unknowns, versus, unplanned, singly = set(), set(), set(), 0, 0
     for task, test, runs in tasks:
@@ -95,14 +91,13 @@ def make_run_plan(tasks: Iterable[tuple[Task, str, bool]], expander: Expander) -
             others.append(task)
             continue
         criterion, unit = task.criterion, task.unit
-        scored = owners[task.name, task.model, task.prompt.name, task.sample]
-        if owner := scored.get(unit):
+        if owner := owners.get(scored := (task.name, task.model, task.prompt.name, task.sample, unit)):
             raise UsageError(
                 f"{owner} and {test} both score {task.name!r} of the case {unit[2]!r}; "
                 "give one scenario another id"
             )
-        scored[unit] = test
-        cases.add(task, unit)
+        owners[scored] = test
+        _add_case(cases, task, unit)
         packages.add(criterion.package)
         unplanned += criterion.uses_client
         singly += task.asks_as_it_runs and criterion.arguments is None
@@ -139,8 +134,8 @@ def make_run_plan(tasks: Iterable[tuple[Task, str, bool]], expander: Expander) -
     return RunPlan(
         asked=asked.finish(),
         in_tests=list(in_tests),
-        cases=cases.finish(),
-        tests=sum(map(len, owners.values())),
+        cases=cases,
+        tests=len(owners),
         notes=notes,
         known_cases=sorted(expander.known_cases),
         unscored=sum(bool(task.is_floor or task.part.judge) for task in others),
@@ -175,37 +170,26 @@ class _Conversations:
         return self._listed
 
 
-_Criteria = tuple[tuple[str, str, str, str], ...]  # each one's name, description, check and expected value
+def _add_case(cases: CaseIndex, task: Task, unit: Unit) -> None:
+    """A case is made from its first task, and later ones add their criteria."""
+    case, name = cases.get(unit), task.name
+    if case and name in case.criteria:
+        return
+    own = _criterion(name, task.scripts.clean(task.description), task.criterion.check, task.expected)
+    if case:
+        merged: Json = {key: {**getattr(case, key), **one} for key, one in own.items()}
+        cases.add(replace(case, **merged))
+    else:
+        cases.add(_case(task, unit, own))
 
 
-class _Cases:
-    """A case is made from its first task. The criteria of later tasks are added at the end."""
-
-    def __init__(self) -> None:
-        self._cases = SpillList[Case]()
-        self._criteria: dict[Unit, _Criteria] = {}
-
-    def add(self, task: Task, unit: Unit) -> None:
-        so_far = self._criteria.get(unit, ())
-        if all(task.name != name for name, *_ in so_far):
-            own = (task.name, task.scripts.clean(task.description), task.criterion.check, task.expected)
-            self._criteria[unit], named = _shared((*so_far, own))
-            if not so_far:
-                self._cases.append(_case(task, unit, named))
-
-    def finish(self) -> SpillList[Case]:
-        if all(len(one) == 1 for one in self._criteria.values()):
-            return self._cases
-        return SpillList(replace(case, **_shared(self._criteria[case.unit])[1]) for case in self._cases)
-
-
-@lru_cache(maxsize=256)
-def _shared(criteria: _Criteria) -> tuple[_Criteria, Json]:
-    """Also as fields of a Case. The cases of a data set have the same criteria, and share one copy."""
-    return criteria, {
-        "criteria": {name: description for name, description, _, _ in criteria},
-        "checks": {name: check for name, _, check, _ in criteria if check},
-        "expected": {name: expected for name, _, _, expected in criteria},
+@lru_cache(maxsize=256)  # so that the cases of a data set share one copy
+def _criterion(name: str, description: str, check: str, expected: str) -> Json:
+    """As fields of a Case."""
+    return {
+        "criteria": {name: description},
+        "checks": {name: check} if check else {},
+        "expected": {name: expected},
     }
 
 

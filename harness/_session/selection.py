@@ -4,10 +4,12 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice, zip_longest
 
 from harness._config.default_run import Origin
 from harness._config.prompts import Prompt
 from harness._core.scenario import Options, Scenario
+from harness._core.spill import gathered
 from harness._targets.target import without_parameters
 
 
@@ -59,19 +61,14 @@ class RunPart:
         """
         if self.limit is None:
             return scenarios
-        scenarios = list(scenarios)
-        sections: dict[str, dict[str, list[Scenario]]] = defaultdict(lambda: defaultdict(list))
-        for scenario in scenarios:
-            sections[scenario.section][scenario.subject].append(scenario)
-        chosen: set[Scenario] = set()
+        sections: dict[str, dict[str, list[tuple[bytes, int]]]] = defaultdict(lambda: defaultdict(list))
+        for place, scenario in enumerate(scenarios):
+            sections[scenario.section][scenario.subject].append((self.rank(scenario.id), place))
+        chosen: set[int] = set()
         for subjects in sections.values():
-            places = {
-                scenario: (turn, self.rank(subject))
-                for subject, members in subjects.items()
-                for turn, scenario in enumerate(sorted(members, key=lambda member: self.rank(member.id)))
-            }
-            chosen.update(sorted(places, key=places.__getitem__)[: self.limit])
-        return [scenario for scenario in scenarios if scenario in chosen]
+            turns = zip_longest(*(sorted(subjects[subject]) for subject in sorted(subjects, key=self.rank)))
+            chosen.update(islice((member[1] for turn in turns for member in turn if member), self.limit))
+        return gathered(scenario for place, scenario in enumerate(scenarios) if place in chosen)
 
     def rank(self, name: str) -> bytes:
         return hashlib.sha256(f"{self.seed}:{name}".encode(errors="replace")).digest()

@@ -12,6 +12,7 @@ from harness._broker.broker import STOPPED
 from harness._config.settings import DEFAULT_MAX_COST
 from harness._core.conversation import Answer, Conversation, ToolsNeeded
 from harness._core.errors import NoReply, NotApplicable, NotRecorded, UsageError
+from harness._core.spill import SpillDict
 from harness._core.text import dollars
 from harness._core.types import UNREAD, Completion, Provider, Request
 from harness._session import judging
@@ -37,6 +38,7 @@ class Session:
         self.planned = 0  # new requests
         self._answered: dict[Conversation, list[Answer]] = {}  # so as not to look them up again
         self._runs: dict[Conversation, asyncio.Task[list[Answer]]] = {}  # of targets that must run
+        self._ran = SpillDict[int, tuple[Conversation, list[Answer]]]()  # by hash: those that have answered
         self._ahead: list[Future[None]] = []  # asyncio holds its tasks only weakly
         self._slots: dict[object, asyncio.Semaphore] = {}
 
@@ -234,9 +236,15 @@ class Session:
     async def _converse(self, conversation: Conversation) -> list[Answer]:
         if not self.roster.target_of(conversation).must_run:
             return await self._run(conversation)
-        if conversation not in self._runs:  # its criteria share one run of the application
+        # Its criteria share one run of the application.
+        if (ran := self._ran.get(number := hash(conversation))) and ran[0] == conversation:
+            return list(ran[1])
+        if conversation not in self._runs:
             self._runs[conversation] = asyncio.create_task(self._run(conversation))
-        return await self._runs[conversation]
+        answers = await self._runs[conversation]
+        if self._ran.setdefault(number, (conversation, answers))[0] == conversation:
+            self._runs.pop(conversation, None)
+        return answers
 
     async def _run(self, conversation: Conversation) -> list[Answer]:
         fetcher = self.broker.fetcher

@@ -6,13 +6,15 @@ import math
 import os
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from harness._core.errors import UsageError
+from harness._core.spill import SpillList, gathered
 from harness._core.text import one_line, suggest
 from harness._tables.files import split_sheet_name
 from harness._tables.numbers import readings
@@ -21,7 +23,7 @@ from harness._tables.sheet import Sheet, Unusable, plain_value, refusal, text_of
 from harness._tables.sources import SourceReader, find_data_sets, usual_spellings
 from harness._tables.table_layout import TableLayout
 
-__all__ = ["Row", "load_rows", "rows_from"]
+__all__ = ["Row", "load_rows", "read_rows", "rows_from"]
 
 _FORMULA_ERRORS = {"#N/A", "#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#ERROR!"}
 _PROMPTFOO_ASSERTION = re.compile(
@@ -31,6 +33,11 @@ _PROMPTFOO_ASSERTION = re.compile(
 
 def load_rows(source: str | Path, columns: Collection[str] = ()) -> list[Row]:
     """The rows of a file, a folder or `hf:OWNER/NAME[:CONFIG[:SPLIT]]`, each of which must have `columns`."""
+    return list(read_rows(source, columns))
+
+
+def read_rows(source: str | Path, columns: Collection[str] = ()) -> Sequence[Row]:
+    """As `load_rows`, but those of a large table stay in a temporary file."""
     if isinstance(source, Path) and not os.path.exists(split_sheet_name(source)[0]):  # noqa: PTH110
         raise refusal(source, "no such file; a table's path starts at the folder of its eval")
     data_sets = find_data_sets(source, SourceReader(TableLayout(columns).read))
@@ -47,34 +54,40 @@ def rows_from(
     place: str | Path,
     lines: Sequence[int] | None = None,
     columns: Collection[str] = (),
-) -> list[Row]:
+) -> Sequence[Row]:
     """The rows of a list that stands in `place`, on these `lines` of it."""
     numbered = zip(lines or count(1), mappings, strict=bool(lines))
     return _rows([Sheet(str(place), numbered, "line" if lines else "row")], columns)
 
 
-def _rows(sheets: Iterable[Sheet], columns: Collection[str]) -> list[Row]:
-    rows: list[Row] = []
+def _rows(sheets: Iterable[Sheet], columns: Collection[str]) -> Sequence[Row]:
+    rows = SpillList[Row]()
     editable = True
     for sheet in sheets:
-        rows += _read(sheet, columns)
+        rows.extend(_read(sheet, columns))
         editable = sheet.editable
-    _assign_ids(rows, editable=editable)
-    subjects = [_label(row, "subject") or row._table.subject for row in rows]
-    spelling = usual_spellings(subjects)
-    for row, subject in zip(rows, subjects, strict=True):
-        row._subject = spelling[subject]
-    return rows
+    ids, spelling = _ids(rows, editable=editable), usual_spellings(map(_subject, rows))
+
+    def named() -> Iterator[Row]:
+        for row, id in zip(rows, ids, strict=True):
+            row._id, row._subject = id, spelling[_subject(row)]
+            yield row
+
+    return gathered(named())
 
 
-def _read(sheet: Sheet, columns: Collection[str]) -> list[Row]:
+def _subject(row: Row) -> str:
+    return _label(row, "subject") or row._table.subject
+
+
+def _read(sheet: Sheet, columns: Collection[str]) -> Sequence[Row]:
     table = SheetColumns(sheet.place, sheet.unit, sheet.separator, sheet.subject)
     if sheet.header:  # before a large file is read
         table.names = {key: name.strip() for name in sheet.header if (key := column_key(name))}
         _require(sheet, table, columns)
     layouts: dict[tuple[Any, ...], dict[str, int]] = {}
     blank = "" if sheet.header else None  # a grid has blank cells; JSON and Parquet have null
-    rows = []
+    rows = SpillList[Row]()
     for number, found in sheet:
         try:
             if not isinstance(found, Mapping):
@@ -132,7 +145,7 @@ def _note_decimal_marks(table: SheetColumns, positions: dict[str, int], cells: t
             table.marks.setdefault(key, set()).update(marks)
 
 
-def _refuse_unreadable_cells(rows: list[Row], columns: Collection[str]) -> None:
+def _refuse_unreadable_cells(rows: Sequence[Row], columns: Collection[str]) -> None:
     for column in sorted(columns):
         of_promptfoo = rows[0]._table.names[rows[0]._key(column)].casefold().startswith("__expected")
         for row in rows:
@@ -164,9 +177,9 @@ def _is_number(cell: Any) -> bool:
     return type(cell) in (int, float) or (isinstance(cell, str) and bool(readings(cell)))
 
 
-def _refuse_totals(rows: list[Row]) -> None:
+def _refuse_totals(rows: Sequence[Row]) -> None:
     """A last row of the word "Total" and numbers, one of which is the sum of its column."""
-    *above, last = rows
+    above, last = rows[:-1], rows[-1]
     words = [cell for cell in last.values() if cell != "" and not _is_number(cell)]
     if len(words) != 1 or not re.fullmatch(
         r"(?i)(grand )?(totals?|sum|summe|gesamt|합계) ?:?", str(words[0])
@@ -195,35 +208,34 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-def _assign_ids(rows: list[Row], *, editable: bool) -> None:
+def _ids(rows: Sequence[Row], *, editable: bool) -> list[str]:
     given = [_label(row, "id") for row in rows]
-    if all(
-        id.endswith(".0") and id[:-2].isdecimal() for id in given if id
-    ):  # as pandas saves a column with a gap
+    if all(id.endswith(".0") and id[:-2].isdecimal() for id in given if id):  # as pandas saves a gap's column
         given = [id[:-2] for id in given]
-    first: dict[str, Row] = {}
-    sharing: dict[str, list[Row]] = {}
-    for row, id in zip(rows, given, strict=True):
-        row._id = id or _digest(row.identity)
-        if (earlier := first.setdefault(row.id, row)) is not row:
-            if id and editable:
-                twice = f"the id {one_line(id, 60)!r} is given twice, first in {_beside(earlier, row)}"
-                raise row.error(f"{twice}; give each row an id of its own")
-            sharing.setdefault(row.id, [earlier]).append(row)
+    ids = [id or _digest(row.identity) for row, id in zip(rows, given, strict=True)]
+    repeated = {id for id, count in Counter(ids).items() if count > 1}
+    sharing: dict[str, dict[int, Row]] = {}  # by id, and then by place
+    for at, row in enumerate(rows) if repeated else ():
+        if (id := ids[at]) in sharing and given[at] and editable:
+            first = _beside(next(iter(sharing[id].values())), row)
+            twice = f"the id {one_line(id, 60)!r} is given twice, first in {first}"
+            raise row.error(f"{twice}; give each row an id of its own")
+        if id in repeated:
+            sharing.setdefault(id, {})[at] = row
 
     # What is left: rows that differ only in how a value is written, and hub data, which cannot be mended.
     for group in sharing.values():
-        twins: dict[str, list[Row]] = {}
-        for row in group:
+        twins: dict[str, list[int]] = {}
+        for at, row in group.items():
             as_typed = sorted((column_key(name), cell) for name, cell in row.items() if cell != "")
-            twins.setdefault(_digest(json.dumps(as_typed)), []).append(row)
+            twins.setdefault(_digest(json.dumps(as_typed)), []).append(at)
         for digest, same in twins.items():
             if editable and len(same) > 1:
-                raise same[1].error(
-                    f"the same as {_beside(same[0], same[1])}; remove one, or give each an `id`"
-                )
-            for copy, row in enumerate(same, 1):
-                row._id += (f"-{digest}" if len(twins) > 1 else "") + (f"-{copy}" if copy > 1 else "")
+                earlier, row = group[same[0]], group[same[1]]
+                raise row.error(f"the same as {_beside(earlier, row)}; remove one, or give each an `id`")
+            for copy, at in enumerate(same, 1):
+                ids[at] += (f"-{digest}" if len(twins) > 1 else "") + (f"-{copy}" if copy > 1 else "")
+    return ids
 
 
 def _beside(earlier: Row, row: Row) -> str:

@@ -37,7 +37,8 @@ def test_a_stored_run_comes_back_whole(tmp_path):
     )
     put(made, tmp_path)
     for path in ("", "summary.json", "runs/run", "runs/run/results.jsonl"):
-        assert read_run(tmp_path / path) == made
+        read = read_run(tmp_path / path)
+        assert replace(read, results=tuple(read.results), cases=tuple(read.cases)) == made
 
 
 def test_result_lines_are_flat_and_in_one_order():

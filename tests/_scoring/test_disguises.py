@@ -142,8 +142,8 @@ def test_a_test_fails_as_it_is_reported_exactly_where_its_criterion_falls(tmp_pa
     assessor, after = Assessor(as_run([]), baselines), drawn(rng, 3)
     found = []
     for samples in (rng.sample(after[at : at + 3], 3) for at in range(0, len(after), 3)):
-        early = {assessor.finding(samples[:count], None, 3) for count in (1, 2, 3)}
-        found.append(assessor.finding(samples, None))
+        early = {assessor.finding(samples[:count], 3) for count in (1, 2, 3)}
+        found.append(assessor.finding(samples))
         assert max(early) == found[-1]
     assert set(found) == {"", "fell"}
 

@@ -49,9 +49,9 @@ def test_values_come_back_from_the_file():
     for value in values:
         by_key.setdefault(value[0].content, value)
     assert list(spilled) == list(by_key.values()) == values
-    assert list(spilled.section(IN_MEMORY - 1, 10**9)) == values[IN_MEMORY - 1 :]
+    assert list(spilled[IN_MEMORY - 1 :]) == values[IN_MEMORY - 1 :]
     assert by_key.setdefault(str(IN_MEMORY), "later") == values[IN_MEMORY]
-    for copy in (*spilled.section(IN_MEMORY, IN_MEMORY + 1), by_key[str(IN_MEMORY)]):
+    for copy in (spilled[IN_MEMORY], by_key[str(IN_MEMORY)]):
         assert copy is not values[IN_MEMORY]
 
 

@@ -24,6 +24,8 @@ _BY_LETTER = {letter: at for at, letter in enumerate(LETTERS)}
 class AnswerKey:
     """Every reading that fits the row's options."""
 
+    can_spill = True
+
     row: int
     count: int  # of options
     letter: int | None = None  # the position that a letter, or the row's own label, names

@@ -1,14 +1,15 @@
 """Loads several data sets as the sections of one run."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
 from harness._core.errors import UsageError
 from harness._core.scenario import Options
+from harness._core.spill import gathered
 from harness._core.text import one_line, plural, suggest
-from harness._kits.questions.parsing import assign_ids, parse_rows
+from harness._kits.questions.parsing import parse_rows, unique_ids
 from harness._kits.questions.question import Question
 from harness._kits.questions.question_layout import QuestionLayout
 from harness._tables.files import WORKBOOK_SUFFIXES, read_sheets
@@ -23,6 +24,13 @@ def load_questions(
 
     `options` brings --subject and --answer-base, and takes the note that names unusable rows.
     """
+    return list(iter_questions(sources, options))
+
+
+def iter_questions(
+    sources: str | Path | Iterable[str | Path], options: Options | None = None
+) -> Iterator[Question]:
+    """As `load_questions`, without holding them all. A file is checked whole before its first is given."""
     options = options or Options()
     chosen = options.flags.get("subject", ())
     read = partial(read_sheets, layout=QuestionLayout())
@@ -35,33 +43,26 @@ def load_questions(
     alone = len(data_sets) == 1
     wanted = {subject_key(subject): subject for subject in chosen}
     offered: set[str] = set()
-    questions = []
     for name, data_set in _named(list(data_sets.values())).items():
         unused: dict[str, None] = {}
-        rows = [row for sheet in data_set.sheets for row in parse_rows(sheet, options, unused, alone=alone)]
+        rows = gathered(
+            row for sheet in data_set.sheets for row in parse_rows(sheet, options, unused, alone=alone)
+        )
         if unused:
             listed = ", ".join(repr(column) if column else "one with no name" for column in unused)
             options.note(
                 f"{name}: the model is not shown {plural(len(unused), 'column')} of long text "
                 f"({one_line(listed, 200)}); if the questions need one, name it `context`"
             )
-        assign_ids(name, rows, options)
-        spelling = usual_spellings(parsed.subject for parsed in rows)
-        for parsed in rows:
-            parsed.subject = spelling[parsed.subject]
-        section = "" if alone else name
+        spelling, section = usual_spellings(row.subject for row in rows), "" if alone else name
+        kept = {*spelling.values()}
         if wanted:
-            subjects = {parsed.subject for parsed in rows}
-            offered |= {*subjects, *data_set.subjects, section}
-            if subject_key(section) not in wanted:
-                kept = {subject for subject in subjects if subject_key(subject) in wanted}
-                rows = [parsed for parsed in rows if parsed.subject in kept]
-        rows.reverse()
-        while rows:  # each row is freed as its question is made
-            row = rows.pop()
-            questions.append(Question(row.id, row.text, row.choices, row.answer, row.subject, section))
+            offered |= {*kept, *data_set.subjects, section}
+            kept = {one for one in kept if subject_key(section) in wanted or subject_key(one) in wanted}
+        for id, row in zip(unique_ids(name, rows, options), rows, strict=True):
+            if (subject := spelling[row.subject]) in kept:
+                yield Question(id, row.text, row.choices, row.answer, subject, section)
     _refuse_unknown(wanted, sorted(filter(None, offered)))
-    return questions
 
 
 def _without_stray_workbooks(options: Options, files: list[Path]) -> list[Path]:

@@ -4,10 +4,15 @@ import hashlib
 import re
 import sys
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby, islice
+from operator import itemgetter
 from typing import Any
 
 from harness._core.scenario import Options
+from harness._core.spill import SpillList, gathered, sorted_by
 from harness._core.text import one_line, plural
 from harness._kits.questions.choices import from_columns, from_scores, read_choices, split_question
 from harness._kits.questions.columns import Columns, find_columns
@@ -23,6 +28,8 @@ _COPA = {"cause": "What was the cause?", "effect": "What happened as a result?"}
 @dataclass(slots=True)
 class ParsedRow:
     """A question whose key and id wait for the rest of its file."""
+
+    can_spill = True
 
     id: str
     text: str
@@ -135,9 +142,11 @@ def _is_prose(value: Any, depth: int = 3) -> bool:
     )
 
 
-def parse_rows(sheet: Sheet, options: Options, unused: dict[str, None], *, alone: bool) -> list[ParsedRow]:
+def parse_rows(
+    sheet: Sheet, options: Options, unused: dict[str, None], *, alone: bool
+) -> Sequence[ParsedRow]:
     """Adds to `unused` the columns of long text that the questions leave out."""
-    parsed_rows: list[ParsedRow] = []
+    read = SpillList[ParsedRow]()
     unusable: list[tuple[int, str, str]] = []  # the row, its id and the cause
     reader = _RowReader(sheet.subject, unused)
     for number, row in sheet:
@@ -147,24 +156,18 @@ def parse_rows(sheet: Sheet, options: Options, unused: dict[str, None], *, alone
                 raise row if isinstance(row, Unusable) else Unusable("not an object with named fields")
             columns, cells = reader.columns(row), dict(row)
             id = _first(cells, columns.id).strip()
-            parsed_rows.append(reader.read(number, id, cells, columns))
+            read.append(reader.read(number, id, cells, columns))
         except Unusable as cause:
             if not isinstance(row, dict) or any(value not in (None, "") for value in row.values()):
                 unusable.append((number, id, str(cause)))
+    parsed_rows: Sequence[ParsedRow] = read
     if empty := reader.wrongly_borrowed():
         unusable += [(p.key.row, p.id, f"no {empty[p.key.row]}") for p in parsed_rows if p.key.row in empty]
-        parsed_rows = [parsed for parsed in parsed_rows if parsed.key.row not in empty]
+        parsed_rows = gathered(parsed for parsed in parsed_rows if parsed.key.row not in empty)
 
     keys = [parsed.key for parsed in parsed_rows]
     positions = settle(sheet, keys, options.flags.get("answer_base"), alone=alone, note=options.note)
-    for parsed, at in zip(parsed_rows, positions, strict=True):
-        if not 0 <= at < len(parsed.choices):
-            unusable.append((parsed.key.row, parsed.id, f"the answer {parsed.key.number} is out of range"))
-        elif not parsed.choices[at]:
-            unusable.append((parsed.key.row, parsed.id, "the right option is empty"))
-        else:
-            parsed.answer = LETTERS[at]
-    parsed_rows = [parsed for parsed in parsed_rows if parsed.answer]
+    parsed_rows = gathered(_answered(zip(parsed_rows, positions, strict=True), unusable))
 
     if not parsed_rows:
         raise sheet.error(None, _why_none(sheet, reader.layouts, unusable))
@@ -174,6 +177,19 @@ def parse_rows(sheet: Sheet, options: Options, unused: dict[str, None], *, alone
     if sheet.editable:
         _refuse_repeated_ids(sheet, parsed_rows)
     return parsed_rows
+
+
+def _answered(
+    rows: Iterable[tuple[ParsedRow, int]], unusable: list[tuple[int, str, str]]
+) -> Iterator[ParsedRow]:
+    for parsed, at in rows:
+        if not 0 <= at < len(parsed.choices):
+            unusable.append((parsed.key.row, parsed.id, f"the answer {parsed.key.number} is out of range"))
+        elif not parsed.choices[at]:
+            unusable.append((parsed.key.row, parsed.id, "the right option is empty"))
+        else:
+            parsed.answer = LETTERS[at]
+            yield parsed
 
 
 def _why_none(
@@ -202,7 +218,7 @@ def _named(sheet: Sheet, unusable: list[tuple[int, str, str]], most: int = MAX_N
     return ", ".join(names) + (f" and {len(unusable) - most:,} more" if len(unusable) > most else "")
 
 
-def _refuse_repeated_ids(sheet: Sheet, parsed_rows: list[ParsedRow]) -> None:
+def _refuse_repeated_ids(sheet: Sheet, parsed_rows: Iterable[ParsedRow]) -> None:
     first: dict[str, int] = {}
     for parsed in parsed_rows:
         if parsed.id and first.setdefault(parsed.id, parsed.key.row) != parsed.key.row:
@@ -212,30 +228,27 @@ def _refuse_repeated_ids(sheet: Sheet, parsed_rows: list[ParsedRow]) -> None:
             raise sheet.error(parsed.key.row, f"{twice}; give each question an id of its own")
 
 
-def assign_ids(name: str, parsed_rows: list[ParsedRow], options: Options) -> None:
-    """Make the ids of one data set unique, in a way that does not depend on the order of its rows."""
-    if shared := _sharing([parsed for parsed in parsed_rows if parsed.id]):
+def unique_ids(name: str, rows: Sequence[ParsedRow], options: Options) -> list[str]:
+    """An id for each row of one data set, in a way that does not depend on the order of its rows."""
+    if shared := _repeated(row.id for row in rows if row.id):
         options.note(
             f"{name}: {plural(len(shared), 'id')} given twice, such as {one_line(min(shared), 60)!r}; "
             "each of those questions has a digest of its text added to its id"
         )
-        for group in shared.values():
-            for parsed in group:
-                parsed.id += f"-{parsed.fingerprint()}"
-    unnamed = [parsed for parsed in parsed_rows if not parsed.id]
-    for parsed in unnamed:
-        parsed.id = f"q-{parsed.fingerprint()}"
-    if shared or unnamed:
-        for twins in _sharing(parsed_rows).values():
-            twins.sort(key=lambda parsed: (parsed.answer, parsed.subject, parsed.text, parsed.choices))
-            for copy, parsed in enumerate(twins[1:], 2):
-                parsed.id += f"-{copy}"
+    ids = [
+        row.id if row.id and row.id not in shared else f"{row.id or 'q'}-{row.fingerprint()}" for row in rows
+    ]
+    if alike := _repeated(ids):
+        twins = sorted_by(
+            (ids[at], row.answer, row.subject, row.text, row.choices, at)
+            for at, row in enumerate(rows)
+            if ids[at] in alike
+        )
+        for _, same in groupby(twins, itemgetter(0)):
+            for copy, (*_, at) in enumerate(islice(same, 1, None), 2):
+                ids[at] += f"-{copy}"
+    return ids
 
 
-def _sharing(parsed_rows: list[ParsedRow]) -> dict[str, list[ParsedRow]]:
-    first: dict[str, ParsedRow] = {}
-    groups: dict[str, list[ParsedRow]] = {}
-    for parsed in parsed_rows:
-        if (earlier := first.setdefault(parsed.id, parsed)) is not parsed:
-            groups.setdefault(parsed.id, [earlier]).append(parsed)
-    return groups
+def _repeated(ids: Iterable[str]) -> set[str]:
+    return {id for id, count in Counter(ids).items() if count > 1}

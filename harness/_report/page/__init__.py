@@ -73,7 +73,11 @@ class Dashboard:
         self.run, self.summary, self.verdict = run, summary, verdict
         self.sources = Sources(find_image, find_reply, digest or digests_of(run))
         compared = verdict.comparison_json() if verdict and (verdict.groups or verdict.gated) else None
-        changes = against_baseline(run, baselines) if baselines and verdict and verdict.account.paired else {}
+        changes = (
+            against_baseline(verdict.entries, baselines)
+            if baselines and verdict and verdict.account.paired
+            else {}
+        )
         self.overview = overview(run, summary, verdict.to_json() if verdict else None, compared, changes)
 
     def write(self, path: Path, earlier: Iterable[bytes] = (), all_earlier: int = 0) -> None:

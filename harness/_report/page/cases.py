@@ -1,18 +1,20 @@
 """The cases, conversations and verdicts that the dashboard shows, as rows that scripts/cases.js unpacks."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import compress, islice, zip_longest
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, compress, islice, zip_longest
+from operator import attrgetter
 from typing import NamedTuple
 
 from harness._core.parts import ToolCall
+from harness._core.spill import SpillDict, adjacent
 from harness._core.types import Case, Completion, Message, Result, Run
 from harness._report.page.images import FindImage, image_addresses
 from harness._report.page.steps import Step, is_from_app, steps
 from harness._report.page.texts import Texts, script_json, script_list
 from harness._scoring.agreement import both_verdicts
-from harness._scoring.built_in_metrics import predictions, retrieval_of_misses
-from harness._scoring.cases import Change, credit_of
+from harness._scoring.built_in_metrics import labelled, predictions, retrieval_of_misses
+from harness._scoring.cases import CaseIndex, Change, credit_of, ordered
 from harness._scoring.grades import Digest
 from harness._scoring.summary import Summary
 from harness._scoring.types import LISTED, Unit
@@ -42,13 +44,15 @@ def cases_json(
     """Pieces of about `room` bytes in all, or fewer: long texts are clipped, and then cases left out."""
     regressions = _Regressions(verdict, sources.find_reply)
     ranked, all_cases = _most_telling(run, regressions, verdict)
-    lists, grades = _lists(run, verdict), script_json(run.grades)
+    lists, grades = _lists(run, verdict, ranked), script_json(run.grades)
     urgent = (run.sent.get(key, ()) for results in ranked.values() for one in results for key in one.replies)
     images = script_json(image_addresses(_image_digests(urgent), sources.find_image))
+    each = (one for results in ranked.values() for one in results)
+    apps = {one.model for one in each if one.cause == "app_crashed" or is_from_app(one, run)}
     most = MOST_RESULTS
     while True:
         kept = _in_order(dict(_first(ranked, most)), run)
-        packer = _Packer(run, summary, regressions, kept, sources.digest)
+        packer = _Packer(run, summary, regressions, apps, sources.digest)
         rows = script_list(packer.case(unit, results) for unit, results in kept.items())
         names = script_list(packer.names)
         shown = sum(map(len, kept.values()))
@@ -71,41 +75,42 @@ def cases_json(
     return [b"{", *pieces, b'"rows":', rows, b"}"]
 
 
-def _lists(run: Run, verdict: RunVerdict | None) -> dict[str, list[Result]]:
-    """The results that a cause, a cell of a confusion matrix or a kind of miss leads to.
+def _lists(run: Run, verdict: RunVerdict | None, units: Container[Unit]) -> dict[str, list[Result]]:
+    """Of these cases, the results that a cause, a cell of a confusion matrix or a kind of miss leads to.
 
     Each list is named by a JSON array, which scripts/responses.js puts into words.
     """
     lists: dict[tuple[object, ...], list[Result]] = {}
+
+    def add(result: Result, *name: object) -> None:
+        own = lists.setdefault(name, [])
+        if result.unit in units:
+            own.append(result)
+
     for place, cause in enumerate(verdict.causes if verdict else ()):
-        lists["cause", place] = [one for one in cause.cases if isinstance(one, Result)]
-    labelled: dict[tuple[str, ...], list[Result]] = {}
-    entries: dict[tuple[str, str], list[Result]] = {}
-    for one in run.results:
-        entries.setdefault((one.model, one.prompt), []).append(one)
-        if "label" in one.values:
-            labelled.setdefault((one.model, one.prompt, f"{one.suite}/{one.criterion}"), []).append(one)
-    for where, own in labelled.items():
-        for one, (_, expected, predicted) in zip(own, predictions(own), strict=True):
-            lists.setdefault(("cell", *where, expected, predicted), []).append(one)
-    for pair, own in entries.items():
+        lists["cause", place] = [one for one in cause.cases if isinstance(one, Result) and one.unit in units]
+    for pair, own in adjacent(ordered(run.results), attrgetter("model", "prompt")):
+        for criterion, each in labelled(own):
+            for one, (_, expected, predicted) in zip(each, predictions(each), strict=True):
+                add(one, "cell", *pair, criterion, expected, predicted)
         had_all = retrieval_of_misses(own)
         for one in own if had_all else ():
             if (key := (one.unit, one.sample)) in had_all:
-                lists.setdefault(("generation" if had_all[key] else "retrieval", *pair), []).append(one)
+                add(one, "generation" if had_all[key] else "retrieval", *pair)
     return {
         json.dumps(name, ensure_ascii=False): own
         for name, own in sorted(lists.items(), key=lambda it: str(it[0]))
     }
 
 
-class _Regressions(dict[tuple[str, str, Unit], tuple[Change, int]]):
+class _Regressions(SpillDict[tuple[str, str, Unit], tuple[Change, int]]):
     """By model, prompt and case: what got worse, and its weight.
 
     The weight is 2 for a significant drop in the case's suite, plus 1 for one in all suites together.
     """
 
     def __init__(self, verdict: RunVerdict | None, find_reply: FindReply) -> None:
+        super().__init__()
         groups = verdict.groups if verdict else ()
         dropped = {(one.model, one.prompt, one.suite) for one in groups if one.status == "regressed"}
         self.units: dict[Unit, int] = {}
@@ -135,7 +140,14 @@ def _most_telling(run: Run, regressions: _Regressions, verdict: RunVerdict | Non
     in_turn = (unit for turn in zip_longest(*suites.values()) for unit in turn if unit)
     # Every regression comes before any suite's turn.
     order = sorted(in_turn, key=lambda unit: min(urgency[unit], 2))
-    groups: _Groups = {unit: [] for unit in islice(order, MOST_RESULTS)}
+    sizes = dict.fromkeys(islice(order, MOST_RESULTS), 0)
+    for unit in (one.unit for one in run.results) if len(run.results) > MOST_RESULTS else ():
+        if unit in sizes:
+            sizes[unit] += 1
+    before = accumulate(sizes.values(), initial=0)  # twice the most, so that small cases can fill the rest
+    groups: _Groups = {
+        unit: [] for unit, count in zip(sizes, before, strict=False) if count < 2 * MOST_RESULTS
+    }
     for result in run.results:
         groups.get(result.unit, []).append(result)
     return groups, len(urgency)
@@ -165,12 +177,12 @@ def _image_digests(conversations: Iterable[Sequence[Message]]) -> dict[str, None
 
 class _Packer:
     def __init__(
-        self, run: Run, summary: Summary, regressions: _Regressions, kept: _Groups, digest: Digest
+        self, run: Run, summary: Summary, regressions: _Regressions, apps: Container[str], digest: Digest
     ) -> None:
         self.run, self.regressions, self.digest = run, regressions, digest
-        self.cases = {case.unit: case for case in run.cases if case.unit in kept}
+        self.cases = CaseIndex.of(run.cases)
         self.entries = {(entry.model, entry.prompt): index for index, entry in enumerate(summary.scores)}
-        self.apps = {one.model for one in run.results if one.cause == "app_crashed" or is_from_app(one, run)}
+        self.apps = apps
         self.texts, self.names = Texts(), Texts()  # names are never clipped, since links and grades need them
         self.answers: dict[
             tuple[Unit, int, int], int

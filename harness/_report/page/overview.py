@@ -16,7 +16,7 @@ from harness._report.page.texts import script_json
 from harness._report.tables import run_warnings, settled_line
 from harness._scoring.agreement import both_verdicts
 from harness._scoring.baseline import Baselines
-from harness._scoring.cases import Pair, by_case
+from harness._scoring.cases import Cases, Pair
 from harness._scoring.metrics import MetricChange, metric_changes, shared_results
 from harness._scoring.statistics import TIE, holm
 from harness._scoring.summary import Summary
@@ -33,10 +33,10 @@ _WHERE = attrgetter("model", "prompt", "suite")
 Changes = Mapping[Pair, Mapping[str, MetricChange]]
 
 
-def against_baseline(run: Run, baselines: Baselines) -> Changes:
+def against_baseline(entries: Mapping[Pair, Cases], baselines: Baselines) -> Changes:
     """Each entry's metrics on the cases that its baseline has too, with p corrected for all of them."""
     found = {}
-    for (model, prompt), cases in by_case(run).items():
+    for (model, prompt), cases in entries.items():
         with suppress(UsageError):  # an added metric failed, which the summary's warnings say
             changes = metric_changes(*shared_results(baselines.load(model).get(prompt, {}), cases))
             corrected = zip(changes.items(), holm([one.p for one in changes.values()]), strict=True)
