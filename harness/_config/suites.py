@@ -56,6 +56,7 @@ def _modules_in(folder: Path) -> list[str]:
     return [f"{parent}.{file.parent.name}" for file in files if _defines_suite(file)]
 
 
+@cache
 def _defines_suite(file: Path) -> bool:
     """Other packages in the folder are not imported, since they may need what a conftest sets up."""
     try:

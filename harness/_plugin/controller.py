@@ -151,7 +151,7 @@ class Controller:
         self._outcomes = Outcomes(assessor, self.context.selection)
         self.console.follow(asking, needed)
         if needed:  # the first reply is being waited for, so this is free now
-            import_module("harness._report.publish")
+            import_module("harness._report.publish").prepare()
         with as_usage_error():
             try:
                 asking.fetch_batches(plan)

@@ -253,9 +253,10 @@ def _yes_or_no(entry: YamlMapping, key: str) -> bool | None:
 
 
 def _protocol(entry: YamlMapping) -> SendingProtocol | None:
-    typed = entry.text("protocol")
+    if not (typed := entry.text("protocol")):
+        return None
     known = {name: one for one in sending_protocols() for name in (one.name, one.short_name)}
-    if typed and typed.casefold() not in known:
+    if typed.casefold() not in known:
         names = [one.short_name for one in sending_protocols()]
         raise entry.error("protocol", f"unknown protocol {typed!r}; {suggest(typed, names)}")
     return known.get(typed.casefold())

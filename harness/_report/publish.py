@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from importlib import import_module
 from pathlib import Path
 
 from harness._broker.recordings import Recordings
@@ -14,7 +15,7 @@ from harness._core.lock import locked
 from harness._core.text import clip
 from harness._core.types import Completion, Run
 from harness._report.markdown import markdown
-from harness._report.page import Dashboard
+from harness._report.page import Dashboard, compile_templates
 from harness._report.page.earlier import earlier_overviews, keep_overview
 from harness._report.results import result_lines
 from harness._scoring.baseline import Baselines, model_reply_digest, reply_reference
@@ -31,6 +32,12 @@ class Published:
     summary: Summary
     verdict: RunVerdict
     dashboard: Dashboard
+
+
+def prepare() -> None:
+    """What `publish` needs for any run, so that a live run can do it while it waits."""
+    import_module("filelock")
+    compile_templates()
 
 
 def publish(

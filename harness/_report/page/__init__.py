@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
 import pytest_html
-from jinja2 import Environment, FileSystemLoader
+from jinja2 import Environment, FileSystemLoader, Template
 from markupsafe import Markup
 
 from harness._core.files import write_text
@@ -21,7 +22,7 @@ from harness._scoring.grades import Digest, digests_of
 from harness._scoring.summary import Summary
 from harness._scoring.verdict import RunVerdict
 
-__all__ = ["Dashboard"]
+__all__ = ["Dashboard", "compile_templates"]
 
 _ROOM = 9_500_000  # bytes in the whole file
 _PYTEST_HTML = Path(pytest_html.__file__).parent / "resources"
@@ -85,7 +86,7 @@ class Dashboard:
         rows, about_rows = results_table.table(self.run, self.summary)
         styles = (_PYTEST_HTML / "style.css").read_text(encoding="utf-8") + asset(*_STYLES, "styles/host.css")
         place = f"<!--{id(self)}-->"
-        around = _templates().get_template("index.jinja2")
+        around, _ = compile_templates()
         before, after = around.render(
             title="LLM evaluation report",
             date=time.strftime("%d-%b-%Y"),
@@ -109,7 +110,7 @@ class Dashboard:
 
     def _pieces(self, before: str, runs: bytes, after: str) -> Iterator[str]:
         parts = [(isinstance(part, Table), part) for part in leaderboards(self.summary, brief=True)]
-        frame = _templates().get_template("dashboard.jinja2")
+        _, frame = compile_templates()
         start = (
             before
             + frame.render(warnings=run_warnings(self.summary), verdict=self.verdict, parts=parts)
@@ -136,8 +137,11 @@ def _blocks(data: bytes) -> Iterator[str]:
         start = end
 
 
-def _templates() -> Environment:
-    return Environment(loader=FileSystemLoader([FOLDER / "templates", _PYTEST_HTML]), autoescape=True)
+@cache
+def compile_templates() -> tuple[Template, Template]:
+    """pytest-html's page, and the dashboard in it."""
+    found = Environment(loader=FileSystemLoader([FOLDER / "templates", _PYTEST_HTML]), autoescape=True)
+    return found.get_template("index.jinja2"), found.get_template("dashboard.jinja2")
 
 
 def _script(*names: str) -> str:
