@@ -106,4 +106,14 @@ def test_a_replay_imports_no_slow_library(project, server):
     )
     loaded = set(project.run_cold("--model=m", f"--base-url={server.url}", "-m", "mcq", "--limit=2").outlines)
     assert "harness._broker.broker" in loaded
-    assert not loaded & {"httpx", "datasets", "genai_prices", "langdetect", "pyarrow"}
+    assert not loaded & {"httpx", "datasets", "genai_prices", "langdetect", "pyarrow", "psutil", "sqlite3"}
+
+
+def test_pytest_does_not_compile_the_harness_anew(project, server):
+    """It would do so on every run where the package is installed read-only."""
+    project.write("evals/hi.yaml", "{id: hi, prompt: Hi, criteria: {short: {max_words: 9}}}")
+    showing = (
+        "import sys\ndef pytest_unconfigure():\n    print(sys.modules['harness._report.publish'].__loader__)"
+    )
+    project.write("conftest.py", showing)
+    assert "SourceFileLoader" in project.run_cold("--model=m", f"--base-url={server.url}").outlines[-1]

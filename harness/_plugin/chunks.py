@@ -34,7 +34,9 @@ def grade(task: Task, link: Link) -> tuple[Attempt, Result, BaseException | None
         else:
             attempt.check(None)
     except _ENDINGS as error:
-        return attempt, attempt.result(error), error
+        if (result := attempt.result(error)).outcome != "error":
+            error.__traceback__ = None  # its frames would keep the whole chunk in memory
+        return attempt, result, error
     return attempt, attempt.result(None), None
 
 

@@ -75,6 +75,8 @@ class Controller:
                 return (yield)
             except BaseException as error:  # pytest formats a traceback before it calls any other hook
                 self.stop()
+                if isinstance(error, UsageError):  # the disk is full; what was paid for is still published
+                    raise session.Interrupted(str(error)) from None
                 if isinstance(error, KeyboardInterrupt) and not self.config.option.fulltrace:
                     # A signal can land on an instruction with no line number, which pytest cannot format.
                     raise error.with_traceback(None) from None

@@ -86,7 +86,6 @@ class Grading:
             tests.append(f"{name}[{test_id(task)}]" if is_short(result) and not task.is_floor else "")
             if result.outcome == "error" and error and self._is_new_crash(task, error):
                 tracebacks.append(_traceback(error))
-            del error  # its traceback holds this frame, which would keep the chunk's results in memory
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(

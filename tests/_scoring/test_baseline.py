@@ -140,6 +140,8 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         (lambda text: text.replace('  {"case": "c1"', '<<<<<<< HEAD\n  {"case": "c1"'), "line 15"),
         (lambda text: text.replace('"c1"', '"c0"'), "twice"),
         (lambda text: text.replace("[0]", '"no"'), "cannot be read"),
+        (lambda text: text.replace('},\n  {"case": "c1"', '}\n  {"case": "c1"'), "cannot be read"),
+        (lambda text: text.replace("}\n  ]", "}\n  ]]"), "cannot be read"),
         (lambda text: text.replace('"format": 3', '"format": 4'), "newer"),
     ],
 )
