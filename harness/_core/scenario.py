@@ -133,9 +133,9 @@ class Scenario:
 
     @property
     def can_spill(self) -> bool:
-        """Not with a turn that is a function, which each copy would call again."""
-        texts = (*self.turns, self.system, *self.prompts.values())
-        return not any(map(callable, texts)) and all(one.can_spill for one in self.controls)
+        """Not with a function: a turn, which each copy would call again, or a tool that may fill `data`."""
+        parts = (*self.turns, self.system, *self.prompts.values(), *self.tools)
+        return not any(map(callable, parts)) and all(one.can_spill for one in self.controls)
 
     def with_prompt(self, name: str) -> "Scenario":
         variant = copy.copy(self)

@@ -124,6 +124,13 @@ class Secrets:
         self.named: list[Hidden] = []  # the longest first, since one may hold another
         self.unnamed: list[Hidden] = []  # the latest last
         self._variables: dict[str, str] = {}
+        self._environment: object = None
+
+    def learn_environment(self) -> None:
+        """Quick while it is unchanged. To decode it for each miss would take a tenth of a test's time."""
+        if (encoded := getattr(os.environ, "_data", os.environ)) != self._environment:
+            self._environment = encoded.copy()
+            self.learn_variables(os.environ)
 
     def learn_variables(self, environ: Mapping[str, str]) -> None:
         now = {(name, environ.get(name, "")) for name in environ}  # pytest may remove one on its own thread
@@ -180,7 +187,7 @@ class Secrets:
 
 def hide_on(*streams: Any) -> None:
     """From now on, in all that is written to these."""
-    SECRETS.learn_variables(os.environ)
+    SECRETS.learn_environment()
     for stream in streams:
         stream.write = lambda text, write=stream.write, **markup: write(hide(text), **markup)
 

@@ -129,7 +129,17 @@ class _Values(ValuesView[Any]):
 
 
 def _as_bytes(key: Any) -> bytes:
-    return marshal.dumps(key, 2)  # later versions may write equal keys differently
+    try:
+        return marshal.dumps(key, 2)  # later versions may write equal keys differently
+    except ValueError:
+        return marshal.dumps(_plain(key), 2)
+
+
+def _plain(key: Any) -> Any:
+    """A user may name a criterion or a prompt with a kind of text that marshal lacks, such as a StrEnum."""
+    if isinstance(key, tuple):
+        return tuple(map(_plain, key))
+    return str.__str__(key) if isinstance(key, str) else key
 
 
 class _Writer(pickle.Pickler):

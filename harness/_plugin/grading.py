@@ -12,6 +12,7 @@ import pytest
 
 from harness._core.errors import AppCrashed, NoReply, UsageError
 from harness._core.records import plain, restore
+from harness._core.secrets import SECRETS
 from harness._core.types import Result
 from harness._plugin import chunks
 from harness._plugin.attempt import ATTEMPT, Attempt
@@ -83,6 +84,8 @@ class Grading:
         for task in item.llm_tasks:
             _, result, error = chunks.grade(task, self.link)
             results.append(result)
+            if error:
+                SECRETS.learn_environment()  # as after a single test that fails
             tests.append(f"{name}[{test_id(task)}]" if is_short(result) and not task.is_floor else "")
             if result.outcome == "error" and error and self._is_new_crash(task, error):
                 tracebacks.append(_traceback(error))

@@ -13,7 +13,6 @@ from harness._core.errors import UsageError
 from harness._core.files import read_text, write_text
 from harness._core.secrets import SECRETS, hide, hide_on
 from harness._core.text import one_line
-from harness._plugin.items import task_of
 
 
 @contextmanager
@@ -41,21 +40,13 @@ def interrupt_on_sigterm() -> Iterator[None]:
 
 
 class HideSecrets:
-    def __init__(self) -> None:
-        self._failed: set[object] = set()  # criteria that have no fixture of the project's
-
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         if session.config.pluginmanager.has_plugin("terminalreporter"):
             hide_on(session.config.get_terminal_writer())
 
-    def pytest_exception_interact(self, node: object) -> None:
-        """A fixture may have set a variable. Without one, a criterion's first failure has shown them all."""
-        if (task := task_of(node)) and not task.criterion.has_fixtures:
-            if task.criterion in self._failed:
-                return
-            self._failed.add(task.criterion)
-        SECRETS.learn_variables(os.environ)
+    def pytest_exception_interact(self) -> None:
+        SECRETS.learn_environment()  # a test or a fixture may have set one
 
     def pytest_unconfigure(self, config: pytest.Config) -> None:
         """JUnit XML and pytest-html quote tracebacks and what tests printed."""

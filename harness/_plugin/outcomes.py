@@ -15,7 +15,7 @@ from harness._core.spill import PART, SpillDict, SpillList
 from harness._core.types import Result
 from harness._plugin.grading import LINES, TESTS, Line
 from harness._scoring.account import Assessor, Finding, criterion_key, is_short
-from harness._scoring.verdict import Failure, RunVerdict, describe_fall, remedy_for
+from harness._scoring.verdict import RunVerdict, describe_fall, remedy_for
 from harness._session.selection import Selection
 
 _SHOWN_OF_A_CHUNK = 20
@@ -51,22 +51,22 @@ class Outcomes:
 
     def fail_late(self, verdict: RunVerdict) -> list[pytest.TestReport]:
         """Fail the tests that only the whole run could condemn, such as those of a significant drop."""
-        causes = SpillDict[object, tuple[Failure, ...]]()  # by criterion
-        for cause in verdict.causes if self._open else ():
+        causes = SpillDict[object, tuple[int, ...]]()  # by criterion: their places in the verdict
+        for place, cause in enumerate(verdict.causes if self._open else ()):
             for key in map(criterion_key, cause.cases):
-                causes[key] = (*causes.get(key, ()), cause)
+                causes[key] = (*causes.get(key, ()), place)
         changed = []
         for report, own in groupby(self._open if causes else (), itemgetter(0)):
-            failed, remedy = {}, ""
+            failed, first = {}, len(verdict.causes)
             for _, test, result, finding in own:
-                for cause in causes.get(criterion_key(result), ()):
-                    if cause.kind not in _OF_WHOLE_SUITES or finding == "under_a_limit":
-                        failed[test], remedy = self._why(result, finding), remedy or str(cause)
-                        break
+                for place in causes.get(criterion_key(result), ()):
+                    if verdict.causes[place].kind not in _OF_WHOLE_SUITES or finding == "under_a_limit":
+                        failed[test], first = self._why(result, finding), min(first, place)
             if failed:
                 changed += [] if report.failed else [report]
                 others = [line for line in getattr(report, LINES, ()) if line[1] not in failed]
-                self._show(report, [*others, *(("failed", *one) for one in failed.items())], remedy)
+                lines = [*others, *(("failed", test, why) for test, why in failed.items())]
+                self._show(report, lines, str(verdict.causes[first]))
         return changed
 
     def _finding(self, result: Result) -> tuple[Finding, int]:

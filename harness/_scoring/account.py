@@ -163,7 +163,8 @@ class Account:
     errors: int = 0
     gone: list[Absent] = field(default_factory=list)  # in the baseline, and in no eval any more
     in_skipped_files: list[Absent] = field(default_factory=list)
-    found: SpillList[tuple[Finding, Result]] = field(default_factory=SpillList)  # each by its worst sample
+    # Each criterion by its worst sample. A sum of accounts has a list from each.
+    found: list[SpillList[tuple[Finding, Result]]] = field(default_factory=list)
     findings: Counter[Finding] = field(default_factory=Counter)  # of those
 
     @property
@@ -175,13 +176,11 @@ class Account:
         return self.missed_share * 10 > self.paired + self.new + TIE
 
     def results(self, *findings: Finding) -> Sequence[Result]:
-        found = self.found if any(map(self.findings.get, findings)) else ()
+        found = chain(*self.found) if any(map(self.findings.get, findings)) else ()
         return gathered(result for finding, result in found if finding in findings)
 
     def __add__(self, other: "Account") -> "Account":
-        sums = {name: value + getattr(other, name) for name, value in vars(self).items() if name != "found"}
-        both = SpillList(chain(self.found, other.found)) if self.found and other.found else None
-        return Account(**sums, found=both or self.found or other.found)
+        return Account(**{name: value + getattr(other, name) for name, value in vars(self).items()})
 
     def __str__(self) -> str:
         met = f"{self.new_missed:,} missed" if self.new_missed else "all met"
@@ -206,7 +205,7 @@ class Account:
         first, finding = results[0], assessor.finding(results)
         outcomes = [one.outcome for one in results]
         if finding:
-            self.found.append((finding, min(results, key=_worst_first) if results[1:] else first))
+            self.found[-1].append((finding, min(results, key=_worst_first) if results[1:] else first))
             self.findings[finding] += 1
         if "error" in outcomes:
             self.errors += 1
@@ -249,7 +248,9 @@ def accounts(results: Iterable[Result], assessor: Assessor) -> dict[Pair, dict[s
 
     def account_of(one: Result | Absent) -> Account:
         suites = found.setdefault((one.model, one.prompt), {})
-        return suites.get(one.unit[0]) or suites.setdefault(one.unit[0], Account(found=SpillList(most=room)))
+        return suites.get(one.unit[0]) or suites.setdefault(
+            one.unit[0], Account(found=[SpillList(most=room)])
+        )
 
     absent = {criterion_key(one): one for one in assessor.run.absent}
     for key, group in groupby(results, criterion_key):

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import product
 from operator import attrgetter
 from typing import Any, Protocol
 
@@ -22,7 +23,9 @@ from harness._scoring.types import MetricScore, Unit
 ByCase = Mapping[Unit, Sequence[Any]]  # a value for each sample of the case
 Estimate = tuple[float, float, float]  # a value and its 95% interval
 Values = Callable[[Sequence[Result]], Iterable[tuple[str, Unit, Any]]]
+_Place = tuple[str, ...]  # a suite, or a suite and a criterion
 
+_SUITE = attrgetter("suite")
 _RESAMPLES = 999
 _MOST_DRAWN = 1000  # cases in one resample; bounds the work
 
@@ -147,23 +150,21 @@ class MetricChange:
 
 def metric_scores(results: Sequence[Result], problems: list[str]) -> dict[str, MetricScore]:
     """Of one model and prompt. An added metric that fails is left out and named in `problems`."""
-    scores: dict[str, MetricScore] = {}
-    groups = _groups(results)
-    for key, one in METRICS.items():
-        try:
-            scores |= {
-                name: MetricScore(
-                    *one.aggregate.estimate(cases),
-                    sum(map(bool, cases.values())),
-                    one.higher_is_better,
-                    one.main,
-                )
-                for place, own in groups.items()
-                for name, cases in _by_name(one, place, own).items()
-            }
-        except Exception as error:  # the replies are paid for, so the other results must still be written
-            problems.append(_failed(key, error))
-    return dict(sorted(scores.items()))
+    scores: dict[str, dict[str, MetricScore]] = {key: {} for key in METRICS}
+    for place, own in _groups(results):
+        for key in list(scores):
+            try:
+                scores[key] |= _scores(METRICS[key], place, own)
+            except Exception as error:  # the replies are paid for, so the other results must still be written
+                problems.append(_failed(key, error))
+                del scores[key]
+    return dict(sorted({name: one for each in scores.values() for name, one in each.items()}.items()))
+
+
+def _scores(one: Metric, place: _Place, results: Sequence[Result]) -> Iterator[tuple[str, MetricScore]]:
+    for name, cases in _by_name(one, place, results).items():
+        counted = sum(map(bool, cases.values()))
+        yield name, MetricScore(*one.aggregate.estimate(cases), counted, one.higher_is_better, one.main)
 
 
 def shared_results(before: Cases, after: Cases) -> tuple[Sequence[Result], Sequence[Result]]:
@@ -192,13 +193,14 @@ def _kept_results(unit: Unit, case: CaseScore) -> Iterator[Result]:
 def metric_changes(before: Sequence[Result], after: Sequence[Result]) -> dict[str, MetricChange]:
     """Give both sides the same cases and criteria, as `shared_results` does."""
     changes: dict[str, MetricChange] = {}
-    old, new = _groups(before), _groups(after)
-    for key, one in METRICS.items():
-        try:
-            for place in old.keys() & new.keys():
-                changes |= _changes(one, _by_name(one, place, old[place]), _by_name(one, place, new[place]))
-        except Exception as error:
-            raise UsageError(_failed(key, error)) from None
+    earlier = dict(grouped(before, _SUITE))
+    for suite, own in grouped(after, _SUITE):
+        old = dict(_groups(earlier.get(suite, ())))
+        for (place, new), (key, one) in product(_groups(own), METRICS.items()):
+            try:
+                changes |= _changes(one, _by_name(one, place, old.get(place, ())), _by_name(one, place, new))
+            except Exception as error:
+                raise UsageError(_failed(key, error)) from None
     return dict(sorted(changes.items()))
 
 
@@ -216,25 +218,23 @@ def _failed(name: str, error: Exception) -> str:
     return one_line(f"The metric {name} failed ({type(error).__name__}: {error}); mend or remove it.")
 
 
-def _groups(results: Sequence[Result]) -> dict[tuple[str, ...], Sequence[Result]]:
+def _groups(results: Sequence[Result]) -> Iterator[tuple[_Place, Sequence[Result]]]:
     """The results of each suite, and the scored ones of each suite and criterion."""
-    groups: dict[tuple[str, ...], Sequence[Result]] = {}
-    for suite, own in grouped(results, attrgetter("suite")):
-        groups[suite,] = own
-        groups |= {(suite, name): each for name, each in grouped(only_scored(own), attrgetter("criterion"))}
-    return groups
+    for suite, own in grouped(results, _SUITE):
+        yield (suite,), own
+        yield from (
+            ((suite, name), each) for name, each in grouped(only_scored(own), attrgetter("criterion"))
+        )
 
 
-def _by_name(one: Metric, place: tuple[str, ...], results: Sequence[Result]) -> Mapping[str, ByCase]:
+def _by_name(one: Metric, place: _Place, results: Sequence[Result]) -> Mapping[str, ByCase]:
     found: dict[str, dict[Unit, tuple[Any, ...]]] = defaultdict(dict)
-    for name, unit, value in one.values(results) if one.of_suite == (len(place) == 1) else ():
+    one_copy = lru_cache(maxsize=1024)(lambda values: values)  # many cases have few different values
+    for name, unit, value in one.values(results) if results and one.of_suite == (len(place) == 1) else ():
         # None keeps a name that has no value, such as the precision of a label that was never given.
         cases = found[name]
-        cases[unit] = _one_copy(cases.get(unit, ()) + (() if value is None else (value,)))
+        cases[unit] = one_copy(cases.get(unit, ()) + (() if value is None else (value,)))
     return {"/".join((*place, name) if name else place): cases for name, cases in found.items()}
-
-
-_one_copy = lru_cache(maxsize=1024)(lambda values: values)  # the cases of a large run have few different ones
 
 
 def _sums(pairs: Sequence[tuple[float, float]]) -> tuple[float, float]:

@@ -4,7 +4,7 @@ import hashlib
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -172,7 +172,7 @@ class Expander:
         scenarios = loaded.scenarios
         if (answered := part.answered) is not None:
             self.known_cases.update(scenario.id for scenario in scenarios)
-            scenarios = gathered(scenario for scenario in scenarios if scenario.id in answered)
+            scenarios = self._collected(scenario for scenario in scenarios if scenario.id in answered)
             if shared := next(filter(loaded.key, scenarios), None):
                 raise UsageError(
                     f"--responses: several data sets have the case {shared.id!r}; score one at a time"
@@ -203,11 +203,12 @@ class Expander:
             uses[scenario.id] += 1
             return scenario
 
-        # Without --bulk or --limit, pytest holds every scenario in a test anyway.
-        flows = self.bulk or any(part.limit is not None for part in self.selection.parts)
-        each = map(counted, source(options) if callable(source) else source)
-        scenarios = gathered(each) if flows else list(each)
+        scenarios = self._collected(map(counted, source(options) if callable(source) else source))
         return _Loaded(scenarios, {name for name, count in uses.items() if count > 1})
+
+    def _collected(self, scenarios: Iterable[Scenario]) -> Collection[Scenario]:
+        """Without --bulk, tests may share a scenario's data, and pytest holds every scenario anyway."""
+        return gathered(scenarios) if self.bulk else list(scenarios)
 
 
 def _names(criterion: Criterion, scenario: Scenario) -> tuple[str, ...]:

@@ -2,14 +2,13 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, zip_longest
 
 from harness._config.default_run import Origin
 from harness._config.prompts import Prompt
 from harness._core.scenario import Options, Scenario
-from harness._core.spill import gathered
 from harness._targets.target import without_parameters
 
 
@@ -53,7 +52,7 @@ class RunPart:
         samples = range(self.repeat)
         return [(model, prompt, n) for model in self.models for prompt in self.prompts for n in samples]
 
-    def sample(self, scenarios: Collection[Scenario]) -> Collection[Scenario]:
+    def sample(self, scenarios: Collection[Scenario]) -> Iterable[Scenario]:
         """`limit` cases from each section, taken from its subjects in turn.
 
         Cases are ranked by a hash of their id, so the sample survives a reordered file and a larger
@@ -68,7 +67,7 @@ class RunPart:
         for subjects in sections.values():
             turns = zip_longest(*(sorted(subjects[subject]) for subject in sorted(subjects, key=self.rank)))
             chosen.update(islice((member[1] for turn in turns for member in turn if member), self.limit))
-        return gathered(scenario for place, scenario in enumerate(scenarios) if place in chosen)
+        return (scenario for place, scenario in enumerate(scenarios) if place in chosen)
 
     def rank(self, name: str) -> bytes:
         return hashlib.sha256(f"{self.seed}:{name}".encode(errors="replace")).digest()

@@ -237,3 +237,20 @@ def test_a_secret_in_a_binary_stream_is_replaced_and_the_frames_stay_valid(known
     assert hidden["raw"] == stream("a [secret:A_KEY]", " b", "c")["raw"]
     known.learn_variables({"A_KEY": "dummy"})
     assert Placeholders().reveal_reply(hidden)["raw"] == stream("a dummy", " b", "c")["raw"]
+
+
+@pytest.mark.parametrize("flags", [(), ("--bulk",)])
+def test_a_key_that_each_case_sets_is_hidden(project, server, flags):
+    evals = """
+        import os
+        from harness import Scenario, ask
+
+        @ask([Scenario(name, "Hi") for name in "abc"])
+        def test_tenant(reply, scenario):
+            os.environ["TENANT_TOKEN"] = "tenant" + f"-93{scenario.id}4817265"
+            assert not reply.text, os.environ["TENANT_TOKEN"]
+    """
+    project.write("evals/test_tenant.py", evals)
+    result = project.live(server, *flags)
+    assert [one["detail"] for one in project.results()] == ["[secret:TENANT_TOKEN]"] * 3
+    assert "tenant-93" not in result.stdout.str()

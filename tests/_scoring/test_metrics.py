@@ -1,13 +1,14 @@
 import random
 import runpy
 import statistics
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
 
 from harness import Reply, Result
 from harness._scoring.built_in_metrics import confusions
-from harness._scoring.metrics import Resampled, metric_changes, metric_scores
+from harness._scoring.metrics import METRICS, Resampled, metric, metric_changes, metric_scores
 
 SIMULATION = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "metrics_simulation.py"))
 labelled, retrieved = SIMULATION["labelled"], SIMULATION["retrieved"]
@@ -125,3 +126,19 @@ def test_a_label_that_neither_side_gave_can_be_compared():
     results = [labelled(0, "fraud", "billing"), labelled(1, "billing", "billing")]
     change = metric_changes(results, results)["s/c/precision/fraud"]
     assert (change.before, change.after, change.p) == (0, 0, 1)
+
+
+def test_a_metric_keeps_its_own_kind_of_number(monkeypatch):
+    monkeypatch.setattr(METRICS, "_items", dict(METRICS))
+    monkeypatch.setattr(METRICS, "_sources", dict(METRICS._sources))
+
+    @metric(aggregate=max)
+    def words(result):
+        return float(result.case)
+
+    @metric(aggregate=statistics.median)
+    def price(result):
+        return Decimal(result.case) + Decimal("0.1") * (result.case == "2")
+
+    scores = metric_scores([Result("m", "p", "s", str(n), "c", 0, "met") for n in range(4)], problems := [])
+    assert (scores["s/c/words"].value, scores["s/c/price"].value, problems) == (3, 1.55, [])

@@ -216,3 +216,32 @@ def test_a_full_disk_stops_the_run_in_one_line(project, server):
     assert result.ret == 2
     result.stdout.fnmatch_lines(["*cannot keep its cases in a temporary file*TMPDIR*"])
     result.stdout.no_fnmatch_line("*Traceback*")
+
+
+def test_a_tool_shares_data_with_its_test_and_an_enum_may_name_a_criterion(project, server):
+    evals = """
+        import enum
+        from harness import Scenario, ask
+
+        class Kind(enum.StrEnum):
+            LOGGED = "logged"
+
+        def cases(options):
+            for n in range(12):
+                log = []
+
+                def look(log=log):
+                    "Looks."
+                    log.append(1)
+
+                yield Scenario(str(n), f"q{n}", data=log, tools=[look], criteria={Kind.LOGGED: 1})
+
+        @ask(cases)
+        def test_shared(reply, scenario, criterion):
+            scenario.tools[0]()
+            assert scenario.data
+    """
+    project.write("evals/test_shared.py", evals)
+    project.write("small.py", SMALL_LIMITS)
+    assert project.live(server, "--bulk", "-p", "small").ret == 0
+    assert [one["criterion"] for one in project.results()] == ["logged"] * 12
