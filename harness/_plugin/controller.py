@@ -30,11 +30,11 @@ from harness._report.junit import add_verdict
 from harness._scoring.account import Assessor, is_short
 from harness._scoring.baseline_update import update_baselines
 from harness._scoring.cases import ordered
+from harness._scoring.causes import Failure
 from harness._scoring.floor import FloorTally
 from harness._scoring.grades import PersonGrades
 from harness._scoring.joining import check_addition
 from harness._scoring.runs import new_name, stored_run
-from harness._scoring.verdict import Failure
 from harness._session.run_plan import RunPlan
 from harness._targets.target import without_parameters
 

@@ -15,7 +15,8 @@ from harness._core.spill import PART, SpillDict, SpillList
 from harness._core.types import Result
 from harness._plugin.grading import LINES, TESTS, Line
 from harness._scoring.account import Assessor, Finding, criterion_key, is_short
-from harness._scoring.verdict import RunVerdict, describe_fall, remedy_for
+from harness._scoring.causes import describe_fall, remedy_for
+from harness._scoring.verdict import RunVerdict
 from harness._session.selection import Selection
 
 _SHOWN_OF_A_CHUNK = 20

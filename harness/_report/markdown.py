@@ -9,8 +9,9 @@ from harness._core.text import dollars, one_line, plural
 from harness._core.types import Absent, Result, Run
 from harness._report.tables import Table, floor_lines, leaderboards, remarks, run_warnings, tables
 from harness._scoring.cases import Change
+from harness._scoring.causes import Failure
 from harness._scoring.summary import Summary
-from harness._scoring.verdict import Failure, RunVerdict
+from harness._scoring.verdict import RunVerdict
 from harness._scoring.wording import case_name, some
 
 _MOST_CASES = 20  # in one section
