@@ -233,7 +233,7 @@ def test_a_mock_that_is_applied_on_import_takes_effect_and_other_projects_keep_t
     project.write("conftest.py", "from unittest import mock\nmock.patch('bot.charge_card').start()")
     result = project.run("--app=bot:answer", "--bulk")
     assert (result.ret, outcomes(project)) == (0, ["met"] * 3)
-    result.stdout.fnmatch_lines(["*conftest.py:2 may mock something*so each test runs*"])
+    assert project.summary()["notes"][0].startswith("conftest.py:2 may mock something")
 
     # It also holds for the evals that were collected before it.
     project.write("conftest.py", "")
