@@ -20,8 +20,9 @@ from harness._core.errors import AppCrashed, NoReply, UsageError
 from harness._core.secrets import hide, hide_in_message
 from harness._core.text import encodable
 from harness._core.types import Json
-from harness._targets.app_calls import AppCalls, CaseCalls, Line
+from harness._targets.app_calls import AppCalls, Line
 from harness._targets.app_hooks import ADDRESS_VARIABLE
+from harness._targets.case_calls import CaseCalls
 from harness._targets.user_function import remedy
 
 Ask = Callable[[Json, CaseCalls], Awaitable[Json]]

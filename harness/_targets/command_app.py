@@ -21,10 +21,11 @@ from harness._core.types import Json, Message, Model
 from harness._core.yaml_file import YamlMapping
 from harness._protocols.wire import load
 from harness._targets.app import App
-from harness._targets.app_calls import CaseCalls, Line
+from harness._targets.app_calls import Line
 from harness._targets.app_hooks import child_environ
 from harness._targets.app_pool import kill_with_children
 from harness._targets.app_proxy import proxy_environ
+from harness._targets.case_calls import CaseCalls
 from harness._targets.target import Fetch, Respond
 
 

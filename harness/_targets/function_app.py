@@ -9,8 +9,8 @@ from harness._core.conversation import Answer, Conversation
 from harness._core.errors import NoReply, UsageError
 from harness._core.types import Json, Message, Model
 from harness._targets.app import App
-from harness._targets.app_calls import CaseCalls
 from harness._targets.app_pool import AppPool, failure_of
+from harness._targets.case_calls import CaseCalls
 from harness._targets.target import Fetch, Respond
 
 

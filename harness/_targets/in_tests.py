@@ -15,7 +15,8 @@ from harness._core.conversation import Answer, Conversation
 from harness._core.text import dollars, plural
 from harness._core.types import Completion, Json, Message
 from harness._core.usage import known_sum
-from harness._targets.app_calls import CaseCalls, Line
+from harness._targets.app_calls import Line
+from harness._targets.case_calls import CaseCalls
 from harness._targets.function_app import FixtureApp, FunctionApp
 from harness._targets.roster import Roster
 from harness._targets.target import MARKED, SET_UP
