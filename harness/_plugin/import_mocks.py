@@ -105,6 +105,8 @@ class ImportMocks:
                 return False  # its body tells
             elif _is_utility(changed) and not re.match(_ENVIRONMENT, changed):
                 return False
+        elif isinstance(node, ast.Assign | ast.AnnAssign) and isinstance(node.value, ast.Call):
+            return self._is_function_of_app(source.origin(node.value))  # as in old = shop.swap(fake)
         elif isinstance(node, ast.Call):
             name = source.origin(node)
             starts = name.endswith((".start", ".__enter__")) and not _is_utility(name)
@@ -116,6 +118,13 @@ class ImportMocks:
         return bool(
             changed and (re.match(_GIVES_MODULES, changed) or not re.match(_NO_PART_OF_AN_APP, changed))
         )
+
+    def _is_function_of_app(self, name: str) -> bool:
+        """A class only makes an object, and a helper's body tells what it does."""
+        *_, module, function = ["", "", *name.split(".")]
+        if function[:1].isupper() or (module, function) in self._helpers:
+            return False
+        return any(file in self._app_files for file in _files(name, self._folders))
 
     @cached_property
     def _app_files(self) -> Collection[Path]:

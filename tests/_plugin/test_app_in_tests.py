@@ -235,6 +235,10 @@ def test_a_mock_that_is_applied_on_import_takes_effect_and_other_projects_keep_t
     assert (result.ret, outcomes(project)) == (0, ["met"] * 3)
     assert project.summary()["notes"][0].startswith("conftest.py:2 may mock something")
 
+    project.write("conftest.py", "import bot\nold = bot.swap(print)")
+    bot(SHOP + "    def swap(new): globals().update(charge_card=new)")
+    assert (project.run("--app=bot:answer").ret, outcomes(project)) == (0, ["met"] * 3)
+
     # It also holds for the evals that were collected before it.
     project.write("conftest.py", "")
     project.write("evals/test_z.py", "import bot\nbot.charge_card = print" + EVAL)
