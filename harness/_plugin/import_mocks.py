@@ -106,7 +106,9 @@ class ImportMocks:
             elif _is_utility(changed) and not re.match(_ENVIRONMENT, changed):
                 return False
         elif isinstance(node, ast.Assign | ast.AnnAssign) and isinstance(node.value, ast.Call):
-            return self._is_function_of_app(source.origin(node.value))  # as in old = shop.swap(fake)
+            given = [*node.value.args, *(one.value for one in node.value.keywords)]
+            gives_object = not all(isinstance(one, ast.Constant) for one in given)  # old = shop.swap(fake)
+            return gives_object and self._is_function_of_app(source.origin(node.value))
         elif isinstance(node, ast.Call):
             name = source.origin(node)
             starts = name.endswith((".start", ".__enter__")) and not _is_utility(name)
